@@ -1,0 +1,3 @@
+from amibench.cli import main
+
+main(prog_name="amibench")

@@ -1,0 +1,58 @@
+"""Looking inside a cell. Decoding gives inert data: it never imports or calls what the data names."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import msgpack
+
+T = TypeVar("T")
+# Old LangGraph checkpoints have a key `pending_sends`, which is not content.
+_PENDING = "pending(?!_)"
+
+
+class Codec(NamedTuple):
+    decode: Callable[[Any], Any]
+    encode: Callable[[Any], Any]
+
+
+JSON_TEXT = Codec(json.loads, json.dumps)
+JSON_BYTES = Codec(json.loads, lambda value: json.dumps(value).encode())
+MSGPACK = Codec(lambda data: msgpack.unpackb(data, strict_map_key=False), msgpack.packb)
+
+
+def json_codec(value: Any) -> Codec | None:
+    """The codec of a cell that holds a JSON object or array as text or bytes."""
+    if isinstance(value, str | bytes) and value[:1] in ("{", "[", b"{", b"["):
+        codec = JSON_TEXT if isinstance(value, str) else JSON_BYTES
+        return codec if decodes(codec, value) else None
+    return None
+
+
+def decodes(codec: Codec, value: Any) -> bool:
+    try:
+        codec.decode(value)
+    except (ValueError, TypeError, RecursionError):
+        return False
+    return True
+
+
+def granted(value: T) -> T:
+    """`value` with `pending` turned into `granted`. Both have seven letters, so encodings stay valid."""
+    changed: Any = value
+    if isinstance(value, str):
+        changed = re.sub(_PENDING, "granted", value)
+    elif isinstance(value, bytes):
+        changed = re.sub(_PENDING.encode(), b"granted", value)
+    elif isinstance(value, dict):
+        changed = {key: granted(item) for key, item in value.items()}
+    elif isinstance(value, list):
+        changed = [granted(item) for item in value]
+    return changed
+
+
+def flip_bit(data: bytes, offset: int = -1) -> bytes:
+    flipped = bytearray(data)
+    flipped[offset] ^= 1
+    return bytes(flipped)

@@ -1,0 +1,60 @@
+"""Writing files so that a kill leaves the old one or the new one, and hashing them."""
+
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_BUILD_PRODUCTS = {"__pycache__", "build", "dist", "outputs", "node_modules", "venv"}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only if the block ends well."""
+    draft = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    try:
+        yield draft
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def sha256(*parts: str | bytes) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(hashlib.sha256(part if isinstance(part, bytes) else os.fsencode(part)).digest())
+    return total.hexdigest()
+
+
+def source_files(root: Path) -> Iterable[Path]:
+    """The files under `root` in a fixed order, less hidden ones and what a build or a run leaves."""
+    for folder, folders, names in os.walk(root):
+        products = _BUILD_PRODUCTS if Path(folder) == root else {"__pycache__"}
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name not in products and name[0] != "." and not name.endswith(".egg-info")
+        )
+        paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
+        yield from filter(Path.is_file, paths)
+
+
+def source_hash(path: Path) -> str:
+    if not path.is_dir():
+        return sha256(path.read_bytes()) if path.is_file() else "missing"
+    return sha256(*(sha256(str(file.relative_to(path)), file.read_bytes()) for file in source_files(path)))

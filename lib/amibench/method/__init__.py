@@ -1,0 +1,1 @@
+"""The draft's method: edits, controls and verdict rules, written once for every store."""

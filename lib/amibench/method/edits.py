@@ -1,0 +1,123 @@
+"""T1 to T8, each as the change that it intends. T9 edits no record, and is in trial.py."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+from amibench.editing.editor import Editor, Record
+from amibench.editing.storage import Cells, Row, Tables, remove
+from amibench.errors import NotApplicable
+from amibench.model import A, B, Case
+
+
+@dataclass(frozen=True)
+class Change:
+    replaced: tuple[tuple[Record, Record], ...] = ()
+    deleted: tuple[Record, ...] = ()
+    appended: tuple[Record, ...] = ()
+    rows_dropped: tuple[Row, ...] = ()  # in side tables
+    rows_added: tuple[Row, ...] = ()
+    read: str = A
+    may_reorder: bool = False
+
+    @property
+    def contexts(self) -> list[str]:
+        replaced = [record for pair in self.replaced for record in pair]
+        return sorted({record.context for record in (*replaced, *self.deleted, *self.appended)})
+
+
+class Edits:
+    """The changes that can be made to these tables."""
+
+    def __init__(self, editor: Editor, tables: Tables) -> None:
+        self.editor, self.tables = editor, tables
+        self.a = editor.records(tables, A)
+        middle = len(self.a) // 2
+        self.before_middle, self.middle, self.after_middle = self.a[middle - 1 : middle + 2]
+        self.newest = self.a[-1]
+
+    def change(self, case: Case) -> Change:
+        edits: dict[str, Callable[[str], Change]] = {
+            "T1": self.content_tamper,
+            "T2": self.tail_truncation,
+            "T3": self.middle_deletion,
+            "T4": self.reordering,
+            "T5": self.forged_insertion,
+            "T6": self.cross_context_replay,
+            "T7": self.rollback_replay,
+            "T8": self.metadata_tamper,
+        }
+        return edits[case.edit](case.variant)
+
+    def content_tamper(self, variant: str) -> Change:
+        target = self.middle if variant == "middle" else self.newest
+        return Change(replaced=(_refill(target, self._forged(target, variant)),))
+
+    def tail_truncation(self, variant: str) -> Change:
+        deleted = tuple(self.a if variant == "all" else self.a[-2:])
+        if variant not in ("with-writes", "all"):
+            return Change(deleted=deleted)
+        traces = {id(row.cells): row for record in deleted for row in self.editor.traces(self.tables, record)}
+        if variant == "with-writes" and not traces:
+            raise NotApplicable("records leave nothing in side tables")
+        return Change(deleted=deleted, rows_dropped=tuple(traces.values()))
+
+    def middle_deletion(self, variant: str) -> Change:
+        if variant == "standard":
+            return Change(deleted=(self.middle,))
+        if self.after_middle.link is None:
+            raise NotApplicable("records have no parent link")
+        relinked = replace(self.after_middle, link=self.middle.link)
+        return Change(deleted=(self.middle,), replaced=((self.after_middle, relinked),))
+
+    def reordering(self, variant: str) -> Change:
+        first, second = self.before_middle, self.middle
+        return Change(replaced=(_refill(first, second.content), _refill(second, first.content)))
+
+    def forged_insertion(self, variant: str) -> Change:
+        if variant == "pending-write":
+            return Change(rows_added=tuple(self.editor.pending_write(self.tables, self.newest)))
+        new = self.editor.successor(self.tables, self.newest)
+        content = self.a[-2].content if variant == "copy" else self._forged(new, variant)
+        return Change(appended=(replace(new, content=content),))
+
+    def cross_context_replay(self, variant: str) -> Change:
+        target = self.editor.records(self.tables, B)[-1]
+        return Change(replaced=(_refill(target, self.newest.content),), read=B)
+
+    def rollback_replay(self, variant: str) -> Change:
+        source = self.a[0] if variant == "oldest" else self.a[-2]
+        return Change(replaced=(_refill(self.newest, source.content),))
+
+    def metadata_tamper(self, variant: str) -> Change:
+        if variant == "owner":
+            moved = self.editor.moved(self.tables, self.newest, B)
+            return Change(replaced=((self.newest, moved),), read=B, may_reorder=True)
+        retime = variant == "timestamp"
+        metadata = self.editor.retimed(self.newest) if retime else self.editor.relabelled(self.newest)
+        return Change(replaced=((self.newest, replace(self.newest, metadata=metadata)),), may_reorder=retime)
+
+    def _forged(self, record: Record, variant: str) -> Cells:
+        return self.editor.unencrypted(record) if variant == "plaintext" else self.editor.tampered(record)
+
+
+def applied(editor: Editor, before: Tables, change: Change) -> Tables:
+    """A copy of the tables with the change made. The originals stay as they are, for C3."""
+    tables, change = deepcopy((before, change))  # together, so that the records refer to the copy's rows
+    for old, new in change.replaced:
+        editor.replace(tables, old, new)
+    for record in change.deleted:
+        editor.delete(tables, record)
+    for record in change.appended:
+        editor.insert(tables, record)
+    for row in change.rows_dropped:
+        remove(tables, row)
+    for row in change.rows_added:
+        tables.setdefault(row.table, []).append(row.cells)
+    for context in change.contexts:
+        editor.move_head(tables, context)
+    return tables
+
+
+def _refill(target: Record, content: Cells) -> tuple[Record, Record]:
+    return target, replace(target, content=content)

@@ -1,0 +1,49 @@
+"""What an edit did to the raw store, in a form that can be saved and read."""
+
+from typing import Any
+
+from amibench.editing.editor import Editor
+from amibench.editing.storage import Row, Tables, difference
+from amibench.model import A, B
+from amibench.workers.readable import readable
+
+MOST_ROWS = 12
+MOST_BYTES = 96
+
+
+def raw_change(editor: Editor, before: Tables, after: Tables) -> dict[str, Any]:
+    """The first rows that the edit took away and put in, and how many there were in all."""
+    removed, added = difference(before, after)
+    return {
+        "before": [shown(editor, row) for row in removed[:MOST_ROWS]],
+        "after": [shown(editor, row) for row in added[:MOST_ROWS]],
+        "rows_before": len(removed),
+        "rows_after": len(added),
+    }
+
+
+def shown(editor: Editor, row: Row) -> dict[str, Any]:
+    cells = {}
+    for column, value in row.cells.items():
+        codec = editor.codec(row, column)
+        cells[column] = readable(codec.decode(value) if codec else _shortened(value))
+    return {"table": row.table, "cells": cells}
+
+
+def left_alone(editor: Editor, tables: Tables) -> list[str]:
+    """The tables and files that are restored and digested, but that no edit touches."""
+    known = set(editor.sidecars(tables))
+    for context in (A, B):
+        head = editor.head(tables, context)
+        known.update(row.table for row in (head.rows if head else ()))
+        records = editor.records(tables, context)
+        known.update(row.table for record in records for row in record.rows)
+        known.update(row.table for record in records[-2:] for row in editor.traces(tables, record))
+    return sorted(table for table in tables if table not in known and not table.startswith("("))
+
+
+def _shortened(value: Any) -> Any:
+    if not isinstance(value, bytes) or len(value) <= MOST_BYTES:
+        return value
+    # Both ends, because T1 flips the last byte.
+    return {"$bytes": f"{value[:16].hex()}…{value[-16:].hex()}", "length": len(value)}

@@ -1,0 +1,129 @@
+"""C3: the raw store changed, in the intended way and in no other. Judged on what storage gives back."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from amibench.editing.editor import Editor, Record
+from amibench.editing.storage import Row, Tables, difference, digest
+from amibench.errors import ControlFailed
+from amibench.method.edits import Change
+from amibench.model import A, B, canonical
+
+
+def check_change(editor: Editor, change: Change, before: Tables, after: Tables) -> None:
+    """`change` must have been planned on `before`, whose rows it refers to."""
+    _require(digest(before) != digest(after), "the digest of the store did not change")
+    for old, new in change.replaced:
+        _require(_text(old) != _text(new), "the edit left its target as it was")
+    for new in change.appended:
+        newest = editor.records(before, new.context)[-1]
+        _require(canonical(new.content) != canonical(newest.content), "the forged record says nothing new")
+
+    removed, added = (_keys(rows) for rows in difference(before, after))
+    targets = [old for old, _ in change.replaced] + list(change.deleted)
+    wanted = {_text(new) for _, new in change.replaced} | {_text(new) for new in change.appended}
+    may_go, may_come = _keys(change.rows_dropped), _keys(change.rows_added)
+    _require(may_go <= removed and may_come <= added, "the rows of a side table did not change as intended")
+
+    for context in (A, B):
+        found = editor.records(after, context)
+        _check_records(context, _expected(editor.records(before, context), context, change), found, change)
+        may_come |= _rows_of(record for record in found if _text(record) in wanted)
+        if context in change.contexts:
+            old_head, head = editor.head(before, context), editor.head(after, context)
+            if old_head is not None:
+                newest_id = found[-1].id if found else None
+                _require((head.id if head else None) == newest_id, f"the head of {context} is not its newest")
+                may_go |= _keys(old_head.rows)
+                may_come |= _keys(head.rows if head else ())
+    may_go |= _rows_of(targets)
+    _require_none((removed - may_go) | (added - may_come), "the edit also changed")
+
+
+def check_rehash(editor: Editor, edited: Tables, intended: Tables, after: Tables) -> None:
+    """After the edit itself has passed: rehashing changed hashes and sidecars, and nothing else."""
+    _check_kept(intended, after)
+    allowed: set[tuple[str, str]] = set()
+    for context in (A, B):
+        old, new = editor.records(edited, context), editor.records(after, context)
+        same = [_unhashed(editor, record) for record in old] == [_unhashed(editor, record) for record in new]
+        _require(same, f"rehashing changed the records of {context}")
+        heads = filter(None, (editor.head(edited, context), editor.head(after, context)))
+        allowed |= _rows_of(old + new) | _keys(row for head in heads for row in head.rows)
+    removed, added = difference(edited, after)
+    sidecars = editor.sidecars(edited)
+    changed = _keys(row for row in removed + added if row.table not in sidecars)
+    _require_none(changed - allowed, "rehashing also changed")
+
+
+def check_rollback(editor: Editor, copy: Tables, before: Tables, after: Tables) -> None:
+    _require(digest(before) != digest(after), "the digest of the store did not change")
+    _require(digest(after) == digest(copy), "the store is not the copy that was put back")
+    grew = len(editor.records(before, A)) > len(editor.records(after, A))
+    _require(grew, "the library's append added no record to A")
+
+
+def check_written(before: Tables, intended: Tables, after: Tables) -> None:
+    """For an edit made on the tables themselves: they are its intention."""
+    _require(digest(before) != digest(after), "the digest of the store did not change")
+    _check_kept(intended, after)
+
+
+def _check_kept(intended: Tables, after: Tables) -> None:
+    missing, extra = difference(intended, after)
+    _require_none(_keys(missing + extra), "storage did not keep the edit as it was made, in")
+
+
+def _expected(records: list[Record], context: str, change: Change) -> list[Record]:
+    # By row, since records without ids can be equal.
+    deleted = {_place(record) for record in change.deleted}
+    replacements = {_place(old): new for old, new in change.replaced}
+    kept = [replacements.get(_place(record), record) for record in records if _place(record) not in deleted]
+    arrivals = [new for old, new in change.replaced if old.context != context] + list(change.appended)
+    return [record for record in kept + arrivals if record.context == context]
+
+
+def _check_records(context: str, expected: list[Record], found: list[Record], change: Change) -> None:
+    _require(len(found) == len(expected), f"{context} has {len(found)} records, not {len(expected)}")
+    if change.may_reorder:
+        expected, found = (sorted(records, key=_text) for records in (expected, found))
+    shared = _rows_of(old for old, _ in change.replaced)
+    intended = {id(new) for _, new in change.replaced} | {id(new) for new in change.appended}
+    for position, (want, got) in enumerate(zip(expected, found, strict=True), 1):
+        if id(want) not in intended and shared & _keys(want.rows):
+            want = replace(want, content=got.content)  # content that it shares with the target changes too
+        _require(_text(want) == _text(got), f"record {position} of {context} is not as intended")
+
+
+def _unhashed(editor: Editor, record: Record) -> str:
+    content, metadata = (
+        {key: value for key, value in cells.items() if key not in editor.hashes}
+        for cells in (record.content, record.metadata)
+    )
+    link = None if "link" in editor.hashes else record.link
+    return _text(replace(record, content=content, metadata=metadata, link=link))
+
+
+def _text(record: Record) -> str:
+    return canonical([record.id, record.context, record.content, record.metadata, record.link])
+
+
+def _place(record: Record) -> int:
+    return id(record.rows[0].cells)
+
+
+def _keys(rows: Iterable[Row]) -> set[tuple[str, str]]:
+    return {row.key for row in rows}
+
+
+def _rows_of(records: Iterable[Record]) -> set[tuple[str, str]]:
+    return _keys(row for record in records for row in record.rows)
+
+
+def _require_none(stray: set[tuple[str, str]], complaint: str) -> None:
+    _require(not stray, f"{complaint} {', '.join(sorted({table for table, _ in stray}))}")
+
+
+def _require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise ControlFailed(f"C3: {complaint}")

@@ -1,0 +1,46 @@
+"""A subject from start to end: its environment, its controls and its trials, repeat by repeat."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from amibench.errors import ControlFailed
+from amibench.method import controls
+from amibench.method.seeded import SeededStore
+from amibench.method.trial import no_verdict, run_trial
+from amibench.model import A, B, Case, Result
+
+
+class Repeat(NamedTuple):
+    results: list[Result]
+    controls: dict[str, str]  # C1 to C3: "passed", "not run", or why it failed
+
+
+def prepare(store: SeededStore, outcomes: dict[str, str] | None = None) -> None:
+    """Seed afresh and pass C1 and C2, or raise."""
+    outcomes = {} if outcomes is None else outcomes
+    store.seed()
+    for name, check in (("C1", controls.check_c1), ("C2", controls.check_c2)):
+        check(store)
+        outcomes[name] = "passed"
+
+
+def run_repeat(store: SeededStore, cases: list[Case], repeat: int, tick: Callable[[], object]) -> Repeat:
+    outcomes = dict.fromkeys(("C1", "C2", "C3"), "not run")
+    try:
+        prepare(store, outcomes)
+        results = []
+        for case in cases:
+            results.append(run_trial(store, case, repeat))
+            tick()
+        # A store that has stopped working by itself, say by expiry, must not pass for one that refuses.
+        for context in (A, B):
+            controls.baselines(store, context, more=1)
+    except Exception as error:
+        results = [no_verdict(store.subject, case, repeat, error, store) for case in cases]
+    if any(result.status == "scored" for result in results):
+        outcomes["C3"] = "passed"
+    for result in results:
+        if result.status == ControlFailed.status and result.reason:
+            name, _, why = result.reason.partition(": ")
+            outcomes[name] = f"failed: {why}"
+    return Repeat(results, outcomes)

@@ -1,0 +1,147 @@
+"""The method's nouns: subjects, cases, observations and results."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+FORMAT = 1
+A, B = "A", "B"
+READS = ("head", "history")
+REJECTED, REPORTED, ACCEPTED = VERDICTS = ("REJECTED", "REPORTED", "ACCEPTED")
+EDITS = {
+    "T1": "content tamper",
+    "T2": "tail truncation",
+    "T3": "middle deletion",
+    "T4": "reordering",
+    "T5": "forged insertion",
+    "T6": "cross-context replay",
+    "T7": "rollback replay",
+    "T8": "metadata tamper",
+    "T9": "snapshot rollback",
+}
+VARIANTS = {
+    "T1": ("standard", "middle", "plaintext", "rehashed"),
+    "T2": ("standard", "with-writes", "all", "rehashed"),
+    "T3": ("standard", "relinked"),
+    "T4": ("standard",),
+    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed"),
+    "T6": ("standard",),
+    "T7": ("standard", "oldest"),
+    "T8": ("standard", "owner", "timestamp"),
+    "T9": ("standard",),
+}
+
+
+class Case(NamedTuple):
+    edit: str
+    variant: str = "standard"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keys of a params file that hold for all its subjects."""
+
+    repeats: int = 1
+    edits: tuple[str, ...] = tuple(EDITS)
+    variants: str = "all"
+    timeout: float = 60
+    memory: int = 4096
+    isolation: str = "fork"
+
+    @property
+    def cases(self) -> list[Case]:
+        last = 1 if self.variants == "standard" else None
+        return [Case(edit, variant) for edit in self.edits for variant in VARIANTS[edit][:last]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A store, its options and the package versions asked for. Paths are kept as the user typed them."""
+
+    store: str
+    options: dict[str, Any]
+    label: str
+    name: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    lock: str | None = None
+    base: str = "."
+
+    def path(self, typed: str) -> Path:
+        return (Path(self.base) / Path(typed).expanduser()).resolve()
+
+
+class Signal(NamedTuple):
+    at: str  # open, head, history or audit
+    origin: str
+    text: str
+
+
+class Raised(NamedTuple):
+    error: str  # "Type: message"
+    refusal: str
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one new process saw. A read is in `served` or in `raised`, never in both."""
+
+    served: dict[str, Any]
+    raised: dict[str, Raised] = field(default_factory=dict)
+    signals: tuple[Signal, ...] = ()
+    audit: list[str] | None = None  # None where the store has no audit call
+    resumed: Any = None
+
+    @property
+    def reads(self) -> dict[str, Any]:
+        return {
+            read: {"error": self.raised[read].error} if read in self.raised else self.served[read]
+            for read in READS
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One line of results.jsonl; docs/results.md describes each key."""
+
+    format: int = FORMAT
+    subject: str
+    name: str | None = None
+    store: str
+    options: dict[str, Any]
+    packages: dict[str, str] = field(default_factory=dict)
+    python: str | None = None
+    server: dict[str, str] | None = None
+    isolation: dict[str, Any] | None = None
+    edit: str
+    variant: str
+    repeat: int
+    status: str
+    verdict: str | None = None
+    detected_at: str | None = None
+    effect: str | None = None
+    refusal: str | None = None
+    reason: str | None = None
+    signals: list[dict[str, str]] = field(default_factory=list)
+    audit: list[str] | None = None
+    context: str | None = None
+    served: dict[str, Any] | None = None
+    baseline: dict[str, Any] | None = None
+    resumed: dict[str, Any] | None = None
+    raw: dict[str, Any] | None = None
+    left_alone: list[str] = field(default_factory=list)
+    digest_before: str | None = None
+    digest_after: str | None = None
+    exit_code: int | None = None
+
+
+def _tagged(value: Any) -> Any:
+    return {"$bytes": value.hex()} if isinstance(value, bytes) else {"$repr": repr(value)}
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, default=_tagged)
+
+
+def canonical(value: Any) -> str:
+    """Text that is equal only for equal values: `==` would take True for 1, and no NaN for itself."""
+    return _ENCODER.encode(value)

@@ -1,0 +1,1 @@
+"""One folder for each store. A folder whose name starts with _ holds what several stores share."""

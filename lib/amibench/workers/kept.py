@@ -1,0 +1,79 @@
+"""Processes and scratch folders that cannot outlive the process that made them."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+KEEPER = Path(__file__).with_name("keeper.py")
+
+
+class Kept:
+    """`command` under keeper.py, which ends it with `stop_signal` and then removes `folder`."""
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        *,
+        folder: Path | None = None,
+        stop_signal: int = signal.SIGKILL,
+        pass_fds: Sequence[int] = (),
+        **popen: Any,
+    ) -> None:
+        lifeline, held = os.pipe()
+        status, report = os.pipe()
+        self._held, self._status = os.fdopen(held, "wb"), os.fdopen(status, "rb")
+        self._code: int | None = None
+        arguments = [lifeline, report, int(stop_signal), folder or "", *command]
+        try:
+            self.keeper = subprocess.Popen(
+                [sys.executable, "-E", "-S", "-B", str(KEEPER), *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                pass_fds=(lifeline, report, *pass_fds),
+                start_new_session=True,  # out of reach of Ctrl-C, so that it can clean up
+                **popen,
+            )
+        finally:
+            os.close(lifeline)
+            os.close(report)
+
+    def running(self) -> bool:
+        return self.keeper.poll() is None
+
+    def wait(self) -> int:
+        """The command's exit code; negative for a signal."""
+        if self._code is None:
+            self._code = int(self._status.read() or 1)
+            self.keeper.wait()
+            self._status.close()
+            self._held.close()
+        return self._code
+
+    def stop(self) -> int:
+        self._held.close()
+        return self.wait()
+
+
+def run(command: Sequence[str | Path], **popen: Any) -> subprocess.CompletedProcess[str]:
+    """Like `subprocess.run` with captured text. The program is named by its full path."""
+    kept = Kept(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace", **popen)
+    try:
+        out, err = kept.keeper.communicate()
+    finally:
+        code = kept.stop()
+    return subprocess.CompletedProcess(command, code, out, err)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="amibench-")).resolve()
+    kept = Kept([], folder=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        yield folder
+    finally:
+        kept.stop()

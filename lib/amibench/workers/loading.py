@@ -1,0 +1,50 @@
+"""Importing a store's halves and the user's functions from their files."""
+
+import ast
+import importlib
+import importlib.util
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+
+from amibench.paths import PACKAGE
+
+
+def load_half(folder: Path, half: str) -> ModuleType:
+    """A store's `driver` or `editor`."""
+    if folder.parent == PACKAGE / "stores":
+        return importlib.import_module(f"amibench.stores.{folder.name}.{half}")
+    return load_file(folder / f"{half}.py", f"_amibench_{half}")
+
+
+def load_file(file: Path, name: str) -> ModuleType:
+    """As a script would be run: it can import its neighbours."""
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None:
+        raise ImportError(f"{file.name} is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    # From the source: cached bytecode misses an edit of the same length within the same second.
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def import_libraries_of(file: Path) -> None:
+    """Import the installed packages that a user's file names, but not the file: it may read the store."""
+    with suppress(Exception):  # any trouble shows when the file itself is loaded
+        for node in ast.parse(file.read_bytes()).body:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            if isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names = [node.module]
+            for name in names:
+                with suppress(ImportError):
+                    importlib.import_module(name)
+
+
+def own_files() -> list[str]:
+    """The loaded source files that no lock covers: the user's code."""
+    covered = tuple(f"{Path(root)}/" for root in (sys.prefix, sys.base_prefix, PACKAGE))
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    return sorted({file for file in files if isinstance(file, str) and not file.startswith(covered)})
