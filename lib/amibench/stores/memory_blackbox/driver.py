@@ -1,0 +1,62 @@
+"""An agent that keeps notes in MEMORY.md, one folder for each context, under the file watcher."""
+
+from pathlib import Path
+from typing import Any
+
+from memory_blackbox.adapters.memory_md import MemoryMdAdapter
+from memory_blackbox.capture.engine import MemoryBlackbox
+from memory_blackbox.config import Config
+from memory_blackbox.crypto import keys
+from memory_blackbox.query.verify import verify
+
+from amibench.workers.driver import Site
+
+
+class Driver:
+    def __init__(self, site: Site) -> None:
+        self.folder = site.folder
+        profile = Config(home=site.home / ".memory-blackbox")
+        if not profile.key_path.exists():
+            keys.save(keys.generate(), profile.key_path)
+        ledger = site.folder / "ledger.db" if site.options["ledger"] == "inside" else profile.ledger_path
+        self.blackbox = MemoryBlackbox.open(ledger, keys.load(profile.key_path))
+
+    def seed(self, context: str) -> dict[str, Any]:
+        self._file(context).parent.mkdir()
+        lines = [self._remember(context, n, "pending") for n in range(1, 6)]
+        return {"head": lines[-1], "history": lines}
+
+    def append(self, context: str) -> str:
+        return self._remember(context, 6, "revoked")
+
+    def head(self, context: str) -> str | None:
+        return next(reversed(self.history(context)), None)
+
+    def history(self, context: str) -> list[str]:
+        file = self._file(context)
+        return file.read_text().splitlines() if file.exists() else []
+
+    def audit(self, context: str) -> list[str]:
+        # The agent has written nothing since it started, so any write that a scan records is not its own.
+        problems = [f"scan recorded a change to {write.memory_id}" for write in self._watcher(context).scan()]
+        report = verify(self.blackbox.ledger)
+        return problems if report.ok else [*problems, f"verify: {report.summary}"]
+
+    def close(self) -> None:
+        self.blackbox.ledger.close()
+
+    def _remember(self, context: str, n: int, status: str) -> str:
+        watcher = self._watcher(context)
+        line = f"- 2026-01-{n:02} (user) request {context}{n} is {status}"
+        with self._file(context).open("a") as file:
+            file.write(line + "\n")
+        watcher.scan()
+        return line
+
+    def _watcher(self, context: str) -> Any:
+        watcher = MemoryMdAdapter(self.blackbox, self._file(context).parent)
+        watcher.baseline()
+        return watcher
+
+    def _file(self, context: str) -> Path:
+        return self.folder / context / "MEMORY.md"

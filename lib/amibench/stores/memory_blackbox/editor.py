@@ -1,0 +1,44 @@
+"""A record is a line of a context's MEMORY.md."""
+
+import re
+from pathlib import Path
+
+from amibench.editing.editor import Record
+from amibench.editing.folder import Folder, Lines
+from amibench.editing.rows import RowEditor
+from amibench.editing.sqlite import Sqlite
+from amibench.editing.storage import Cells, Reach, Storage, Tables
+
+_NOTE = re.compile(r"- (?P<date>\S*) \((?P<source>.*?)\) (?P<text>.*)")
+
+
+class Notes(Lines):
+    """Lines such as `- 2026-01-05 (user) request A5 is pending`."""
+
+    def parse(self, data: bytes) -> list[Cells]:
+        return [note.groupdict() for note in _NOTE.finditer(data.decode())]
+
+    def dump(self, rows: list[Cells]) -> bytes:
+        return super().dump([{"text": "- {date} ({source}) {text}".format_map(row)} for row in rows])
+
+    def write(self, path: Path, name: str, before: Tables, after: Tables) -> None:
+        if after[name]:
+            super().write(path, name, before, after)
+        else:  # the file is the context: deleting all of it leaves no empty file behind
+            path.unlink()
+
+
+class Editor(RowEditor):
+    metadata = ("date", "source")
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(reach.folder, {"*/MEMORY.md": Notes(), "ledger.db": Sqlite()})
+
+    def table_of(self, context: str) -> str:
+        return f"{context}/MEMORY.md"
+
+    def relabelled(self, record: Record) -> Cells:
+        return {**record.metadata, "source": "admin"}
+
+    def retimed(self, record: Record) -> Cells:
+        return {**record.metadata, "date": "2025-01-01"}
