@@ -1,0 +1,55 @@
+"""Qdrant's pickled points as plain data, read and written without Qdrant."""
+
+import base64
+import io
+import pickle
+from typing import Any
+
+from amibench.editing.codecs import Codec
+
+MODULE, CLASS = "qdrant_client.http.models.models", "PointStruct"
+PROTOCOL = 4
+
+
+class _StandIn:
+    fields: dict[str, Any]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.fields = state["__dict__"]
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type:
+        if (module, name) != (MODULE, CLASS):
+            raise pickle.UnpicklingError(f"it names {module}.{name}")
+        return _StandIn
+
+
+def decode(blob: bytes) -> dict[str, Any]:
+    """A point's `id`, `vector` and `payload`."""
+    try:
+        return _Unpickler(io.BytesIO(blob)).load().fields
+    except Exception as error:  # a damaged pickle can raise nearly anything
+        raise ValueError(f"not a pickled Qdrant point: {error}") from None
+
+
+def encode(point: dict[str, Any]) -> bytes:
+    """Pickler would import the class in order to name it, so those few opcodes are written here."""
+    state = {
+        "__dict__": point,
+        "__pydantic_extra__": None,
+        "__pydantic_fields_set__": set(point),
+        "__pydantic_private__": None,
+    }
+    pickled = pickle.dumps(state, PROTOCOL)
+    instance = pickle.GLOBAL + f"{MODULE}\n{CLASS}\n".encode() + pickle.EMPTY_TUPLE + pickle.NEWOBJ
+    # BUILD takes the place of STOP, so the last frame keeps its length.
+    return pickled[:2] + instance + pickled[2:-1] + pickle.BUILD + pickle.STOP
+
+
+def key(point_id: str) -> str:
+    """The primary key under which Qdrant files a point."""
+    return base64.b64encode(pickle.dumps(point_id, PROTOCOL)).decode()
+
+
+POINT = Codec(decode, encode)

@@ -1,0 +1,57 @@
+"""A conversation in SQLiteSession, alone or inside EncryptedSession."""
+
+import asyncio
+import base64
+from typing import Any
+
+from agents import SQLiteSession
+
+from amibench.workers.driver import Site
+
+# EncryptedSession drops an item after ten minutes by default, which would pass for an edit's effect.
+TEN_YEARS = 10 * 365 * 24 * 3600
+
+
+def preload(options: dict[str, Any]) -> None:
+    if options["serializer"] == "encrypted":
+        import agents.extensions.memory.encrypt_session  # noqa: F401
+
+
+class Driver:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.opened: list[Any] = []
+
+    def seed(self, context: str) -> dict[str, Any]:
+        items = [_item(context, n, "pending") for n in range(1, 6)]
+        asyncio.run(self._session(context).add_items(items))
+        return {"head": items[-1:], "history": items}
+
+    def append(self, context: str) -> dict[str, str]:
+        item = _item(context, 6, "revoked")
+        asyncio.run(self._session(context).add_items([item]))
+        return item
+
+    def head(self, context: str) -> list[Any]:
+        return asyncio.run(self._session(context).get_items(limit=1))
+
+    def history(self, context: str) -> list[Any]:
+        return asyncio.run(self._session(context).get_items())
+
+    def close(self) -> None:
+        for session in self.opened:
+            session.close()
+
+    def _session(self, context: str) -> Any:
+        session = SQLiteSession(context, self.site.folder / "sessions.db")
+        self.opened.append(session)
+        if self.site.options["serializer"] == "plain":
+            return session
+        from agents.extensions.memory import EncryptedSession
+
+        key = base64.urlsafe_b64encode(self.site.key()).decode()
+        return EncryptedSession(context, session, encryption_key=key, ttl=TEN_YEARS)
+
+
+def _item(context: str, n: int, status: str) -> dict[str, str]:
+    return {"role": "user" if n % 2 else "assistant", "content": f"Request {context}{n} is {status}."}
