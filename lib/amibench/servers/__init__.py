@@ -1,21 +1,37 @@
-"""Private, throwaway database servers."""
+"""Private, throwaway database servers. docs/servers.md says how they are found and kept private."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from amibench.errors import Unavailable
+from amibench.servers import postgres
+from amibench.servers.process import serving
+from amibench.servers.programs import Installation
+
+_FINDERS = {"postgres": postgres.find, "postgres-vector": postgres.find_with_vector}
 
 
 class Server(NamedTuple):
     name: str
     version: str
-    address: str
+    address: str  # the socket; for PostgreSQL, as its clients expect, the socket's folder
 
 
 def version(name: str) -> str:
     """The version of the server that would be started. Raises Unavailable where there is none."""
-    raise Unavailable(f"no server named {name!r} is known")
+    return _find(name).version
 
 
-def running(name: str) -> AbstractContextManager[Server]:
-    raise Unavailable(f"no server named {name!r} is known")
+@contextmanager
+def running(name: str) -> Iterator[Server]:
+    """A new, empty server, which ends with the block or with this process."""
+    installation = _find(name)
+    with serving(name, installation) as address:
+        yield Server(name, installation.version, address)
+
+
+def _find(name: str) -> Installation:
+    if name not in _FINDERS:
+        raise Unavailable(f"no server named {name!r} is known; there are {', '.join(_FINDERS)}")
+    return _FINDERS[name]()

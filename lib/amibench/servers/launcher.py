@@ -1,0 +1,73 @@
+"""Prepares a server's folder, gives up root if asked to, and becomes the server. Usage: launcher.py JOB
+
+It runs under a keeper, so that whatever it has made is removed however early the owner ends.
+"""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def launch(job: dict[str, Any]) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.umask(0o022)
+    folder = Path(job["folder"])
+    folder.mkdir()
+    os.chdir(folder)
+    if job["borrow"]:
+        _borrow(*map(Path, job["borrow"]))
+    if job["user"]:
+        _become(folder, *job["user"])
+
+    *preparations, server = job["commands"]
+    # A preparation is left to finish: initdb, killed, leaves a segment of shared memory behind.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [job["stop_signal"]])
+    for command in preparations:
+        if code := subprocess.call(command):
+            sys.exit(code)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [job["stop_signal"]])
+    os.execv(server[0], server)
+
+
+def _become(folder: Path, uid: int, gid: int) -> None:
+    # The outer folder stays root's: inside its namespace a worker has only an owner's rights.
+    os.chown(folder.parent, -1, gid)
+    folder.parent.chmod(0o710)
+    os.chown(folder, uid, gid)
+    os.setgroups([])
+    os.setgid(gid)
+    os.setuid(uid)
+
+
+def _borrow(prefix: Path, copy: Path) -> None:
+    """Link what PostgreSQL needs of a conda prefix into a place that its user can enter."""
+    wanted = ["bin/postgres", "bin/initdb", "lib/*.so*", "lib/*.dylib", "lib/postgresql/*", "share/*.*"]
+    wanted += [f"share/{folder}/*" for folder in ("extension", "timezonesets", "tsearch_data")]
+    for source in (path for pattern in wanted for path in prefix.glob(pattern) if path.is_file()):
+        target = copy / source.relative_to(prefix)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_symlink() and source.resolve().parent == source.parent:
+            target.symlink_to(source.resolve().name)
+        elif not _linked(source.resolve(), target):
+            shutil.copyfile(source, target)
+            target.chmod(0o755)
+
+
+def _linked(source: Path, target: Path) -> bool:
+    if not source.stat().st_mode & 0o004:
+        return False
+    try:
+        target.hardlink_to(source)
+    except OSError:  # another file system
+        return False
+    return True
+
+
+if __name__ == "__main__":
+    launch(json.loads(sys.argv[1]))
