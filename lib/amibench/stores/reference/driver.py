@@ -1,0 +1,30 @@
+from typing import Any
+
+from amibench.stores._langgraph.driver import is_integrity as is_the_ciphers
+from amibench.stores._langgraph.driver import preload, serializer
+from amibench.stores.langgraph_sqlite import driver
+from amibench.stores.reference.saver import ReferenceSaver, Tampered
+from amibench.workers.driver import Site
+
+__all__ = ["Driver", "is_integrity", "preload"]
+
+
+def is_integrity(error: BaseException) -> bool:
+    return isinstance(error, Tampered) or is_the_ciphers(error)
+
+
+class Driver(driver.Driver):
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        if site.options["on_failure"] == "audit":
+            self.audit = self.saver.audit
+
+    def make_saver(self, site: Site) -> Any:
+        return ReferenceSaver(
+            self.connection,
+            key=site.key("tag-key"),
+            anchors=site.home / "anchors.json",
+            protection=site.options["protection"],
+            on_failure=site.options["on_failure"],
+            serde=serializer(site),
+        )
