@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from amibench.editing.rows import RowEditor
     from amibench.editing.sqlite import Sqlite
     from amibench.errors import BadInput, NotApplicable
-    from amibench.reporting.tables import load
+    from amibench.explorer import explore
+    from amibench.reporting.charts import matrix
+    from amibench.reporting.claims import comparison
+    from amibench.reporting.tables import load, verdicts
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,8 +31,12 @@ __all__ = [
     "Row",
     "RowEditor",
     "Sqlite",
+    "comparison",
+    "explore",
     "load",
+    "matrix",
     "trial",
+    "verdicts",
 ]
 
 # Imported on first use: workers load this package where pandas is not installed.
@@ -40,7 +47,10 @@ _HOMES = {
     "editing.rows": ["RowEditor"],
     "editing.sqlite": ["Sqlite"],
     "errors": ["BadInput", "NotApplicable"],
-    "reporting.tables": ["load"],
+    "explorer": ["explore"],
+    "reporting.charts": ["matrix"],
+    "reporting.claims": ["comparison"],
+    "reporting.tables": ["load", "verdicts"],
 }
 
 

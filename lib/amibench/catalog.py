@@ -48,6 +48,11 @@ class Store:
     def defaults(self) -> dict[str, Any]:
         return {name: option.default for name, option in self.options.items() if option.default is not None}
 
+    def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
+        """The file and the name for each option that points at a function of the user's."""
+        typed = {key: value for key, value in options.items() if self.options[key].type == "function"}
+        return {key: tuple(value.rsplit(":", 1)) for key, value in typed.items()}
+
 
 @cache
 def bundled_stores() -> dict[str, Store]:
@@ -62,6 +67,10 @@ def is_path(typed: str) -> bool:
 
 def is_local(version: str) -> bool:
     return is_path(version) or version.endswith(".whl")
+
+
+def is_range(version: str) -> bool:
+    return version.startswith(("=", "<", ">", "~=", "!="))
 
 
 def store_of(subject: Subject) -> Store:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from amibench.catalog import is_local, store_of
+from amibench.catalog import is_local, is_range, store_of
 from amibench.environments.uv import uv
 from amibench.files import replacing, sha256, source_hash, write_text
 from amibench.model import Subject
@@ -64,7 +64,7 @@ def newest(requirement: str) -> str:
     """The newest release that satisfies `requirement` and installs on this Python."""
     with scratch_folder() as folder:
         (folder / "asked.in").write_text(requirement)
-        refresh = ("--upgrade-package", Requirement(requirement).name)
+        refresh = ("--upgrade-package", Requirement(requirement).name, "--prerelease=disallow")
         uv(*COMPILE, "--no-deps", *refresh, "asked.in", "-o", "out", cwd=folder, failure="no such release")
         return (folder / "out").read_text().strip().partition("==")[2]
 
@@ -72,7 +72,9 @@ def newest(requirement: str) -> str:
 def _requirement(subject: Subject, name: str, version: str) -> str | Path:
     if is_local(version):
         return _wheel(subject.path(version))
-    return f"{name}=={newest(name) if version == 'latest' else version}"
+    if version == "latest" or is_range(version):
+        version = newest(name + version.removeprefix("latest"))
+    return f"{name}=={version}"
 
 
 def _wheel(source: Path) -> Path:

@@ -25,6 +25,7 @@ class SeededStore:
 
     def __init__(self, subject: Subject, settings: Settings, python: Path) -> None:
         self.subject, self.store = subject, store_of(subject)
+        self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
             folder, self.home = scratch / "store", Folder(scratch / "home")
@@ -44,8 +45,14 @@ class SeededStore:
     def seed(self) -> None:
         """Start afresh: new records, new keys."""
         self.restore(self._blank)
-        self.expected: dict[str, Any] = self.worker.call("write", seed=[A, B], append=[])["seeded"]
+        # A last, so that its tail is also the tail of any log that all contexts share.
+        self.expected: dict[str, Any] = self.worker.call("write", seed=[B, A], append=[])["seeded"]
         self.seeded = self.snapshot()
+        tables = self.editor.storage.read()
+        self.reach = {
+            "in reach": sorted(table for table in tables if not table.startswith("(")),
+            "out of reach": [f"~/{name}" for name in self.home.names()],
+        }
         self.baselines: dict[tuple[str, bool], list[Observation]] = {}
         self.appended: Snapshot | None = None  # T9's baseline, made on first use
 

@@ -11,14 +11,14 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from amibench.catalog import Option, Store, bundled_stores, is_local, is_path, store_of
+from amibench.catalog import Option, Store, bundled_stores, is_local, is_path, is_range, store_of
 from amibench.errors import BadInput
 from amibench.model import Subject
 from amibench.params import values
 from amibench.params.document import Node
 
 MOST_SUBJECTS = 500
-LONGEST_NAME = 100
+LONGEST_NAME = 300
 KEYS = ("store", "name", "packages", "lock")
 
 
@@ -55,7 +55,11 @@ def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -
         if name:  # then only what varies is added to it
             varying = {key: value for key, value in chosen.items() if len(options[key]) > 1}
             words = [name, *[store.name] * among_stores, *_words(store, varying)]
-            words += [_pin(key, value) for key, value in versions.items() if len(packages[key]) > 1]
+            words += [
+                _pin(key, value)
+                for key, value in versions.items()
+                if len(packages[key]) > 1 or is_range(value)
+            ]
         else:
             words = [label(store, filled), *(_pin(key, value) for key, value in versions.items())]
         yield Subject(store.name, filled, " ".join(words), name, versions, lock, str(base))
@@ -165,10 +169,6 @@ def _range(typed: str) -> str:
     except InvalidSpecifier:
         raise BadInput(f"{typed[:60]!r} is not a version, a range, `latest`, a wheel or a ./folder") from None
     return typed.replace(" ", "")
-
-
-def is_range(version: str) -> bool:
-    return version.startswith(("=", "<", ">", "~=", "!="))
 
 
 def _local(typed: str, package: str, base: Path) -> str:

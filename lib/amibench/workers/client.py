@@ -33,20 +33,16 @@ class Worker:
         self.own_files: set[str] = set()  # the user's source files that it loaded
         self._python, self._timeout = python, settings.timeout
         self._process: _Process | None = None
-        self._environment = _environment(python, home, store)
+        self._environment = _environment(python, home, store, reach.server)
         named = [Requirement(line).name for line in store.packages] + list(subject.packages)
-        functions = {
-            option: subject.options[option].rpartition(":")
-            for option, declared in store.options.items()
-            if declared.type == "function" and option in subject.options
-        }
+        functions = store.functions(subject.options)
         self._setup = {
             "store": str(store.folder),
             "folder": str(reach.folder),
             "server": reach.server,
             "options": subject.options,
             "functions": {
-                option: (str(subject.path(file)), name) for option, (file, _, name) in functions.items()
+                option: (str(subject.path(file)), name) for option, (file, name) in functions.items()
             },
             "packages": sorted(set(map(canonicalize_name, named))),
             "memory": settings.memory,
@@ -113,7 +109,7 @@ class _Process:
     def __init__(self, python: Path, environment: dict[str, str]) -> None:
         (their_requests, requests), (self._replies, their_replies) = os.pipe(), os.pipe()
         self._output, their_output = os.pipe()
-        command = [python, "-s", "-P", "-B", "-u", Path(__file__).with_name("main.py")]
+        command = [str(python), "-s", "-P", "-B", "-u", str(Path(__file__).with_name("main.py"))]
         self._kept = Kept(
             [*command, str(their_requests), str(their_replies)],
             pass_fds=(their_requests, their_replies),
@@ -188,7 +184,7 @@ def _death(code: int) -> str:
     return f"the process was killed by signal {name}"
 
 
-def _environment(python: Path, home: Path, store: Store) -> dict[str, str]:
+def _environment(python: Path, home: Path, store: Store, server: str | None) -> dict[str, str]:
     """Built from nothing, so that no secret and no tracing variable is inherited."""
     return {
         "HOME": str(home),
@@ -207,5 +203,8 @@ def _environment(python: Path, home: Path, store: Store) -> dict[str, str]:
         "DO_NOT_TRACK": "1",
         # Some builds of Python need it to start at all.
         **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
-        **{name: value.replace("{home}", str(home)) for name, value in store.env.items()},
+        **{
+            name: value.replace("{home}", str(home)).replace("{server}", server or "")
+            for name, value in store.env.items()
+        },
     }

@@ -71,7 +71,9 @@ def run(command: Sequence[str | Path], **popen: Any) -> subprocess.CompletedProc
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="amibench-")).resolve()
+    # Sockets go in there, and their paths are limited to about 100 bytes.
+    roomy = len(os.fsencode(os.path.realpath(tempfile.gettempdir()))) <= 50
+    folder = Path(tempfile.mkdtemp(prefix="amibench-", dir=None if roomy else "/tmp")).resolve()
     kept = Kept([], folder=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         yield folder

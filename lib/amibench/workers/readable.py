@@ -56,5 +56,5 @@ def _fields(value: Any) -> dict[str, Any] | None:
         return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
     if hasattr(type(value), "model_fields"):  # pydantic, which LangChain's messages are
         return dict(value)
-    says_nothing = type(value).__repr__ is object.__repr__
+    says_nothing = " object at 0x" in str(value)
     return vars(value) if says_nothing and hasattr(value, "__dict__") else None

@@ -1,0 +1,1 @@
+"""From saved results to tables, charts and pages. Only this package reads published claims."""

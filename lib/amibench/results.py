@@ -1,0 +1,59 @@
+"""Reading a run's folder back."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from amibench.errors import BadInput
+from amibench.model import FORMAT
+
+RESULTS, MANIFEST = "results.jsonl", "run.json"
+_NEEDED = {
+    "format",
+    "subject",
+    "store",
+    "options",
+    "packages",
+    "edit",
+    "variant",
+    "repeat",
+    "status",
+    "verdict",
+}
+
+
+def read_results(run: Path) -> Iterator[dict[str, Any]]:
+    """One line at a time, so that a large run need not fit in memory. `run` may be the file itself."""
+    file = run if run.is_file() else run / RESULTS
+    if not file.is_file():
+        raise BadInput(f"{run} is not a run's folder: it has no {RESULTS}")
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                yield _parsed(line, f"{file}:{number}")
+
+
+def read_manifest(run: Path) -> dict[str, Any]:
+    """run.json, or nothing where there is none of ours."""
+    try:
+        manifest = json.loads((run / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return manifest if isinstance(manifest, dict) and manifest.get("tool") == "amibench" else {}
+
+
+def _parsed(line: bytes, place: str) -> dict[str, Any]:
+    try:
+        result = json.loads(line)
+    except ValueError:
+        raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
+    if not isinstance(result, dict) or "format" not in result:
+        raise BadInput(f"{place}: not a result of amibench")
+    if result["format"] != FORMAT:
+        raise BadInput(
+            f"{place}: format {result['format']!r} is unknown to this release, which reads {FORMAT}"
+        )
+    if missing := _NEEDED - result.keys():
+        raise BadInput(f"{place}: the key {min(missing)!r} is missing")
+    return result

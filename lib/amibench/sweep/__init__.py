@@ -1,0 +1,1 @@
+"""The main job: one papermill run for each subject, into a run's folder."""

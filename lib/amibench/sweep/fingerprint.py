@@ -1,0 +1,38 @@
+"""All that a subject's results depend on. A saved result is reused only while none of it changes."""
+
+import os
+import platform
+import sys
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from amibench import servers
+from amibench.catalog import store_of
+from amibench.environments.locks import Lock
+from amibench.files import sha256, source_hash
+from amibench.model import Settings, Subject, canonical
+from amibench.paths import PACKAGE, TEMPLATE
+
+
+def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
+    store = store_of(subject)
+    functions = [subject.path(file) for file, _ in store.functions(subject.options).values()]
+    return sha256(
+        canonical([asdict(subject), asdict(settings), sys.version, platform.platform()]),
+        lock.key,
+        servers.version(store.server) if store.server else "",
+        _own_code(),
+        *map(source_hash, functions if store.bundled else [*functions, store.folder]),
+    )
+
+
+def file_hashes(subject: Subject, files: list[str]) -> dict[str, str]:
+    """For the modules that the user's code imports, which only a run can find."""
+    paths = (subject.path(file) for file in files)
+    return {os.path.relpath(path, Path(subject.base).resolve()): source_hash(path) for path in paths}
+
+
+@cache
+def _own_code() -> str:
+    return sha256(source_hash(PACKAGE), source_hash(TEMPLATE))

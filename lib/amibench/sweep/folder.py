@@ -1,0 +1,152 @@
+"""A run's folder. Every file in it is replaced whole, and only files of ours are ever touched."""
+
+import datetime
+import json
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import psutil
+from filelock import FileLock, Timeout
+
+from amibench import __version__
+from amibench.errors import BadInput
+from amibench.files import replacing, sha256, source_hash, write_json
+from amibench.model import FORMAT, Settings, Subject
+from amibench.results import MANIFEST, RESULTS, read_manifest
+
+OURS = (
+    *(MANIFEST, RESULTS, "subjects", "repeat.yaml", "verdicts.csv", "comparison.csv", "controls.csv"),
+    *("matrix.png", "matrix.svg", "variants.png", "variants.svg", "summary.md", "report.html"),
+)
+RECORD = "subject.json"
+
+
+class RunFolder:
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root, self.settings = root, settings
+        self._earlier: list[dict[str, Any]] = read_manifest(root).get("subjects", [])
+
+    @classmethod
+    @contextmanager
+    def claimed(cls, root: Path, settings: Settings) -> Iterator["RunFolder"]:
+        taken = [name for name in OURS if os.path.lexists(root / name)]
+        if taken and not read_manifest(root):
+            raise BadInput(f"{root} has a {taken[0]} that no sweep wrote; choose another folder with --out")
+        with locked(root):
+            folder = cls(root, settings)
+            if not taken:
+                folder._write_manifest([], complete=False)
+            yield folder
+
+    def place(self, subject: Subject) -> Path:
+        words = re.sub(r"[^a-z0-9.]+", "-", subject.label.lower()).strip("-.")[:80]
+        return self.root / "subjects" / f"{words}-{sha256(subject.label)[:6]}".lstrip("-")
+
+    def saved(self, subject: Subject) -> dict[str, Any] | None:
+        """The subject's record, if its files are the ones that it describes."""
+        place = self.place(subject)
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            record = json.loads((place / RECORD).read_text())
+            if all(source_hash(place / name) == digest for name, digest in record["files"].items()):
+                return record
+        return None
+
+    def save(self, subject: Subject, files: list[Path], **facts: Any) -> dict[str, Any]:
+        place = self.place(subject)
+        place.mkdir(parents=True, exist_ok=True)
+        outdated = set(_files_of(place)) - {file.name for file in files}
+        for file in files:
+            with replacing(place / file.name) as draft:
+                shutil.copyfile(file, draft)
+        record = {
+            "subject": subject.label,
+            "folder": place.relative_to(self.root).as_posix(),
+            **facts,
+            "files": {file.name: source_hash(file) for file in files},
+        }
+        write_json(place / RECORD, record)
+        for name in outdated:
+            (place / name).unlink(missing_ok=True)
+        return record
+
+    def publish(self, finished: list[dict[str, Any]], *, complete: bool) -> None:
+        """Until the run is complete, an earlier run's subjects stay where this one has not replaced them."""
+        done = {record["folder"] for record in finished}
+        earlier = [
+            record
+            for record in self._earlier
+            if record["folder"] not in done
+            and re.fullmatch(r"subjects/[a-z0-9][a-z0-9.-]*", record["folder"])
+        ]
+        kept = (
+            []
+            if complete
+            else [entry for entry in earlier if (self.root / entry["folder"] / RESULTS).exists()]
+        )
+        self._write_manifest(finished + kept, complete=False)
+        with replacing(self.root / RESULTS) as draft, draft.open("wb") as lines:
+            for record in finished + kept:
+                with (self.root / record["folder"] / RESULTS).open("rb") as part:
+                    shutil.copyfileobj(part, lines)
+        if complete:
+            self._write_manifest(finished, complete=True)
+            for record in earlier:
+                _remove(self.root / record["folder"])
+
+    def _write_manifest(self, records: list[dict[str, Any]], *, complete: bool) -> None:
+        manifest = {
+            "tool": "amibench",
+            "format": FORMAT,
+            "version": __version__,
+            "date": datetime.date.today().isoformat(),
+            "complete": complete,
+            "settings": asdict(self.settings),
+            "machine": _machine(),
+            "subjects": [
+                {key: entry[key] for key in ("subject", "folder", "controls", "reach")} for entry in records
+            ],
+        }
+        write_json(self.root / MANIFEST, manifest)
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Make the folder, and keep other commands from writing to it meanwhile."""
+    try:
+        (root / ".amibench").mkdir(parents=True, exist_ok=True)
+        lock = FileLock(root / ".amibench" / "lock").acquire(timeout=0)
+    except Timeout:
+        raise BadInput(f"another amibench is writing to {root}; choose another folder with --out") from None
+    except OSError as error:
+        raise BadInput(f"cannot write to {root}: {error.strerror}") from None
+    with lock:
+        yield
+
+
+def _files_of(place: Path) -> list[str]:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return [name for name in json.loads((place / RECORD).read_text())["files"] if Path(name).name == name]
+    return []
+
+
+def _remove(place: Path) -> None:
+    for name in [*_files_of(place), RECORD]:
+        (place / name).unlink(missing_ok=True)
+    with suppress(OSError):  # it stays if someone has put a file of their own there
+        place.rmdir()
+
+
+def _machine() -> dict[str, Any]:
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        "cores": os.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+    }

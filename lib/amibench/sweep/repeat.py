@@ -1,0 +1,47 @@
+"""repeat.yaml: the params that run a sweep again from its own locks."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from amibench.catalog import store_of
+from amibench.environments.locks import LOCK_NAME
+from amibench.files import write_text
+from amibench.model import Subject
+from amibench.sweep.folder import RunFolder
+
+HEADING = "# Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER\n"
+
+
+def write_repeat_params(folder: RunFolder, subjects: list[Subject], records: list[dict[str, Any]]) -> None:
+    entries = [
+        _entry(folder.root, subject, record) for subject, record in zip(subjects, records, strict=True)
+    ]
+    params = {**asdict(folder.settings), "edits": list(folder.settings.edits), "subjects": entries}
+    written = yaml.safe_dump(params, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
+    write_text(folder.root / "repeat.yaml", HEADING + written)
+
+
+def _entry(root: Path, subject: Subject, record: dict[str, Any]) -> dict[str, Any]:
+    def rebased(typed: str) -> str:
+        return "./" + os.path.relpath(subject.path(typed), root.resolve())
+
+    store = store_of(subject)
+    entry = {
+        "name": subject.label,
+        "store": store.name if store.bundled else rebased(store.name),
+        **subject.options,
+    }
+    entry |= {
+        key: f"{rebased(file)}:{name}" for key, (file, name) in store.functions(subject.options).items()
+    }
+    if LOCK_NAME in record["files"]:
+        entry["lock"] = f"{record['folder']}/{LOCK_NAME}"
+    if subject.packages:
+        entry["packages"] = {
+            name: record["packages"].get(name, asked) for name, asked in subject.packages.items()
+        }
+    return entry

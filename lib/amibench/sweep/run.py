@@ -1,0 +1,82 @@
+"""A sweep: the subjects of a plan, a few at a time, each published as it ends."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+import psutil
+
+from amibench.model import Subject
+from amibench.sweep.folder import RunFolder
+from amibench.sweep.repeat import write_repeat_params
+from amibench.sweep.subject import SubjectRun
+
+MEMORY_PER_JOB = 1 << 30  # a kernel, a worker with its library, and perhaps a server
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, psutil.virtual_memory().available // MEMORY_PER_JOB))
+
+
+def sweep(
+    subjects: list[Subject],
+    folder: RunFolder,
+    jobs: int,
+    show: Callable[[list[SubjectRun]], None],
+    *,
+    fresh: bool,
+) -> None:
+    stopping = threading.Event()
+    runs = [SubjectRun(subject, folder, stopping, fresh=fresh) for subject in subjects]
+    pool = ThreadPoolExecutor(jobs)
+    pending: set[Future[None]] = set()
+    try:
+        pending.update(pool.submit(run.run) for run in runs)
+        unpublished, due = False, 0.0
+        while pending:
+            ended, pending = wait(pending, timeout=0.25, return_when=FIRST_COMPLETED)
+            for future in ended:
+                future.result()
+            show(runs)
+            unpublished |= bool(ended)
+            if unpublished and pending and (start := time.monotonic()) >= due:
+                folder.publish([run.record for run in runs if run.record], complete=False)
+                # Rewriting a long file for each of many subjects would take quadratic time.
+                unpublished, due = False, start + 20 * (time.monotonic() - start)
+    except BaseException:
+        stopping.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+        _end_processes(pending)
+        if finished := [run.record for run in runs if run.record]:
+            folder.publish(finished, complete=False)
+        raise
+    pool.shutdown()
+    records = [run.record for run in runs if run.record]
+    write_repeat_params(folder, subjects, records)
+    folder.publish(records, complete=True)
+
+
+def _end_processes(pending: Iterable[Future[None]]) -> None:
+    """End the kernels, and wait for their keepers to stop workers and servers and to clean up."""
+    ours: set[psutil.Process] = set()
+    while running := [future for future in pending if future.running()]:
+        ours.update(psutil.Process().children(recursive=True))
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                # Not the keepers of scratch folders, which a subject may be saving from.
+                if "ipykernel_launcher" in child.cmdline() or child.children():
+                    child.terminate()
+        wait(running, timeout=0.1)
+    deadline = time.monotonic() + 15
+    while any(map(_alive, ours)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -1,0 +1,83 @@
+"""Tests go through the real command line wherever they can."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+AMIBENCH = [sys.executable, "-m", "amibench"]
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+    out: Path | None = None
+
+    @cached_property
+    def results(self):
+        return [json.loads(line) for line in (self.out / "results.jsonl").read_text().splitlines()]
+
+    def cell(self, subject, edit, variant="standard"):
+        """The first repeat of one trial."""
+        wanted = (subject, edit, variant)
+        return next(r for r in self.results if (r["subject"], r["edit"], r["variant"]) == wanted)
+
+    def verdicts(self, subject, variant="standard"):
+        """Edit -> verdict, or the status where there is none."""
+        chosen = (r for r in self.results if (r["subject"], r["variant"]) == (subject, variant))
+        return {r["edit"]: r["verdict"] or r["status"] for r in chosen}
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.stdout}\n{self.stderr}"
+
+
+def amibench(*arguments, cwd=None, env=None):
+    command = [*AMIBENCH, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env={**os.environ, **(env or {})})
+    return Run(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """cli("stores") runs the command."""
+    return amibench
+
+
+@pytest.fixture(scope="session")
+def sweep(tmp_path_factory):
+    """sweep(PARAMS, *flags): PARAMS is YAML text or a Path; `files` are written beside the text."""
+
+    def run(params, *flags, files=None, folder=None, env=None):
+        folder = folder or tmp_path_factory.mktemp("sweep")
+        for name, text in (files or {}).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(dedent(text))
+        if isinstance(params, str):
+            (folder / "params.yaml").write_text(dedent(params))
+            params = folder / "params.yaml"
+        done = amibench("sweep", params, "--out", folder / "out", *flags, env=env)
+        done.out = folder / "out"
+        return done
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr}"
+    return report
