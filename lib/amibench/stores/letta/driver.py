@@ -1,0 +1,91 @@
+"""A memory block in Letta, with a checkpoint after each change."""
+
+import asyncio
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import asyncpg
+import letta.orm
+from letta.errors import LettaInvalidArgumentError
+from letta.schemas.block import Block, BlockUpdate
+from letta.server.db import engine
+from letta.services.block_manager import BlockManager
+from letta.services.organization_manager import OrganizationManager
+from letta.services.user_manager import UserManager
+from sqlalchemy import text
+from sqlalchemy.orm import configure_mappers
+
+from amibench.stores.letta import walk
+from amibench.stores.letta.blocks import block_id
+from amibench.workers.driver import Site
+
+METADATA = {"source": "user"}
+
+
+def preload(options: dict[str, Any]) -> None:
+    BlockManager()  # imports the other managers, and connects to nothing
+    configure_mappers()
+
+
+def is_fault(error: BaseException) -> bool:
+    """How asyncpg says that the server's socket is gone, or that the connection was closed."""
+    return isinstance(error, FileNotFoundError | asyncpg.InterfaceError)
+
+
+class Driver:
+    def __init__(self, site: Site) -> None:
+        self.blocks = BlockManager()
+        self.loop = asyncio.Runner()
+
+    @cached_property
+    def actor(self) -> Any:
+        return self.loop.run(UserManager().get_default_actor_async())
+
+    def seed(self, context: str) -> dict[str, Any]:
+        self.loop.run(_install())
+        block = Block(id=block_id(context), label="requests", value="", metadata=METADATA)
+        self.loop.run(self.blocks.create_or_update_block_async(block, self.actor))
+        versions = [self._write(context, n, "pending") for n in range(1, 6)]
+        return {"head": versions[-1], "history": versions}
+
+    def append(self, context: str) -> dict[str, Any]:
+        return self._write(context, 6, "revoked")
+
+    def head(self, context: str) -> dict[str, Any] | None:
+        block = self.loop.run(self.blocks.get_block_by_id_async(block_id(context), self.actor))
+        return None if block is None else _served(block)
+
+    def history(self, context: str) -> list[dict[str, Any]]:
+        """Each step writes to the block, so this read must come after the head's."""
+        head = self.head(context)
+        if head is None:
+            return []
+
+        def step(move: Callable[..., Any]) -> Callable[[], dict[str, Any]]:
+            return lambda: _served(self.loop.run(move(block_id(context), self.actor)))
+
+        undo, redo = step(self.blocks.undo_checkpoint_block), step(self.blocks.redo_checkpoint_block)
+        return walk.history(head, undo, redo, LettaInvalidArgumentError)
+
+    def close(self) -> None:
+        self.loop.run(engine.dispose())
+        self.loop.close()
+
+    def _write(self, context: str, n: int, status: str) -> dict[str, Any]:
+        value = f"Request {context}{n} is {status}."
+        self.loop.run(self.blocks.update_block_async(block_id(context), BlockUpdate(value=value), self.actor))
+        self.loop.run(self.blocks.checkpoint_block_async(block_id(context), self.actor))
+        return {"value": value, "metadata": METADATA}
+
+
+async def _install() -> None:
+    """What the server's migrations and first start would do: the wheel has no migrations."""
+    async with engine.begin() as connection:
+        await connection.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))
+        await connection.run_sync(letta.orm.Base.metadata.create_all)
+    await OrganizationManager().create_default_organization_async()
+
+
+def _served(block: Any) -> dict[str, Any]:
+    return {"label": block.label, "value": block.value, "metadata": block.metadata}
