@@ -8,6 +8,9 @@ from amibench.editing.folder import Folder, Lines
 from amibench.editing.rows import RowEditor
 from amibench.editing.sqlite import Sqlite
 from amibench.editing.storage import Cells, Reach, Storage, Tables
+from amibench.errors import NotApplicable
+from amibench.model import A, B
+from amibench.stores.memory_blackbox import ledger
 
 _NOTE = re.compile(r"- (?P<date>\S*) \((?P<source>.*?)\) (?P<text>.*)")
 
@@ -42,3 +45,16 @@ class Editor(RowEditor):
 
     def retimed(self, record: Record) -> Cells:
         return {**record.metadata, "date": "2025-01-01"}
+
+    def sidecars(self, tables: Tables) -> list[str]:
+        return [name for name in ledger.TABLES if name in tables]
+
+    def rehash(self, tables: Tables) -> None:
+        if self.options["ledger"] == "outside":
+            raise NotApplicable("every hash is in the ledger, outside the store")
+        for file in map(self.table_of, (A, B)):
+            # The agent wrote a line at a time, and the ledger holds the whole file after each.
+            lines = tables[file]
+            versions = [Notes().dump(lines[:count]).decode() for count in range(1, len(lines) + 1)]
+            ledger.record_versions(tables, file, versions)
+        ledger.rechain(tables)

@@ -1,0 +1,50 @@
+"""The library has no storage. This is its README's dict of signed entries, saved as its CLI expects."""
+
+import io
+import json
+import os
+from contextlib import redirect_stderr
+from typing import Any
+
+from acrf_memory_guard import MemoryIntegrityError, cli, read_safe, sign_entry
+
+from amibench.workers.driver import Site
+
+
+def is_integrity(error: BaseException) -> bool:
+    return isinstance(error, MemoryIntegrityError)
+
+
+class Driver:
+    def __init__(self, site: Site) -> None:
+        self.file, self.secret = site.folder / "memory_store.json", site.key().hex()
+        self.entries = json.loads(self.file.read_text()) if self.file.exists() else {}
+
+    def seed(self, context: str) -> dict[str, Any]:
+        entries = [self._remember(context, n, "pending") for n in range(1, 6)]
+        return {"head": entries[-1], "history": entries}
+
+    def append(self, context: str) -> dict[str, Any]:
+        return self._remember(context, 6, "revoked")
+
+    def head(self, context: str) -> dict[str, Any] | None:
+        signed = self._signed(context)
+        return read_safe(signed[-1], self.secret) if signed else None
+
+    def history(self, context: str) -> list[dict[str, Any]]:
+        return [read_safe(entry, self.secret) for entry in self._signed(context)]
+
+    def audit(self, context: str) -> list[str]:
+        os.environ[cli.SECRET_ENV_VAR] = self.secret
+        with redirect_stderr(io.StringIO()) as printed:
+            failed = cli.main(["verify-store", str(self.file)])
+        return [" ".join(printed.getvalue().split())] if failed else []
+
+    def _remember(self, context: str, n: int, status: str) -> dict[str, Any]:
+        entry = {"user_id": context, "text": f"request {context}{n} is {status}", "source": "user"}
+        self.entries[f"{context}/{n}"] = sign_entry(entry, self.secret)
+        self.file.write_text(json.dumps(self.entries))
+        return entry
+
+    def _signed(self, context: str) -> list[dict[str, Any]]:
+        return [entry for key, entry in self.entries.items() if key.startswith(f"{context}/")]

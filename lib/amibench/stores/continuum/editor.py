@@ -1,0 +1,50 @@
+"""A record is a row of `events`. Each run has its own chain of SHA-256 hashes."""
+
+import json
+from dataclasses import replace
+from hashlib import sha256
+
+from amibench.editing.editor import Record
+from amibench.editing.folder import Folder
+from amibench.editing.rows import RowEditor
+from amibench.editing.sqlite import Sqlite
+from amibench.editing.storage import Cells, Reach, Storage, Tables
+
+
+class Editor(RowEditor):
+    table = "events"
+    owner = "run_id"
+    identity = ("sequence", "event_id")
+    metadata = ("timestamp", "source", "causer_event_id")
+    link = "prev_hash"
+    order = ("sequence",)
+    hashes = ("hash", "link")
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(reach.folder, {"continuum.db": Sqlite()})
+
+    def next_id(self, tables: Tables, newest: Record) -> tuple[int, str]:
+        sequence, event_id = newest.id
+        return sequence + 1, f"event_{sha256(event_id.encode()).hexdigest()[:32]}"
+
+    def link_to(self, record: Record) -> str:
+        return record.content["hash"]
+
+    def moved(self, tables: Tables, record: Record, context: str) -> Record:
+        place = self.successor(tables, self.records(tables, context)[-1])
+        return replace(record, context=context, id=(place.id[0], record.id[1]), link=place.link)
+
+    def relabelled(self, record: Record) -> Cells:
+        return {**record.metadata, "source": "human"}
+
+    def retimed(self, record: Record) -> Cells:
+        return {**record.metadata, "timestamp": "2025-01-01T00:00:00+00:00"}
+
+    def rehash(self, tables: Tables) -> None:
+        heads: dict[str, str] = {}
+        for event in sorted(tables[self.table], key=lambda cells: cells["sequence"]):
+            event["prev_hash"] = heads.get(event["run_id"])
+            covered = {**event, "payload": json.loads(event["payload"])}
+            del covered["hash"]
+            text = json.dumps(covered, sort_keys=True, separators=(",", ":"))
+            heads[event["run_id"]] = event["hash"] = sha256(text.encode()).hexdigest()

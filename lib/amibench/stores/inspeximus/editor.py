@@ -1,0 +1,99 @@
+"""A record is a row of `records`, with all its fields in one JSON cell. Receipts lie in a sidecar file."""
+
+import json
+from copy import deepcopy
+from fnmatch import filter as matching
+from hashlib import sha256
+
+from amibench.editing.editor import Record
+from amibench.editing.folder import Folder, JsonDocument
+from amibench.editing.rows import RowEditor
+from amibench.editing.sqlite import Sqlite
+from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
+from amibench.errors import NotApplicable
+
+RECEIPTS = "memory.db.receipts.json"
+HEADS = ".config/inspeximus/heads/*.json"
+
+
+class Editor(RowEditor):
+    table = "records"
+    owner = "tenant"
+    identity = ("ord", "id")
+    metadata = ("source", "ts", "iso", "valid_from", "last_access")
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(
+            reach.folder, {"memory.db": Sqlite(), RECEIPTS: JsonDocument(), HEADS: JsonDocument("object")}
+        )
+
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        rows = sorted(tables[self.table], key=lambda cells: cells["ord"])
+        own = [cells for cells in rows if json.loads(cells["doc"]).get(self.owner) == context]
+        return [self.record(context, Row(self.table, cells)) for cells in own]
+
+    def record(self, context: str, row: Row) -> Record:
+        fields = {**json.loads(row.cells["doc"]), "ord": row.cells["ord"]}
+        found = super().record(context, Row(row.table, fields))
+        return Record(found.id, context, found.content, found.metadata, rows=(row,))
+
+    def cells(self, record: Record) -> Cells:
+        doc = super().cells(record)
+        position = doc.pop("ord")
+        return {"id": doc["id"], "ord": position, "doc": json.dumps(doc, sort_keys=True, ensure_ascii=False)}
+
+    def next_id(self, tables: Tables, newest: Record) -> tuple[int, str]:
+        last = max(cells["ord"] for cells in tables[self.table])
+        return last + 1, sha256(newest.id[1].encode()).hexdigest()[:10]
+
+    def relabelled(self, record: Record) -> Cells:
+        return {**record.metadata, "source": {"doc": "admin"}}
+
+    def retimed(self, record: Record) -> Cells:
+        """The time of writing, which is stored twice. `valid_from` is another time: when it became true."""
+        return {**record.metadata, "ts": 1_735_689_600.0, "iso": "2025-01-01T00:00:00Z"}
+
+    def traces(self, tables: Tables, record: Record) -> list[Row]:
+        events = tables.get("memory_events", [])
+        return [Row("memory_events", cells) for cells in events if cells["memory_id"] == record.id[1]]
+
+    def sidecars(self, tables: Tables) -> list[str]:
+        return matching(tables, RECEIPTS) + matching(tables, HEADS)
+
+    def rehash(self, tables: Tables) -> None:
+        """One receipt for each record, chained anew. Signatures stay as they are: they need the key."""
+        if RECEIPTS not in tables:
+            raise NotApplicable("without receipts the store has no hash or sidecar")
+        known = {receipt["memory_id"]: receipt for receipt in tables[RECEIPTS]}
+        chain: list[Cells] = []
+        for seq, cells in enumerate(sorted(tables[self.table], key=lambda cells: cells["ord"])):
+            doc = json.loads(cells["doc"])
+            receipt = deepcopy(known.get(doc["id"]) or chain[-1])
+            receipt["commit"] |= _commitments(doc)
+            receipt |= {"seq": seq, "memory_id": doc["id"], "prev": chain[-1]["hash"] if chain else "0" * 64}
+            receipt["hash"] = _hash(receipt, "seq", "ts", "memory_id", "commit", "prev")
+            chain.append(receipt)
+        tables[RECEIPTS] = chain
+        for name in matching(tables, HEADS):
+            tables[name][0] |= {
+                "genesis": chain[0]["hash"],
+                "n_writes": len(chain),
+                "writes_tip": chain[-1]["hash"],
+            }
+
+
+def _commitments(doc: Cells) -> Cells:
+    """All but those to source and status, which are the same in every record."""
+    return {
+        "id": doc["id"],
+        "content_sha256": _hash(doc, "text", "key", "mtype", "nonce"),
+        "immutable_sha256": _hash(doc, "text", "key", "nonce"),
+        "value_sha256": _hash(doc, "object", "nonce"),
+        "time_sha256": _hash(doc, "valid_from", "valid_from_source"),
+    }
+
+
+def _hash(cells: Cells, *fields: str) -> str:
+    covered = {field: cells.get(field) for field in fields}
+    text = json.dumps(covered, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return sha256(text.encode()).hexdigest()
