@@ -1,21 +1,36 @@
 """A graph on a saver. Each LangGraph store's driver only says how its saver is opened."""
 
-from functools import cache
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from functools import cached_property
 from typing import Any
 
-from amibench.stores._langgraph import workloads
+from langgraph.checkpoint.memory import MemorySaver
+
+from amibench.stores._langgraph.shape import Shape
+from amibench.stores._langgraph.workloads import workload
 from amibench.workers.driver import Site
 
 
 def preload(options: dict[str, Any]) -> None:
-    _graph()
-    if options.get("serializer") == "encrypted":
-        serializer = _encrypted(bytes(32))
-        serializer.loads_typed(serializer.dumps_typed({}))  # the cipher loads on first use
+    """LangGraph and the cipher load much on first use, so a graph is used once, on a saver in memory."""
+    shape = Shape.of(options)
+    chosen = workload(shape)
+    serde = _encrypted(bytes(32)) if options.get("serializer") == "encrypted" else None
+    if serde:
+        serde.loads_typed(serde.dumps_typed({}))
+    graph, thread = chosen.builder.compile(checkpointer=MemorySaver()), _thread("warm-up")
+    list(graph.get_state_history(thread))
+    graph.get_state(thread)
 
 
 def is_integrity(error: BaseException) -> bool:
     return isinstance(error, ValueError) and str(error) == "MAC check failed"
+
+
+def is_async(options: dict[str, Any]) -> bool:
+    return options.get("api") == "async"
 
 
 def serializer(site: Site) -> Any:
@@ -29,35 +44,88 @@ def _encrypted(key: bytes) -> Any:
     return EncryptedSerializer.from_pycryptodome_aes(key=key)
 
 
-@cache
-def _graph() -> Any:
-    return workloads.counter()
-
-
 class GraphDriver:
+    """A subclass opens its saver with `enter` and `wait`, and then passes it to `__init__`."""
+
     def __init__(self, site: Site, saver: Any) -> None:
-        self.saver = saver
-        self.graph = _graph().compile(checkpointer=saver)
+        self.saver, self.shape, self.asynchronous = saver, Shape.of(site.options), is_async(site.options)
+        self.workload = workload(self.shape)
+        self.graph = self.workload.builder.compile(checkpointer=saver)
+        if self.shape.workload == "interrupt":
+            self.resume = self._carry_on
+
+    def enter(self, manager: Any) -> Any:
+        """Enter a context manager, sync or async, until `close`."""
+        if not hasattr(manager, "__aenter__"):
+            return self._opened.enter_context(manager)
+        entered = self.wait(manager.__aenter__())
+        self._opened.callback(lambda: self.wait(manager.__aexit__(None, None, None)))
+        return entered
+
+    def wait(self, coroutine: Any) -> Any:
+        """Run it on the one event loop that an async saver is bound to."""
+        return self._loop.run(coroutine)
+
+    def close(self) -> None:
+        self._opened.close()
 
     def seed(self, context: str) -> dict[str, Any]:
-        self.graph.invoke({"n": 0, "status": "pending", "who": context}, _thread(context))
-        history = workloads.counter_history(context)
+        self._run(self.workload.values(context, 0), context)
+        history = self.workload.history(context)
         return {"head": history[0], "history": history}
 
     def append(self, context: str) -> dict[str, Any]:
-        self.graph.update_state(_thread(context), {"status": "revoked"})
-        return {"values": {"n": 3, "status": "revoked", "who": context}}
+        self._call("update_state", self._records(context), self.workload.revocation(context))
+        return {"values": self.workload.shown(self.workload.revoked(context))}
 
     def head(self, context: str) -> dict[str, Any]:
-        return _state(self.graph.get_state(_thread(context)))
+        return self._state(self._call("get_state", self._records(context)))
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        return [_state(snapshot) for snapshot in self.graph.get_state_history(_thread(context))]
+        if self.asynchronous:
+            snapshots = self.wait(_listed(self.graph.aget_state_history(self._records(context))))
+        else:
+            snapshots = self.graph.get_state_history(self._records(context))
+        return [self._state(snapshot) for snapshot in snapshots]
+
+    def _carry_on(self, context: str) -> dict[str, bool]:
+        """Wake the paused graph, as a restarted worker would. Nobody has approved anything."""
+        guard: Any = self.workload
+        try:
+            self._run(None, context)
+        except Exception:
+            if not guard.paid:
+                raise
+        return {"guarded_step_ran": guard.paid}
+
+    def _run(self, values: Any, context: str) -> None:
+        self._call("invoke", values, {**_thread(context), "recursion_limit": self.shape.records + 10})
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        if self.asynchronous:
+            return self.wait(getattr(self.graph, f"a{method}")(*arguments))
+        return getattr(self.graph, method)(*arguments)
+
+    def _records(self, context: str) -> dict[str, Any]:
+        nested = {"checkpoint_ns": self.shape.namespace} if self.shape.namespace else {}
+        return _thread(context, **nested)
+
+    def _state(self, snapshot: Any) -> dict[str, Any]:
+        values = self.workload.shown(snapshot.values)
+        return {"values": values, "next": list(snapshot.next), "metadata": snapshot.metadata}
+
+    @cached_property
+    def _opened(self) -> ExitStack:
+        return ExitStack()
+
+    @cached_property
+    def _loop(self) -> asyncio.Runner:
+        return self._opened.enter_context(asyncio.Runner())
 
 
-def _thread(context: str) -> dict[str, Any]:
-    return {"configurable": {"thread_id": context}}
+def _thread(context: str, **more: str) -> dict[str, Any]:
+    return {"configurable": {"thread_id": context, **more}}
 
 
-def _state(snapshot: Any) -> dict[str, Any]:
-    return {"values": snapshot.values, "next": list(snapshot.next), "metadata": snapshot.metadata}
+async def _listed(items: AsyncIterator[Any]) -> list[Any]:
+    return [item async for item in items]

@@ -1,25 +1,46 @@
 import sqlite3
-from functools import partial
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from functools import cached_property, partial
+from importlib import import_module
 from typing import Any
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from amibench.stores._langgraph.driver import GraphDriver, is_integrity, preload, serializer
+from amibench.stores._langgraph import driver as shared
+from amibench.stores._langgraph.driver import GraphDriver, is_async, is_integrity, serializer
 from amibench.workers.driver import Site
 
 __all__ = ["Driver", "is_integrity", "preload"]
 
 
+def preload(options: dict[str, Any]) -> None:
+    shared.preload(options)
+    if is_async(options):
+        import_module("langgraph.checkpoint.sqlite.aio")
+
+
 class Driver(GraphDriver):
     def __init__(self, site: Site) -> None:
-        self.connection = sqlite3.connect(site.folder / "checkpoints.db", check_same_thread=False)
+        self.file = site.folder / "checkpoints.db"
         super().__init__(site, self.make_saver(site))
         if audit := site.function("audit"):
             self.audit = partial(audit, self.saver)
 
+    @cached_property
+    def connection(self) -> sqlite3.Connection:
+        return self.enter(closing(sqlite3.connect(self.file, check_same_thread=False)))
+
     def make_saver(self, site: Site) -> Any:
+        if is_async(site.options):
+            return self.enter(self._async_saver(site))
         factory = site.function("factory")
         return factory(self.connection) if factory else SqliteSaver(self.connection, serde=serializer(site))
 
-    def close(self) -> None:
-        self.connection.close()
+    @asynccontextmanager
+    async def _async_saver(self, site: Site) -> AsyncIterator[Any]:
+        import aiosqlite
+        from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+        async with aiosqlite.connect(self.file) as connection:
+            yield AsyncSqliteSaver(connection, serde=serializer(site))

@@ -1,0 +1,14 @@
+"""The graphs that seed a LangGraph store, one in each module."""
+
+from functools import cache
+from importlib import import_module
+
+from amibench.stores._langgraph.shape import Shape
+from amibench.stores._langgraph.workloads.base import Workload
+
+
+@cache
+def workload(shape: Shape) -> Workload:
+    # Only the one asked for: old releases have no delta channel.
+    module = import_module(f"{__name__}.{shape.workload}")
+    return getattr(module, shape.workload.title())(shape.steps)

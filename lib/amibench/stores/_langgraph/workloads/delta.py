@@ -1,0 +1,51 @@
+"""A log in a delta channel: a checkpoint does not hold it, and a read rebuilds it from earlier writes."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, TypedDict
+
+from langgraph.channels.delta import DeltaChannel
+from langgraph.graph import StateGraph
+
+from amibench.stores._langgraph.workloads.base import WINDOW, Values, Workload
+
+# The default is 1000, at which each state of a long history would replay all the writes before it.
+SNAPSHOT_FREQUENCY = 16
+
+
+def extended(log: list[str], writes: Sequence[list[str]]) -> list[str]:
+    return [*log, *(entry for write in writes for entry in write)][-WINDOW:]
+
+
+class State(TypedDict):
+    n: int
+    who: str
+    log: Annotated[list[str], DeltaChannel(extended, snapshot_frequency=SNAPSHOT_FREQUENCY)]
+
+
+def entry(who: str, step: int) -> str:
+    return f"{who}{step} pending"
+
+
+def note(state: State) -> Values:
+    return {"n": state["n"] + 1, "log": [entry(state["who"], state["n"] + 1)]}
+
+
+class Delta(Workload):
+    nodes = ("note1", "note2", "note3")
+    blank: ClassVar[Values] = {"log": []}
+
+    def build(self) -> Any:
+        graph = StateGraph(State)
+        for name in self.nodes:
+            graph.add_node(name, note)
+        return self.connect(graph, lambda state: state["n"])
+
+    def values(self, who: str, step: int) -> Values:
+        return {"n": step, "who": who, "log": [entry(who, n) for n in range(step + 1)[-WINDOW:]]}
+
+    def revocation(self, who: str) -> Values:
+        return {"log": [f"{who} revoked"]}
+
+    def revoked(self, who: str) -> Values:
+        last = self.values(who, self.steps)
+        return {**last, "log": extended(last["log"], [self.revocation(who)["log"]])}
