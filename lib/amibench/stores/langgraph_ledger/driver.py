@@ -1,24 +1,25 @@
 """The LangGraph workload on SqliteSaver, wrapped in TracingCheckpointSaver."""
 
+import sqlite3
+from contextlib import closing
 from typing import Any
 
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph_ledger import TracingCheckpointSaver, recorder_for, verify_log, verify_thread
 
-from amibench.stores.langgraph_sqlite import driver as sqlite
-from amibench.stores.langgraph_sqlite.driver import preload
+from amibench.stores._langgraph.driver import GraphDriver, preload
 from amibench.workers.driver import Site
 
 __all__ = ["Driver", "preload"]
 
 
-class Driver(sqlite.Driver):
+class Driver(GraphDriver):
     def __init__(self, site: Site) -> None:
         self.traces = (site.folder if site.options["ledger"] == "inside" else site.home) / "traces"
         self.key = site.key() if site.options["chain"] == "keyed" else None
-        super().__init__(site)
-
-    def make_saver(self, site: Site) -> Any:
-        return TracingCheckpointSaver(super().make_saver(site), trace_root=self.traces)
+        connection = sqlite3.connect(site.folder / "checkpoints.db", check_same_thread=False)
+        inner = SqliteSaver(self.enter(closing(connection)))
+        super().__init__(site, TracingCheckpointSaver(inner, trace_root=self.traces))
 
     def seed(self, context: str) -> dict[str, Any]:
         self._open_log(context)
