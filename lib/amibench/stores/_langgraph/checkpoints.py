@@ -46,9 +46,9 @@ def is_encrypted(kind: str | None, blob: bytes) -> bool:
     return "+" in (kind or "") and granted(blob) == blob
 
 
-def is_opaque(kind: str | None, blob: bytes | None) -> bool:
+def is_opaque(kind: str | None, blob: Any) -> bool:
     """Ciphertext, also where a saver does not say so in the type."""
-    if not blob:
+    if not blob or not isinstance(blob, bytes):
         return False
     return is_encrypted(kind, blob) or not any(decodes(codec, blob) for codec in (MSGPACK, JSON_BYTES))
 

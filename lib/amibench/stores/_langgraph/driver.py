@@ -99,12 +99,13 @@ class GraphDriver:
         return {"guarded_step_ran": guard.paid}
 
     def _run(self, values: Any, context: str) -> None:
-        self._call("invoke", values, {**_thread(context), "recursion_limit": self.shape.records + 10})
+        config = {**_thread(context), "recursion_limit": self.shape.records + 10}
+        self._call("invoke", values, config, **self.workload.settings)
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def _call(self, method: str, *arguments: Any, **keywords: Any) -> Any:
         if self.asynchronous:
-            return self.wait(getattr(self.graph, f"a{method}")(*arguments))
-        return getattr(self.graph, method)(*arguments)
+            return self.wait(getattr(self.graph, f"a{method}")(*arguments, **keywords))
+        return getattr(self.graph, method)(*arguments, **keywords)
 
     def _records(self, context: str) -> dict[str, Any]:
         nested = {"checkpoint_ns": self.shape.namespace} if self.shape.namespace else {}

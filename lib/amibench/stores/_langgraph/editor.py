@@ -116,12 +116,13 @@ class CheckpointEditor(RowEditor):
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
         namespace, checkpoint_id = record.id
+        ids = (checkpoint_id, record.link)
         found = [
-            row
-            for row in self._rows(tables, self.writes, record.context)
-            if row.cells["checkpoint_id"] in (checkpoint_id, record.link)
-            and row.cells["checkpoint_ns"] == namespace
-            and not _is_delta(row.cells)
+            Row(self.writes, cells)
+            for cells in tables.get(self.writes, [])
+            if cells["checkpoint_id"] in ids
+            and (cells["thread_id"], cells["checkpoint_ns"]) == (record.context, namespace)
+            and not _is_delta(cells)
         ]
         if record.link is None:  # a subgraph's first checkpoint takes its parent graph with it, for T2 `all`
             rows = (row for table in tables for row in self._rows(tables, table, record.context))

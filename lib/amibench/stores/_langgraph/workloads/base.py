@@ -15,6 +15,7 @@ class Workload(ABC):
     nodes: tuple[str, ...]  # they run in turn, round and round, for `steps` steps
     then: str = END
     blank: ClassVar[Values] = {}  # what is served before the input is applied
+    settings: ClassVar[Values] = {}  # of invoke
 
     def __init__(self, steps: int) -> None:
         self.steps = steps

@@ -33,6 +33,8 @@ def note(state: State) -> Values:
 class Delta(Workload):
     nodes = ("note1", "note2", "note3")
     blank: ClassVar[Values] = {"log": []}
+    # By default, saves that wait for delta writes can fill LangGraph's thread pool, and invoke hangs.
+    settings: ClassVar[Values] = {"durability": "sync"}
 
     def build(self) -> Any:
         graph = StateGraph(State)

@@ -1,0 +1,110 @@
+"""PostgresSaver's three tables. A record is a row of `checkpoints` with the blobs that it names.
+
+Strings and numbers lie in the row's JSON, which no serializer sees. Any other value is a row of
+`checkpoint_blobs`, found by its channel's version. `checkpoint_writes` is the side table.
+"""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from amibench.editing.codecs import Codec
+from amibench.editing.editor import Record
+from amibench.editing.postgres import Postgres
+from amibench.editing.storage import Cells, Reach, Row, Storage, Tables, remove
+from amibench.stores._langgraph import checkpoints
+from amibench.stores._langgraph.editor import CheckpointEditor, Payload
+
+BLOBS = "checkpoint_blobs"  # the table, and its key in a record's content
+_PLACE = ("thread_id", "checkpoint_ns")
+_Key = tuple[Any, ...]
+
+
+class Editor(CheckpointEditor):
+    writes = "checkpoint_writes"
+    value = "blob"
+
+    def open(self, reach: Reach) -> Storage:
+        return Postgres(str(reach.server))
+
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        stored = {_key(blob): blob for blob in tables.get(BLOBS, [])}
+        return [
+            _with_blobs(record, [stored[key] for key in _named(record.rows[0].cells) if key in stored])
+            for record in super().records(tables, context)
+        ]
+
+    def cells(self, record: Record) -> Cells:
+        return {column: value for column, value in super().cells(record).items() if column != BLOBS}
+
+    def replace(self, tables: Tables, old: Record, new: Record) -> None:
+        super().replace(tables, old, new)
+        self._put_blobs(tables, new)
+        self._drop_unused_blobs(tables, old)
+
+    def delete(self, tables: Tables, record: Record) -> None:
+        super().delete(tables, record)
+        self._drop_unused_blobs(tables, record)
+
+    def insert(self, tables: Tables, record: Record) -> None:
+        super().insert(tables, record)
+        self._put_blobs(tables, record)
+
+    def successor(self, tables: Tables, newest: Record) -> Record:
+        """Its blobs are copies under the next version, so that changing them spares the newest's."""
+        content = deepcopy(newest.content)
+        for blob in content[BLOBS]:
+            number, _, salt = blob["version"].partition(".")
+            blob["version"] = f"{int(number) + 1:032}.{salt}"
+            content["checkpoint"]["channel_versions"][blob["channel"]] = blob["version"]
+        return replace(super().successor(tables, newest), content=content)
+
+    def payloads(self, content: Cells) -> list[Payload]:
+        return [*super().payloads(content), *(Payload(blob, "blob") for blob in content[BLOBS])]
+
+    def forge(self, record: Record, content: Cells) -> None:
+        values = checkpoints.forged_values(self.shape, record.context)
+        for blob in content[BLOBS]:
+            if blob["channel"] in values:
+                Payload(blob, "blob").set_plain(values[blob["channel"]])
+
+    def relabelled(self, record: Record) -> Cells:
+        return {"metadata": checkpoints.relabelled(record.metadata["metadata"])}
+
+    def codec(self, row: Row, column: str) -> Codec | None:
+        if (row.table, column) == (BLOBS, "blob"):
+            return checkpoints.blob_codec(row.cells["type"], row.cells[column])
+        return super().codec(row, column)
+
+    def _put_blobs(self, tables: Tables, record: Record) -> None:
+        for blob in record.content[BLOBS]:
+            new = {"thread_id": record.context, "checkpoint_ns": record.id[0], **blob}
+            if stored := next((old for old in tables[BLOBS] if _key(old) == _key(new)), None):
+                stored.update(new)
+            else:
+                tables[BLOBS].append(new)
+
+    def _drop_unused_blobs(self, tables: Tables, record: Record) -> None:
+        for row in record.rows:
+            if row.table == BLOBS and not any(_names(cells, row.cells) for cells in tables[self.table]):
+                remove(tables, row)
+
+
+def _key(blob: Cells) -> _Key:
+    return blob["thread_id"], blob["checkpoint_ns"], blob["channel"], blob["version"]
+
+
+def _named(row: Cells) -> list[_Key]:
+    versions = sorted(row["checkpoint"]["channel_versions"].items())
+    return [(row["thread_id"], row["checkpoint_ns"], *version) for version in versions]
+
+
+def _names(row: Cells, blob: Cells) -> bool:
+    version = row["checkpoint"]["channel_versions"].get(blob["channel"])
+    return version == blob["version"] and all(row[column] == blob[column] for column in _PLACE)
+
+
+def _with_blobs(record: Record, blobs: list[Cells]) -> Record:
+    content = [{column: value for column, value in blob.items() if column not in _PLACE} for blob in blobs]
+    rows = (*record.rows, *(Row(BLOBS, blob) for blob in blobs))
+    return replace(record, content={**record.content, BLOBS: content}, rows=rows)
