@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amibench.api import trial
+    from amibench.coverage.chart import coverage_map
+    from amibench.coverage.tables import load_coverage
     from amibench.editing.editor import Editor, Record, Row
     from amibench.editing.folder import Folder, JsonDocument, JsonLines, Lines
     from amibench.editing.rows import RowEditor
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from amibench.reporting.charts import matrix
     from amibench.reporting.claims import comparison
     from amibench.reporting.tables import load, verdicts
+    from amibench.reporting.timeline import timeline
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,9 +35,12 @@ __all__ = [
     "RowEditor",
     "Sqlite",
     "comparison",
+    "coverage_map",
     "explore",
     "load",
+    "load_coverage",
     "matrix",
+    "timeline",
     "trial",
     "verdicts",
 ]
@@ -42,6 +48,8 @@ __all__ = [
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {
     "api": ["trial"],
+    "coverage.chart": ["coverage_map"],
+    "coverage.tables": ["load_coverage"],
     "editing.editor": ["Editor", "Record", "Row"],
     "editing.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
     "editing.rows": ["RowEditor"],
@@ -51,6 +59,7 @@ _HOMES = {
     "reporting.charts": ["matrix"],
     "reporting.claims": ["comparison"],
     "reporting.tables": ["load", "verdicts"],
+    "reporting.timeline": ["timeline"],
 }
 
 

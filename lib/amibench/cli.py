@@ -101,6 +101,40 @@ def report(run: Path, claims: tuple[Path, ...]) -> None:
 
 
 @main.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+def compare(old: Path, new: Path) -> int:
+    """List the verdicts and effects that differ between two runs."""
+    from amibench.commands.compare import run
+
+    return run(old, new)
+
+
+@main.command()
+@click.argument("params", type=PATH, required=False)
+@click.option("--out", type=PATH, default="outputs/coverage", show_default=True, help="The map's folder.")
+def coverage(params: Path | None, out: Path) -> int:
+    """Change each part of a record in turn, and map which parts are protected."""
+    from amibench.params.plan import read_plan
+    from amibench.paths import DEFAULT_PARAMS
+
+    plan = read_plan(params or DEFAULT_PARAMS)
+
+    from amibench.commands.coverage import run
+
+    return run(plan, out)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+def init(folder: Path) -> None:
+    """Lay out the notebooks, params and reference results in DIR, to work in."""
+    from amibench.commands.init import run
+
+    run(folder)
+
+
+@main.command()
 def stores() -> None:
     """List the stores, their options, and whether each can run here."""
     from amibench.commands.stores import run

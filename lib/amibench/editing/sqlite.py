@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from amibench.editing.storage import Cells, Tables, difference
+from amibench.errors import Fault
 
 
 class Sqlite:
@@ -27,6 +28,12 @@ class Sqlite:
             return tables
 
     def write(self, path: Path, name: str, before: Tables, after: Tables) -> None:
+        try:
+            self._write(path, before, after)
+        except sqlite3.DatabaseError as error:
+            raise Fault(f"the schema of {name} does not let the editor write this edit: {error}") from error
+
+    def _write(self, path: Path, before: Tables, after: Tables) -> None:
         with closing(_connect(path)) as db:
             db.execute("BEGIN")
             # Whoever can write the file can step round its triggers, and stored code must not run here.

@@ -23,7 +23,8 @@ class Change:
     @property
     def contexts(self) -> list[str]:
         replaced = [record for pair in self.replaced for record in pair]
-        return sorted({record.context for record in (*replaced, *self.deleted, *self.appended)})
+        touched = {record.context for record in (*replaced, *self.deleted, *self.appended)}
+        return sorted(touched or {self.read})  # side rows alone are added to the context that is read
 
 
 class Edits:

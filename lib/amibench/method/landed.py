@@ -1,6 +1,7 @@
 """C3: the raw store changed, in the intended way and in no other. Judged on what storage gives back."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 
 from amibench.editing.editor import Editor, Record
@@ -38,6 +39,13 @@ def check_change(editor: Editor, change: Change, before: Tables, after: Tables) 
                 may_come |= _keys(head.rows if head else ())
     may_go |= _rows_of(targets)
     _require_none((removed - may_go) | (added - may_come), "the edit also changed")
+
+
+def check_hashes_known(editor: Editor, unedited: Tables) -> None:
+    """A wrong `rehash` would be reported by the store, and credit it with a defence that it lacks."""
+    rehashed = deepcopy(unedited)
+    editor.rehash(rehashed)
+    _require(digest(rehashed) == digest(unedited), "the editor's hashes are not those of this version")
 
 
 def check_rehash(editor: Editor, edited: Tables, intended: Tables, after: Tables) -> None:

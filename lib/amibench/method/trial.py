@@ -87,6 +87,7 @@ def _edit(editor: Editor, case: Case) -> _Edited:
     after = _write(editor, before, applied(editor, before, change))
     landed.check_change(editor, change, before, after)
     if case.variant == "rehashed":
+        landed.check_hashes_known(editor, before)
         after = _rehash(editor, after)
     return _Edited(before, after, change.read)
 

@@ -1,5 +1,6 @@
 """What a store's driver.py provides. It is the only code that imports the library under test."""
 
+import inspect
 import os
 import secrets
 import sys
@@ -26,8 +27,8 @@ class Site:
             file.write_bytes(secrets.token_bytes(32))
         return file.read_bytes()
 
-    def function(self, option: str) -> Callable[..., Any] | None:
-        """The user's function that an option such as `factory` names."""
+    def function(self, option: str, *parameters: str) -> Callable[..., Any] | None:
+        """The user's function that an option such as `factory` names. It must take `parameters`."""
         if option not in self.functions:
             return None
         file, name = self.functions[option]
@@ -36,7 +37,14 @@ class Site:
         if module is not None and os.path.realpath(getattr(module, "__file__", None) or "") != file:
             module_name = f"_amibench_{module_name}"  # the name is another module's
             module = sys.modules.get(module_name)
-        return getattr(module or load_file(Path(file), module_name), name)
+        found = getattr(module or load_file(Path(file), module_name), name, None)
+        if not callable(found):
+            raise ValueError(f"{option}: {Path(file).name} has no function {name!r}")
+        try:
+            inspect.signature(found).bind(*parameters)
+        except TypeError:
+            raise ValueError(f"{option}: {name} must take ({', '.join(parameters)})") from None
+        return found
 
 
 class Driver(Protocol):

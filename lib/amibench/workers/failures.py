@@ -42,7 +42,8 @@ def fault(error: BaseException, driver: ModuleType) -> str | None:
     declared = getattr(driver, "is_fault", lambda _: False)
     for link in _chain(error):
         if _is_resource_fault(link) or declared(link):
-            return describe(link)
+            hint = "; name its package under `packages:`" if isinstance(link, ModuleNotFoundError) else ""
+            return describe(link) + hint
     where = _raised_in(error)
     ours = where.is_relative_to(PACKAGE) or str(where) == driver.__file__
     if ours and isinstance(error, _SLIPS) and refusal(error, driver) != "integrity":

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from amibench.stores._langgraph import driver as shared
@@ -24,7 +25,7 @@ class Driver(GraphDriver):
     def __init__(self, site: Site) -> None:
         self.file = site.folder / "checkpoints.db"
         super().__init__(site, self.make_saver(site))
-        if audit := site.function("audit"):
+        if audit := site.function("audit", "saver", "thread_id"):
             self.audit = partial(audit, self.saver)
 
     @cached_property
@@ -34,8 +35,12 @@ class Driver(GraphDriver):
     def make_saver(self, site: Site) -> Any:
         if is_async(site.options):
             return self.enter(self._async_saver(site))
-        factory = site.function("factory")
-        return factory(self.connection) if factory else SqliteSaver(self.connection, serde=serializer(site))
+        if (factory := site.function("factory", "conn")) is None:
+            return SqliteSaver(self.connection, serde=serializer(site))
+        saver = factory(self.connection)
+        if not isinstance(saver, BaseCheckpointSaver):
+            raise ValueError(f"factory: it must return a saver on the connection, not {type(saver).__name__}")
+        return saver
 
     @asynccontextmanager
     async def _async_saver(self, site: Site) -> AsyncIterator[Any]:

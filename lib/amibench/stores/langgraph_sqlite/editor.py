@@ -1,13 +1,26 @@
 """SqliteSaver's two tables: a record is a row of `checkpoints`, and `writes` is its side table."""
 
+from dataclasses import replace
+
 from amibench.editing.codecs import json_codec
 from amibench.editing.editor import Record
 from amibench.editing.folder import Folder
 from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Storage
+from amibench.editing.storage import Cells, Reach, Row, Storage
 from amibench.errors import NotApplicable
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.editor import CheckpointEditor
+
+ADDED = "(added metadata)"  # a key of a record's content
+_LANGGRAPHS_OWN = {
+    "source",
+    "step",
+    "parents",
+    "run_id",
+    "writes",
+    "thread_id",
+    "counters_since_delta_snapshot",
+}
 
 
 class Editor(CheckpointEditor):
@@ -16,6 +29,24 @@ class Editor(CheckpointEditor):
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"checkpoints.db": Sqlite()})
+
+    def record(self, context: str, row: Row) -> Record:
+        """What a user's saver adds to the metadata is content, as an added column is: it may be a tag."""
+        record, stored = super().record(context, row), row.cells["metadata"]
+        codec = json_codec(stored) if "factory" in self.options else None
+        if codec is None or not isinstance(fields := codec.decode(stored), dict):
+            return record
+        added = {key: value for key, value in fields.items() if key not in _LANGGRAPHS_OWN}
+        if not added:
+            return record
+        blanked = codec.encode({**fields, **dict.fromkeys(added)})  # the keys keep their places
+        return replace(record, content={**record.content, ADDED: added}, metadata={"metadata": blanked})
+
+    def cells(self, record: Record) -> Cells:
+        cells = super().cells(record)
+        if (added := cells.pop(ADDED, None)) and (codec := json_codec(cells["metadata"])):
+            cells["metadata"] = codec.encode({**codec.decode(cells["metadata"]), **added})
+        return cells
 
     def relabelled(self, record: Record) -> Cells:
         stored = record.metadata["metadata"]
