@@ -1,11 +1,12 @@
 PYTHON ?= python3
 PARAMS ?= params/default.yaml
 OUT ?= outputs/latest
+REFERENCE ?= outputs/reference
 BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -n auto --dist loadscope
 
-.PHONY: run test test-all lint lab servers recheck bench lock
+.PHONY: run test test-all lint lab servers recheck bench reference notebooks lock
 
 run: $(READY)
 	$(BIN)/amibench sweep "$(PARAMS)" --out "$(OUT)"
@@ -27,6 +28,30 @@ lab: $(READY)
 
 servers: $(READY)
 	$(BIN)/python -m amibench.servers.install .servers
+
+# make turns any failing recipe into status 2. Only under --question does it pass on a 1, from a line marked +.
+ifeq ($(MAKECMDGOALS)$(findstring n,$(firstword -$(MAKEFLAGS))),recheck)
+MAKEFLAGS += --question
+recheck: ALWAYS := +
+endif
+recheck: OUT = outputs/recheck
+recheck:
+	$(ALWAYS)@MAKEFLAGS= $(MAKE) -s --no-print-directory $(READY) PYTHON="$(PYTHON)"
+	$(ALWAYS)$(BIN)/amibench recheck "$(REFERENCE)" --out "$(OUT)"
+
+bench: $(READY)
+	$(BIN)/python benchmarks/bench.py
+
+# Needs the servers. Measures all that is committed under outputs/reference again.
+reference: $(READY)
+	$(BIN)/amibench sweep params/draft.yaml --out outputs/reference
+	for name in calibration langgraph versions; do \
+		$(BIN)/amibench sweep params/$$name.yaml --out outputs/reference/$$name || exit; done
+	$(BIN)/amibench coverage params/coverage.yaml --out outputs/reference/coverage
+	$(MAKE) notebooks
+
+notebooks: $(READY)
+	$(BIN)/python -m amibench.sweep.notebook notebooks/*.ipynb
 
 lock: $(READY)
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from amibench.editing.sqlite import Sqlite
     from amibench.errors import BadInput, NotApplicable
     from amibench.explorer import explore
+    from amibench.reporting.changes import compare
     from amibench.reporting.charts import matrix
     from amibench.reporting.claims import comparison
     from amibench.reporting.tables import load, verdicts
@@ -34,6 +35,7 @@ __all__ = [
     "Row",
     "RowEditor",
     "Sqlite",
+    "compare",
     "comparison",
     "coverage_map",
     "explore",
@@ -56,6 +58,7 @@ _HOMES = {
     "editing.sqlite": ["Sqlite"],
     "errors": ["BadInput", "NotApplicable"],
     "explorer": ["explore"],
+    "reporting.changes": ["compare"],
     "reporting.charts": ["matrix"],
     "reporting.claims": ["comparison"],
     "reporting.tables": ["load", "verdicts"],

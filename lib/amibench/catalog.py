@@ -31,6 +31,7 @@ class Store:
     role: str = "custom"  # framework, product, or control (a calibration instrument)
     protects: str = ""  # what its makers say that it protects
     packages: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     server: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     options: dict[str, Option] = field(default_factory=dict)

@@ -14,6 +14,9 @@ from amibench.commands import BAD_INPUT, FAULT
 from amibench.errors import BadInput, choose
 
 PATH = click.Path(path_type=Path)
+JOBS = click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Subjects at once. Default: what fits here."
+)
 
 
 class _Stopped(BaseException):
@@ -52,7 +55,7 @@ class _Commands(click.Group):
 def main() -> None:
     """When someone edits an AI agent's stored memory, does the store notice?
 
-    Exit status: 0 done; 1 --fail-on matched, or compare found a difference; 2 bad input;
+    Exit status: 0 done; 1 --fail-on matched, or compare or recheck found a difference; 2 bad input;
     3 a trial ended as error or control_failed, or nothing was scored.
     """
 
@@ -60,9 +63,7 @@ def main() -> None:
 @main.command()
 @click.argument("params", type=PATH, required=False)
 @click.option("--out", type=PATH, default="outputs/latest", show_default=True, help="The run's folder.")
-@click.option(
-    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Subjects at once. Default: what fits here."
-)
+@JOBS
 @click.option(
     "--fail-on",
     type=click.Choice(["accepted"], case_sensitive=False),
@@ -108,6 +109,17 @@ def compare(old: Path, new: Path) -> int:
     from amibench.commands.compare import run
 
     return run(old, new)
+
+
+@main.command()
+@click.argument("reference", metavar="DIR", type=PATH)
+@click.option("--out", type=PATH, default="outputs/recheck", show_default=True, help="The new run's folder.")
+@JOBS
+def recheck(reference: Path, out: Path, jobs: int | None) -> int:
+    """Measure the subjects of the run in DIR on their latest releases, and compare."""
+    from amibench.commands.recheck import run
+
+    return run(reference, out, jobs)
 
 
 @main.command()

@@ -1,0 +1,16 @@
+"""The baseline's edit, in an interpreter of its own: cold_edit.py FOLDER OPTIONS EDIT VARIANT"""
+
+import json
+import sys
+from pathlib import Path
+
+from amibench.editing.storage import Reach
+from amibench.method.edits import Edits, applied
+from amibench.model import Case
+from amibench.stores.langgraph_sqlite.editor import Editor
+
+folder, options, *case = sys.argv[1:]
+editor = Editor(Reach(Path(folder), json.loads(options)))
+before = editor.storage.read()
+if case[0] != "T9":  # which only copies files
+    editor.storage.write(before, applied(editor, before, Edits(editor, before).change(Case(*case))))

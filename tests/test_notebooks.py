@@ -1,0 +1,29 @@
+"""nbval runs the notebooks; these tests show that it would notice."""
+
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from conftest import ROOT
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def test_one_changed_verdict_fails_nbval(tmp_path):
+    live = (ROOT / "notebooks/02-subject.ipynb").read_text()
+    changed = live.replace("T6 standard       ACCEPTED", "T6 standard       REJECTED")
+    assert changed != live
+    (tmp_path / "changed.ipynb").write_text(changed)
+    command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", "changed.ipynb"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "1 failed, 4 passed" in done.stdout
+
+
+@pytest.mark.parametrize("file", NOTEBOOKS, ids=lambda file: file.stem)
+def test_every_cell_is_saved_executed(file):
+    """nbval passes over a cell that is not."""
+    cells = [cell for cell in nbformat.read(file, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert "error" not in [output.output_type for cell in cells for output in cell.outputs]
