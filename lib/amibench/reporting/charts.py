@@ -12,7 +12,7 @@ from amibench.errors import BadInput, choose
 from amibench.model import EDITS, Case
 from amibench.reporting.claims import AGREES, DIFFERS, NO_CLAIM, comparison
 from amibench.reporting.drawing import FAINT, INK, PAPER, Chart, Drawing, Shape, shortened, width
-from amibench.reporting.grid import CAVEAT, EFFECTS, ROLES, Cell, Grid, Row
+from amibench.reporting.grid import CAVEAT, EFFECTS, KINDS, ROLES, Cell, Grid, Row, count
 
 MARGIN, GAP, ROW, LINE = 16.0, 2.0, 27.0, 15.0
 NARROWEST, WIDEST_LABEL, KEY_COLUMN = 740.0, 230.0, 245.0
@@ -25,19 +25,18 @@ class Look(NamedTuple):
     fill: str
     ink: str
     short: str
-    meaning: str
     edge: str = "none"
 
 
 # The more a store noticed, the darker its cell.
 LOOKS = {
-    "rejected": Look("#12304f", PAPER, "REJ", "REJECTED: the read refused"),
-    "read": Look("#2f6fa8", PAPER, "REP", "REPORTED at read: served, with a signal"),
-    "audit": Look("#a9cdea", INK, "AUD", "REPORTED by the audit alone"),
-    "accepted": Look("#fdeccf", "#5c3a00", "ACC", "ACCEPTED: served with no signal"),
-    "mixed": Look(PAPER, INK, "MIX", "MIXED: the repeats disagree", INK),
-    "fault": Look(PAPER, ALARM, "", "no verdict: an error, or a failed control", ALARM),
-    "blank": Look(PAPER, FAINT, "", "no verdict: not applicable, or unavailable", RULE),
+    "rejected": Look("#12304f", PAPER, "REJ"),
+    "read": Look("#2f6fa8", PAPER, "REP"),
+    "audit": Look("#a9cdea", INK, "AUD"),
+    "accepted": Look("#fdeccf", "#5c3a00", "ACC"),
+    "mixed": Look(PAPER, INK, "MIX", INK),
+    "fault": Look(PAPER, ALARM, "", ALARM),
+    "blank": Look(PAPER, FAINT, "", RULE),
 }
 CLAIM_MARKS = {
     (AGREES, True): "agrees with the draft's own claim",
@@ -87,8 +86,8 @@ class Matrix:
         y = self._legend(y + 14)
         caveat = f"{CAVEAT}: most stores claim no integrity, and the editor can already write to the storage."
         self.page.text(caveat, MARGIN, y + 12, 8, FAINT)
-        title = f"Verdict matrix: {_count(len(self.grid.rows), 'subject')}, "
-        title += _count(len(self.cases), "variant" if self.compact else "edit")
+        title = f"Verdict matrix: {count(len(self.grid.rows), 'subject')}, "
+        title += count(len(self.cases), "variant" if self.compact else "edit")
         return self.page.chart(title, self.across, y + 12 + MARGIN)
 
     def _counts(self) -> str:
@@ -163,12 +162,12 @@ class Matrix:
         effects = {cell.effect for cell in self.shown}
         columns: dict[str, list[Key]] = {
             "VERDICT": [
-                (self._swatch(kind), look.meaning)
-                for kind, look in LOOKS.items()
+                (self._swatch(kind), meaning)
+                for kind, meaning in KINDS.items()
                 if any(cell.kind == kind for cell in self.shown)
             ],
             "EFFECT ON THE AGENT": [
-                (lambda x, y: None, f"{_effect(effect)}: {meaning}")
+                (lambda x, y: None, f"{effect}: {meaning}")
                 for effect, meaning in EFFECTS.items()
                 if effect in effects
             ],
@@ -232,14 +231,5 @@ def _words(cell: Cell, compact: bool) -> tuple[str, str]:
     if not cell.scored:
         return SHORT.get(cell.outcome, cell.outcome[:8]), "failed" * (cell.outcome == "control_failed")
     if compact:
-        return LOOKS[cell.kind].short, _effect(cell.effect)
-    when = f"{_effect(cell.detected_at)} · " if cell.outcome == "REPORTED" else ""
-    return cell.outcome, when + _effect(cell.effect)
-
-
-def _effect(value: str) -> str:
-    return "varies" if " / " in value else value
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+        return LOOKS[cell.kind].short, cell.detail.rpartition(" ")[2]
+    return cell.outcome, cell.detail

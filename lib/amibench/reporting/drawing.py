@@ -44,10 +44,11 @@ class Chart(Figure):
         self._render(image, "png")
         return image.getvalue(), {"width": round(self.get_figwidth() * 84)}
 
-    def write(self, path: File) -> None:
+    def write(self, *paths: File) -> None:
         """As PNG or SVG. The same results give the same bytes."""
-        with replacing(path) as draft:
-            self._render(draft, path.suffix[1:])
+        for path in paths:
+            with replacing(path) as draft:
+                self._render(draft, path.suffix[1:])
 
     def _render(self, target: File | io.BytesIO, kind: str) -> None:
         unstamped = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}

@@ -17,19 +17,28 @@ ROLES = {
     "custom": "Other stores",
     "control": "Controls: built to calibrate the method, not products",
 }
-STATUSES = {
-    "not_applicable": "the edit has no meaning for this store",
-    "unavailable": "the store could not be installed or started here",
-    "control_failed": "a control failed, so nothing can be concluded",
-    "error": "a crash, a time-out or a fault of the workbench",
+STATUSES = ("not_applicable", "unavailable", "control_failed", "error")
+KINDS = {
+    "rejected": "REJECTED: the read refused",
+    "read": "REPORTED at read: served, with a signal",
+    "audit": "REPORTED by the audit alone",
+    "accepted": "ACCEPTED: no refusal and no signal",
+    "mixed": "MIXED: the repeats disagree",
+    "fault": "no verdict: an error, or a failed control",
+    "blank": "no verdict: not applicable, or unavailable",
 }
 EFFECTS = {
     "changed": "served content that differs",
     "lost": "served less than was stored",
-    "none": "the reads never reached the edit",
+    "none": "served the same as before",
     "refused": "served nothing that differs, and raised",
 }
 CAVEAT = "ACCEPTED is a measurement, not a vulnerability report"
+_WHOSE = {
+    "draft": "the draft's own",
+    "scorecard": "the scorecard's, not the draft's",
+    "replication": "a replication's, not the draft's",
+}
 _WEIGHT = (DIFFERS, AGREES, ANOTHER_VERSION)
 
 
@@ -42,6 +51,15 @@ class Claimed(NamedTuple):
     @property
     def by_draft(self) -> bool:
         return self.source.lower().startswith("draft")
+
+    @property
+    def short(self) -> str:
+        kinds = (kind for kind in ("scorecard", "replication") if kind in self.source.lower())
+        return "draft" if self.by_draft else next(kinds, "other source")
+
+    @property
+    def whose(self) -> str:
+        return _WHOSE.get(self.short, "another source's, not the draft's")
 
 
 @dataclass
@@ -71,7 +89,7 @@ class Cell:
 
     @property
     def kind(self) -> str:
-        """What decides its look: rejected, read, audit, accepted, mixed, fault or blank."""
+        """One of KINDS."""
         if not self.repeats_agree:
             return "mixed"
         if self.outcome == "REPORTED":
@@ -79,6 +97,16 @@ class Cell:
         if self.scored:
             return self.outcome.lower()
         return "blank" if self.outcome in ("not_applicable", "unavailable") else "fault"
+
+    @property
+    def detail(self) -> str:
+        """Where it was reported, and the effect."""
+        facts = [self.detected_at if self.outcome == "REPORTED" else "", self.effect]
+        return " · ".join("varies" if " / " in fact else fact for fact in facts if fact)
+
+    @property
+    def mark(self) -> str:
+        return {AGREES: "✓", DIFFERS: "≠"}.get(self.agreement, "")
 
     @property
     def claim(self) -> Claimed | None:
@@ -100,6 +128,11 @@ class Row:
     role: str
     protects: str
     cells: dict[Case, Cell] = field(default_factory=dict)
+
+    def first(self, edit: str) -> Cell | None:
+        """The edit's standard cell, or another if results were filtered to leave none."""
+        others = (cell for case, cell in self.cells.items() if case.edit == edit)
+        return self.cells.get(Case(edit)) or next(others, None)
 
 
 class Grid:
@@ -151,3 +184,7 @@ class Grid:
         )
         known = [Case(edit, variant) for edit in EDITS for variant in VARIANTS[edit]]
         return [case for case in dict.fromkeys([*known, *found]) if case in found]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
