@@ -5,11 +5,16 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from amibench.errors import Unavailable
-from amibench.servers import postgres
+from amibench.servers import mongodb, postgres, redis
 from amibench.servers.process import serving
 from amibench.servers.programs import Installation
 
-_FINDERS = {"postgres": postgres.find, "postgres-vector": postgres.find_with_vector}
+FINDERS = {
+    "postgres": postgres.find,
+    "postgres-vector": postgres.find_with_vector,
+    "redis": redis.find,
+    "mongodb": mongodb.find,
+}
 
 
 class Server(NamedTuple):
@@ -32,6 +37,6 @@ def running(name: str) -> Iterator[Server]:
 
 
 def _find(name: str) -> Installation:
-    if name not in _FINDERS:
-        raise Unavailable(f"no server named {name!r} is known; there are {', '.join(_FINDERS)}")
-    return _FINDERS[name]()
+    if name not in FINDERS:
+        raise Unavailable(f"no server named {name!r} is known; there are {', '.join(FINDERS)}")
+    return FINDERS[name]()

@@ -41,9 +41,9 @@ class Installation(NamedTuple):
 
 
 def candidates(program: str) -> Iterator[Path]:
-    """Every copy of a program, the preferred one first. Links are followed, to where its files are."""
+    """Every copy of a program, the preferred one first."""
     paths = (folder / program for folder in _folders())
-    found = (path.resolve() for path in paths if os.access(path, os.X_OK) and path.is_file())
+    found = (_at_home(path) for path in paths if os.access(path, os.X_OK) and path.is_file())
     return iter(dict.fromkeys(found))
 
 
@@ -73,6 +73,12 @@ def _version(program: Path, modified: int) -> str | None:
         return None
     found = re.search(rb"\d+(\.\d+)+|\d+(beta|rc|devel)\d*", done.stdout)
     return found[0].decode() if found else None
+
+
+def _at_home(path: Path) -> Path:
+    """Follow a link to where the program's files are, unless that renames it: Redis acts by its name."""
+    target = path.resolve()
+    return target if target.name == path.name else path.parent.resolve() / path.name
 
 
 def _folders() -> list[Path]:

@@ -1,0 +1,69 @@
+import re
+from functools import wraps
+from typing import Any
+
+import redis.asyncio
+from langgraph.checkpoint.redis import AsyncRedisSaver, RedisSaver
+from redis.exceptions import ResponseError
+
+from amibench.stores._langgraph.driver import GraphDriver, is_async, preload
+from amibench.workers.driver import Site
+
+__all__ = ["Driver", "is_fault", "preload"]
+
+_SERVER_TROUBLE = re.compile(r"\b(BUSY|MISCONF|OOM|Timeout limit was reached|unknown command)\b")
+
+
+def is_fault(error: BaseException) -> bool:
+    return isinstance(error, ResponseError) and bool(_SERVER_TROUBLE.search(str(error)))
+
+
+class Driver(GraphDriver):
+    def __init__(self, site: Site) -> None:
+        # The saver's own async connection mangles a unix:// URL. It too would choose protocol 2.
+        kind = redis.asyncio.Redis if is_async(site.options) else redis.Redis
+        client = self.enter(kind(unix_socket_path=site.server, protocol=2))
+        if is_async(site.options):
+            saver = self.enter(AsyncRedisSaver(redis_client=client))  # which sets it up
+        else:
+            saver = RedisSaver(redis_client=client)
+            saver.setup()
+        super().__init__(site, saver)
+
+    def seed(self, context: str) -> dict[str, Any]:
+        """Give the saver each write once more after the run, so that no result depends on a race.
+
+        LangGraph saves a checkpoint and its writes side by side. Where the checkpoint lands last it clears
+        the `has_writes` flag, and the saver then overlooks those writes.
+        """
+        name = "aput_writes" if self.asynchronous else "put_writes"
+        put_writes, calls = getattr(self.saver, name), []
+
+        @wraps(put_writes)
+        def noted(*arguments: Any) -> Any:
+            calls.append(arguments)
+            return put_writes(*arguments)
+
+        setattr(self.saver, name, noted)
+        seeded = super().seed(context)
+        delattr(self.saver, name)
+        for arguments in calls:
+            done = put_writes(*arguments)
+            if self.asynchronous:
+                self.wait(done)
+        return seeded
+
+    def history(self, context: str) -> list[dict[str, Any]]:
+        """The sync saver lists chat messages still in their stored form. Show their fields, as elsewhere."""
+        states = super().history(context)
+        for values in (state["values"] for state in states):
+            if not self.asynchronous and isinstance(values.get("messages"), list):
+                values["messages"] = list(map(_fields, values["messages"]))
+        return states
+
+
+def _fields(message: Any) -> Any:
+    stored = isinstance(message, dict) and message.get("type") == "constructor"
+    if not stored or not isinstance(message.get("kwargs"), dict):
+        return message
+    return {name: value for name, value in message["kwargs"].items() if value}

@@ -1,0 +1,171 @@
+"""RedisSaver's keys. A record is a JSON document under `checkpoint:`, and its writes are documents too.
+
+The saver finds a thread's newest checkpoint by a pointer, and a checkpoint's writes by a flag in it and
+a sorted set of their keys. An edit that left these behind would go unread, so all three are kept true.
+"""
+
+import json
+from base64 import b64decode, b64encode
+from dataclasses import replace
+from typing import Any
+
+from amibench.editing.codecs import JSON_TEXT, Codec, decodes, granted, json_codec
+from amibench.editing.editor import Head, Record
+from amibench.editing.redis import KEY, TYPE, Redis
+from amibench.editing.storage import Cells, Reach, Row, Storage, Tables, remove
+from amibench.errors import NotApplicable
+from amibench.stores._langgraph import checkpoints
+from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor
+from amibench.stores._langgraph.shape import Shape
+
+POINTERS, WRITE_KEYS, FLAG = "checkpoint_latest", "write_keys_zset", "has_writes"
+_PLACE = ("thread_id", "checkpoint_ns", "checkpoint_id")
+_BLOB = Codec(
+    lambda text: json.loads(b64decode(text, validate=True)),
+    lambda value: b64encode(json.dumps(value, separators=(",", ":")).encode()).decode(),
+)
+
+
+class _Shape(Shape):
+    @property
+    def namespace(self) -> str:
+        return super().namespace or "__empty__"
+
+
+class Editor(CheckpointEditor):
+    table = "checkpoint"
+    writes = "checkpoint_write"
+    value = "blob"
+    metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")
+
+    @property
+    def shape(self) -> Shape:
+        return _Shape.of(self.options)
+
+    def open(self, reach: Reach) -> Storage:
+        return Redis(str(reach.server))
+
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        listings = _listings(tables)
+        return [
+            replace(
+                record,
+                content=_without_keys(record.content),
+                link=record.link or None,
+                rows=_with_listings(listings, list(record.rows)),
+            )
+            for record in super().records(tables, context)
+        ]
+
+    def cells(self, record: Record) -> Cells:
+        cells = {**super().cells(record), str(self.link): record.link or ""}
+        return {KEY: _key(self.table, cells), **cells, FLAG: False}
+
+    def replace(self, tables: Tables, old: Record, new: Record) -> None:
+        document = old.rows[0].cells
+        flag = document[FLAG]
+        super().replace(tables, old, new)
+        document[FLAG] = flag
+        self._refile(tables, old)
+
+    def delete(self, tables: Tables, record: Record) -> None:
+        super().delete(tables, record)
+        self._refile(tables, record)
+
+    def insert(self, tables: Tables, record: Record) -> None:
+        super().insert(tables, record)
+        self._refile(tables, None)
+
+    def tampered(self, record: Record) -> Cells:
+        content = {**record.content, "checkpoint": granted(record.content["checkpoint"])}
+        if DELTAS in content:
+            content[DELTAS] = [
+                {**write, self.value: _BLOB.encode(granted(_BLOB.decode(write[self.value])))}
+                for write in content[DELTAS]
+            ]
+        return content
+
+    def unencrypted(self, record: Record) -> Cells:
+        raise NotApplicable("the content is not encrypted")
+
+    def relabelled(self, record: Record) -> Cells:
+        metadata = checkpoints.relabelled(JSON_TEXT.decode(record.metadata["metadata"]))
+        # The second `source` is the copy that the search index filters by.
+        return {**record.metadata, "metadata": JSON_TEXT.encode(metadata), "source": metadata["source"]}
+
+    def retimed(self, record: Record) -> Cells:
+        a_day = 86_400_000
+        return {**record.metadata, "checkpoint_ts": record.metadata["checkpoint_ts"] - a_day}
+
+    def traces(self, tables: Tables, record: Record) -> list[Row]:
+        found = super().traces(tables, record)
+        outer = {row.cells[KEY] for row in found if row.table == self.table}
+        pointers = [Row(POINTERS, cells) for cells in tables.get(POINTERS, []) if cells["value"] in outer]
+        return [*_with_listings(_listings(tables), found), *pointers]
+
+    def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
+        ((_, forged),) = super().pending_write(tables, newest)
+        forged.update(type="json", blob=_BLOB.encode(checkpoints.MSGPACK.decode(forged[self.value])))
+        return [Row(self.writes, forged), self._filed(forged)]
+
+    def head(self, tables: Tables, context: str) -> Head | None:
+        pointer = self._pointer(tables, context)
+        records = self.records(tables, context)
+        named = (record.id for record in records if pointer and record.rows[0].cells[KEY] == pointer["value"])
+        flagged = tuple(record.rows[0] for record in records[-2:])
+        return Head(next(named, None), (Row(POINTERS, pointer), *flagged)) if pointer else None
+
+    def move_head(self, tables: Tables, context: str) -> None:
+        pointer = self._pointer(tables, context)
+        documents = [record.rows[0].cells for record in self.records(tables, context)]
+        if pointer and documents:
+            pointer["value"] = documents[-1][KEY]
+        elif pointer:
+            remove(tables, Row(POINTERS, pointer))
+        listed = {cells[KEY] for cells in tables.get(WRITE_KEYS, [])}
+        for document in documents[-2:]:  # no edit files a write under an older one that had none
+            document[FLAG] = document[FLAG] or _key(WRITE_KEYS, document) in listed
+
+    def codec(self, row: Row, column: str) -> Codec | None:
+        if (row.table, column) == (self.writes, self.value):
+            return _BLOB if decodes(_BLOB, row.cells[column]) else None
+        return json_codec(row.cells[column])
+
+    def _pointer(self, tables: Tables, context: str) -> Cells | None:
+        key = f"{POINTERS}:{context}:{self.shape.namespace}"
+        return next((cells for cells in tables.get(POINTERS, []) if cells[KEY] == key), None)
+
+    def _refile(self, tables: Tables, old: Record | None) -> None:
+        """Strike the delta writes of `old` off their sets, and file those that were just added."""
+        for row in old.rows if old else ():
+            if row.table == WRITE_KEYS:
+                remove(tables, row)
+        tables[WRITE_KEYS] += [self._filed(cells).cells for cells in tables[self.writes] if KEY not in cells]
+
+    def _filed(self, write: Cells) -> Row:
+        """Give a write its key, and return the row that lists it."""
+        write[KEY] = _key(self.writes, write, write["task_id"], write["idx"])
+        listing = {
+            KEY: _key(WRITE_KEYS, write),
+            TYPE: "zset",
+            "member": write[KEY],
+            "score": float(write["idx"]),
+        }
+        return Row(WRITE_KEYS, listing)
+
+
+def _key(prefix: str, cells: Cells, *more: Any) -> str:
+    return ":".join(map(str, (prefix, *(cells[column] for column in _PLACE), *more)))
+
+
+def _without_keys(content: Cells) -> Cells:
+    rest = {column: value for column, value in content.items() if column not in (KEY, FLAG)}
+    return {**rest, DELTAS: list(map(_without_keys, rest[DELTAS]))} if DELTAS in rest else rest
+
+
+def _listings(tables: Tables) -> dict[str, Row]:
+    return {cells["member"]: Row(WRITE_KEYS, cells) for cells in tables.get(WRITE_KEYS, [])}
+
+
+def _with_listings(listings: dict[str, Row], rows: list[Row]) -> tuple[Row, ...]:
+    return (*rows, *(listings[row.cells[KEY]] for row in rows if row.cells[KEY] in listings))
