@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
+from langchain_core.callbacks import CallbackManager
 from langgraph.checkpoint.memory import MemorySaver
 
 from amibench.stores._langgraph.shape import Shape
@@ -14,15 +15,12 @@ from amibench.workers.driver import Site
 
 
 def preload(options: dict[str, Any]) -> None:
-    """LangGraph and the cipher load much on first use, so a graph is used once, on a saver in memory."""
-    shape = Shape.of(options)
-    chosen = workload(shape)
-    serde = _encrypted(bytes(32)) if options.get("serializer") == "encrypted" else None
-    if serde:
+    """LangGraph and the cipher load much on first use, so each is used once, with no store."""
+    if options.get("serializer") == "encrypted":
+        serde = _encrypted(bytes(32))
         serde.loads_typed(serde.dumps_typed({}))
-    graph, thread = chosen.builder.compile(checkpointer=MemorySaver()), _thread("warm-up")
-    list(graph.get_state_history(thread))
-    graph.get_state(thread)
+    workload(Shape.of(options)).builder.compile(checkpointer=MemorySaver()).get_state(_thread("warm-up"))
+    CallbackManager.configure()  # as invoke would, but with no thread
 
 
 def is_integrity(error: BaseException) -> bool:
