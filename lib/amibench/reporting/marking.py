@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 
+from amibench.editing.spelling import common_start
 from amibench.model import canonical
 from amibench.reporting.alignment import aligned
 from amibench.reporting.text import printable
@@ -74,8 +75,8 @@ def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int
 
 def _long_strings(old: str, new: str) -> Sides:
     """Only the part that differs is marked, and it is never the part that is cut."""
-    start = _common(old, new)
-    end = _common(old[start:][::-1], new[start:][::-1])
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
     before, after = old[:start], old[len(old) - end :]
     before = before if len(before) <= 24 else "…" + before[-20:]
 
@@ -86,12 +87,6 @@ def _long_strings(old: str, new: str) -> Sides:
         )
 
     return Sides(side("del", old), side("ins", new))
-
-
-def _common(old: str, new: str) -> int:
-    """The length of their common start."""
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))
 
 
 def _neighbour(value: Any) -> Markup:
