@@ -1,11 +1,13 @@
 """Params as people type and save them."""
 
+import json
 import subprocess
 import sys
 import unicodedata
 
 import notes
 import pytest
+import yaml
 from conftest import ROOT
 
 from amibench.params.plan import read_plan
@@ -24,9 +26,9 @@ SAME = {
     "document-marks": f"---\n{CLEAN}...\n".encode(),
     "quoted-number": CLEAN.replace("3", "'3'").encode(),
     "no-brackets": CLEAN.replace("[", "").replace("]", "").encode(),
-    "one-for-a-list": b"repeats: 3\nedits:\nsubjects: {store: langgraph-sqlite, serializer: [plain, encrypted]}",
+    "one-for-a-list": CLEAN.replace("- ", "  ").encode(),
     "merge-key": b"repeats: 3\nsubjects:\n- &a {store: langgraph-sqlite}\n- {<<: *a, serializer: encrypted}",
-    "json": b'{"repeats": 3, "subjects": [{"store": "langgraph-sqlite", "serializer": ["plain", "encrypted"]}]}',
+    "json": json.dumps(yaml.safe_load(CLEAN), indent=2).encode(),
 }
 ONE = "subjects:\n  - store: langgraph-sqlite\n"
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -60,7 +62,8 @@ REFUSED = {
     "version": (ONE + "    packages: {langgraph: newest}", "not a version"),
     "bare-range": (ONE + "    packages:\n      langgraph: >=1.0", "put a version range in quotes"),
     "size": ("#" * 300_000, "limit of 256 KiB"),
-    "nesting": ("subjects: " + "[" * 100_000, "limit of 12 levels"),
+    "nesting": ("subjects: " + "[" * 50 + "]" * 50, "limit of 12 levels"),
+    "endless-nesting": ("subjects: " + "[" * 100_000, "nest"),
     "alias-bomb": (BOMB, "limit of 20000 values"),
     "aliases": ("a: &a x\nb: [" + "*a, " * 300 + "]", "limit of 200 aliases"),
     "self-alias": ("subjects: &a [*a]", "refers to nothing complete"),

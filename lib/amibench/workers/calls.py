@@ -9,7 +9,6 @@ from typing import Any
 from amibench.workers import failures
 from amibench.workers.driver import Site
 from amibench.workers.listener import MOST_SIGNALS, Listener
-from amibench.workers.loading import own_files
 from amibench.workers.readable import readable
 
 
@@ -30,7 +29,7 @@ def write(module: ModuleType, site: Site, seed: list[str], append: list[str]) ->
         return {"failed": failures.describe(error)}
     del driver
     gc.collect()  # flushes the files that it left open, as the end of an interpreter would
-    return {**reply, "files": own_files()}
+    return reply
 
 
 def read(module: ModuleType, site: Site, context: str) -> dict[str, Any]:

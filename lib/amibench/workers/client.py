@@ -80,7 +80,6 @@ class Worker:
         if "failed" in reply:
             cause = f"writing to an untouched store raised {self.scrub(reply['failed'])}"
             raise ControlFailed(f"{control}: {cause}") if control else Fault(cause)
-        self.own_files.update(reply.pop("files", ()))
         return json.loads(self.scrub(json.dumps(reply)))
 
     def stop(self) -> None:
@@ -102,6 +101,7 @@ class Worker:
             )
         if "fault" in reply:
             raise Fault(reply["fault"], code)
+        self.own_files.update(reply.pop("files"))
         return reply
 
 

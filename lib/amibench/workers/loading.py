@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import sys
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
@@ -43,8 +44,13 @@ def import_libraries_of(file: Path) -> None:
                     importlib.import_module(name)
 
 
-def own_files() -> list[str]:
-    """The loaded source files that no lock covers: the user's code."""
+def _latest_modules(skip: int) -> list[ModuleType]:
+    # From the end: touching every module would make a forked child copy their pages.
+    return list(islice(reversed(sys.modules.values()), max(len(sys.modules) - skip, 0)))
+
+
+def own_files(skip: int = 0) -> list[str]:
+    """The source files that no lock covers, the user's code, among the modules after the first `skip`."""
     covered = tuple(f"{Path(root)}/" for root in (sys.prefix, sys.base_prefix, PACKAGE))
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in _latest_modules(skip))
     return sorted({file for file in files if isinstance(file, str) and not file.startswith(covered)})

@@ -46,7 +46,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     }
     processes.adopt_orphans()
     gc.freeze()  # keeps the collector from copying every page in every child
-    _send(replies, found)
+    _send(replies, {**found, "files": loading.own_files()})
 
     for line in requests:
         child = os.fork() if forking else 0
@@ -59,9 +59,9 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
 
 
 def _answer(module: ModuleType, site: Any, request: dict[str, Any], replies: IO[str]) -> NoReturn:
-    from amibench.workers import calls, failures
+    from amibench.workers import calls, failures, loading
 
-    code = 1
+    code, imported = 1, len(sys.modules)
     try:
         os.chdir(site.home)
         atexit._clear()  # what the import registered belongs to the parent
@@ -77,7 +77,7 @@ def _answer(module: ModuleType, site: Any, request: dict[str, Any], replies: IO[
         except BaseException as error:
             reply = {"fault": failures.describe(error)}
         atexit._run_exitfuncs()
-        _send(replies, reply)
+        _send(replies, {**reply, "files": loading.own_files(imported)})
         code = 0
     except BaseException:
         traceback.print_exc()
