@@ -6,29 +6,23 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from amibench.environments.locks import LOCK_NAME, Lock
+from amibench.environments import cached
+from amibench.environments.locks import LOCK_NAME, UNINSTALLABLE, Lock
 from amibench.environments.uv import uv
 from amibench.files import sha256
-from amibench.paths import cache
+
+# Copies, since nltk refuses hard-linked files, and a subject must not reach uv's cache.
+SYNC = ("pip", "sync", "--compile-bytecode", "--link-mode=copy", "--allow-empty-requirements")
 
 
 def interpreter(lock: Lock) -> Path:
-    folder = cache() / "environments" / sha256(lock.key, sys.version, sys.base_prefix)[:24]
+    folder = cached("environments") / sha256(lock.key, sys.version, sys.base_prefix)[:24]
     python, ready = folder / "bin" / "python", folder / ".ready"
-    folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not (ready.exists() and python.exists()):
             shutil.rmtree(folder, ignore_errors=True)  # what an interrupted build left
             uv("venv", "--python", sys.executable, folder, cwd=folder.parent, failure="no environment")
             lock.save(folder)
-            # Copies, since nltk refuses hard-linked files, and a subject must not reach uv's cache.
-            options = (
-                "--python",
-                str(python),
-                "--compile-bytecode",
-                "--link-mode=copy",
-                "--allow-empty-requirements",
-            )
-            uv("pip", "sync", *options, LOCK_NAME, cwd=folder, failure="these packages cannot be installed")
+            uv(*SYNC, "--python", python, LOCK_NAME, cwd=folder, failure=UNINSTALLABLE)
             ready.touch()
     return python

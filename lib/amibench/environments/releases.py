@@ -21,7 +21,7 @@ def with_ranges_expanded(subjects: list[Subject]) -> list[Subject]:
             versions, label = dict(zip(ranges, picked, strict=True)), subject.label
             for name, version in versions.items():
                 if version != ranges[name]:
-                    label = label.replace(name + ranges[name], f"{name}=={version}")
+                    label = label.replace(f" {name}{ranges[name]}", f" {name}=={version}")
             expanded.setdefault(
                 label, replace(subject, label=label, packages={**subject.packages, **versions})
             )
@@ -39,7 +39,7 @@ def _releases(name: str, asked: str) -> list[str]:
     found: list[str] = []
     while len(found) <= MOST_SUBJECTS:
         try:
-            found.append(newest(name + asked + (f",<{found[-1]}" if found else "")))
+            found.append(newest(name + ",!=".join([asked, *found])))
         except Unavailable as error:
             if found and "No solution found" not in str(error):
                 raise BadInput(f"could not list all of {name}{asked}: {error}") from None

@@ -3,11 +3,14 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 from packaging.utils import canonicalize_name, canonicalize_version
+from packaging.version import Version
 
 from amibench.catalog import bundled_stores
 from amibench.errors import BadInput, choose
@@ -20,6 +23,7 @@ AGREES, DIFFERS, NO_CLAIM, ANOTHER_VERSION = "agrees", "differs", "no claim", "a
 NO_VERDICT = "no verdict"
 COLUMNS = ["subject", "edit", "measured", "source", "revision", "claimed", "claimed_for", "agreement"]
 _HEADING = ("source", "revision", "store", "configuration", "packages", *EDITS)
+Files = str | Path | Iterable[str | Path]
 
 
 class Claim(NamedTuple):
@@ -32,7 +36,7 @@ class Claim(NamedTuple):
 
     def is_about(self, store: str, options: dict[str, Any]) -> bool:
         known = bundled_stores().get(store)
-        if store != self.store or known is None or self.configuration not in known.configurations:
+        if store != self.store or known is None:
             return False
         return {**known.defaults, **options} == {**known.defaults, **known.configurations[self.configuration]}
 
@@ -43,12 +47,14 @@ class Claim(NamedTuple):
         )
 
 
-def read_claims(more: Iterable[str | Path] = ()) -> list[Claim]:
+def read_claims(more: Files = ()) -> list[Claim]:
     """Every file in params/claims, and `more`."""
-    return [claim for file in [*sorted(CLAIMS.glob("*.csv")), *map(Path, more)] for claim in _read(file)]
+    given = [more] if isinstance(more, str | Path) else more
+    files = {file.resolve(): file for file in [*sorted(CLAIMS.glob("[!.]*.csv")), *map(Path, given)]}
+    return [claim for file in files.values() for claim in _read(file)]
 
 
-def comparison(frame: pd.DataFrame, claims: Iterable[str | Path] = ()) -> pd.DataFrame:
+def comparison(frame: pd.DataFrame, claims: Files = ()) -> pd.DataFrame:
     """A row for each standard cell and each published claim about it, or one row with `no claim`.
     `claims` names CSV files to read beside the bundled ones."""
     published = read_claims(claims)
@@ -101,31 +107,51 @@ def _agreement(measured: str, claimed: str, same_version: bool) -> str:
 
 
 def _read(file: Path) -> Iterator[Claim]:
-    text = decode(file, 1 << 20).lstrip()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    text = decode(file, 1 << 20)
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows = (row for row in ([cell.strip() for cell in line] for line in lines) if any(row))
     try:
-        heading = [name.strip() and choose("column", name, _HEADING) for name in next(rows, [])]
+        heading = [name and choose("column", name, _HEADING) for name in next(rows, [])]
         if missing := {"source", "store", "configuration"} - set(heading):
             raise BadInput(f"the column {min(missing)!r} is missing")
+        if repeated := [name for name in heading if name and heading.count(name) > 1]:
+            raise BadInput(f"the column {repeated[0]!r} is repeated")
         for row in rows:
-            if any(cell.strip() for cell in row):
-                yield _claim(dict(zip(heading, map(str.strip, row), strict=False)))
+            named = list(zip_longest(heading, row, fillvalue=""))
+            if stray := [cell for name, cell in named if cell and not name]:
+                raise BadInput(f"{stray[0][:60]!r} is under no column; quote a cell that holds {delimiter!r}")
+            yield _claim(dict(named))
     except (BadInput, csv.Error) as error:
-        raise BadInput(f"{file}:{rows.line_num}: {error}") from None
+        raise BadInput(f"{file}:{lines.line_num or 1}: {error}") from None
 
 
 def _claim(row: dict[str, str]) -> Claim:
-    pins = [pin.partition("==") for pin in row.get("packages", "").split()]
-    if not all(version for _, _, version in pins):
-        raise BadInput(f"packages are written name==version, not {row['packages']!r}")
-    store = bundled_stores().get(row.get("store", "").lower())
-    configuration = row.get("configuration", "")
+    for column in ("source", "store", "configuration"):
+        if not row[column]:
+            raise BadInput(f"the {column} is empty")
+    store, configuration = row["store"], row["configuration"]
+    # A claim may be about a store that is not here yet, but a near miss is a slip.
+    if get_close_matches(store.lower().replace("_", "-"), bundled_stores(), cutoff=0.9):
+        store = choose("store", store, bundled_stores())
+        known = bundled_stores()[store].configurations
+        configuration = choose(f"configuration of {store}", configuration, known)
     return Claim(
-        source=row.get("source", ""),
+        source=row["source"],
         revision=row.get("revision", ""),
-        store=store.name if store else row.get("store", ""),  # a claim may be ahead of our stores
+        store=store,
         configuration=configuration,
-        packages={canonicalize_name(name): version for name, _, version in pins},
+        packages=dict(map(_pin, row.get("packages", "").split())),
         verdicts={edit: choose("verdict", row[edit], VERDICTS) for edit in EDITS if row.get(edit)},
     )
+
+
+def _pin(typed: str) -> tuple[str, str]:
+    name, _, version = typed.partition("==")
+    try:
+        Version(version)
+        return canonicalize_name(name, validate=True), version
+    except ValueError:
+        raise BadInput(
+            f"packages are written name==version, with spaces between, not {typed[:60]!r}"
+        ) from None

@@ -7,12 +7,13 @@ from typing import Any
 
 import yaml
 
-from amibench.catalog import store_of
-from amibench.environments.locks import LOCK_NAME
+from amibench.catalog import is_local, is_range, store_of
+from amibench.environments.locks import LOCK_NAME, read_lock
 from amibench.files import write_text
 from amibench.model import Subject
 from amibench.sweep.folder import RunFolder
 
+REPEAT = "repeat.yaml"
 HEADING = "# Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER\n"
 
 
@@ -22,7 +23,7 @@ def write_repeat_params(folder: RunFolder, subjects: list[Subject], records: lis
     ]
     params = {**asdict(folder.settings), "edits": list(folder.settings.edits), "subjects": entries}
     written = yaml.safe_dump(params, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
-    write_text(folder.root / "repeat.yaml", HEADING + written)
+    write_text(folder.root / REPEAT, HEADING + written)
 
 
 def _entry(root: Path, subject: Subject, record: dict[str, Any]) -> dict[str, Any]:
@@ -40,8 +41,11 @@ def _entry(root: Path, subject: Subject, record: dict[str, Any]) -> dict[str, An
     }
     if LOCK_NAME in record["files"]:
         entry["lock"] = f"{record['folder']}/{LOCK_NAME}"
-    if subject.packages:
-        entry["packages"] = {
-            name: record["packages"].get(name, asked) for name, asked in subject.packages.items()
-        }
-    return entry
+        versions = {**dict(read_lock(root / entry["lock"]).pins), **record["packages"]}
+        packages = {name: versions[name] for name in subject.packages if name in versions}
+    else:  # it did not resolve, so a repeat asks the same again
+        packages = {name: rebased(v) if is_local(v) else v for name, v in subject.packages.items()}
+        for name, asked in packages.items():
+            if is_range(asked):  # a range adds itself to the name
+                entry["name"] = entry["name"].replace(f" {name}{asked}", "")
+    return {**entry, "packages": packages} if packages else entry
