@@ -90,7 +90,8 @@ class Drawing:
 
     def chart(self, title: str, across: float, down: float) -> Chart:
         dpi = min(DPI, 72 * (MOST_PIXELS / (across * down)) ** 0.5)
-        figure = Chart(figsize=(across / 72, down / 72), dpi=int(dpi), facecolor=PAPER, layout="none")
+        figure = Chart(figsize=(across / 72, down / 72), dpi=int(dpi), facecolor=PAPER)
+        figure.set_layout_engine("none")
         figure.title = title
         place = Affine2D().scale(1 / across, -1 / down).translate(0, 1) + figure.transFigure
         figure.add_artist(Rectangle((0, 0), 1, 1, color=PAPER, zorder=0))  # what bbox_inches="tight" keeps
@@ -158,12 +159,14 @@ def _families() -> list[str]:
 
 @cache
 def _font(size: float, bold: bool) -> FontProperties:
-    return FontProperties(_families(), "normal", "normal", "bold" if bold else "normal", "normal", size)
+    return FontProperties(family=_families(), style="normal", weight="bold" if bold else "normal", size=size)
 
 
 @cache
 def _face(family: str, bold: bool) -> FT2Font:
-    face = FT2Font(font_manager.findfont(FontProperties([family], weight="bold" if bold else "normal")))
+    face = FT2Font(
+        font_manager.findfont(FontProperties(family=[family], weight="bold" if bold else "normal"))
+    )
     face.set_size(100, 72)
     return face
 

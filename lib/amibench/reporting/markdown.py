@@ -21,7 +21,7 @@ def code(text: object, most: int = 160) -> str:
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]], rest: str = "report.html") -> str:
-    """Cells are Markdown already. Empty columns are left out. The file `rest` has the rows that do not fit."""
+    """Cells are Markdown already. Empty columns are left out; `rest` names the file with every row."""
     listed = [list(map(str, row)) for row in rows]
     shown = listed[:MOST_ROWS]
     used = [index for index in range(len(heading)) if any(row[index] for row in shown)]
