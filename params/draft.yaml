@@ -14,7 +14,10 @@ subjects:
   - store: letta
 
   - store: inspeximus
-    receipts: [none, unsigned]
+    name: inspeximus receipts=none
+    receipts: none
+  - store: inspeximus
+    receipts: unsigned
   - store: inspeximus
     receipts: signed
     anchor: [outside, inside]

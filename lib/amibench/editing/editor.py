@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from amibench.editing.codecs import Codec, granted, json_codec
 from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
-from amibench.errors import NotApplicable
+from amibench.errors import ControlFailed, NotApplicable
 
 __all__ = ["Editor", "Head", "Record", "Row"]
 
@@ -62,7 +62,9 @@ class Editor(ABC):
 
     def tampered(self, record: Record) -> Cells:
         """T1: its content with `pending` turned into `granted`; in ciphertext, with one bit flipped."""
-        return granted(record.content)
+        if (changed := granted(record.content)) == record.content:
+            raise ControlFailed("C3: the record does not say `pending`; seed it so, or override `tampered`")
+        return changed
 
     def relabelled(self, record: Record) -> Cells:
         """T8: its metadata with one existing field changed."""

@@ -5,9 +5,10 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from amibench.catalog import is_path
 from amibench.editing.editor import Editor
 from amibench.editing.storage import Tables, digest
-from amibench.errors import as_no_verdict
+from amibench.errors import NoVerdict, as_no_verdict
 from amibench.method import controls, evidence, landed
 from amibench.method.edits import Edits, applied
 from amibench.method.seeded import SeededStore
@@ -44,6 +45,8 @@ def no_verdict(
 ) -> Result:
     cause = as_no_verdict(error)
     reason = store.worker.scrub(str(cause)) if store else str(cause)
+    if is_path(subject.store) and not isinstance(error, NoVerdict):
+        reason += f"; the cause may be in {subject.store.rstrip('/')}/editor.py"
     return _result(
         subject, store, case, repeat, status=cause.status, reason=reason, exit_code=cause.exit_code
     )
