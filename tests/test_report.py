@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import amibench
+from amibench.catalog import bundled_stores
 from amibench.reporting import markdown
 from amibench.reporting.account import Account
 from amibench.reporting.charts import LOOKS, Matrix
@@ -360,11 +361,19 @@ def test_any_label_fits_the_chart(run, tmp_path):
     assert r"$\frac{$" in texts(figure)
 
 
-def test_controls_come_last_and_are_called_controls(run, tmp_path):
+def test_controls_are_called_controls_and_products_say_what_they_protect(run, tmp_path):
     control = {**run.results[0], "subject": "a rung", "store": "reference", "options": {}}
-    folder = reported(saved(tmp_path, [control, run.results[0]]))
+    product = {**control, "subject": "a product", "store": "continuum"}
+    folder = reported(saved(tmp_path, [control, product, run.results[0]]))
     groups = [group.get_text() for group in html(folder).select(".group")]
-    assert [group.split(":")[0].strip() for group in groups] == ["Agent frameworks", "Controls"]
+    assert [group.split(":")[0].strip() for group in groups] == [
+        "Agent frameworks",
+        "Tamper-evidence products",
+        "Controls",
+    ]
+    protects = bundled_stores()["continuum"].protects
+    assert html(folder).select(".protects")[1].get_text() == protects
+    assert protects in section(folder, "Verdicts")
     assert "`a rung` (control)" in section(folder, "Verdicts")
 
 

@@ -1,21 +1,21 @@
 """The verdict matrix as a chart. Every fact in it is a word or a shape; colour only repeats it."""
 
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple
 
 import pandas as pd
 
 from amibench.errors import BadInput, choose
 from amibench.model import EDITS, Case
-from amibench.reporting.claims import AGREES, DIFFERS, NO_CLAIM, comparison
+from amibench.reporting.claims import AGREES, ANOTHER_VERSION, DIFFERS, NO_CLAIM, NO_VERDICT, comparison
 from amibench.reporting.drawing import FAINT, INK, PAPER, Chart, Drawing, Shape, shortened, width
 from amibench.reporting.grid import CAVEAT, EFFECTS, KINDS, ROLES, Cell, Grid, Row, count
 
 MARGIN, GAP, ROW, LINE = 16.0, 2.0, 27.0, 15.0
-NARROWEST, WIDEST_LABEL, KEY_COLUMN = 740.0, 230.0, 245.0
+NARROWEST, WIDEST_LABEL, KEY_COLUMN = 740.0, 340.0, 245.0
 ALARM, RULE = "#b3261e", "#c5ccd3"
 QUESTION = "When its stored memory is edited, does the store notice?"
 SHORT = {"not_applicable": "n/a", "unavailable": "unavail.", "control_failed": "control"}
@@ -38,11 +38,13 @@ LOOKS = {
     "fault": Look(PAPER, ALARM, "", ALARM),
     "blank": Look(PAPER, FAINT, "", RULE),
 }
-CLAIM_MARKS = {
-    (AGREES, True): "agrees with the draft's own claim",
-    (AGREES, False): "agrees with another published claim",
-    (DIFFERS, True): "differs from the draft's own claim",
-    (DIFFERS, False): "differs from another published claim",
+VERBS = {AGREES: "agrees with", DIFFERS: "differs from"}
+COUNTED = {
+    AGREES: "agree",
+    DIFFERS: "differ",
+    NO_CLAIM: "new",
+    ANOTHER_VERSION: "another version",
+    NO_VERDICT: "no verdict",
 }
 Key = tuple[Callable[[float, float], object], str]
 
@@ -98,10 +100,8 @@ class Matrix:
                 f"Every variant of each edit. Verdicts unlike the standard one: {departing} of {len(others)}."
             )
         found = Counter(cell.agreement for cell in self.shown)
-        counts = [f"{found.pop(AGREES, 0)} agree", f"{found.pop(DIFFERS, 0)} differ"]
-        counts += [f"{found.pop(NO_CLAIM, 0)} new"]
-        counts += [f"{n} {'with' if name[:2] == 'no' else 'claimed for'} {name}" for name, n in found.items()]
-        return f"The standard variant of each edit. Cells against published claims: {', '.join(counts)}."
+        counts = [f"{words} {found[name]}" for name, words in COUNTED.items() if found[name] or name in VERBS]
+        return f"Standard variants. Cells against published claims: {', '.join(counts)}."
 
     def _heading(self, y: float) -> float:
         word = self.page.word
@@ -137,7 +137,7 @@ class Matrix:
         verdict, detail = _words(cell, self.compact)
         self.page.word(verdict, x + 4, y + 11, 8.3, look.ink, bold=cell.kind not in ("blank", "fault"))
         self.page.word(detail, x + 4, y + 21, 7.2, look.ink)
-        if cell.claim and cell.agreement in (AGREES, DIFFERS):
+        if cell.claim and cell.mark:
             self._claim(cell.agreement, cell.claim.by_draft, look, x + across - 7.5, y + 8)
             if cell.agreement == DIFFERS:
                 self.page.stamp(Shape("box", across, down, edge=ALARM, line=2), x, y, layer=2)
@@ -199,8 +199,15 @@ class Matrix:
         def corner(x: float, y: float) -> None:
             self.page.stamp(Shape("corner", 8, 8, INK), x + 9, y + 1)
 
-        used = {(cell.agreement, cell.claim.by_draft) for cell in self.shown if cell.claim}
-        keys: list[Key] = [(claim(*mark), meaning) for mark, meaning in CLAIM_MARKS.items() if mark in used]
+        sources = defaultdict(set)
+        for cell in self.shown:
+            if cell.claim and cell.mark:
+                sources[cell.agreement, cell.claim.by_draft].add(cell.claim.short)
+        keys: list[Key] = []
+        for agreement, by_draft in product(VERBS, (True, False)):
+            if names := sources[agreement, by_draft]:
+                whose = "draft's own claim" if by_draft else " or ".join(sorted(names))
+                keys.append((claim(agreement, by_draft), f"{VERBS[agreement]} the {whose}"))
         if any(cell.departs if self.compact else cell.departing for cell in self.shown):
             other = (
                 "not the standard variant's verdict"
@@ -216,7 +223,7 @@ def _label(row: Row) -> tuple[str, str]:
     name, _, rest = row.subject.partition(" ")
     if name.rstrip(",:") == row.store:
         return name.rstrip(",:"), rest
-    if width(row.subject, 8.5, True) <= WIDEST_LABEL * 0.7:
+    if width(row.subject, 8.5, True) <= WIDEST_LABEL / 2:
         return row.subject, ""
     name = textwrap.wrap(row.subject, 28, drop_whitespace=False, replace_whitespace=False, expand_tabs=False)[
         0

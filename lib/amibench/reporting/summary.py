@@ -57,6 +57,10 @@ def _verdicts(grid: Grid) -> Iterator[str]:
         "the agent had no warning. ACCEPTED: no signal. ✓ agrees with a published claim; ≠ differs from one; "
         "† another variant gets another verdict."
     )
+    products = {row.store: row.protects for row in grid.rows if row.role == "product"}
+    if products:
+        yield "What each product says that it protects; a limit that it declares is not a failure:"
+        yield "\n".join(f"- {code(store)}: {protects}" for store, protects in products.items())
 
 
 def _reproduced(account: Account) -> Iterator[str]:

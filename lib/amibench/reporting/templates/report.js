@@ -26,7 +26,7 @@ function filter() {
   }
   // Subjects of one store say once what it protects.
   const notes = [...matrix.querySelectorAll("tr:not([hidden]) .protects")];
-  notes.forEach((said, index) => (said.hidden = said.textContent === notes[index - 1]?.textContent));
+  notes.forEach((said, index) => (said.hidden = said.dataset.store === notes[index - 1]?.dataset.store));
   for (const group of matrix.tBodies) group.hidden = !group.querySelector(".cell:not(.out)");
   const shown = cellsOf(matrix);
   document.getElementById("matches").textContent = `${shown.length} of ${cells.length} cells`;
