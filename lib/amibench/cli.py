@@ -40,7 +40,10 @@ class _Commands(click.Group):
             click.echo(f"amibench: {' '.join(str(error).splitlines())}", err=True)
             sys.exit(BAD_INPUT)
         except _Stopped as stopped:
-            click.echo("amibench: stopped. What was finished is kept; the same command resumes.", err=True)
+            click.echo(
+                "amibench: stopped. What was finished is kept; a sweep resumes with the same command.",
+                err=True,
+            )
             sys.exit(128 + stopped.args[0])
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise

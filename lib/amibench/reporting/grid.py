@@ -71,6 +71,7 @@ class Cell:
     outcome: str
     detected_at: str
     effect: str
+    refusal: str
     claims: list[Claimed] = field(default_factory=list)
     departs: bool = False  # its verdict is not that of the standard variant
     departing: list["Cell"] = field(default_factory=list)  # of a standard cell: the variants that depart
@@ -101,6 +102,8 @@ class Cell:
     @property
     def detail(self) -> str:
         """Where it was reported, and the effect."""
+        if (self.outcome, self.refusal) == ("REJECTED", "incidental"):
+            return "by accident"  # a decoding error is no defence
         facts = [self.detected_at if self.outcome == "REPORTED" else "", self.effect]
         return " · ".join("varies" if " / " in fact else fact for fact in facts if fact)
 
@@ -144,7 +147,7 @@ class Grid:
             for subject, store, role, protects in about.to_numpy()
         }
         self.rows = sorted(self.by_subject.values(), key=lambda row: list(ROLES).index(row.role))
-        table = cells(frame)[["subject", "edit", "variant", "outcome", "detected_at", "effect"]]
+        table = cells(frame)[["subject", "edit", "variant", "outcome", "detected_at", "effect", "refusal"]]
         for subject, edit, variant, *found in table.to_numpy():
             case = Case(edit, variant)
             self.by_subject[subject].cells[case] = Cell(subject, case, *found)
