@@ -5,6 +5,7 @@ It runs under a keeper, so that whatever it has made is removed however early th
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -47,16 +48,28 @@ def _become(folder: Path, uid: int, gid: int) -> None:
 
 def _borrow(prefix: Path, copy: Path) -> None:
     """Link what PostgreSQL needs of a conda prefix into a place that its user can enter."""
-    wanted = ["bin/postgres", "bin/initdb", "lib/*.so*", "lib/*.dylib", "lib/postgresql/*", "share/*.*"]
-    wanted += [f"share/{folder}/*" for folder in ("extension", "timezonesets", "tsearch_data")]
+    wanted = ["bin/postgres", "bin/initdb", "lib/*.so*", "lib/postgresql/*", "share/*.*"]
+    wanted += [f"share/{folder}/**/*" for folder in ("extension", "timezonesets", "tsearch_data", "zoneinfo")]
     for source in (path for pattern in wanted for path in prefix.glob(pattern) if path.is_file()):
         target = copy / source.relative_to(prefix)
         target.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_symlink() and source.resolve().parent == source.parent:
+        if source.parent == prefix / "bin":
+            target.write_bytes(_relocated(source.read_bytes(), bytes(prefix), bytes(copy)))
+            target.chmod(0o755)
+        elif source.is_symlink() and source.resolve().parent == source.parent:
             target.symlink_to(source.resolve().name)
         elif not _linked(source.resolve(), target):
             shutil.copyfile(source, target)
-            target.chmod(0o755)
+
+
+def _relocated(program: bytes, old: bytes, new: bytes) -> bytes:
+    """As conda does when it installs: each path in a program is followed by room for a longer prefix."""
+
+    def rewritten(found: re.Match[bytes]) -> bytes:
+        text = found[1].replace(old, new)
+        return text.ljust(len(found[0]), b"\0") if len(text) < len(found[0]) else found[0]
+
+    return re.sub(b"(" + re.escape(old) + rb"[^\0]*)\0+", rewritten, program)
 
 
 def _linked(source: Path, target: Path) -> bool:

@@ -104,7 +104,7 @@ def _open_to_all(path: Path) -> bool:
 
 
 def _conda_prefix(program: Path) -> Path:
-    """Conda's programs find their files relative to themselves, so a copy of them runs anywhere."""
+    """Only conda's programs are built to be moved."""
     prefix = program.parent.parent
     if not (prefix / "conda-meta").is_dir():
         raise Unavailable(

@@ -10,7 +10,7 @@ from amibench.editing.editor import Record
 from amibench.editing.mongodb import MongoDB
 from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
 from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor
+from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor, Payload
 
 ID = "_id"  # where a document lies: no part of a record, and given anew to a document that has none
 
@@ -35,6 +35,12 @@ class Editor(CheckpointEditor):
         rewritten = [cells for cells in tables[self.writes] if ID not in cells]
         for cells, former in zip(rewritten, deltas, strict=False):
             cells[ID] = former[ID]
+
+    def forge(self, record: Record, content: Cells) -> None:
+        """This saver's channel versions are integers, and a graph cannot resume from any other kind."""
+        forged = checkpoints.forged_checkpoint(self.shape, record.context, record.id[1])
+        forged["channel_versions"] = dict.fromkeys(forged["channel_versions"], self.shape.records)
+        Payload(content, "checkpoint").set_plain(forged)
 
     def relabelled(self, record: Record) -> Cells:
         """The new value is unencrypted, as on every other saver: an editor has no key to make another."""

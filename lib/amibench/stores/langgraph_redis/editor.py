@@ -36,7 +36,7 @@ class Editor(CheckpointEditor):
     table = "checkpoint"
     writes = "checkpoint_write"
     value = "blob"
-    metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")
+    metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")  # type: ignore[assignment]
 
     @property
     def shape(self) -> Shape:
