@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 import pandas as pd
 
 from amibench.errors import choose
-from amibench.model import EDITS, Case
+from amibench.model import EDITS, REJECTED, Case
 from amibench.reporting.charts import LOOKS, MARGIN, RULE, SHORT
 from amibench.reporting.drawing import FAINT, INK, Chart, Drawing, Shape, shortened, width
-from amibench.reporting.grid import CAVEAT, Cell
+from amibench.reporting.grid import CAVEAT, KINDS, Cell
 from amibench.reporting.pairing import release, without_versions
 from amibench.reporting.tables import cells
 
@@ -33,7 +33,7 @@ def timeline(frame: pd.DataFrame, package: str) -> Chart:
         if (version := {**_pins(label), **found}.get(package))
     }
     trials = frame.assign(subject=frame["subject"].map(merged)).dropna(subset="subject")
-    table = cells(trials)[["subject", "edit", "variant", "outcome", "detected_at", "effect"]]
+    table = cells(trials)[["subject", "edit", "variant", "outcome", "detected_at", "effect", "refusal"]]
     subjects: dict[str, dict[Case, Track]] = defaultdict(lambda: defaultdict(dict))
     for label, edit, variant, *found in table.to_numpy():
         name, _, version = label.rpartition("\n")
@@ -73,7 +73,7 @@ class Timeline:
         for number, version in enumerate(self.releases):
             words, middle = "▼ " * (version in changes) + version, LEFT + (number + 0.5) * self.column
             self.page.word(words, middle, y + 26, 8, INK, bold=version in changes, mid=True)
-            self.page.stamp(Shape("box", 0.6, 3, FAINT), middle, y + 28.5)
+            self.page.stamp(Shape("disc", 2, 2, FAINT), middle, y + 30)
         y += 33
         for case, track in cases.items():
             standard = cases.get(Case(case.edit), {})
@@ -90,9 +90,7 @@ class Timeline:
         words = EDITS.get(case.edit, "") if standard else f"variant {case.variant}"
         self.page.word(words, MARGIN + 18, y + 10, 8.5, INK if standard else FAINT)
         x = LEFT
-        for _, run in groupby(
-            map(track.get, self.releases), key=lambda cell: cell and (cell.kind, cell.outcome)
-        ):
+        for _, run in groupby(map(track.get, self.releases), key=lambda cell: cell and _words(cell)):
             alike = list(run)
             if alike[0]:
                 self._bar(alike[0], x, y, self.column * len(alike) - GAP)
@@ -101,7 +99,7 @@ class Timeline:
     def _bar(self, cell: Cell, x: float, y: float, across: float) -> None:
         look = LOOKS[cell.kind]
         self._box(cell.kind, x, y, across)
-        words = SHORT.get(cell.outcome, cell.outcome) + " at audit" * (cell.kind == "audit")
+        words = _words(cell)
         if width(words, 8, True) > across - 4:
             words = look.short or words[:7]
         self.page.word(words, x + 4, y + 10, 8, look.ink, bold=cell.scored)
@@ -119,7 +117,7 @@ class Timeline:
             if kind in self.kinds:
                 self._box(kind, MARGIN, y, 26)
                 self.page.word(look.short, MARGIN + 13, y + 10, 7.2, look.ink, bold=True, mid=True)
-                self.page.text(look.meaning, MARGIN + 32, y + 10, 8)
+                self.page.text(KINDS[kind], MARGIN + 32, y + 10, 8)
                 y += ROW
         if self.changes:
             self.page.word("▼", MARGIN + 13, y + 10, 8, INK, mid=True)
@@ -131,6 +129,12 @@ class Timeline:
 def _pins(label: str) -> dict[str, str]:
     """All that is known of the versions of a subject that could not be installed."""
     return dict(re.findall(r" ([a-z0-9-]+)==(\S+)", label))
+
+
+def _words(cell: Cell) -> str:
+    if (cell.outcome, cell.refusal) == (REJECTED, "incidental"):
+        return f"{REJECTED} by accident"
+    return SHORT.get(cell.outcome, cell.outcome) + " at audit" * (cell.kind == "audit")
 
 
 def _changes(track: Track) -> list[str]:
