@@ -27,8 +27,8 @@ THREAD = {"configurable": {"thread_id": "A", "checkpoint_ns": ""}}
 numbers = itertools.count()
 
 
-def fresh(protection, on_failure):
-    conn = sqlite3.connect(":memory:", check_same_thread=False)
+def fresh(protection, on_failure, database=":memory:"):
+    conn = sqlite3.connect(database, check_same_thread=False)
     anchors = FOLDER / f"{next(numbers)}.json"
     return ReferenceSaver(conn, key=b"key", anchors=anchors, protection=protection, on_failure=on_failure)
 
@@ -103,11 +103,14 @@ def honest_use(protection, durability):
 
 
 def damaged(damage, on_failure):
-    saver, config = fresh("anchored", on_failure), THREAD
+    database = FOLDER / f"{next(numbers)}.db"
+    saver, config = fresh("anchored", on_failure, database), THREAD
     for _ in range(3):
         config = saver.put(config, empty_checkpoint(), {}, {})
         saver.put_writes(config, [("channel", 1)], "task")
-    saver.conn.execute(damage)
+    saver.get_tuple(THREAD)  # a check that has passed must not be trusted after the damage
+    with sqlite3.connect(database) as other:
+        other.execute(damage)
     return saver, config
 
 

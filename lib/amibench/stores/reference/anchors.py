@@ -8,8 +8,6 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from amibench.files import write_text
-
 _MODULUS = 1 << 256
 
 
@@ -24,12 +22,12 @@ class Anchors:
         anchors = self._load()
         count, total = anchors.get(thread, (0, 0))
         anchors[thread] = [count + len(new) - len(gone), (total + sum(new) - sum(gone)) % _MODULUS]
-        write_text(self.file, json.dumps(anchors))
+        self.file.write_text(json.dumps(anchors))
 
     def forget(self, thread: str) -> None:
         anchors = self._load()
         anchors.pop(thread, None)
-        write_text(self.file, json.dumps(anchors))
+        self.file.write_text(json.dumps(anchors))
 
     def problems(self, thread: str, weights: Sequence[int]) -> list[str]:
         count, total = self._load().get(thread, (0, 0))

@@ -47,6 +47,7 @@ class ReferenceSaver(SqliteSaver):
         self.tagger = Tagger(key, protection)
         self.anchors = Anchors(anchors) if self.tagger.reaches("anchored") else None
         self.on_failure = on_failure
+        self._last_audit: tuple[Any, builtins.list[str]] = None, []
 
     def setup(self) -> None:
         if self.is_setup:
@@ -120,11 +121,18 @@ class ReferenceSaver(SqliteSaver):
         with self.lock:
             if self.on_failure != "audit":
                 threads = [str(config["configurable"]["thread_id"])] if config else self._threads()
-                for problem in (problem for thread in threads for problem in self.audit(thread)):
+                for problem in (problem for thread in threads for problem in self._problems(thread)):
                     if self.on_failure == "reject":
                         raise Tampered(problem)
                     log.warning(problem)
             yield
+
+    def _problems(self, thread: str) -> builtins.list[str]:
+        """The audit, reused while no connection has written: a delta history reads once a checkpoint."""
+        state = thread, self.conn.total_changes, self.conn.execute("PRAGMA data_version").fetchone()
+        if state != self._last_audit[0]:
+            self._last_audit = state, self.audit(thread)
+        return self._last_audit[1]
 
     @contextmanager
     def _tagging(self, table: str, config: Config, checkpoint_id: str) -> Iterator[None]:
