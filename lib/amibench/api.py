@@ -106,6 +106,8 @@ class _Warm:
             for _ in range(2):
                 kept = self._ready(name, subject, settings)
                 result = measure(kept.store)
+                # An edit can lead the user's code to import a module that nothing needed before.
+                kept.files = file_hashes(subject, sorted(kept.store.worker.own_files)) | kept.files
                 if result.context is None or kept.still_serves(result.context):
                     break
                 self._drop(name)

@@ -110,7 +110,9 @@ def _claims(trial: Trial) -> list[Markup]:
     for claim in comparison(pd.DataFrame([vars(trial)])).to_dict("records"):
         if claim["agreement"] == NO_CLAIM:
             return [Markup("<p>No claim is published for this cell.</p>")]
-        source = " ".join(filter(None, (claim["source"], claim["revision"])))
+        source = claim["source"]
+        if claim["revision"] not in source:
+            source += f" {claim['revision']}"
         agreement = _AGREEMENTS.get(claim["agreement"], "this trial has no verdict")
         if claim["agreement"] == ANOTHER_VERSION:
             agreement += f", {claim['claimed_for']}"

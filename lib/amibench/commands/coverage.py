@@ -81,6 +81,7 @@ def _summary(findings: list[Finding]) -> list[str]:
             faults.setdefault((finding.subject, finding.status), printable(": ".join(filter(None, words))))
     rows = ([subject, *(str(found[key]) for key in (*OUTCOMES, None))] for subject, found in counts.items())
     return [
+        "Parts by outcome, over all repeats:",
         table(["subject", *OUTCOMES, "no outcome"], rows),
         "",
         *(f"{name}: {meaning}" for name, meaning in OUTCOMES.items()),

@@ -16,9 +16,7 @@ MARGIN, GAP, ROW, COLUMN = 16.0, 1.5, 13.5, 82.0
 NARROWEST, WIDEST_LABEL, MOST_ACROSS = 660.0, 280.0, 10
 ALARM, RULE = "#b3261e", "#c5ccd3"
 QUESTION = "Which parts of a record does the store protect?"
-CAVEAT = (
-    "One minimal change to each part. A part without effect is unprotected too; these reads do not show it."
-)
+CAVEAT = "One minimal change to each part. No effect is not protection: nothing noticed the change."
 ROLES = {
     "record": "the newest record",
     "head": "the stored head",
@@ -44,6 +42,9 @@ LOOKS = {
     "reported": Look("R", "reported", "#2f6fa8", PAPER, "reported at read"),
     "audit": Look("A", "at audit", "#a9cdea", INK, "reported by the audit alone"),
     "changed": Look("≠", "changed", "#f6b26b", "#3d2200", OUTCOMES["changed"], "#3d2200"),
+    "lost": Look(
+        "∅", "lost", "#f6b26b", "#3d2200", "served changed: records are missing, with no signal", "#3d2200"
+    ),
     "no_effect": Look("=", "no effect", "#fdf3e1", "#5c3a00", OUTCOMES["no_effect"]),
     "mixed": Look("~", "mixed", PAPER, INK, "the repeats disagree", INK),
     "untried": Look("-", "not tried", PAPER, FAINT, "no outcome: no such change can be stored", RULE),
@@ -187,11 +188,13 @@ def _in_order(lines: list[Line]) -> list[Line]:
 def _kind(finding: dict[Any, Any]) -> str:
     if finding["outcome"] not in OUTCOMES:
         return "untried" if finding["status"] == "not_applicable" else "fault"
+    if (finding["outcome"], finding["effect"]) == ("changed", "lost"):
+        return "lost"
     return "audit" if finding["detected_at"] == "audit" else finding["outcome"]
 
 
 def _name(subject: str) -> list[str]:
-    lines = textwrap.wrap(printable(subject), 16, break_on_hyphens=False) or [""]
+    lines = textwrap.wrap(printable(subject), 16, break_long_words=False) or [""]
     kept = (
         lines if len(lines) <= 4 else [*lines[:3], "…" + lines[-1]]
     )  # labels that start alike differ at the end

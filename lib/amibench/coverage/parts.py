@@ -31,7 +31,8 @@ class Part(NamedTuple):
 
     @property
     def field(self) -> str:
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        plain = [isinstance(key, str) and bool(re.fullmatch(r"[^.\[]+", key)) for key in self.path]
+        steps = (f".{key}" if bare else f"[{key!r}]" for key, bare in zip(self.path, plain, strict=True))
         return "".join(steps).removeprefix(".")
 
 

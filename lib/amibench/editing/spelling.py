@@ -28,7 +28,7 @@ def respelt(codec: Codec, cell: Any, value: Any) -> Any:
 def _splices(cell: Any, old: Any, new: Any) -> Iterator[Any]:
     start = common_start(old, new)
     end = common_start(old[start:][::-1], new[start:][::-1])
-    for margin in (8, 2, 0):  # of what goes before: it narrows the search, but may be spelt otherwise
+    for margin in (8, 2, 1, 0):  # of what goes before: it narrows the search, but may be spelt otherwise
         first = max(start - margin, 0)
         gone, come = old[first : len(old) - end], new[first : len(new) - end]
         place = -1
