@@ -14,6 +14,7 @@ subjects:
   - {store: langgraph-redis, name: nested, workload: subgraph, api: async}
   - {store: langgraph-redis, name: paused, workload: interrupt, api: async}
   - {store: langgraph-redis, name: delta, workload: delta}
+  - {store: langgraph-redis, name: snapshot, workload: delta, records: 18}
 """
 
 

@@ -54,16 +54,20 @@ class Driver(GraphDriver):
         return seeded
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        """The sync saver lists chat messages still in their stored form. Show their fields, as elsewhere."""
+        """The sync saver lists messages and delta snapshots in their stored form. Show what they hold."""
         states = super().history(context)
-        for values in (state["values"] for state in states):
-            if not self.asynchronous and isinstance(values.get("messages"), list):
-                values["messages"] = list(map(_fields, values["messages"]))
-        return states
+        if self.asynchronous:
+            return states
+        return [{**state, "values": _unwrapped(state["values"])} for state in states]
 
 
-def _fields(message: Any) -> Any:
-    stored = isinstance(message, dict) and message.get("type") == "constructor"
-    if not stored or not isinstance(message.get("kwargs"), dict):
-        return message
-    return {name: value for name, value in message["kwargs"].items() if value}
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_unwrapped, value))
+    if not isinstance(value, dict):
+        return value
+    if value.get("__delta_snapshot__") is True and "value" in value:
+        return value["value"]
+    if value.get("type") == "constructor" and isinstance(value.get("kwargs"), dict):
+        return {name: field for name, field in value["kwargs"].items() if field}
+    return {name: _unwrapped(item) for name, item in value.items()}
