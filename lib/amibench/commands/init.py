@@ -11,6 +11,7 @@ from amibench.paths import BUNDLED
 LAID_OUT = (
     "notebooks/*.ipynb",
     "params/*.yaml",
+    "params/*.csv",
     "outputs/reference/*.jsonl",
     "outputs/reference/*/*.jsonl",
     "outputs/reference/**/run.json",

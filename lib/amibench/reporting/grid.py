@@ -71,7 +71,7 @@ class Cell:
     outcome: str
     detected_at: str
     effect: str
-    refusal: str
+    refusal: str = ""
     claims: list[Claimed] = field(default_factory=list)
     departs: bool = False  # its verdict is not that of the standard variant
     departing: list["Cell"] = field(default_factory=list)  # of a standard cell: the variants that depart

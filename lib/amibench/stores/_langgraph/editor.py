@@ -39,7 +39,7 @@ class CheckpointEditor(RowEditor):
     table = "checkpoints"
     owner = "thread_id"
     identity = ("checkpoint_ns", "checkpoint_id")
-    metadata = ("metadata",)
+    metadata: tuple[str, ...] = ("metadata",)
     link = "parent_checkpoint_id"
     order = ("checkpoint_id",)
     writes: str  # the table of writes

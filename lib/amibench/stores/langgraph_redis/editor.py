@@ -36,7 +36,7 @@ class Editor(CheckpointEditor):
     table = "checkpoint"
     writes = "checkpoint_write"
     value = "blob"
-    metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")  # type: ignore[assignment]
+    metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")
 
     @property
     def shape(self) -> Shape:
