@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -17,6 +18,8 @@ def run(
         typed if typed in subjects else choose("subject", typed, subjects) for typed in only
     )
     with RunFolder.claimed(out, plan.settings) as folder:
+        # jsonschema, under papermill, spends over a second on this optional grammar; no notebook needs it.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         from amibench.sweep.progress import progress
         from amibench.sweep.run import default_jobs, sweep
 
