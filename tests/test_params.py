@@ -52,6 +52,7 @@ REFUSED = {
     ),
     "empty": ("", "no `subjects:`"),
     "tab": ("subjects:\n\t- store: langgraph-sqlite", ":2: not valid YAML"),
+    "fence": (f"```yaml\n{ONE}```", "remove the Markdown fence"),
     "two-documents": (ONE + "---\n" + ONE, ":4: a second YAML document"),
     "tag": ("subjects: !!python/object/apply:os.getcwd []", "YAML tags"),
     "fraction": ("repeats: 1.5\n" + ONE, "whole number"),

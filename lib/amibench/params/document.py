@@ -23,6 +23,11 @@ _MARKS = (
 )
 # What word processors and web pages put in place of spaces, and the old DOS end-of-file mark.
 _TYPOGRAPHY = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None})
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "```": "remove the Markdown fence",
+    ">": 'put a version range in quotes, as in ">=3.0"',
+}
 _CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 
@@ -66,8 +71,7 @@ def read_document(file: Path) -> Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         typed = "".join(text.splitlines()[line : line + 1])
-        hint = "; indent with spaces, not tabs" if "\t" in typed else ""
-        hint = hint or ('; put a version range in quotes, as in ">=3.0"' if ">" in typed else "")
+        hint = next((f"; {advice}" for sign, advice in _HINTS.items() if sign in typed), "")
         raise BadInput(f"{file}:{line + 1}: not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise BadInput(f"{file}: not a text file: {str(error).splitlines()[0]}") from None
