@@ -161,6 +161,7 @@ def first(index, sweep, tmp_path_factory):
             entry(f'"{FOLDER}/vault-1.0+mine-py3-none-any.whl"', "wheel"),
             entry(f'"{FOLDER}/good"', "folder"),
             entry(f'"{FOLDER}/bad"', "bad"),
+            "  - {store: ./store, name: mislabelled, lock: store/lock.txt, packages: {vault: 1.10}}",
         ]
     )
     run = sweep(params, files=STORE, folder=folder, env=env)
@@ -183,6 +184,7 @@ def test_the_release_asked_for_is_the_one_that_the_worker_reports(first):
         ("wheel", ("1.0+mine", "REJECTED")),
         ("folder", ("1.0", "ACCEPTED")),
         ("bad", (None, "unavailable")),
+        ("mislabelled", (None, "unavailable")),
     ]
 
 

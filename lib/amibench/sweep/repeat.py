@@ -44,6 +44,7 @@ def _entry(root: Path, subject: Subject, record: dict[str, Any]) -> dict[str, An
         versions = {**dict(read_lock(root / entry["lock"]).pins), **record["packages"]}
         packages = {name: versions[name] for name in subject.packages if name in versions}
     else:  # it did not resolve, so a repeat asks the same again
+        entry |= {"lock": rebased(subject.lock)} if subject.lock else {}
         packages = {name: rebased(v) if is_local(v) else v for name, v in subject.packages.items()}
         for name, asked in packages.items():
             if is_range(asked):  # a range adds itself to the name
