@@ -116,6 +116,12 @@ def say(what: str, measured: str, target: str = "", met: bool = True) -> None:
     print(f"| {what} | {measured} | {target}{'' if met else ' (missed)'} |", flush=True)
 
 
+def growth(what: str, smaller: Sweep, larger: Sweep) -> None:
+    slower, fatter = larger.seconds / smaller.seconds, larger.peak / smaller.peak
+    figures = f"{slower:.1f} times the time, {fatter:.2f} times the coordinator's memory"
+    say(f"Ten times the {what}", figures, "11 and 2", slower <= 11 and fatter < 2)
+
+
 def main() -> None:
     print(
         f"{platform.platform(terse=True)}, {psutil.cpu_count()} cores, Python {platform.python_version()}\n"
@@ -135,17 +141,17 @@ def main() -> None:
     figures = f"1/{baseline / default.seconds:.0f} ({default.seconds:.1f} s against {baseline:.0f} s)"
     say(f"Warm default sweep of {count} scored trials", figures, "1/10", baseline / default.seconds >= 10)
 
-    one, two = sweep("--jobs", "1", subjects=8), sweep("--jobs", "2", subjects=8)
-    gain, equal = one.seconds / two.seconds, one.results == two.results
+    pairs = [(sweep("--jobs", "1", subjects=8), sweep("--jobs", "2", subjects=8)) for _ in range(3)]
+    one, two = sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[1]
+    gain, equal = one.seconds / two.seconds, all(a.results == b.results for a, b in pairs)
     figures = f"{gain:.2f} times as fast ({two.seconds:.0f} s against {one.seconds:.0f} s)"
     figures += ", equal results" if equal else ", DIFFERENT results"
     say("`--jobs 2` on eight subjects", figures, "1.6", gain >= 1.6 and equal)
 
-    for what, size in {"subjects": 20, "repeats": 30, "records": 50}.items():
-        larger = sweep(**{what: size})
-        slower, fatter = larger.seconds / default.seconds, larger.peak / default.peak
-        figures = f"{slower:.1f} times the time, {fatter:.2f} times the coordinator's memory"
-        say(f"Ten times the {what} ({size})", figures, "11 and 2", slower <= 11 and fatter < 2)
+    growth("subjects (2 to 20)", default, sweep(subjects=20))
+    growth("repeats (3 to 30)", default, sweep(repeats=30))
+    growth("records (5 to 50)", default, fifty := sweep(records=50))
+    growth("records (50 to 500)", fifty, sweep(records=500))
 
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as bad:
         print("subjects: langraph-sqlite", file=bad, flush=True)
