@@ -28,10 +28,12 @@ def read_results(run: Path) -> Iterator[dict[str, Any]]:
     file = run if run.is_file() else run / RESULTS
     if not file.is_file():
         raise BadInput(f"{run} is not a run's folder: it has no {RESULTS}")
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield _parsed(line, f"{file}:{number}")
+    for place, result in read_lines(file, FORMAT):
+        if not isinstance(result, dict) or "format" not in result:
+            raise BadInput(f"{place}: not a result of amibench")
+        if missing := _NEEDED - result.keys():
+            raise BadInput(f"{place}: the key {min(missing)!r} is missing")
+        yield result
 
 
 def read_manifest(run: Path) -> dict[str, Any]:
@@ -43,17 +45,18 @@ def read_manifest(run: Path) -> dict[str, Any]:
     return manifest if isinstance(manifest, dict) and manifest.get("tool") == "amibench" else {}
 
 
-def _parsed(line: bytes, place: str) -> dict[str, Any]:
-    try:
-        result = json.loads(line)
-    except ValueError:
-        raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
-    if not isinstance(result, dict) or "format" not in result:
-        raise BadInput(f"{place}: not a result of amibench")
-    if result["format"] != FORMAT:
-        raise BadInput(
-            f"{place}: format {result['format']!r} is unknown to this release, which reads {FORMAT}"
-        )
-    if missing := _NEEDED - result.keys():
-        raise BadInput(f"{place}: the key {min(missing)!r} is missing")
-    return result
+def read_lines(file: Path, known: int) -> Iterator[tuple[str, Any]]:
+    """The place and value of each line of JSON. Refuses one that names a format other than `known`."""
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            place = f"{file}:{number}"
+            try:
+                value = json.loads(line)
+            except ValueError:
+                raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
+            found = value.get("format", known) if isinstance(value, dict) else known
+            if found != known:
+                raise BadInput(f"{place}: format {found!r} is unknown to this release, which reads {known}")
+            yield place, value

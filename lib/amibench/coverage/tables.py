@@ -1,6 +1,5 @@
 """A saved survey as DataFrames."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
@@ -10,13 +9,17 @@ import pandas as pd
 
 from amibench.coverage.findings import FILE, FORMAT, Finding
 from amibench.errors import BadInput
+from amibench.results import read_lines
 
 COLUMNS = [field.name for field in fields(Finding)]
 
 
 def load_coverage(folder: str | Path) -> pd.DataFrame:
     """A row for each subject, part and repeat: the keys of coverage.jsonl, and a column for each option."""
-    rows = [{**line, **line["options"], **line} for line in read_findings(Path(folder))]
+    rows = [
+        line | {key: value for key, value in line["options"].items() if key not in line}
+        for line in read_findings(Path(folder))
+    ]
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=COLUMNS)
     # Left to itself, pandas would turn a stored 3 into 3.0 beside a null.
     values = {key: pd.Series([row[key] for row in rows], dtype=object) for key in ("before", "after")}
@@ -27,21 +30,7 @@ def read_findings(folder: Path) -> Iterator[dict[str, Any]]:
     file = folder if folder.is_file() else folder / FILE
     if not file.is_file():
         raise BadInput(f"{folder} is not a survey's folder: it has no {FILE}")
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield _parsed(line, f"{file}:{number}")
-
-
-def _parsed(line: bytes, place: str) -> dict[str, Any]:
-    try:
-        finding = json.loads(line)
-    except ValueError:
-        raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
-    if isinstance(finding, dict) and finding.get("format", FORMAT) != FORMAT:
-        raise BadInput(
-            f"{place}: format {finding['format']!r} is unknown to this release, which reads {FORMAT}"
-        )
-    if not isinstance(finding, dict) or not finding.keys() >= set(COLUMNS):
-        raise BadInput(f"{place}: not a line that `amibench coverage` wrote")
-    return finding
+    for place, finding in read_lines(file, FORMAT):
+        if not isinstance(finding, dict) or not finding.keys() >= set(COLUMNS):
+            raise BadInput(f"{place}: not a line that `amibench coverage` wrote")
+        yield finding
