@@ -12,13 +12,12 @@ from amibench.errors import BadInput, choose
 from amibench.model import EDITS, Case
 from amibench.reporting.claims import AGREES, ANOTHER_VERSION, DIFFERS, NO_CLAIM, NO_VERDICT, comparison
 from amibench.reporting.drawing import FAINT, INK, PAPER, Chart, Drawing, Shape, shortened, width
-from amibench.reporting.grid import CAVEAT, EFFECTS, KINDS, ROLES, Cell, Grid, Row, count
+from amibench.reporting.grid import CAVEAT, EFFECTS, KINDS, ROLES, SHORT, Cell, Grid, Row, count
 
 MARGIN, GAP, ROW, LINE = 16.0, 2.0, 27.0, 15.0
 NARROWEST, WIDEST_LABEL, KEY_COLUMN = 740.0, 340.0, 245.0
 ALARM, RULE = "#b3261e", "#c5ccd3"
 QUESTION = "When its stored memory is edited, does the store notice?"
-SHORT = {"not_applicable": "n/a", "unavailable": "unavail.", "control_failed": "control"}
 
 
 class Look(NamedTuple):

@@ -18,6 +18,7 @@ ROLES = {
     "control": "Controls: built to calibrate the method, not products",
 }
 STATUSES = ("not_applicable", "unavailable", "control_failed", "error")
+SHORT = {"not_applicable": "n/a", "unavailable": "unavail.", "control_failed": "control"}
 KINDS = {
     "rejected": "REJECTED: the read refused",
     "read": "REPORTED at read: served, with a signal",

@@ -8,11 +8,11 @@ from rich.text import Text
 
 from amibench.model import ACCEPTED, REJECTED, REPORTED
 from amibench.reporting.claims import DIFFERS, agreement_by_cell
+from amibench.reporting.grid import SHORT
 from amibench.reporting.tables import cells, variants_that_differ, verdicts
 from amibench.reporting.text import printable
 
 STYLES = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
-SHORT = {"not_applicable": "n/a", "unavailable": "unavail.", "control_failed": "control"}
 FAULTS = ("error", "control_failed", "unavailable")
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from amibench.errors import choose
 from amibench.model import EDITS, REJECTED, Case
-from amibench.reporting.charts import LOOKS, MARGIN, RULE, SHORT
+from amibench.reporting.charts import LOOKS, MARGIN, RULE
 from amibench.reporting.drawing import FAINT, INK, Chart, Drawing, Shape, shortened, width
-from amibench.reporting.grid import CAVEAT, KINDS, Cell
+from amibench.reporting.grid import CAVEAT, KINDS, SHORT, Cell
 from amibench.reporting.pairing import release, without_versions
 from amibench.reporting.tables import cells
 
