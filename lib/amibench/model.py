@@ -37,6 +37,10 @@ class Case(NamedTuple):
     edit: str
     variant: str = "standard"
 
+    @property
+    def label(self) -> str:
+        return self.edit if self.variant == "standard" else f"{self.edit} {self.variant}"
+
 
 @dataclass(frozen=True)
 class Settings:

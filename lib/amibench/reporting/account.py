@@ -124,7 +124,8 @@ class Account:
         subjects = defaultdict(list)
         for (status, reason, subject), missed in cases.items():
             whole = len(missed) == len(self.grid.by_subject[subject].cells) > 1
-            subjects[status, reason, "all" if whole else ", ".join(map(name, missed))].append(subject)
+            names = "all" if whole else ", ".join(case.label for case in missed)
+            subjects[status, reason, names].append(subject)
         order = {status: -rank for rank, status in enumerate(STATUSES)}
         gaps = (Gap(*key, labels) for key, labels in subjects.items())
         return sorted(gaps, key=lambda gap: order.get(gap.status, 0))
@@ -180,10 +181,6 @@ class Account:
             in_reach=", ".join(reach.get("in reach", [])),
             out_of_reach=", ".join(reach.get("out of reach", [])),
         )
-
-
-def name(case: Case) -> str:
-    return case.edit if case.variant == "standard" else f"{case.edit} {case.variant}"
 
 
 def _pairs(values: dict[str, Any], between: str) -> str:

@@ -139,7 +139,7 @@ def _described(pair: Pair) -> list[str]:
     grouped: dict[tuple[str, str], list[Case]] = defaultdict(list)
     for kind, case, old, new in pair.cells():
         if kind == CHANGED:
-            lines += [f"  changed: {_cases([case])}: {_outcomes(old)} -> {_outcomes(new)}"]
+            lines += [f"  changed: {case.label}: {_outcomes(old)} -> {_outcomes(new)}"]
             lines += [*_evidence("old", old), *_evidence("new", new)]
         elif kind == LOST:
             grouped["lost its verdict", _failures(new)].append(case)
@@ -174,7 +174,7 @@ def _unmoved(old: Scored, new: Scored) -> str:
 
 
 def _cases(cases: list[Case]) -> str:
-    return ", ".join(case.edit if case.variant == "standard" else " ".join(case) for case in cases)
+    return ", ".join(case.label for case in cases)
 
 
 def _outcomes(cell: Cell) -> str:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from amibench.model import EDITS, VARIANTS, VERDICTS, Case
-from amibench.reporting.account import CONTROLS, INTERRUPTED, LIMITS, MEASUREMENT, METHOD, Account, name
+from amibench.reporting.account import CONTROLS, INTERRUPTED, LIMITS, MEASUREMENT, METHOD, Account
 from amibench.reporting.claims import DIFFERS, NO_CLAIM
 from amibench.reporting.grid import STATUSES, Cell, Grid, count
 from amibench.reporting.markdown import code, table
@@ -96,7 +96,7 @@ def _differences(grid: Grid) -> Iterator[str]:
     if rows:
         yield "A difference need not be an error: a source may make the edit in another way."
     unstable = [
-        (_subject(grid, cell.subject), _word(name(cell.case)), _outcome(cell))
+        (_subject(grid, cell.subject), _word(cell.case.label), _outcome(cell))
         for cell in grid.cells()
         if not cell.repeats_agree
     ]
@@ -188,7 +188,7 @@ def _repeat(account: Account) -> Iterator[str]:
 def _by_outcome(grid: Grid, cells: Iterable[Cell]) -> str:
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        found[cell.subject][_outcome(cell)].append(_word(name(cell.case)))
+        found[cell.subject][_outcome(cell)].append(_word(cell.case.label))
     outcomes = sorted({outcome for cases in found.values() for outcome in cases}, reverse=True)
     rows = (
         [_subject(grid, subject), *(", ".join(cases[outcome]) for outcome in outcomes)]
