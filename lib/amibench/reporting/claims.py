@@ -65,27 +65,17 @@ def comparison(frame: pd.DataFrame, claims: Files = ()) -> pd.DataFrame:
     }
     rows: list[tuple[str, ...]] = []
     table = cells(frame)
-    for label, edit, measured in table[table["variant"] == "standard"][
-        ["subject", "edit", "outcome"]
-    ].to_numpy():
+    standard = table.loc[table["variant"] == "standard", ["subject", "edit", "outcome"]]
+    for label, edit, measured in standard.to_numpy():
+        cell = label, edit, measured
         relevant = [claim for claim in about[label] if edit in claim.verdicts]
         for claim in relevant:
-            agreement = _agreement(measured, claim.verdicts[edit], claim.is_for(subjects[label]["packages"]))
+            claimed = claim.verdicts[edit]
+            agreement = _agreement(measured, claimed, claim.is_for(subjects[label]["packages"]))
             versions = " ".join(f"{name}=={version}" for name, version in claim.packages.items())
-            rows.append(
-                (
-                    label,
-                    edit,
-                    measured,
-                    claim.source,
-                    claim.revision,
-                    claim.verdicts[edit],
-                    versions,
-                    agreement,
-                )
-            )
+            rows.append((*cell, claim.source, claim.revision, claimed, versions, agreement))
         if not relevant:
-            rows.append((label, edit, measured, "", "", "", "", NO_CLAIM))
+            rows.append((*cell, "", "", "", "", NO_CLAIM))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
