@@ -1,3 +1,13 @@
 """What each command does. cli.py imports a module only when its command runs, and its input is good."""
 
+import click
+
 DONE, FOUND, BAD_INPUT, FAULT = 0, 1, 2, 3
+
+
+def status_after(statuses: set[str]) -> int:
+    """The exit status for trials that ended in these ways. Says so if none was scored."""
+    if "scored" not in statuses:
+        click.echo("Nothing was scored.", err=True)
+        return FAULT
+    return FAULT if statuses & {"error", "control_failed"} else DONE

@@ -8,7 +8,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from amibench.commands import DONE, FAULT
+from amibench.commands import status_after
 from amibench.coverage.chart import coverage_map
 from amibench.coverage.findings import FILE, OUTCOMES, Finding
 from amibench.coverage.survey import survey
@@ -45,10 +45,7 @@ def run(plan: Plan, out: Path) -> int:
         write_csv(out / SHEET, frame[COLUMNS].assign(**as_json))
         coverage_map(frame).write(out / CHART)
     click.echo("\n".join(["", *_summary(findings), printable(f"The map: {out / CHART}")]))
-    statuses = {finding.status for finding in findings}
-    if "scored" not in statuses:
-        click.echo("Nothing was scored.", err=True)
-    return FAULT if "scored" not in statuses or statuses & {"error", "control_failed"} else DONE
+    return status_after({finding.status for finding in findings})
 
 
 def _earlier(out: Path) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from amibench.commands import DONE, FAULT, FOUND
+from amibench.commands import DONE, FAULT, FOUND, status_after
 from amibench.environments.releases import with_ranges_expanded
 from amibench.errors import choose
 from amibench.params.plan import Plan
@@ -36,10 +36,7 @@ def run(
 
         frame = report(out, ())
     statuses = set(frame["status"])
-    if "scored" not in statuses:
-        click.echo("Nothing was scored.", err=True)
-        return FAULT
-    if statuses & {"error", "control_failed"} or (fail_on and "unavailable" in statuses):
+    if status_after(statuses) == FAULT or (fail_on and "unavailable" in statuses):
         return FAULT
     if fail_on and (count := (frame["verdict"] == fail_on.upper()).sum()):
         click.echo(f"--fail-on {fail_on}: {count} of {frame['verdict'].count()} scored trials.", err=True)
