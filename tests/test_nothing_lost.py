@@ -4,13 +4,11 @@ import json
 import os
 import signal
 import subprocess
-import time
-from contextlib import suppress
 
 import notes
 import psutil
 import pytest
-from conftest import AMIBENCH, Run
+from conftest import AMIBENCH, Run, alive, until
 
 WAITS = """
 def head(self, c):
@@ -20,19 +18,6 @@ def head(self, c):
         os.system("sleep 600")
     return super().head(c)
 """
-
-
-def until(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def stages(run):

@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
@@ -16,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 import yaml
-from conftest import AMIBENCH, ROOT
+from conftest import AMIBENCH, ROOT, alive, until
 
 from amibench import servers
 from amibench.catalog import bundled_stores
@@ -36,19 +35,6 @@ from amibench.servers import install
 PROGRAMS = {"postgres": "postgres", "redis": "redis-server", "mongodb": "mongod"}
 SUBJECTS = "subjects: [{store: langgraph-postgres}, {store: langgraph-redis}, {store: langgraph-mongodb}]"
 needs_servers = pytest.mark.stores
-
-
-def until(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def descendants(pid=None):
