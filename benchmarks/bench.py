@@ -34,7 +34,7 @@ WITH_PEAK = (
 
 
 class Trials(NamedTuple):
-    count: int
+    scored: int
     ours: float
     baseline: float
     limit: float
