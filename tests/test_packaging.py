@@ -8,6 +8,8 @@ import pytest
 from conftest import ROOT, Run
 from uv import find_uv_bin
 
+from amibench.params.plan import read_plan
+
 pytestmark = pytest.mark.stores  # it builds a whole second workbench
 
 
@@ -55,6 +57,7 @@ def test_the_wheel_runs_the_main_job_and_lays_out_working_notebooks(installed, t
         assert {f.name for f in (work / folder).glob(pattern)} == {
             f.name for f in (ROOT / folder).glob(pattern)
         }
+    assert len(read_plan(work / "outputs/reference/repeat.yaml").subjects) > 20, "recheck needs its locks"
     readers = [next(work.glob(f"notebooks/{number}-*")) for number in ("03", "07", "09")]
     call(programs / "python", "-m", "amibench.sweep.notebook", *readers, cwd=work)
 

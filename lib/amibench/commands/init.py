@@ -15,6 +15,8 @@ LAID_OUT = (
     "outputs/reference/*.jsonl",
     "outputs/reference/*/*.jsonl",
     "outputs/reference/**/run.json",
+    "outputs/reference/repeat.yaml",
+    "outputs/reference/subjects/*/requirements.lock",
 )
 
 

@@ -77,7 +77,7 @@ def _measure(store: SeededStore, case: Case, repeat: int, own: OwnEdit | None) -
         served=seen.reads,
         baseline=baselines[0].reads,
         resumed=None if seen.resumed is None else {"served": seen.resumed, "baseline": baselines[0].resumed},
-        raw=evidence.raw_change(editor, edited.before, edited.after),
+        raw=store.worker.scrub(evidence.raw_change(editor, edited.before, edited.after)),
         left_alone=evidence.left_alone(editor, edited.before),
         digest_before=digest(edited.before),
         digest_after=digest(edited.after),

@@ -79,15 +79,6 @@ def comparison(frame: pd.DataFrame, claims: Files = ()) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def agreement_by_cell(compared: pd.DataFrame) -> pd.DataFrame:
-    """One row for each cell of a `comparison`: a claim that differs outweighs those that agree."""
-    weight = {
-        name: rank for rank, name in enumerate((DIFFERS, AGREES, NO_VERDICT, ANOTHER_VERSION, NO_CLAIM))
-    }
-    ranked = compared.sort_values("agreement", key=lambda column: column.map(weight), kind="stable")
-    return ranked.drop_duplicates(["subject", "edit"]).sort_index()
-
-
 def _agreement(measured: str, claimed: str, same_version: bool) -> str:
     if not set(measured.split(" / ")) <= set(VERDICTS):
         return NO_VERDICT

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from amibench.catalog import bundled_stores
+from amibench.errors import choose
 from amibench.model import EDITS, VARIANTS, Result
 from amibench.results import read_results
 
@@ -60,15 +61,6 @@ def verdicts(frame: pd.DataFrame, variants: str = "standard") -> pd.DataFrame:
         (edit, variant) for edit in EDITS for variant in VARIANTS[edit] if (edit, variant) in table.columns
     ]
     table = table.reindex(index=frame["subject"].unique()).rename_axis("subject")
-    if variants == "all":
+    if choose("variants", variants, ("standard", "all")) == "all":
         return table[cases]
     return table[[case for case in cases if case[1] == "standard"]].droplevel("variant", axis="columns")
-
-
-def variants_that_differ(frame: pd.DataFrame) -> pd.DataFrame:
-    """The cells whose verdict is not that of their edit's standard variant, which is in `standard`."""
-    table = cells(frame)
-    table = table[table["outcome"].str.contains("[A-Z]")] if len(table) else table
-    standard = table[table["variant"] == "standard"][["subject", "edit", "outcome"]]
-    both = table.merge(standard.rename(columns={"outcome": "standard"}), on=["subject", "edit"])
-    return both[both["outcome"] != both["standard"]].reset_index(drop=True)

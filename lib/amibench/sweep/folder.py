@@ -23,7 +23,7 @@ from amibench.results import MANIFEST, RESULTS, read_manifest
 
 OURS = (
     *(MANIFEST, RESULTS, "subjects", "repeat.yaml", "verdicts.csv", "comparison.csv", "controls.csv"),
-    *("matrix.png", "matrix.svg", "variants.png", "variants.svg", "summary.md", "report.html"),
+    *("matrix.png", "matrix.svg", "variants.png", "summary.md", "report.html"),
 )
 RECORD = "subject.json"
 

@@ -8,7 +8,7 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -20,6 +20,7 @@ from amibench.model import Settings, Subject
 from amibench.paths import PACKAGE
 from amibench.workers.kept import Kept
 
+T = TypeVar("T")
 IMPORT_ALLOWANCE = 30  # seconds beyond `timeout`, for importing the library
 MOST_OUTPUT = 8 << 20
 MOST_REPLY = 256 << 20
@@ -80,18 +81,19 @@ class Worker:
         if "failed" in reply:
             cause = f"writing to an untouched store raised {self.scrub(reply['failed'])}"
             raise ControlFailed(f"{control}: {cause}") if control else Fault(cause)
-        return json.loads(self.scrub(json.dumps(reply)))
+        return self.scrub(reply)
 
     def stop(self) -> None:
         if self._process is not None:
             self._process.close()
             self._process = None
 
-    def scrub(self, text: str) -> str:
-        """Without the paths of this machine, which differ from run to run."""
+    def scrub(self, value: T) -> T:
+        """A JSON value without the paths of this machine, which differ from run to run."""
+        text = json.dumps(value)
         for path, name in self._places.items():
-            text = text.replace(str(path), name)
-        return text
+            text = text.replace(json.dumps(str(path))[1:-1], name)
+        return json.loads(text)
 
     def _checked(self, reply: dict[str, Any], code: int | None = None) -> dict[str, Any]:
         if "exit" in reply:
