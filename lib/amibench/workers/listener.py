@@ -3,11 +3,20 @@
 import logging
 import sys
 import warnings
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from amibench.workers.readable import without_addresses
 
 MOST_SIGNALS = 10_000
+
+
+def preload() -> None:
+    """The loggers that bypass `logging`, where installed: a saver may import them late."""
+    for name in ("loguru", "structlog"):
+        with suppress(ImportError):
+            import_module(name)
 
 
 class Listener:
@@ -32,7 +41,30 @@ class Listener:
 
         logging.Logger.callHandlers = overhear  # type: ignore[method-assign,assignment]
         if loguru := sys.modules.get("loguru"):
-            loguru.logger.add(self._loguru, level="WARNING")
+            self._overhear_loguru(loguru.logger)
+        if structlog := sys.modules.get("structlog"):
+            self._overhear_structlog(structlog.BoundLoggerBase)
+
+    def _overhear_loguru(self, logger: Any) -> None:
+        remove = type(logger).remove
+
+        def remove_others(logger: Any, handler_id: int | None = None) -> None:
+            remove(logger, handler_id)
+            if handler_id is None:  # the usual first line of a set-up, which removes every sink
+                logger.add(self._loguru, level="WARNING")
+
+        type(logger).remove = remove_others
+        logger.add(self._loguru, level="WARNING")
+
+    def _overhear_structlog(self, base: Any) -> None:
+        process = base._process_event
+
+        def overhear(logger: Any, method: str, event: Any, fields: Any) -> Any:
+            if method in ("warn", "warning", "error", "exception", "critical", "fatal"):
+                self._hear("log structlog", f"{event} {fields}" if fields else str(event))
+            return process(logger, method, event, fields)
+
+        base._process_event = overhear
 
     def _warning(self, message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         self._hear(f"warning {category.__name__}", str(message))

@@ -20,7 +20,7 @@ from typing import IO, Any, NoReturn
 
 
 def serve(requests: IO[str], replies: IO[str]) -> None:
-    from amibench.workers import calls, contain, failures, loading, processes  # noqa: F401
+    from amibench.workers import calls, contain, failures, listener, loading, processes  # noqa: F401
     from amibench.workers.driver import Site
 
     setup = json.loads(requests.readline())
@@ -32,6 +32,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     try:
         module = loading.load_half(Path(setup["store"]), "driver")
         getattr(module, "preload", lambda _: None)(site.options)
+        listener.preload()
         for file, _ in site.functions.values():
             loading.import_libraries_of(Path(file))
     except BaseException as error:
