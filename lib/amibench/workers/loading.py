@@ -1,10 +1,8 @@
 """Importing a store's halves and the user's functions from their files."""
 
-import ast
 import importlib
 import importlib.util
 import sys
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
@@ -30,18 +28,6 @@ def load_file(file: Path, name: str) -> ModuleType:
     # From the source: cached bytecode misses an edit of the same length within the same second.
     exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
     return module
-
-
-def import_libraries_of(file: Path) -> None:
-    """Import the installed packages that a user's file names, but not the file: it may read the store."""
-    with suppress(Exception):  # any trouble shows when the file itself is loaded
-        for node in ast.parse(file.read_bytes()).body:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            if isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                names = [node.module]
-            for name in names:
-                with suppress(ImportError):
-                    importlib.import_module(name)
 
 
 def _latest_modules(skip: int) -> list[ModuleType]:

@@ -33,8 +33,6 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         module = loading.load_half(Path(setup["store"]), "driver")
         getattr(module, "preload", lambda _: None)(site.options)
         listener.preload()
-        for file, _ in site.functions.values():
-            loading.import_libraries_of(Path(file))
     except BaseException as error:
         _send(replies, {"fault": f"the driver could not be imported: {failures.describe(error)}"})
         return
