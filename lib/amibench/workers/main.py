@@ -8,10 +8,12 @@ import atexit
 import gc
 import importlib.metadata
 import importlib.util
+import io
 import json
 import os
 import platform
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -75,13 +77,23 @@ def _answer(module: ModuleType, site: Any, request: dict[str, Any], replies: IO[
             os._exit(code)
         except BaseException as error:
             reply = {"fault": failures.describe(error)}
-        atexit._run_exitfuncs()
+        _finish()
         _send(replies, {**reply, "files": loading.own_files(imported)})
         code = 0
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(code)
+
+
+def _finish() -> None:
+    """What an interpreter does at its end, and `os._exit` does not."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    for file in gc.get_objects():  # those made since the freeze
+        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                file.flush()
 
 
 def _send(replies: IO[str], message: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
+import atexit
 import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from functools import cached_property, partial
 from importlib import import_module
 from typing import Any
@@ -30,7 +31,9 @@ class Driver(GraphDriver):
 
     @cached_property
     def connection(self) -> sqlite3.Connection:
-        return self.enter(closing(sqlite3.connect(self.file, check_same_thread=False)))
+        connection = sqlite3.connect(self.file, check_same_thread=False)
+        atexit.register(connection.close)  # last: a saver's threads and exit handlers may use it
+        return connection
 
     def make_saver(self, site: Site) -> Any:
         if is_async(site.options):
