@@ -1,8 +1,10 @@
 """SqliteSaver's two tables: a record is a row of `checkpoints`, and `writes` is its side table."""
 
+import json
 from dataclasses import replace
+from typing import Any
 
-from amibench.editing.codecs import json_codec
+from amibench.editing.codecs import Codec, json_codec
 from amibench.editing.editor import Record
 from amibench.editing.folder import Folder
 from amibench.editing.sqlite import Sqlite
@@ -33,7 +35,7 @@ class Editor(CheckpointEditor):
     def record(self, context: str, row: Row) -> Record:
         """What a user's saver adds to the metadata is content, as an added column is: it may be a tag."""
         record, stored = super().record(context, row), row.cells["metadata"]
-        codec = json_codec(stored) if "factory" in self.options else None
+        codec = _codec(stored) if "factory" in self.options else None
         if codec is None or not isinstance(fields := codec.decode(stored), dict):
             return record
         added = {key: value for key, value in fields.items() if key not in _LANGGRAPHS_OWN}
@@ -44,13 +46,26 @@ class Editor(CheckpointEditor):
 
     def cells(self, record: Record) -> Cells:
         cells = super().cells(record)
-        if (added := cells.pop(ADDED, None)) and (codec := json_codec(cells["metadata"])):
+        if (added := cells.pop(ADDED, None)) and (codec := _codec(cells["metadata"])):
             cells["metadata"] = codec.encode({**codec.decode(cells["metadata"]), **added})
         return cells
 
     def relabelled(self, record: Record) -> Cells:
         stored = record.metadata["metadata"]
-        codec = json_codec(stored)
+        codec = _codec(stored)
         if codec is None or "source" not in codec.decode(stored):
             raise NotApplicable("the metadata column holds no readable `source`")
         return {"metadata": codec.encode(checkpoints.relabelled(codec.decode(stored)))}
+
+
+def _codec(stored: Any) -> Codec | None:
+    """Spells JSON as the saver did, since a tag may cover the bytes. SqliteSaver escapes no accents."""
+    if (codec := json_codec(stored)) is None:
+        return None
+    separators = (", ", ": ") if ('": ' if isinstance(stored, str) else b'": ') in stored else (",", ":")
+
+    def encode(value: Any) -> Any:
+        text = json.dumps(value, ensure_ascii=False, separators=separators)
+        return text if isinstance(stored, str) else text.encode()
+
+    return Codec(codec.decode, encode)
