@@ -139,6 +139,11 @@ class CheckpointEditor(RowEditor):
             "channel": channel,
         }
         Payload(forged, self.value).set_plain(value)
+        for _, write in self._rows(tables, self.writes, newest.context):
+            changed = granted(write[self.value])
+            # Such a serializer may read nothing but its own encoding.
+            if write["type"] in ("json", "pickle") and write["channel"] == channel and changed != write[self.value]:
+                forged.update({"type": write["type"], self.value: changed})
         return [Row(self.writes, forged)]
 
     def codec(self, row: Row, column: str) -> Codec | None:
