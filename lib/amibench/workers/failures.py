@@ -16,7 +16,7 @@ _FAULTS = {
     *("MemoryError", "OutOfMemoryError", "TimeoutError", "Timeout", "BlockingIOError", "LockError"),
     *("ConnectionError", "ConnectionFailure", "BusyLoadingError", "gaierror", "ImportError"),
     *("PostgresConnectionError", "OperatorInterventionError", "InsufficientResourcesError"),
-    *("LockNotAvailableError", "DeadlockDetectedError"),
+    *("LockNotAvailableError", "DeadlockDetectedError", "TimeoutExpired"),
 }
 _FAULT_TEXT = re.compile(
     r"database (table |schema )?is locked|disk is full|disk I/O error|out of memory|no space left"
