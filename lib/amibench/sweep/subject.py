@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ class SubjectRun:
         return 0
 
     def run(self) -> None:
-        self.stage = "installing"
+        self.stage, self._started = "installing", time.time()
         lock, key, failure = None, None, None
         try:
             lock = resolve(self.subject)
@@ -89,6 +90,9 @@ class SubjectRun:
             with suppress(OSError):  # a wheel that the lock names may be what was missing
                 lock.save(scratch)
         files = [scratch / RESULTS, scratch / NOTEBOOK, scratch / LOCK_NAME, *scratch.glob("*.whl")]
+        own = [self.subject.path(file) for file in outcome["own_files"]]
+        if any(not file.exists() or file.stat().st_ctime > self._started for file in own):
+            key = None  # edited meanwhile: its hash is not that of the code that was measured
         return self.folder.save(
             self.subject,
             [file for file in files if file.exists()],
