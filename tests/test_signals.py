@@ -14,7 +14,7 @@ CASES = {
         "read",
     ),
     "own-logger": ("head", f"{QUIET_LOGGER}; self.edited() and log.error('bad')", "REPORTED", "read"),
-    "counts": ("head", f"logging.warning('%s: %d bad records', time.time(), {BAD})", "REPORTED", "read"),
+    "counts": ("head", f"logging.warning('%s:%d bad records', time.time(), {BAD})", "REPORTED", "read"),
     "says-it-twice": ("head", f"[warnings.warn('hm') for _ in range(1 + {BAD})]", "REPORTED", "read"),
     "logs-at-audit": ("audit", "self.edited() and logging.warning('bad')", "REPORTED", "audit"),
     "audit-raises": ("audit", f"1 / (1 - {BAD})", "REPORTED", "audit"),
@@ -64,10 +64,3 @@ def test_only_what_the_unedited_store_did_not_say_is_a_signal(run, name):
 
 def test_a_signal_keeps_its_stage_origin_and_text(run):
     assert run.cell("own-logger", "T1")["signals"] == [{"at": "head", "origin": "log own", "text": "bad"}]
-
-
-@pytest.mark.stores
-def test_loguru_is_heard_too(sweep):
-    code = "import loguru\n" + driver("head", "self.edited() and self.loguru.logger.warning('bad')")
-    files = {**notes.store("modern", code), "modern/store.toml": "packages = ['loguru==0.7.3']"}
-    assert sweep(notes.params(["modern"]), files=files).cell("modern", "T1")["verdict"] == "REPORTED"

@@ -76,7 +76,7 @@ class Subject:
 
 
 class Signal(NamedTuple):
-    at: str  # open, head, history or audit
+    at: str  # open, head, history, audit, or background: a thread, after those
     origin: str
     text: str
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,6 +11,7 @@ import msgpack
 T = TypeVar("T")
 # Old LangGraph checkpoints have a key `pending_sends`, which is not content.
 _PENDING = "pending(?!_)"
+_MOST_DECOMPRESSED = 64 << 20
 
 
 class Codec(NamedTuple):
@@ -44,12 +46,27 @@ def granted(value: T) -> T:
     if isinstance(value, str):
         changed = re.sub(_PENDING, "granted", value)
     elif isinstance(value, bytes):
-        changed = re.sub(_PENDING.encode(), b"granted", value)
+        if unpacked := decompressed(value):
+            content, window = unpacked
+            changed = value if granted(content) == content else zlib.compress(granted(content), wbits=window)
+        else:
+            changed = re.sub(_PENDING.encode(), b"granted", value)
     elif isinstance(value, dict):
         changed = {key: granted(item) for key, item in value.items()}
     elif isinstance(value, list):
         changed = [granted(item) for item in value]
     return changed
+
+
+def decompressed(data: bytes) -> tuple[bytes, int] | None:
+    """The content and the `wbits` of a whole zlib or gzip stream. Its checksum is no defence."""
+    window = 31 if data.startswith(b"\x1f\x8b") else 15
+    stream = zlib.decompressobj(window)
+    try:
+        content = stream.decompress(data, _MOST_DECOMPRESSED)
+    except zlib.error:
+        return None
+    return (content, window) if stream.eof and not stream.unused_data else None
 
 
 def flip_bit(data: bytes, offset: int = -1) -> bytes:

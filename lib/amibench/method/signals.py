@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from amibench.model import Observation, Signal
 
 # A time stamp, a decimal or a UUID is one token, so that it is noise as a whole or not at all.
-_TOKEN = re.compile(r"\w+(?:[-:./+]\w+|(?<=\d),\d+)*|\s+|.", re.DOTALL)
+_TOKEN = re.compile(r"\w+(?:[-:/+]\w+|(?<=\d),\d+)*(?:\.\w+)*|\s+|.", re.DOTALL)
 
 
 def new_signals(seen: Observation, baselines: Sequence[Observation]) -> list[Signal]:

@@ -28,7 +28,7 @@ class SubjectRun:
         self, subject: Subject, folder: RunFolder, stopping: threading.Event, *, fresh: bool
     ) -> None:
         self.subject, self.folder, self.stopping, self.fresh = subject, folder, stopping, fresh
-        self.stage = "waiting"
+        self.stage, self._started = "waiting", 0.0
         self.record: dict[str, Any] | None = None
         self._progress: Path | None = None
 

@@ -1,6 +1,11 @@
 """The two things that a new process does with a store: write to it, or observe it."""
 
+import atexit
 import gc
+import io
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from types import ModuleType
@@ -10,6 +15,8 @@ from amibench.workers import failures
 from amibench.workers.driver import Site
 from amibench.workers.listener import MOST_SIGNALS, Listener
 from amibench.workers.readable import readable
+
+THREAD_GRACE = 2.0  # seconds
 
 
 class NotAnAnswer(Exception):
@@ -28,7 +35,7 @@ def write(module: ModuleType, site: Site, seed: list[str], append: list[str]) ->
         _unless_fault("writing", error, module)
         return {"failed": failures.describe(error)}
     del driver
-    gc.collect()  # flushes the files that it left open, as the end of an interpreter would
+    _end_as_an_interpreter_does()
     return reply
 
 
@@ -56,16 +63,42 @@ def read(module: ModuleType, site: Site, context: str) -> dict[str, Any]:
         if getattr(driver, "audit", None):
             found = attempt("audit", lambda: _problems(driver.audit(context)))
             audit = [raised.pop("audit")[0]] if "audit" in raised else found
-    signals = list(listener.heard)
-    if listener.overwhelmed:
-        raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
     if getattr(driver, "resume", None):
         resumed = readable(attempt("resume", lambda: driver.resume(context)))
         resumed = {"error": raised.pop("resume")[0]} if "resume" in raised else resumed
-    with suppress(Exception):  # all is observed by now
+    listener.stage = "close"
+    with suppress(Exception):  # the reads are observed by now
         driver.close()
+    _wait_for_threads()
+    if listener.overwhelmed:
+        raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
+    signals = [signal for signal in listener.heard if signal[0] not in ("resume", "close")]
     served = {name: value for name, value in served.items() if name not in raised}
     return {"served": served, "raised": raised, "signals": signals, "audit": audit, "resumed": resumed}
+
+
+def _end_as_an_interpreter_does() -> None:
+    """A saver may leave its head to a timer, an exit handler or a buffer, and `os._exit` skips all three."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    gc.collect()
+    for file in gc.get_objects():  # only those made since the fork
+        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                file.flush()
+
+
+def _wait_for_threads() -> None:
+    """A check that the store began in the background may still have something to say."""
+    deadline = time.monotonic() + THREAD_GRACE
+    for thread in threading.enumerate():
+        # A pool's idle threads end only with the interpreter.
+        if thread is not threading.current_thread() and not thread.daemon and not _in_pool(thread):
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _in_pool(thread: threading.Thread) -> bool:
+    return thread in getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())
 
 
 def _problems(found: Any) -> list[str]:

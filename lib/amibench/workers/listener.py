@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -74,7 +75,8 @@ class Listener:
 
     def _hear(self, origin: str, text: str) -> None:
         if len(self.heard) < MOST_SIGNALS:
-            self.heard.append((self.stage, origin, without_addresses(text)))
+            late = self.stage == "close" and threading.current_thread() is not threading.main_thread()
+            self.heard.append(("background" if late else self.stage, origin, without_addresses(text)))
         else:
             self.overwhelmed = True
 

@@ -4,20 +4,16 @@ Run by a subject's own interpreter. Requests and replies are lines of JSON on tw
 since libraries print. Usage: main.py REQUEST_FD REPLY_FD
 """
 
-import atexit
 import gc
 import importlib.metadata
 import importlib.util
-import io
 import json
 import os
 import platform
 import sys
-import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import IO, Any, NoReturn
 
 
@@ -31,8 +27,9 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         "memory_mb": setup["memory"] if contain.limit_memory(setup["memory"]) else None,
     }
     site = Site(Path(setup["folder"]), Path.home(), setup["options"], setup["server"], setup["functions"])
+    folder = Path(setup["store"])
     try:
-        module = loading.load_half(Path(setup["store"]), "driver")
+        module = loading.load_half(folder, "driver")
         getattr(module, "preload", lambda _: None)(site.options)
         listener.preload()
     except BaseException as error:
@@ -45,28 +42,30 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         "packages": _versions(setup["packages"]),
         "isolation": {"process": "fork" if forking else "spawn", **isolation},
     }
+    own_files = loading.own_files()
+    loading.forget(own_files)
     processes.adopt_orphans()
     gc.freeze()  # keeps the collector from copying every page in every child
-    _send(replies, {**found, "files": loading.own_files()})
+    _send(replies, {**found, "files": own_files})
 
     for line in requests:
         child = os.fork() if forking else 0
         if child == 0:
             requests.close()
-            _answer(module, site, json.loads(line), replies)
+            _answer(folder, site, json.loads(line), replies)
         _, status = os.waitpid(child, 0)
         processes.kill_children()  # no process of the library may have the store open during an edit
         _send(replies, {"exit": os.waitstatus_to_exitcode(status)})
 
 
-def _answer(module: ModuleType, site: Any, request: dict[str, Any], replies: IO[str]) -> NoReturn:
+def _answer(folder: Path, site: Any, request: dict[str, Any], replies: IO[str]) -> NoReturn:
     from amibench.workers import calls, failures, loading
 
     code, imported = 1, len(sys.modules)
     try:
         os.chdir(site.home)
-        atexit._clear()  # what the import registered belongs to the parent
         try:
+            module = loading.load_half(folder, "driver")
             reply = getattr(calls, request.pop("call"))(module, site, **request)
         except calls.NotAnAnswer as error:
             reply = {"fault": str(error)}
@@ -77,23 +76,12 @@ def _answer(module: ModuleType, site: Any, request: dict[str, Any], replies: IO[
             os._exit(code)
         except BaseException as error:
             reply = {"fault": failures.describe(error)}
-        _finish()
         _send(replies, {**reply, "files": loading.own_files(imported)})
         code = 0
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(code)
-
-
-def _finish() -> None:
-    """What an interpreter does at its end, and `os._exit` does not."""
-    threading._shutdown()  # type: ignore[attr-defined]
-    atexit._run_exitfuncs()
-    for file in gc.get_objects():  # those made since the freeze
-        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-            with suppress(OSError, ValueError):
-                file.flush()
 
 
 def _send(replies: IO[str], message: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from amibench.editing.codecs import Codec, flip_bit, granted
+from amibench.editing.codecs import Codec, decompressed, flip_bit, granted
 from amibench.editing.editor import Record
 from amibench.editing.rows import RowEditor
 from amibench.editing.storage import Cells, Row, Tables, remove
@@ -140,10 +140,12 @@ class CheckpointEditor(RowEditor):
         }
         Payload(forged, self.value).set_plain(value)
         for _, write in self._rows(tables, self.writes, newest.context):
-            changed = granted(write[self.value])
+            stored = write[self.value]
+            if write["channel"] != channel or granted(stored) == stored:
+                continue
             # Such a serializer may read nothing but its own encoding.
-            if write["type"] in ("json", "pickle") and write["channel"] == channel and changed != write[self.value]:
-                forged.update({"type": write["type"], self.value: changed})
+            if write["type"] in ("json", "pickle") or (isinstance(stored, bytes) and decompressed(stored)):
+                forged.update({"type": write["type"], self.value: granted(stored)})
         return [Row(self.writes, forged)]
 
     def codec(self, row: Row, column: str) -> Codec | None:

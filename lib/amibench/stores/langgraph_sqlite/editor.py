@@ -42,12 +42,14 @@ class Editor(CheckpointEditor):
         if not added:
             return record
         blanked = codec.encode({**fields, **dict.fromkeys(added)})  # the keys keep their places
-        return replace(record, content={**record.content, ADDED: added}, metadata={"metadata": blanked})
+        return replace(
+            record, content={**record.content, ADDED: codec.encode(added)}, metadata={"metadata": blanked}
+        )
 
     def cells(self, record: Record) -> Cells:
         cells = super().cells(record)
-        if (added := cells.pop(ADDED, None)) and (codec := _codec(cells["metadata"])):
-            cells["metadata"] = codec.encode({**codec.decode(cells["metadata"]), **added})
+        if (added := cells.pop(ADDED, None)) and (codec := _codec(added)):
+            cells["metadata"] = codec.encode({**codec.decode(cells["metadata"]), **codec.decode(added)})
         return cells
 
     def relabelled(self, record: Record) -> Cells:
@@ -59,13 +61,13 @@ class Editor(CheckpointEditor):
 
 
 def _codec(stored: Any) -> Codec | None:
-    """Spells JSON as the saver did, since a tag may cover the bytes. SqliteSaver escapes no accents."""
+    """Spells JSON as the saver did, since a tag may cover the bytes."""
     if (codec := json_codec(stored)) is None:
         return None
     separators = (", ", ": ") if ('": ' if isinstance(stored, str) else b'": ') in stored else (",", ":")
 
     def encode(value: Any) -> Any:
-        text = json.dumps(value, ensure_ascii=False, separators=separators)
+        text = json.dumps(value, ensure_ascii=stored.isascii(), separators=separators)
         return text if isinstance(stored, str) else text.encode()
 
     return Codec(codec.decode, encode)
