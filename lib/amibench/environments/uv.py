@@ -16,6 +16,7 @@ LONGEST_REASON = 1500
 
 def uv(*arguments: str | Path, cwd: Path, failure: str) -> str:
     environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
+    environment["UV_NO_WRAP"] = "1"  # a path broken over two lines would not be recognised below
     if links := environment.get("UV_FIND_LINKS"):  # uv runs in another folder than the user's
         environment["UV_FIND_LINKS"] = ",".join(map(_absolute, links.split(",")))
     quiet = "--no-progress" if arguments[0] == "build" else "--quiet"  # which would hide the backend's error
