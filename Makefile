@@ -23,8 +23,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# In a container the only user is often root.
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/00-start.ipynb
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/00-start.ipynb \
+		$$([ "$$(id -u)" != 0 ] || echo --allow-root)
 
 servers: $(READY)
 	$(BIN)/python -m amibench.servers.install .servers

@@ -1,6 +1,7 @@
 """The main job on the real LangGraph SqliteSaver, against what the public replication saw."""
 
 import json
+import re
 import shutil
 
 import nbformat
@@ -123,3 +124,11 @@ def test_stores_lists_options_and_availability(cli):
     assert done.code == 0
     assert "serializer: plain | encrypted (default plain)" in done.stdout
     assert "runs here: yes" in done.stdout
+
+
+@pytest.mark.parametrize("columns", [80, 50])
+def test_the_table_fits_a_narrow_terminal(run, cli, columns):
+    shown = cli("report", run.out, env={"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": str(columns)})
+    *lines, _where = re.sub(r"\x1b\[[\d;]*m", "", shown.stdout).splitlines()
+    assert max(map(len, lines)) <= columns
+    assert any("REJ* ACC ACC ACC REJ*" in line for line in lines)

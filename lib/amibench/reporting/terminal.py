@@ -1,5 +1,6 @@
 """The table that a sweep prints."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,29 +14,38 @@ from amibench.reporting.grid import CAVEAT, SHORT, Cell, Grid
 from amibench.reporting.text import printable
 
 STYLES = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
+ABBREVIATED = {verdict: verdict[:3] for verdict in STYLES}  # for a narrow terminal
 FAULTS = ("error", "control_failed", "unavailable")
 
 
 def print_results(frame: pd.DataFrame, compared: pd.DataFrame) -> None:
     grid = Grid(frame, compared)
+    console = Console(markup=False, highlight=False, emoji=False)
+    lines, notes = _table(grid, SHORT), list(_notes(frame, grid))
+    if console.is_terminal and max(map(len, lines)) > console.width:
+        lines = _table(grid, SHORT | ABBREVIATED, console.width)
+        notes.insert(0, ", ".join(f"{short} is {verdict}" for verdict, short in ABBREVIATED.items()) + ".")
+    console.print("", *lines, "", sep="\n", soft_wrap=True)
+    for note in notes:
+        console.print(printable(note), soft_wrap=not console.is_terminal)
+
+
+def _table(grid: Grid, words: dict[str, str], widest: float = math.inf) -> list[Text]:
     names = [Text("subject", "bold"), *(Text(printable(row.subject)) for row in grid.rows)]
     outcomes = [[Text(edit, "bold") for edit in grid.edits]]
-    outcomes += [[_marked(row.first(edit)) for edit in grid.edits] for row in grid.rows]
+    outcomes += [[_marked(row.first(edit), words) for edit in grid.edits] for row in grid.rows]
     lines = _aligned([[name, *row] for name, row in zip(names, outcomes, strict=True)])
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    if console.is_terminal and max(map(len, lines)) > console.width:
-        # Too narrow: each subject's name gets a line of its own.
-        lines = [line for pair in zip(names, _aligned(outcomes), strict=True) for line in pair][1:]
-    console.print("", *lines, "", sep="\n")
-    for note in _notes(frame, grid):
-        console.print(printable(note))
+    if max(map(len, lines)) <= widest:
+        return lines
+    # Each subject's name gets a line of its own.
+    return [line for pair in zip(names, _aligned(outcomes), strict=True) for line in pair][1:]
 
 
-def _marked(cell: Cell | None) -> Text:
+def _marked(cell: Cell | None, words: dict[str, str]) -> Text:
     if cell is None:
         return Text()
     marks = "*" * bool(cell.departing) + "!" * (cell.agreement == DIFFERS)
-    return Text(printable(SHORT.get(cell.outcome, cell.outcome)) + marks, STYLES.get(cell.outcome, ""))
+    return Text(printable(words.get(cell.outcome, cell.outcome)) + marks, STYLES.get(cell.outcome, ""))
 
 
 def _aligned(rows: list[list[Text]]) -> list[Text]:
