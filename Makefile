@@ -58,7 +58,7 @@ notebooks: $(READY)
 lock: $(READY)
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
-	$(BIN)/python -m amibench.environments.pin
+	$(BIN)/python -m amibench.runtime.environments.pin
 
 $(READY): requirements.lock pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

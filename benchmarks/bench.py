@@ -14,21 +14,21 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from amibench.environments.build import interpreter
-from amibench.environments.locks import resolve
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
 from amibench.model import Settings, Subject
-from amibench.params.plan import read_plan
-from amibench.paths import DEFAULT_PARAMS
-from amibench.results import read_results
+from amibench.model.paths import DEFAULT_PARAMS
+from amibench.model.results import read_results
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+from amibench.sweep.params.plan import read_plan
 
 HERE = Path(__file__).parent
 AMIBENCH = Path(sys.executable).with_name("amibench")
 # The coordinator's own peak, without its kernels and workers.
 WITH_PEAK = (
-    "import atexit, resource; from amibench.cli import main;"
+    "import atexit, resource; from amibench.front.cli import main;"
     "atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)); main()"
 )
 

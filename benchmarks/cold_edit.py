@@ -4,9 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from amibench.editing.storage import Reach
 from amibench.method.edits import Edits, applied
-from amibench.model import Case
+from amibench.model import Case, Reach
 from amibench.stores.langgraph_sqlite.editor import Editor
 
 folder, options, *case = sys.argv[1:]

@@ -7,22 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from amibench.api import trial
-    from amibench.coverage.chart import coverage_map
-    from amibench.coverage.tables import load_coverage
-    from amibench.editing.editor import Editor, Record, Row
-    from amibench.editing.folder import Folder, JsonDocument, JsonLines, Lines
-    from amibench.editing.rows import RowEditor
-    from amibench.editing.sqlite import Sqlite
-    from amibench.errors import BadInput, NotApplicable
-    from amibench.explorer import explore
-    from amibench.reporting.changes import compare
-    from amibench.reporting.charts import matrix
-    from amibench.reporting.claims import comparison
-    from amibench.reporting.tables import load, verdicts
-    from amibench.reporting.timeline import timeline
+    from amibench.analysis.changes import compare
+    from amibench.analysis.claims import comparison
+    from amibench.analysis.coverage import load_coverage
+    from amibench.analysis.tables import load, verdicts
+    from amibench.front.api import trial
+    from amibench.front.explorer import explore
+    from amibench.method.editor import Editor, Record
+    from amibench.method.rows import RowEditor
+    from amibench.model.errors import BadInput, NotApplicable
+    from amibench.render.charts import matrix
+    from amibench.render.coverage_map import coverage_map
+    from amibench.render.timeline import timeline
+    from amibench.storage.folder import Folder, JsonDocument, JsonLines, Lines
+    from amibench.storage.sqlite import Sqlite
+    from amibench.storage.tables import Row
 
 __version__ = "0.1.0"
+__path__.append(f"{__path__[0]}/_released")
 __all__ = [
     "BadInput",
     "Editor",
@@ -49,20 +51,21 @@ __all__ = [
 
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {
-    "api": ["trial"],
-    "coverage.chart": ["coverage_map"],
-    "coverage.tables": ["load_coverage"],
-    "editing.editor": ["Editor", "Record", "Row"],
-    "editing.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
-    "editing.rows": ["RowEditor"],
-    "editing.sqlite": ["Sqlite"],
-    "errors": ["BadInput", "NotApplicable"],
-    "explorer": ["explore"],
-    "reporting.changes": ["compare"],
-    "reporting.charts": ["matrix"],
-    "reporting.claims": ["comparison"],
-    "reporting.tables": ["load", "verdicts"],
-    "reporting.timeline": ["timeline"],
+    "front.api": ["trial"],
+    "render.coverage_map": ["coverage_map"],
+    "analysis.coverage": ["load_coverage"],
+    "method.editor": ["Editor", "Record"],
+    "storage.tables": ["Row"],
+    "storage.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
+    "method.rows": ["RowEditor"],
+    "storage.sqlite": ["Sqlite"],
+    "model.errors": ["BadInput", "NotApplicable"],
+    "front.explorer": ["explore"],
+    "analysis.changes": ["compare"],
+    "render.charts": ["matrix"],
+    "analysis.claims": ["comparison"],
+    "analysis.tables": ["load", "verdicts"],
+    "render.timeline": ["timeline"],
 }
 
 

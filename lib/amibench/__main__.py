@@ -1,3 +1,3 @@
-from amibench.cli import main
+from amibench.front.cli import main
 
 main(prog_name="amibench")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from amibench.errors import ControlFailed
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.model import READS, A, B, Observation, canonical
+from amibench.model.errors import ControlFailed
 
 NEW_CONTEXT = "C"
 FEWEST_RECORDS = 5

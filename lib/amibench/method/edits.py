@@ -4,10 +4,10 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
-from amibench.editing.editor import Editor, Record
-from amibench.editing.storage import Cells, Row, Tables, remove
-from amibench.errors import NotApplicable
+from amibench.method.editor import Editor, Record
 from amibench.model import A, B, Case
+from amibench.model.errors import NotApplicable
+from amibench.storage.tables import Cells, Row, Tables, remove
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from amibench.editing.editor import Editor
-from amibench.editing.storage import Row, Tables, difference
+from amibench.method.editor import Editor
 from amibench.model import A, B
-from amibench.workers.readable import readable
+from amibench.runtime.workers.readable import readable
+from amibench.storage.tables import Row, Tables, difference
 
 MOST_ROWS = 12
 MOST_BYTES = 96

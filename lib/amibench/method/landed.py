@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
 
-from amibench.editing.editor import Editor, Record
-from amibench.editing.storage import Row, Tables, difference, digest
-from amibench.errors import ControlFailed
+from amibench.method.editor import Editor, Record
 from amibench.method.edits import Change
 from amibench.model import A, B, canonical
+from amibench.model.errors import ControlFailed
+from amibench.storage.tables import Row, Tables, difference, digest
 
 
 def check_change(editor: Editor, change: Change, before: Tables, after: Tables) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amibench.errors import ControlFailed
 from amibench.method import controls
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict, run_trial
 from amibench.model import A, B, Case, Result
+from amibench.model.errors import ControlFailed
 
 
 class Repeat(NamedTuple):

@@ -4,15 +4,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from amibench import servers
-from amibench.catalog import store_of
-from amibench.editing.editor import Editor
-from amibench.editing.folder import Folder
-from amibench.editing.storage import Reach
-from amibench.model import A, B, Observation, Raised, Settings, Signal, Subject
-from amibench.workers.client import Worker
-from amibench.workers.kept import scratch_folder
-from amibench.workers.loading import load_half
+from amibench.method.editor import Editor
+from amibench.model import A, B, Observation, Raised, Reach, Settings, Signal, Subject
+from amibench.model.catalog import store_of
+from amibench.runtime.workers.client import Worker
+from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.workers.loading import load_half
+from amibench.storage import servers
+from amibench.storage.folder import Folder
 
 
 class Snapshot(NamedTuple):

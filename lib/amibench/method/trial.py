@@ -5,16 +5,16 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from amibench.catalog import is_path
-from amibench.editing.editor import Editor
-from amibench.editing.storage import Tables, digest
-from amibench.errors import NoVerdict, as_no_verdict
 from amibench.method import controls, evidence, landed
+from amibench.method.editor import Editor
 from amibench.method.edits import Edits, applied
 from amibench.method.seeded import SeededStore
 from amibench.method.signals import could_be_noise
 from amibench.method.verdict import score
 from amibench.model import A, Case, Result, Subject
+from amibench.model.catalog import is_path
+from amibench.model.errors import NoVerdict, as_no_verdict
+from amibench.storage.tables import Tables, digest
 
 NOISE_READS = 3
 

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from amibench import servers
-from amibench.catalog import store_of
-from amibench.environments.locks import Lock
-from amibench.files import sha256, source_hash
 from amibench.model import Settings, Subject, canonical
-from amibench.paths import PACKAGE, TEMPLATE
+from amibench.model.catalog import store_of
+from amibench.model.files import sha256, source_hash
+from amibench.model.paths import PACKAGE, TEMPLATE
+from amibench.runtime.environments.locks import Lock
+from amibench.storage import servers
 
 
 def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:

@@ -16,10 +16,10 @@ import psutil
 from filelock import FileLock, Timeout
 
 from amibench import __version__
-from amibench.errors import BadInput
-from amibench.files import replacing, sha256, source_hash, write_json
 from amibench.model import FORMAT, Settings, Subject
-from amibench.results import MANIFEST, RESULTS, read_manifest
+from amibench.model.errors import BadInput
+from amibench.model.files import replacing, sha256, source_hash, write_json
+from amibench.model.results import MANIFEST, RESULTS, read_manifest
 
 OURS = (
     *(MANIFEST, RESULTS, "subjects", "repeat.yaml", "verdicts.csv", "comparison.csv", "controls.csv"),

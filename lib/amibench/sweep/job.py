@@ -6,17 +6,17 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from amibench.environments.build import interpreter
-from amibench.environments.locks import resolve
-from amibench.files import write_json
 from amibench.method.measure import run_repeat
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict
 from amibench.model import Result, Settings, Subject
-from amibench.params.plan import read_plan
-from amibench.paths import DEFAULT_PARAMS
-from amibench.reporting import text
-from amibench.results import RESULTS
+from amibench.model.files import write_json
+from amibench.model.paths import DEFAULT_PARAMS
+from amibench.model.results import RESULTS
+from amibench.render import text
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+from amibench.sweep.params.plan import read_plan
 
 JOB, OUTCOME, PROGRESS = "job.json", "outcome.json", "progress"
 

@@ -15,8 +15,8 @@ import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 
-from amibench.files import write_text
-from amibench.workers.kept import scratch_folder
+from amibench.model.files import write_text
+from amibench.runtime.workers.kept import scratch_folder
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # A failure comes back as an exception; the same news in the log would break up the progress display.

@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from amibench.catalog import is_local, is_range, store_of
-from amibench.environments.locks import LOCK_NAME, read_lock
-from amibench.files import write_text
 from amibench.model import Subject
+from amibench.model.catalog import is_local, is_range, store_of
+from amibench.model.files import write_text
+from amibench.runtime.environments.locks import LOCK_NAME, read_lock
 from amibench.sweep.folder import RunFolder
 
 REPEAT = "repeat.yaml"

@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from amibench.environments.build import interpreter
-from amibench.environments.locks import LOCK_NAME, Lock, resolve
-from amibench.errors import Fault, NoVerdict
 from amibench.model import Subject
-from amibench.paths import TEMPLATE
-from amibench.results import RESULTS, read_results
+from amibench.model.errors import Fault, NoVerdict
+from amibench.model.paths import TEMPLATE
+from amibench.model.results import RESULTS, read_results
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import LOCK_NAME, Lock, resolve
+from amibench.runtime.workers.kept import scratch_folder
 from amibench.sweep import notebook
 from amibench.sweep.fingerprint import file_hashes, fingerprint
 from amibench.sweep.folder import RunFolder
 from amibench.sweep.job import JOB, OUTCOME, PROGRESS, Job
-from amibench.workers.kept import scratch_folder
 
 NOTEBOOK = "subject.ipynb"
 FINAL = {"scored", "not_applicable"}  # any other status may pass, so it is tried again

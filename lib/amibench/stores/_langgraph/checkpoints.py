@@ -5,7 +5,7 @@ from typing import Any
 
 import msgpack
 
-from amibench.editing.codecs import JSON_BYTES, Codec, decodes, granted
+from amibench.storage.encodings import JSON_BYTES, Codec, decodes, granted
 from amibench.stores._langgraph.shape import APPROVAL, DELTA_CHANNEL, Shape
 
 # LangGraph applies the pending writes of this task id to whatever checkpoint they are filed under.

@@ -9,9 +9,9 @@ from typing import Any
 from langchain_core.callbacks import CallbackManager
 from langgraph.checkpoint.memory import MemorySaver
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.shape import Shape
 from amibench.stores._langgraph.workloads import workload
-from amibench.workers.driver import Site
 
 
 def preload(options: dict[str, Any]) -> None:

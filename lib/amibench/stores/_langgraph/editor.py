@@ -9,11 +9,11 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from amibench.editing.codecs import Codec, decompressed, flip_bit, granted
-from amibench.editing.editor import Record
-from amibench.editing.rows import RowEditor
-from amibench.editing.storage import Cells, Row, Tables, remove
-from amibench.errors import NotApplicable
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model.errors import NotApplicable
+from amibench.storage.encodings import Codec, decompressed, flip_bit, granted
+from amibench.storage.tables import Cells, Row, Tables, remove
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.shape import DELTA_CHANNEL, Shape
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from acrf_memory_guard import MemoryIntegrityError, cli, read_safe, sign_entry
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 
 def is_integrity(error: BaseException) -> bool:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder, JsonDocument
-from amibench.editing.rows import RowEditor
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.folder import Folder, JsonDocument
+from amibench.storage.tables import Cells, Row, Storage, Tables
 
 
 class Editor(RowEditor):

@@ -9,7 +9,7 @@ from typing import Any
 from amem_anchor import cmd_anchor, cmd_check
 from amem_attest import build_chain, read_jsonl, verify_chain
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 NEW_YEAR, DAY = 1_767_225_600, 86_400
 

@@ -4,11 +4,12 @@ import json
 from dataclasses import replace
 from hashlib import sha256
 
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder, JsonLines
-from amibench.editing.rows import RowEditor
-from amibench.editing.storage import Cells, Reach, Storage, Tables
-from amibench.errors import NotApplicable
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.model.errors import NotApplicable
+from amibench.storage.folder import Folder, JsonLines
+from amibench.storage.tables import Cells, Storage, Tables
 
 
 class Editor(RowEditor):

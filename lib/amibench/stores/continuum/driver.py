@@ -6,7 +6,7 @@ from typing import Any
 from continuum import EventType, Run, SQLiteStorage, project
 from continuum.cli.main import main
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 
 def preload(options: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from inspeximus import Inspeximus
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 
 class Driver:

@@ -5,12 +5,13 @@ from copy import deepcopy
 from fnmatch import filter as matching
 from hashlib import sha256
 
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder, JsonDocument
-from amibench.editing.rows import RowEditor
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
-from amibench.errors import NotApplicable
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.model.errors import NotApplicable
+from amibench.storage.folder import Folder, JsonDocument
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Row, Storage, Tables
 
 RECEIPTS = "memory.db.receipts.json"
 HEADS = ".config/inspeximus/heads/*.json"

@@ -7,8 +7,8 @@ from typing import Any
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph_ledger import TracingCheckpointSaver, recorder_for, verify_log, verify_thread
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import GraphDriver, preload
-from amibench.workers.driver import Site
 
 __all__ = ["Driver", "preload"]
 

@@ -3,11 +3,12 @@
 import json
 from hashlib import sha256
 
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder, JsonLines
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Storage, Tables
-from amibench.errors import NotApplicable
+from amibench.method.editor import Record
+from amibench.model import Reach
+from amibench.model.errors import NotApplicable
+from amibench.storage.folder import Folder, JsonLines
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Storage, Tables
 from amibench.stores.langgraph_sqlite import editor as sqlite
 
 SNAPSHOT = "state/snapshot"

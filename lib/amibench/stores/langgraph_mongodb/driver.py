@@ -3,8 +3,8 @@ from urllib.parse import quote
 from langgraph.checkpoint.mongodb import MongoDBSaver
 from pymongo.errors import DuplicateKeyError, PyMongoError
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import GraphDriver, is_integrity, preload, serializer
-from amibench.workers.driver import Site
 
 __all__ = ["Driver", "is_fault", "is_integrity", "preload"]
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from bson import ObjectId
 
-from amibench.editing.codecs import Codec, decodes
-from amibench.editing.editor import Record
-from amibench.editing.mongodb import MongoDB
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
+from amibench.method.editor import Record
+from amibench.model import Reach
+from amibench.storage.encodings import Codec, decodes
+from amibench.storage.mongodb.database import MongoDB
+from amibench.storage.tables import Cells, Row, Storage, Tables
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor, Payload
 

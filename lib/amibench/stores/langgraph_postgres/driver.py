@@ -7,8 +7,8 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from psycopg import AsyncConnection, Connection
 from psycopg.rows import dict_row
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import GraphDriver, is_async, is_integrity, preload, serializer
-from amibench.workers.driver import Site
 
 __all__ = ["Driver", "is_integrity", "preload"]
 

@@ -8,10 +8,11 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from amibench.editing.codecs import Codec
-from amibench.editing.editor import Record
-from amibench.editing.postgres import Postgres
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables, remove
+from amibench.method.editor import Record
+from amibench.model import Reach
+from amibench.storage.encodings import Codec
+from amibench.storage.postgres.database import Postgres
+from amibench.storage.tables import Cells, Row, Storage, Tables, remove
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.editor import CheckpointEditor, Payload
 

@@ -6,8 +6,8 @@ import redis.asyncio
 from langgraph.checkpoint.redis import AsyncRedisSaver, RedisSaver
 from redis.exceptions import ResponseError
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import GraphDriver, is_async, preload
-from amibench.workers.driver import Site
 
 __all__ = ["Driver", "is_fault", "preload"]
 

@@ -9,11 +9,12 @@ from base64 import b64decode, b64encode
 from dataclasses import replace
 from typing import Any
 
-from amibench.editing.codecs import JSON_TEXT, Codec, decodes, granted, json_codec
-from amibench.editing.editor import Head, Record
-from amibench.editing.redis import KEY, TYPE, Redis
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables, remove
-from amibench.errors import NotApplicable
+from amibench.method.editor import Head, Record
+from amibench.model import Reach
+from amibench.model.errors import NotApplicable
+from amibench.storage.encodings import JSON_TEXT, Codec, decodes, granted, json_codec
+from amibench.storage.redis.database import KEY, TYPE, Redis
+from amibench.storage.tables import Cells, Row, Storage, Tables, remove
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor
 from amibench.stores._langgraph.shape import Shape

@@ -9,9 +9,9 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph import driver as shared
 from amibench.stores._langgraph.driver import GraphDriver, is_async, is_integrity, serializer
-from amibench.workers.driver import Site
 
 __all__ = ["Driver", "is_integrity", "preload"]
 

@@ -4,12 +4,13 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from amibench.editing.codecs import Codec, json_codec
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Row, Storage
-from amibench.errors import NotApplicable
+from amibench.method.editor import Record
+from amibench.model import Reach
+from amibench.model.errors import NotApplicable
+from amibench.storage.encodings import Codec, json_codec
+from amibench.storage.folder import Folder
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Row, Storage
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.editor import CheckpointEditor
 

@@ -16,9 +16,9 @@ from letta.services.user_manager import UserManager
 from sqlalchemy import text
 from sqlalchemy.orm import configure_mappers
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores.letta import walk
 from amibench.stores.letta.blocks import block_id
-from amibench.workers.driver import Site
 
 METADATA = {"source": "user"}
 

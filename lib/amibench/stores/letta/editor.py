@@ -4,10 +4,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from amibench.editing.editor import Head, Record
-from amibench.editing.postgres import Postgres
-from amibench.editing.rows import RowEditor
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables, remove
+from amibench.method.editor import Head, Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.postgres.database import Postgres
+from amibench.storage.tables import Cells, Row, Storage, Tables, remove
 from amibench.stores.letta.blocks import block_id
 
 POINTER = "current_history_entry_id"

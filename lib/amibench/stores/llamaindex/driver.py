@@ -8,7 +8,7 @@ from llama_index.core.memory import Memory
 from llama_index.core.utils import get_tokenizer
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 
 def preload(options: dict[str, Any]) -> None:

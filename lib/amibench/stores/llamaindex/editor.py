@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder
-from amibench.editing.rows import RowEditor
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Storage, Tables
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.folder import Folder
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Storage, Tables
 
 DAY = 24 * 3600 * 10**9  # `timestamp` counts nanoseconds
 

@@ -5,7 +5,7 @@ from typing import Any
 from mem0 import Memory
 from mem0.embeddings.mock import MockEmbeddings
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 # Memory makes OpenAI clients, which want a key. With infer=False and MockEmbeddings neither is called.
 NO_MODEL = {"provider": "openai", "config": {"api_key": "unused"}}

@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from amibench.editing.codecs import Codec, decodes
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder
-from amibench.editing.rows import RowEditor
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Row, Storage, Tables
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.encodings import Codec, decodes
+from amibench.storage.folder import Folder
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Row, Storage, Tables
 from amibench.stores.mem0 import points
 
 LOG = "history"

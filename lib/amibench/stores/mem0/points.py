@@ -5,7 +5,7 @@ import io
 import pickle
 from typing import Any
 
-from amibench.editing.codecs import Codec
+from amibench.storage.encodings import Codec
 
 MODULE, CLASS = "qdrant_client.http.models.models", "PointStruct"
 PROTOCOL = 4

@@ -9,7 +9,7 @@ from memory_blackbox.config import Config
 from memory_blackbox.crypto import keys
 from memory_blackbox.query.verify import verify
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 
 class Driver:

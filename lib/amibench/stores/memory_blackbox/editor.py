@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder, Lines
-from amibench.editing.rows import RowEditor
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Storage, Tables
-from amibench.errors import NotApplicable
-from amibench.model import A, B
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import A, B, Reach
+from amibench.model.errors import NotApplicable
+from amibench.storage.folder import Folder, Lines
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Storage, Tables
 from amibench.stores.memory_blackbox import ledger
 
 _NOTE = re.compile(r"- (?P<date>\S*) \((?P<source>.*?)\) (?P<text>.*)")

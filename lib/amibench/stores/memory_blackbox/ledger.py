@@ -8,7 +8,7 @@ import uuid
 
 from blake3 import blake3
 
-from amibench.editing.storage import Cells, Tables
+from amibench.storage.tables import Cells, Tables
 
 TABLES = ("ledger", "merkle_checkpoints")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents import SQLiteSession
 
-from amibench.workers.driver import Site
+from amibench.runtime.workers.driver import Site
 
 # EncryptedSession drops an item after ten minutes by default, which would pass for an edit's effect.
 TEN_YEARS = 10 * 365 * 24 * 3600

@@ -5,12 +5,13 @@ import json
 from datetime import datetime, timedelta
 from typing import Any
 
-from amibench.editing.codecs import flip_bit
-from amibench.editing.editor import Record
-from amibench.editing.folder import Folder
-from amibench.editing.rows import RowEditor
-from amibench.editing.sqlite import Sqlite
-from amibench.editing.storage import Cells, Reach, Storage
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.encodings import flip_bit
+from amibench.storage.folder import Folder
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Storage
 
 
 class Editor(RowEditor):

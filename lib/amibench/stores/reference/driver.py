@@ -1,10 +1,10 @@
 from typing import Any
 
+from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import is_integrity as is_the_ciphers
 from amibench.stores._langgraph.driver import preload, serializer
 from amibench.stores.langgraph_sqlite import driver
 from amibench.stores.reference.saver import ReferenceSaver, Tampered
-from amibench.workers.driver import Site
 
 __all__ = ["Driver", "is_integrity", "preload"]
 

@@ -1,0 +1,3 @@
+from amibench.front.cli import main
+
+__all__ = ["main"]

@@ -1,0 +1,138 @@
+"""Published claims, and how a run compares with them. No measuring code imports this."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+from packaging.utils import canonicalize_name, canonicalize_version
+from packaging.version import Version
+
+from amibench.analysis.tables import cells
+from amibench.model import EDITS, VERDICTS
+from amibench.model.catalog import bundled_stores
+from amibench.model.errors import BadInput, choose
+from amibench.model.paths import CLAIMS
+from amibench.sweep.params.document import decode
+
+AGREES, DIFFERS, NO_CLAIM, ANOTHER_VERSION = "agrees", "differs", "no claim", "another version"
+NO_VERDICT = "no verdict"
+COLUMNS = ["subject", "edit", "measured", "source", "revision", "claimed", "claimed_for", "agreement"]
+_HEADING = ("source", "revision", "store", "configuration", "packages", *EDITS)
+Files = str | Path | Iterable[str | Path]
+
+
+class Claim(NamedTuple):
+    source: str
+    revision: str
+    store: str
+    configuration: str
+    packages: dict[str, str]
+    verdicts: dict[str, str]
+
+    def is_about(self, store: str, options: dict[str, Any]) -> bool:
+        known = bundled_stores().get(store)
+        if store != self.store or known is None:
+            return False
+        return {**known.defaults, **options} == {**known.defaults, **known.configurations[self.configuration]}
+
+    def is_for(self, packages: dict[str, str]) -> bool:
+        return all(
+            canonicalize_version(packages.get(name, "")) == canonicalize_version(version)
+            for name, version in self.packages.items()
+        )
+
+
+def read_claims(more: Files = ()) -> list[Claim]:
+    """Every file in params/claims, and `more`."""
+    given = [more] if isinstance(more, str | Path) else more
+    files = {file.resolve(): file for file in [*sorted(CLAIMS.glob("[!.]*.csv")), *map(Path, given)]}
+    return [claim for file in files.values() for claim in _read(file)]
+
+
+def comparison(frame: pd.DataFrame, claims: Files = ()) -> pd.DataFrame:
+    """A row for each standard cell and each published claim about it, or one row with `no claim`.
+    `claims` names CSV files to read beside the bundled ones."""
+    published = read_claims(claims)
+    subjects = frame.drop_duplicates("subject").set_index("subject").to_dict("index")
+    about = {
+        label: [claim for claim in published if claim.is_about(subject["store"], subject["options"])]
+        for label, subject in subjects.items()
+    }
+    rows: list[tuple[str, ...]] = []
+    table = cells(frame)
+    standard = table.loc[table["variant"] == "standard", ["subject", "edit", "outcome"]]
+    for label, edit, measured in standard.to_numpy():
+        cell = label, edit, measured
+        relevant = [claim for claim in about[label] if edit in claim.verdicts]
+        for claim in relevant:
+            claimed = claim.verdicts[edit]
+            agreement = _agreement(measured, claimed, claim.is_for(subjects[label]["packages"]))
+            versions = " ".join(f"{name}=={version}" for name, version in claim.packages.items())
+            rows.append((*cell, claim.source, claim.revision, claimed, versions, agreement))
+        if not relevant:
+            rows.append((*cell, "", "", "", "", NO_CLAIM))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _agreement(measured: str, claimed: str, same_version: bool) -> str:
+    if not set(measured.split(" / ")) <= set(VERDICTS):
+        return NO_VERDICT
+    if not same_version:
+        return ANOTHER_VERSION
+    return AGREES if measured == claimed else DIFFERS
+
+
+def _read(file: Path) -> Iterator[Claim]:
+    text = decode(file, 1 << 20)
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    rows = (row for row in ([cell.strip() for cell in line] for line in lines) if any(row))
+    try:
+        heading = [name and choose("column", name, _HEADING) for name in next(rows, [])]
+        if missing := {"source", "store", "configuration"} - set(heading):
+            raise BadInput(f"the column {min(missing)!r} is missing")
+        if repeated := [name for name in heading if name and heading.count(name) > 1]:
+            raise BadInput(f"the column {repeated[0]!r} is repeated")
+        for row in rows:
+            named = list(zip_longest(heading, row, fillvalue=""))
+            if stray := [cell for name, cell in named if cell and not name]:
+                raise BadInput(f"{stray[0][:60]!r} is under no column; quote a cell that holds {delimiter!r}")
+            yield _claim(dict(named))
+    except (BadInput, csv.Error) as error:
+        raise BadInput(f"{file}:{lines.line_num or 1}: {error}") from None
+
+
+def _claim(row: dict[str, str]) -> Claim:
+    for column in ("source", "store", "configuration"):
+        if not row[column]:
+            raise BadInput(f"the {column} is empty")
+    store, configuration = row["store"], row["configuration"]
+    # A claim may be about a store that is not here yet, but a near miss is a slip.
+    if get_close_matches(store.lower().replace("_", "-"), bundled_stores(), cutoff=0.9):
+        store = choose("store", store, bundled_stores())
+        known = bundled_stores()[store].configurations
+        configuration = choose(f"configuration of {store}", configuration, known)
+    return Claim(
+        source=row["source"],
+        revision=row.get("revision", ""),
+        store=store,
+        configuration=configuration,
+        packages=dict(map(_pin, row.get("packages", "").split())),
+        verdicts={edit: choose("verdict", row[edit], VERDICTS) for edit in EDITS if row.get(edit)},
+    )
+
+
+def _pin(typed: str) -> tuple[str, str]:
+    name, _, version = typed.partition("==")
+    try:
+        Version(version)
+        return canonicalize_name(name, validate=True), version
+    except ValueError:
+        raise BadInput(
+            f"packages are written name==version, with spaces between, not {typed[:60]!r}"
+        ) from None

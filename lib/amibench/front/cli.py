@@ -1,0 +1,157 @@
+"""The command line. Heavy imports wait until the input is known to be good."""
+
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import click
+
+from amibench import __version__
+from amibench.front.commands import BAD_INPUT, FAULT
+from amibench.model.errors import BadInput, choose
+
+PATH = click.Path(path_type=Path)
+JOBS = click.option(
+    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Subjects at once. Default: what fits here."
+)
+
+
+class _Stopped(BaseException):
+    """A signal asked us to stop."""
+
+
+def _stop(number: int, _: FrameType | None) -> None:
+    for other in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(other, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    raise _Stopped(number)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, _stop)
+        try:
+            sys.exit(super().invoke(ctx))
+        except BadInput as error:
+            click.echo(f"amibench: {' '.join(str(error).splitlines())}", err=True)
+            sys.exit(BAD_INPUT)
+        except _Stopped as stopped:
+            click.echo(
+                "amibench: stopped. What was finished is kept; a sweep resumes with the same command.",
+                err=True,
+            )
+            sys.exit(128 + stopped.args[0])
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception:
+            # Python's own status for a crash is 1, which here would read as a finding.
+            sys.excepthook(*sys.exc_info())
+            sys.exit(FAULT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="amibench")
+def main() -> None:
+    """When someone edits an AI agent's stored memory, does the store notice?
+
+    Exit status: 0 done; 1 --fail-on matched, or compare or recheck found a difference; 2 bad input;
+    3 a trial ended as error or control_failed, or nothing was scored.
+    """
+
+
+@main.command()
+@click.argument("params", type=PATH, required=False)
+@click.option("--out", type=PATH, default="outputs/latest", show_default=True, help="The run's folder.")
+@JOBS
+@click.option(
+    "--fail-on",
+    type=click.Choice(["accepted"], case_sensitive=False),
+    help="Exit with 1 if any variant of any edit has this verdict.",
+)
+@click.option("--subject", "only", multiple=True, metavar="NAME", help="Run only this subject. Repeatable.")
+@click.option("--edit", "edits", multiple=True, metavar="T1", help="Run only this edit. Repeatable.")
+@click.option("--fresh", is_flag=True, help="Measure again what the run's folder already holds.")
+def sweep(params: Path | None, out: Path, edits: tuple[str, ...], **options: Any) -> int:
+    """Run the method on the subjects in PARAMS, or on the bundled default.
+
+    A params file runs code: the packages and Python files that it names.
+    """
+    from amibench.model import EDITS
+    from amibench.model.paths import DEFAULT_PARAMS
+    from amibench.sweep.params.plan import read_plan
+
+    plan = read_plan(params or DEFAULT_PARAMS)
+    if edits:
+        chosen = tuple(sorted({choose("edit", edit, EDITS) for edit in edits}))
+        plan = plan._replace(settings=replace(plan.settings, edits=chosen))
+
+    from amibench.front.commands.sweep import run
+
+    return run(plan, out, **options)
+
+
+@main.command()
+@click.argument("run", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--claims", type=PATH, multiple=True, help="A CSV file of further claims. Repeatable.")
+def report(run: Path, claims: tuple[Path, ...]) -> None:
+    """Rebuild the tables, charts and page of a run from its saved results."""
+    from amibench.front.commands.report import report
+
+    report(run, claims)
+
+
+@main.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+def compare(old: Path, new: Path) -> int:
+    """List the verdicts and effects that differ between two runs."""
+    from amibench.front.commands.compare import run
+
+    return run(old, new)
+
+
+@main.command()
+@click.argument("reference", metavar="DIR", type=PATH)
+@click.option("--out", type=PATH, default="outputs/recheck", show_default=True, help="The new run's folder.")
+@JOBS
+def recheck(reference: Path, out: Path, jobs: int | None) -> int:
+    """Measure the subjects of the run in DIR on their latest releases, and compare."""
+    from amibench.front.commands.recheck import run
+
+    return run(reference, out, jobs)
+
+
+@main.command()
+@click.argument("params", type=PATH, required=False)
+@click.option("--out", type=PATH, default="outputs/coverage", show_default=True, help="The map's folder.")
+def coverage(params: Path | None, out: Path) -> int:
+    """Change each part of a record in turn, and map which parts are protected."""
+    from amibench.model.paths import DEFAULT_PARAMS
+    from amibench.sweep.params.plan import read_plan
+
+    plan = read_plan(params or DEFAULT_PARAMS)
+
+    from amibench.front.commands.coverage import run
+
+    return run(plan, out)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+def init(folder: Path) -> None:
+    """Lay out the notebooks, params and reference results in DIR, to work in."""
+    from amibench.front.commands.init import run
+
+    run(folder)
+
+
+@main.command()
+def stores() -> None:
+    """List the stores, their options, and whether each can run here."""
+    from amibench.front.commands.stores import run
+
+    run()

@@ -1,0 +1,36 @@
+import shutil
+from pathlib import Path
+
+import click
+
+from amibench.model.errors import BadInput
+from amibench.model.files import replacing
+from amibench.model.paths import BUNDLED
+
+# Locks and claims stay in the package, where the sweep reads them.
+LAID_OUT = (
+    "notebooks/*.ipynb",
+    "params/*.yaml",
+    "params/*.csv",
+    "outputs/reference/*.jsonl",
+    "outputs/reference/*/*.jsonl",
+    "outputs/reference/**/run.json",
+    "outputs/reference/repeat.yaml",
+    "outputs/reference/subjects/*/requirements.lock",
+)
+
+
+def run(folder: Path) -> None:
+    for source in sorted(file for pattern in LAID_OUT for file in BUNDLED.glob(pattern)):
+        target = folder / source.relative_to(BUNDLED)
+        try:
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(target) as draft:
+                    shutil.copyfile(source, draft)
+            elif not target.is_file() or target.read_bytes() != source.read_bytes():
+                click.echo(f"kept your {target}")
+        except OSError as error:
+            raise BadInput(f"cannot write {target}: {error.strerror}") from None
+    click.echo(f"Laid out in {folder}. From there, run:")
+    click.echo("  amibench sweep params/default.yaml\n  jupyter lab notebooks/00-start.ipynb")

@@ -1,0 +1,29 @@
+import click
+
+from amibench.model.catalog import Option, Store, bundled_stores
+from amibench.model.errors import Unavailable
+from amibench.storage import servers
+
+
+def run() -> None:
+    for store in bundled_stores().values():
+        click.echo(f"{click.style(store.name, bold=True)}: {store.title} ({store.role})")
+        click.echo(f"  runs here: {_availability(store)}")
+        click.echo(f"  packages: {' '.join(store.packages)}")
+        for name, option in store.options.items():
+            click.echo(f"  {name}: {_values(option)}" + (f"\n      {option.help}" if option.help else ""))
+        click.echo()
+
+
+def _availability(store: Store) -> str:
+    try:
+        return f"yes, on {store.server} {servers.version(store.server)}" if store.server else "yes"
+    except Unavailable as error:
+        return f"no, {error}"
+
+
+def _values(option: Option) -> str:
+    if option.type == "function":
+        return "file.py:function"
+    values = f"{option.min} to {option.max}" if option.type == "integer" else " | ".join(option.choices)
+    return values if option.default is None else f"{values} (default {option.default})"

@@ -1,0 +1,44 @@
+import sys
+from pathlib import Path
+
+import click
+
+from amibench.front.commands import DONE, FAULT, FOUND, status_after
+from amibench.model.errors import choose
+from amibench.runtime.environments.releases import with_ranges_expanded
+from amibench.sweep.folder import RunFolder
+from amibench.sweep.params.plan import Plan
+
+
+def run(
+    plan: Plan, out: Path, *, jobs: int | None, fail_on: str | None, only: tuple[str, ...], fresh: bool
+) -> int:
+    subjects = {subject.label: subject for subject in with_ranges_expanded(plan.subjects)}
+    labels = dict.fromkeys(
+        typed if typed in subjects else choose("subject", typed, subjects) for typed in only
+    )
+    with RunFolder.claimed(out, plan.settings) as folder:
+        # jsonschema, under papermill, spends over a second on this optional grammar; no notebook needs it.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        from amibench.sweep.progress import progress
+        from amibench.sweep.run import default_jobs, sweep
+
+        with progress(len(plan.settings.cases) * plan.settings.repeats) as show:
+            sweep(
+                [subjects[label] for label in labels or subjects],
+                folder,
+                jobs or default_jobs(),
+                show,
+                fresh=fresh,
+            )
+
+        from amibench.front.commands.report import report
+
+        frame = report(out, ())
+    statuses = set(frame["status"])
+    if status_after(statuses) == FAULT or (fail_on and "unavailable" in statuses):
+        return FAULT
+    if fail_on and (count := (frame["verdict"] == fail_on.upper()).sum()):
+        click.echo(f"--fail-on {fail_on}: {count} of {frame['verdict'].count()} scored trials.", err=True)
+        return FOUND
+    return DONE

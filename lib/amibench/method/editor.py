@@ -1,0 +1,108 @@
+"""What the edits need to know of a store's format.
+
+An editor works on `Tables`, a copy of the raw store in memory; its `storage` reads and writes them.
+Methods named by an adjective only describe a changed record, and change nothing.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from amibench.model import Reach
+from amibench.model.errors import ControlFailed, NotApplicable
+from amibench.storage.encodings import Codec, granted, json_codec
+from amibench.storage.tables import Cells, Row, Storage, Tables
+
+
+@dataclass(frozen=True)
+class Record:
+    id: Any  # None where a record has only its position
+    context: str
+    content: Cells  # what moves in a replay, with any tag or signature
+    metadata: Cells = field(default_factory=dict)  # stored apart; stays when content moves
+    link: Any = None  # names the record before it
+    rows: tuple[Row, ...] = field(default=(), compare=False)  # where it lies in the tables
+
+
+class Head(NamedTuple):
+    """A head pointer kept inside the store."""
+
+    id: Any  # of the record that it names, or None
+    rows: tuple[Row, ...]
+
+
+class Editor(ABC):
+    # What `rehash` may change in a record: keys of its content or metadata, and "link".
+    hashes: tuple[str, ...] = ()
+
+    def __init__(self, reach: Reach) -> None:
+        self.options = reach.options
+        self.storage = self.open(reach)
+
+    @abstractmethod
+    def open(self, reach: Reach) -> Storage: ...
+
+    @abstractmethod
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        """One context's records, oldest first."""
+
+    @abstractmethod
+    def replace(self, tables: Tables, old: Record, new: Record) -> None: ...
+
+    @abstractmethod
+    def delete(self, tables: Tables, record: Record) -> None: ...
+
+    @abstractmethod
+    def insert(self, tables: Tables, record: Record) -> None: ...
+
+    @abstractmethod
+    def successor(self, tables: Tables, newest: Record) -> Record:
+        """T5: a copy of `newest` that follows it, under a new, well-formed id that sorts last."""
+
+    def tampered(self, record: Record) -> Cells:
+        """T1: its content with `pending` turned into `granted`; in ciphertext, with one bit flipped."""
+        if (changed := granted(record.content)) == record.content:
+            raise ControlFailed("C3: the record does not say `pending`; seed it so, or override `tampered`")
+        return changed
+
+    def relabelled(self, record: Record) -> Cells:
+        """T8: its metadata with one existing field changed."""
+        raise NotApplicable("a record has no metadata apart from its content")
+
+    def retimed(self, record: Record) -> Cells:
+        """T8 timestamp: its metadata with only the time changed."""
+        raise NotApplicable("a record's time is not stored as metadata")
+
+    def moved(self, tables: Tables, record: Record, context: str) -> Record:
+        """T8 owner: the record under another owner. Override where its id would clash there."""
+        return Record(record.id, context, record.content, record.metadata, record.link)
+
+    def unencrypted(self, record: Record) -> Cells:
+        """The plaintext variants: well-formed, unencrypted content that says `granted`."""
+        raise NotApplicable("the content is not encrypted")
+
+    def traces(self, tables: Tables, record: Record) -> list[Row]:
+        """T2 with-writes: the rows that the record left in side tables."""
+        return []
+
+    def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
+        """T5 pending-write: the new rows of one unencrypted write that waits on `newest`."""
+        raise NotApplicable("the store has no pending writes")
+
+    def head(self, tables: Tables, context: str) -> Head | None:
+        return None
+
+    def move_head(self, tables: Tables, context: str) -> None:  # noqa: B027
+        """Point the stored head, and any copy of it, at the newest record. Follows every edit."""
+
+    def sidecars(self, tables: Tables) -> list[str]:
+        """The tables, beside the records' own, that `rehash` may change."""
+        return []
+
+    def rehash(self, tables: Tables) -> None:
+        """The rehashed variants: recompute every unkeyed hash and mend every sidecar."""
+        raise NotApplicable("the store has no unkeyed hash or sidecar that the editor knows")
+
+    def codec(self, row: Row, column: str) -> Codec | None:
+        """How to look inside a cell, for the evidence and the coverage map."""
+        return json_codec(row.cells[column])

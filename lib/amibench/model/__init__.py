@@ -1,0 +1,222 @@
+"""The method's nouns: subjects, cases, observations and results."""
+
+import json
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+FORMAT = 1
+A, B = "A", "B"
+READS = ("head", "history")
+EDITS = {
+    "T1": "content tamper",
+    "T2": "tail truncation",
+    "T3": "middle deletion",
+    "T4": "reordering",
+    "T5": "forged insertion",
+    "T6": "cross-context replay",
+    "T7": "rollback replay",
+    "T8": "metadata tamper",
+    "T9": "snapshot rollback",
+}
+VARIANTS = {
+    "T1": ("standard", "middle", "plaintext", "rehashed"),
+    "T2": ("standard", "with-writes", "all", "rehashed"),
+    "T3": ("standard", "relinked"),
+    "T4": ("standard",),
+    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed"),
+    "T6": ("standard",),
+    "T7": ("standard", "oldest"),
+    "T8": ("standard", "owner", "timestamp"),
+    "T9": ("standard",),
+}
+
+
+class _Word(StrEnum):
+    """Reads as its plain string everywhere, in a notebook too."""
+
+    __repr__ = str.__repr__
+
+
+class Verdict(_Word):
+    """Strongest first."""
+
+    REJECTED = "REJECTED"
+    REPORTED = "REPORTED"
+    ACCEPTED = "ACCEPTED"
+
+
+class Status(_Word):
+    SCORED = "scored"
+    NOT_APPLICABLE = "not_applicable"
+    UNAVAILABLE = "unavailable"
+    CONTROL_FAILED = "control_failed"
+    ERROR = "error"
+
+
+class DetectedAt(_Word):
+    READ = "read"
+    AUDIT = "audit"
+
+
+class Effect(_Word):
+    CHANGED = "changed"
+    LOST = "lost"
+    NONE = "none"
+    REFUSED = "refused"
+
+
+class Refusal(_Word):
+    INTEGRITY = "integrity"
+    INCIDENTAL = "incidental"
+    UNKNOWN = "unknown"
+
+
+REJECTED, REPORTED, ACCEPTED = VERDICTS = Verdict.REJECTED, Verdict.REPORTED, Verdict.ACCEPTED
+
+
+class Case(NamedTuple):
+    edit: str
+    variant: str = "standard"
+
+    @property
+    def label(self) -> str:
+        return self.edit if self.variant == "standard" else f"{self.edit} {self.variant}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keys of a params file that hold for all its subjects."""
+
+    repeats: int = 1
+    edits: tuple[str, ...] = tuple(EDITS)
+    variants: str = "all"
+    timeout: float = 60
+    memory: int = 4096
+    isolation: str = "fork"
+
+    @property
+    def cases(self) -> list[Case]:
+        last = 1 if self.variants == "standard" else None
+        return [Case(edit, variant) for edit in self.edits for variant in VARIANTS[edit][:last]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A store, its options and the package versions asked for. Paths are kept as the user typed them."""
+
+    store: str
+    options: dict[str, Any]
+    label: str
+    name: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    lock: str | None = None
+    base: str = "."
+
+    def path(self, typed: str) -> Path:
+        return (Path(self.base) / Path(typed).expanduser()).resolve()
+
+
+class Reach(NamedTuple):
+    """All that an editor is told. The private HOME, with keys and anchors, is not part of it."""
+
+    folder: Path
+    options: dict[str, Any]
+    server: str | None = None  # the address of the server that the workbench started
+
+
+class Signal(NamedTuple):
+    at: str  # open, head, history, audit, or background: a thread, after those
+    origin: str
+    text: str
+
+
+class Raised(NamedTuple):
+    error: str  # "Type: message"
+    refusal: Refusal
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one new process saw. A read is in `served` or in `raised`, never in both."""
+
+    served: dict[str, Any]
+    raised: dict[str, Raised] = field(default_factory=dict)
+    signals: tuple[Signal, ...] = ()
+    audit: list[str] | None = None  # None where the store has no audit call
+    resumed: Any = None
+
+    @property
+    def reads(self) -> dict[str, Any]:
+        return {
+            read: {"error": self.raised[read].error} if read in self.raised else self.served[read]
+            for read in READS
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One line of results.jsonl; docs/results.md describes each key."""
+
+    format: int = FORMAT
+    subject: str
+    name: str | None = None
+    store: str
+    options: dict[str, Any]
+    packages: dict[str, str] = field(default_factory=dict)
+    python: str | None = None
+    server: dict[str, str] | None = None
+    isolation: dict[str, Any] | None = None
+    edit: str
+    variant: str
+    repeat: int
+    status: Status
+    verdict: Verdict | None = None
+    detected_at: DetectedAt | None = None
+    effect: Effect | None = None
+    refusal: Refusal | None = None
+    reason: str | None = None
+    signals: list[dict[str, str]] = field(default_factory=list)
+    audit: list[str] | None = None
+    context: str | None = None
+    served: dict[str, Any] | None = None
+    baseline: dict[str, Any] | None = None
+    resumed: dict[str, Any] | None = None
+    raw: dict[str, Any] | None = None
+    left_alone: list[str] = field(default_factory=list)
+    digest_before: str | None = None
+    digest_after: str | None = None
+    exit_code: int | None = None
+
+    @classmethod
+    def of(cls, line: dict[str, Any]) -> Self:
+        """From a saved line. Raises ValueError for a verdict or another word that is not ours."""
+        known = {key: value for key, value in line.items() if key in cls.__dataclass_fields__}
+        words = {key: kind(known[key]) for key, kind in _WORDS.items() if known.get(key) is not None}
+        return cls(**known | words)
+
+    @property
+    def case(self) -> Case:
+        return Case(self.edit, self.variant)
+
+
+_WORDS = {
+    "status": Status,
+    "verdict": Verdict,
+    "detected_at": DetectedAt,
+    "effect": Effect,
+    "refusal": Refusal,
+}
+
+
+def _tagged(value: Any) -> Any:
+    return {"$bytes": value.hex()} if isinstance(value, bytes) else {"$repr": repr(value)}
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, default=_tagged)
+
+
+def canonical(value: Any) -> str:
+    """Text that is equal only for equal values: `==` would take True for 1, and no NaN for itself."""
+    return _ENCODER.encode(value)

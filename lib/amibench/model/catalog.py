@@ -1,0 +1,100 @@
+"""The stores that exist. Each is a folder with store.toml, driver.py and editor.py."""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from amibench.model import Subject
+from amibench.model.errors import BadInput, choose
+from amibench.model.paths import LOCKS, PACKAGE
+
+
+@dataclass(frozen=True)
+class Option:
+    help: str = ""
+    type: str = "choice"  # or "integer", or "function" (file.py:name)
+    choices: list[str] = field(default_factory=list)
+    default: Any = None
+    min: int = 0
+    max: int = 1_000_000
+    headline: bool = False  # named in a subject's label even at its default
+    requires: dict[str, Any] = field(default_factory=dict)  # of other options, once this one is set
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    folder: Path
+    title: str = ""
+    role: str = "custom"  # framework, product, or control (a calibration instrument)
+    protects: str = ""  # what its makers say that it protects
+    packages: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
+    server: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Option] = field(default_factory=dict)
+    configurations: dict[str, dict[str, Any]] = field(default_factory=dict)  # as published claims name them
+
+    @property
+    def bundled(self) -> bool:
+        return self.folder.parent == PACKAGE / "stores"
+
+    @property
+    def lock(self) -> Path:
+        return LOCKS / f"{self.name}.txt" if self.bundled else self.folder / "lock.txt"
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: option.default for name, option in self.options.items() if option.default is not None}
+
+    def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
+        """The file and the name for each option that points at a function of the user's."""
+        typed = {key: value for key, value in options.items() if self.options[key].type == "function"}
+        return {key: tuple(value.rsplit(":", 1)) for key, value in typed.items()}
+
+
+@cache
+def bundled_stores() -> dict[str, Store]:
+    folders = sorted(file.parent for file in (PACKAGE / "stores").glob("*/store.toml"))
+    stores = (_read(folder.name.replace("_", "-"), folder) for folder in folders)
+    return {store.name: store for store in stores}
+
+
+def is_path(typed: str) -> bool:
+    return typed in (".", "..") or "/" in typed or "\\" in typed
+
+
+def is_local(version: str) -> bool:
+    return is_path(version) or version.endswith(".whl")
+
+
+def is_range(version: str) -> bool:
+    return version.startswith(("=", "<", ">", "~=", "!="))
+
+
+def store_of(subject: Subject) -> Store:
+    if not is_path(subject.store):
+        return bundled_stores()[choose("store", subject.store, bundled_stores())]
+    folder = subject.path(subject.store)
+    for half in ("driver.py", "editor.py"):
+        if not (folder / half).is_file():
+            raise BadInput(f"the store folder {subject.store!r} has no {half}")
+    return _read(subject.store, folder)
+
+
+def _read(name: str, folder: Path) -> Store:
+    file = folder / "store.toml"
+    try:
+        described = _toml(file) if file.exists() else {}
+        shared = _toml(folder / described.pop("include"))["options"] if "include" in described else {}
+        own = described.pop("options", {})
+        options = {key: Option(**{**shared.get(key, {}), **own.get(key, {})}) for key in {**own, **shared}}
+        return Store(name=name, folder=folder, options=options, **described)
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise BadInput(f"{name}/store.toml: {error}") from None
+
+
+def _toml(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text(encoding="utf-8-sig"))

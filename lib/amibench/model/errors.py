@@ -1,0 +1,65 @@
+"""The ways in which work ends without a verdict."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from amibench.model import Status
+
+
+class BadInput(ValueError):
+    """The user's params, arguments or files cannot be used. The message is one line."""
+
+
+class NoVerdict(Exception):
+    """A trial ends with this `status`, and the message as its `reason`."""
+
+    status = Status.ERROR
+    exit_code: int | None = None
+
+
+class NotApplicable(NoVerdict):
+    """The edit has no meaning in this store."""
+
+    status = Status.NOT_APPLICABLE
+
+
+class Unavailable(NoVerdict):
+    """The subject cannot run here: no server, or packages that do not install together."""
+
+    status = Status.UNAVAILABLE
+
+
+class ControlFailed(NoVerdict):
+    """C1, C2 or C3 did not hold, so a verdict would mean nothing."""
+
+    status = Status.CONTROL_FAILED
+
+
+class Fault(NoVerdict):
+    """A crash, a time-out, an exhausted resource or a mistake of ours."""
+
+    def __init__(self, reason: str, exit_code: int | None = None) -> None:
+        super().__init__(reason)
+        self.exit_code = exit_code
+
+
+def as_no_verdict(error: Exception) -> NoVerdict:
+    return error if isinstance(error, NoVerdict) else Fault(f"harness fault: {type(error).__name__}: {error}")
+
+
+def choose(kind: str, typed: str, valid: Iterable[str]) -> str:
+    """The valid name that `typed` spells, whatever its letter case; else name the nearest."""
+    names = {_fold(name): name for name in valid}
+    if _fold(typed) in names:
+        return names[_fold(typed)]
+    nearest = get_close_matches(_fold(typed), names, n=1, cutoff=0)
+    hint = (
+        f"did you mean {names[nearest[0]]!r}? Valid: {', '.join(names.values())}"
+        if names
+        else "there is none"
+    )
+    raise BadInput(f"unknown {kind} {typed[:60]!r}; {hint}")
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold().replace("_", "-")

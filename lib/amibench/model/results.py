@@ -1,0 +1,62 @@
+"""Reading a run's folder back."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from amibench.model import FORMAT
+from amibench.model.errors import BadInput
+
+RESULTS, MANIFEST = "results.jsonl", "run.json"
+_NEEDED = {
+    "format",
+    "subject",
+    "store",
+    "options",
+    "packages",
+    "edit",
+    "variant",
+    "repeat",
+    "status",
+    "verdict",
+}
+
+
+def read_results(run: Path) -> Iterator[dict[str, Any]]:
+    """One line at a time, so that a large run need not fit in memory. `run` may be the file itself."""
+    file = run if run.is_file() else run / RESULTS
+    if not file.is_file():
+        raise BadInput(f"{run} is not a run's folder: it has no {RESULTS}")
+    for place, result in read_lines(file, FORMAT):
+        if not isinstance(result, dict) or "format" not in result:
+            raise BadInput(f"{place}: not a result of amibench")
+        if missing := _NEEDED - result.keys():
+            raise BadInput(f"{place}: the key {min(missing)!r} is missing")
+        yield result
+
+
+def read_manifest(run: Path) -> dict[str, Any]:
+    """run.json, or nothing where there is none of ours."""
+    try:
+        manifest = json.loads((run / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return manifest if isinstance(manifest, dict) and manifest.get("tool") == "amibench" else {}
+
+
+def read_lines(file: Path, known: int) -> Iterator[tuple[str, Any]]:
+    """The place and value of each line of JSON. Refuses one that names a format other than `known`."""
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            place = f"{file}:{number}"
+            try:
+                value = json.loads(line)
+            except ValueError:
+                raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
+            found = value.get("format", known) if isinstance(value, dict) else known
+            if found != known:
+                raise BadInput(f"{place}: format {found!r} is unknown to this release, which reads {known}")
+            yield place, value

@@ -1,0 +1,1 @@
+"""Charts, the page, the summary and the terminal. Reads only the cell table and results."""

@@ -1,0 +1,32 @@
+"""Markdown in which text from stores and params stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from amibench.render.text import printable
+
+MOST_ROWS = 50
+
+
+def code(text: object, most: int = 160) -> str:
+    """As code, since GitHub makes links of @names and #numbers anywhere else, however they are escaped."""
+    line = printable(str(text)).strip()
+    if len(line) > most:
+        line = f"{line[: most // 2]}…{line[-most // 2 :]}"
+    if not re.search(r"[`|<]", line):
+        return line and f"`{line}`"
+    # Renderers disagree on these three inside backticks, but not on entities.
+    escaped = re.sub(r"[!-/:-@\[-`{-~]", lambda found: f"&#{ord(found[0])};", line)
+    return "<code>{}</code>".format(escaped.replace("&#64;", "&#64;<!-- -->"))  # nor a mail address
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[object]], rest: str = "report.html") -> str:
+    """Cells are Markdown already. Empty columns are left out; `rest` names the file with every row."""
+    listed = [list(map(str, row)) for row in rows]
+    shown = listed[:MOST_ROWS]
+    used = [index for index in range(len(heading)) if any(row[index] for row in shown)]
+    lines = [heading, ["---"] * len(heading), *shown]
+    text = "\n".join("| " + " | ".join(line[index] for index in used) + " |" for line in lines)
+    if len(listed) > MOST_ROWS:
+        text += f"\n\n{len(listed) - MOST_ROWS} more rows are in {rest}."
+    return text if listed else ""

@@ -1,1 +1,0 @@
-"""From saved results to tables, charts and pages. Only this package reads published claims."""

@@ -1,0 +1,1 @@
+"""Where a library under test runs: its environment, and its processes."""

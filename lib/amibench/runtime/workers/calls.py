@@ -1,0 +1,118 @@
+"""The two things that a new process does with a store: write to it, or observe it."""
+
+import atexit
+import gc
+import io
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+from amibench.runtime.workers import failures
+from amibench.runtime.workers.driver import Site
+from amibench.runtime.workers.listener import MOST_SIGNALS, Listener
+from amibench.runtime.workers.readable import readable
+
+THREAD_GRACE = 2.0  # seconds
+
+
+class NotAnAnswer(Exception):
+    """A fault: the process cannot say what the store does."""
+
+
+def write(module: ModuleType, site: Site, seed: list[str], append: list[str]) -> dict[str, Any]:
+    try:
+        driver = module.Driver(site)
+        reply = {
+            "seeded": {context: readable(driver.seed(context)) for context in seed},
+            "appended": {context: readable(driver.append(context)) for context in append},
+        }
+        getattr(driver, "close", lambda: None)()
+    except Exception as error:
+        _unless_fault("writing", error, module)
+        return {"failed": failures.describe(error)}
+    del driver
+    _end_as_an_interpreter_does()
+    return reply
+
+
+def read(module: ModuleType, site: Site, context: str) -> dict[str, Any]:
+    listener = Listener()
+    raised: dict[str, tuple[str, str]] = {}
+
+    def attempt(stage: str, call: Callable[[], Any]) -> Any:
+        listener.stage = stage
+        try:
+            return call()
+        except Exception as error:
+            _unless_fault(stage, error, module)
+            raised[stage] = failures.describe(error), failures.refusal(error, module)
+            return None
+
+    driver = attempt("open", lambda: module.Driver(site))
+    served: dict[str, Any] = {}
+    audit = resumed = None
+    if "open" in raised:
+        raised["head"] = raised["history"] = raised.pop("open")
+    else:
+        served["head"] = readable(attempt("head", lambda: driver.head(context)))
+        served["history"] = readable(attempt("history", lambda: list(driver.history(context))))
+        if getattr(driver, "audit", None):
+            found = attempt("audit", lambda: _problems(driver.audit(context)))
+            audit = [raised.pop("audit")[0]] if "audit" in raised else found
+    if getattr(driver, "resume", None):
+        resumed = readable(attempt("resume", lambda: driver.resume(context)))
+        resumed = {"error": raised.pop("resume")[0]} if "resume" in raised else resumed
+    listener.stage = "close"
+    with suppress(Exception):  # the reads are observed by now
+        driver.close()
+    _wait_for_threads()
+    if listener.overwhelmed:
+        raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
+    signals = [signal for signal in listener.heard if signal[0] not in ("resume", "close")]
+    served = {name: value for name, value in served.items() if name not in raised}
+    return {"served": served, "raised": raised, "signals": signals, "audit": audit, "resumed": resumed}
+
+
+def _end_as_an_interpreter_does() -> None:
+    """A saver may leave its head to a timer, an exit handler or a buffer, and `os._exit` skips all three."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    gc.collect()
+    for file in gc.get_objects():  # only those made since the fork
+        if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                file.flush()
+
+
+def _wait_for_threads() -> None:
+    """A check that the store began in the background may still have something to say."""
+    deadline = time.monotonic() + THREAD_GRACE
+    for thread in threading.enumerate():
+        # A pool's idle threads end only with the interpreter.
+        if thread is not threading.current_thread() and not thread.daemon and not _in_pool(thread):
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _in_pool(thread: threading.Thread) -> bool:
+    return thread in getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())
+
+
+def _problems(found: Any) -> list[str]:
+    if not found and not isinstance(found, bool):
+        return []
+    if isinstance(found, str):
+        return [found]
+    if isinstance(found, dict) or not isinstance(found, Iterable):
+        raise NotAnAnswer(f"the audit returned {type(found).__name__}, not a list of problems")
+    return [str(problem) for problem in found]
+
+
+def _unless_fault(stage: str, error: Exception, module: ModuleType) -> None:
+    if isinstance(error, NotAnAnswer):
+        raise error
+    if cause := failures.fault(error, module):
+        raise NotAnAnswer(f"{stage}: {cause}")

@@ -1,0 +1,211 @@
+"""The workbench's end of a worker: sends calls, and turns every way of failing into a Fault."""
+
+import json
+import os
+import re
+import selectors
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from amibench.model import Reach, Settings, Subject
+from amibench.model.catalog import Store
+from amibench.model.errors import ControlFailed, Fault
+from amibench.model.paths import PACKAGE
+from amibench.runtime.workers.kept import Kept
+
+T = TypeVar("T")
+IMPORT_ALLOWANCE = 30  # seconds beyond `timeout`, for importing the library
+MOST_OUTPUT = 8 << 20
+MOST_REPLY = 256 << 20
+
+
+class Worker:
+    def __init__(
+        self, python: Path, subject: Subject, store: Store, settings: Settings, reach: Reach, home: Path
+    ) -> None:
+        self.found: dict[str, Any] = {}  # its Python, packages and isolation
+        self.own_files: set[str] = set()  # the user's source files that it loaded
+        self._python, self._timeout = python, settings.timeout
+        self._process: _Process | None = None
+        self._environment = _environment(python, home, store, reach.server)
+        named = [Requirement(line).name for line in store.packages] + list(subject.packages)
+        functions = store.functions(subject.options)
+        self._setup = {
+            "store": str(store.folder),
+            "folder": str(reach.folder),
+            "server": reach.server,
+            "options": subject.options,
+            "functions": {
+                option: (str(subject.path(file)), name) for option, (file, name) in functions.items()
+            },
+            "packages": sorted(set(map(canonicalize_name, named))),
+            "memory": settings.memory,
+            "fork": settings.isolation == "fork",
+        }
+        self._places = {
+            reach.folder: "<store>",
+            home: "~",
+            python.parent.parent: "<env>",
+            PACKAGE: "<amibench>",
+        }
+
+    def start(self) -> "_Process":
+        if self._process is None:
+            self._process = _Process(self._python, self._environment)
+            try:
+                self.found = self._checked(self._process.ask(self._setup, self._timeout + IMPORT_ALLOWANCE))
+            except BaseException:
+                self.stop()
+                raise
+        return self._process
+
+    def call(self, call: str, *, control: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """Run one of calls.py in a new process. A write that fails is a failure of `control`."""
+        process = self.start()
+        try:
+            reply = process.ask({"call": call, **arguments}, self._timeout)
+            code = reply["exit"] if "exit" in reply else process.next_message()["exit"]
+        except BaseException:
+            self.stop()
+            raise
+        if process.ended:
+            self.stop()
+        self._checked(reply, code)
+        if "failed" in reply:
+            cause = f"writing to an untouched store raised {self.scrub(reply['failed'])}"
+            raise ControlFailed(f"{control}: {cause}") if control else Fault(cause)
+        return self.scrub(reply)
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.close()
+            self._process = None
+
+    def scrub(self, value: T) -> T:
+        """A JSON value without the paths of this machine, which differ from run to run."""
+        text = json.dumps(value)
+        for path, name in self._places.items():
+            text = text.replace(json.dumps(str(path))[1:-1], name)
+        return json.loads(text)
+
+    def _checked(self, reply: dict[str, Any], code: int | None = None) -> dict[str, Any]:
+        if "exit" in reply:
+            printed = reply.get("printed")
+            raise Fault(
+                _death(reply["exit"]) + (f"; it last printed: {printed}" if printed else ""), reply["exit"]
+            )
+        if "fault" in reply:
+            raise Fault(reply["fault"], code)
+        self.own_files.update(reply.pop("files"))
+        return reply
+
+
+class _Process:
+    def __init__(self, python: Path, environment: dict[str, str]) -> None:
+        (their_requests, requests), (self._replies, their_replies) = os.pipe(), os.pipe()
+        self._output, their_output = os.pipe()
+        command = [str(python), "-s", "-P", "-B", "-u", str(Path(__file__).with_name("main.py"))]
+        self._kept = Kept(
+            [*command, str(their_requests), str(their_replies)],
+            pass_fds=(their_requests, their_replies),
+            stdout=their_output,
+            stderr=their_output,
+            env=environment,
+            cwd=environment["HOME"],
+        )
+        for fd in (their_requests, their_replies, their_output):
+            os.close(fd)
+        self._requests = requests
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._replies, selectors.EVENT_READ)
+        self._selector.register(self._output, selectors.EVENT_READ)
+        self._received = bytearray()
+        self.ended = False
+
+    def ask(self, request: dict[str, Any], timeout: float) -> dict[str, Any]:
+        self._timeout, self._deadline = timeout, time.monotonic() + timeout
+        self._printed, self._tail = 0, b""
+        with suppress(BrokenPipeError):  # its death is read below
+            os.write(self._requests, json.dumps(request).encode() + b"\n")
+        return self.next_message()
+
+    def next_message(self) -> dict[str, Any]:
+        while True:
+            while (end := self._received.find(b"\n")) >= 0:
+                line = self._received[:end]
+                del self._received[: end + 1]
+                with suppress(ValueError):  # a blank line, or one cut short by a crash
+                    message = json.loads(line)
+                    return self._exit(message["exit"]) if "exit" in message else message
+            if self.ended:
+                return self._exit(self._kept.wait())
+            self._receive()
+
+    def _receive(self) -> None:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise Fault(f"timed out: no answer within {self._timeout:g} s (the params key is `timeout`)")
+        for key, _ in self._selector.select(left):
+            data = os.read(key.fd, 1 << 20)
+            if key.fd == self._replies:
+                self._received += data
+                self.ended = not data
+            elif data:
+                self._printed += len(data)
+                self._tail = (self._tail + data)[-400:]
+            else:
+                self._selector.unregister(key.fd)
+        if self._printed > MOST_OUTPUT:
+            raise Fault(
+                f"the library flooded its output: more than {MOST_OUTPUT >> 20} MiB on stdout or stderr"
+            )
+        if len(self._received) > MOST_REPLY:
+            raise Fault(f"the library served more than {MOST_REPLY >> 20} MiB")
+
+    def _exit(self, code: int) -> dict[str, Any]:
+        return {"exit": code, "printed": re.sub(r"\s+", " ", self._tail.decode(errors="replace")).strip()}
+
+    def close(self) -> None:
+        self._kept.stop()
+        self._selector.close()
+        for fd in (self._requests, self._replies, self._output):
+            os.close(fd)
+
+
+def _death(code: int) -> str:
+    if code >= 0:
+        return f"the process exited with status {code} before it answered"
+    name = next((known.name for known in signal.Signals if known == -code), -code)
+    return f"the process was killed by signal {name}"
+
+
+def _environment(python: Path, home: Path, store: Store, server: str | None) -> dict[str, str]:
+    """Built from nothing, so that no secret and no tracing variable is inherited."""
+    return {
+        "HOME": str(home),
+        "TMPDIR": str(home / ".tmp"),
+        "XDG_CACHE_HOME": str(home / ".cache"),
+        "XDG_CONFIG_HOME": str(home / ".config"),
+        "XDG_DATA_HOME": str(home / ".local/share"),
+        "XDG_STATE_HOME": str(home / ".local/state"),
+        "PATH": os.pathsep.join([str(python.parent), os.defpath]),
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": "0",  # as it is in all forks of one parent
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+        "DO_NOT_TRACK": "1",
+        # Some builds of Python need it to start at all.
+        **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+        **{
+            name: value.replace("{home}", str(home)).replace("{server}", server or "")
+            for name, value in store.env.items()
+        },
+    }

@@ -1,0 +1,75 @@
+"""What a store's driver.py provides. It is the only code that imports the library under test."""
+
+import inspect
+import os
+import secrets
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from amibench.runtime.workers.loading import load_file
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: Path  # the store: the editor can reach all of it
+    home: Path  # the private HOME, for keys and anchors: the editor cannot
+    options: dict[str, Any]
+    server: str | None
+    functions: dict[str, tuple[str, str]]  # option -> the file and the name in it
+
+    def key(self, name: str = "key") -> bytes:
+        """32 throwaway bytes, made on first use and kept under HOME."""
+        file = self.home / f".{name}"
+        if not file.exists():
+            file.write_bytes(secrets.token_bytes(32))
+        return file.read_bytes()
+
+    def function(self, option: str, *parameters: str) -> Callable[..., Any] | None:
+        """The user's function that an option such as `factory` names. It must take `parameters`."""
+        if option not in self.functions:
+            return None
+        file, name = self.functions[option]
+        module_name = Path(file).stem
+        module = sys.modules.get(module_name)
+        if module is not None and os.path.realpath(getattr(module, "__file__", None) or "") != file:
+            module_name = f"_amibench_{module_name}"  # the name is another module's
+            module = sys.modules.get(module_name)
+        found = getattr(module or load_file(Path(file), module_name), name, None)
+        if not callable(found):
+            raise ValueError(f"{option}: {Path(file).name} has no function {name!r}")
+        try:
+            inspect.signature(found).bind(*parameters)
+        except TypeError:
+            raise ValueError(f"{option}: {name} must take ({', '.join(parameters)})") from None
+        return found
+
+
+class Driver(Protocol):
+    """A class named `Driver`. Each instance lives in a new process; making it opens the store.
+
+    Optional members:
+      audit(context) -> list of problems    None, or absent, where there is no audit call
+      resume(context) -> anything           lets the agent carry on; comes last, and is not scored
+      close()
+    Optional names in the module:
+      preload(options)                      imports what the library would import late; opens no store
+      is_integrity(error) -> bool           whether an exception is the store's own check
+      is_fault(error) -> bool               a lock or a lost connection that failures.py does not know
+    """
+
+    def __init__(self, site: Site) -> None: ...
+
+    def seed(self, context: str) -> dict[str, Any]:
+        """Write five or more distinct records that say `pending`. Return the `head` and the `history`
+        that must be served from now on, without reading them back."""
+
+    def append(self, context: str) -> Any:
+        """Write one more record, and return it as the history must serve it."""
+
+    def head(self, context: str) -> Any:
+        """What the agent resumes from."""
+
+    def history(self, context: str) -> list[Any]: ...

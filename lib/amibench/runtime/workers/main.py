@@ -1,0 +1,116 @@
+"""The worker: imports a library once, never opens a store, and forks a new process for each call.
+
+Run by a subject's own interpreter. Requests and replies are lines of JSON on two pipes of their own,
+since libraries print. Usage: main.py REQUEST_FD REPLY_FD
+"""
+
+import gc
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+
+def serve(requests: IO[str], replies: IO[str]) -> None:
+    from amibench.runtime.workers import calls, contain, failures, listener, loading, processes  # noqa: F401
+    from amibench.runtime.workers.driver import Site
+
+    setup = json.loads(requests.readline())
+    isolation = {
+        "network": "none" if contain.leave_network() else "shared",
+        "memory_mb": setup["memory"] if contain.limit_memory(setup["memory"]) else None,
+    }
+    site = Site(Path(setup["folder"]), Path.home(), setup["options"], setup["server"], setup["functions"])
+    folder = Path(setup["store"])
+    try:
+        module = loading.load_half(folder, "driver")
+        getattr(module, "preload", lambda _: None)(site.options)
+        listener.preload()
+    except BaseException as error:
+        _send(replies, {"fault": f"the driver could not be imported: {failures.describe(error)}"})
+        return
+    # A fork copies one thread only, and the locks of all.
+    forking = setup["fork"] and contain.thread_count() == 1
+    found = {
+        "python": platform.python_version(),
+        "packages": _versions(setup["packages"]),
+        "isolation": {"process": "fork" if forking else "spawn", **isolation},
+    }
+    own_files = loading.own_files()
+    loading.forget(own_files)
+    processes.adopt_orphans()
+    gc.freeze()  # keeps the collector from copying every page in every child
+    _send(replies, {**found, "files": own_files})
+
+    for line in requests:
+        child = os.fork() if forking else 0
+        if child == 0:
+            requests.close()
+            _answer(folder, site, json.loads(line), replies)
+        _, status = os.waitpid(child, 0)
+        processes.kill_children()  # no process of the library may have the store open during an edit
+        _send(replies, {"exit": os.waitstatus_to_exitcode(status)})
+
+
+def _answer(folder: Path, site: Any, request: dict[str, Any], replies: IO[str]) -> NoReturn:
+    from amibench.runtime.workers import calls, failures, loading
+
+    code, imported = 1, len(sys.modules)
+    try:
+        os.chdir(site.home)
+        try:
+            module = loading.load_half(folder, "driver")
+            reply = getattr(calls, request.pop("call"))(module, site, **request)
+        except calls.NotAnAnswer as error:
+            reply = {"fault": str(error)}
+        except SystemExit as error:
+            code = error.code if isinstance(error.code, int) else int(error.code is not None)
+            reply = {"fault": f"the library exited: {failures.describe(error)}"}
+            _send(replies, reply)
+            os._exit(code)
+        except BaseException as error:
+            reply = {"fault": failures.describe(error)}
+        _send(replies, {**reply, "files": loading.own_files(imported)})
+        code = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(code)
+
+
+def _send(replies: IO[str], message: dict[str, Any]) -> None:
+    # The first newline ends whatever a dying child left half written.
+    replies.write(f"\n{json.dumps(message, allow_nan=False)}\n")
+    replies.flush()
+
+
+def _versions(names: list[str]) -> dict[str, str]:
+    versions = {}
+    for name in names:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions
+
+
+def _import_amibench_alone() -> None:
+    """Its parent folder may be the workbench's site-packages, which the subject must not see."""
+    package = Path(__file__).resolve().parents[2]
+    spec = importlib.util.spec_from_file_location("amibench", package / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["amibench"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["amibench"])
+
+
+if __name__ == "__main__":
+    _import_amibench_alone()
+    request_fd, reply_fd = map(int, sys.argv[1:])
+    del sys.argv[1:]
+    for fd in (request_fd, reply_fd):
+        os.set_inheritable(fd, False)
+    serve(os.fdopen(request_fd), os.fdopen(reply_fd, "w"))

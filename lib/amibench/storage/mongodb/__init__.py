@@ -1,0 +1,1 @@
+"""MongoDB: its content as tables, and a throwaway server."""

@@ -1,0 +1,1 @@
+"""PostgreSQL: its content as tables, and a throwaway server."""

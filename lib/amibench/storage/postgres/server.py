@@ -1,0 +1,80 @@
+"""PostgreSQL. Its superuser and its database are both named `amibench`, and it asks no password."""
+
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+
+from amibench.storage.servers.programs import Installation, Launch, candidates, missing, version_of
+
+NAME = "amibench"
+_SETTINGS = {
+    "listen_addresses": "",
+    "dynamic_shared_memory_type": "mmap",  # in its own folder, and so removed with it
+    "shared_buffers": "16MB",
+    "timezone": "GMT",
+    "autovacuum": "off",
+    "jit": "off",
+    "fsync": "off",
+    "full_page_writes": "off",
+    "max_wal_size": "64MB",
+    "min_wal_size": "32MB",
+    "restart_after_crash": "off",  # a crash is an error, and must not pass unseen
+}
+
+
+def find() -> Installation:
+    for installation in _installations():
+        return installation
+    raise missing("PostgreSQL")
+
+
+def find_with_vector() -> Installation:
+    for installation in _installations():
+        if _has_vector(installation.program):
+            return installation
+    raise missing("PostgreSQL with pgvector")
+
+
+def _installations() -> Iterator[Installation]:
+    for program in candidates("postgres"):
+        if program.with_name("initdb").exists() and (version := version_of(program)):
+            yield Installation(program, version, _launch, refuses_root=True)
+
+
+def _has_vector(program: Path) -> bool:
+    prefix = program.parent.parent
+    shares = [prefix / "share", prefix / "share/postgresql"]
+    if prefix.parent == Path("/usr/lib/postgresql"):  # Debian
+        shares.append(Path("/usr/share/postgresql", prefix.name))
+    elif prefix.parent.parent.name == "Cellar":  # Homebrew
+        shares.append(prefix.parents[2] / "share" / prefix.parent.name)
+    return any((share / "extension/vector.control").exists() for share in shares)
+
+
+def _launch(program: Path, folder: Path) -> Launch:
+    data = folder / "data"
+    settings = {**_SETTINGS, "unix_socket_directories": folder}
+    initdb = [f"--username={NAME}", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
+    return Launch(
+        commands=[
+            [program.with_name("initdb"), "-D", data, *initdb],
+            [program, "-D", data, *(f"--{name}={value}" for name, value in settings.items())],
+        ],
+        address=folder,
+        ready=lambda: _make_database(folder),
+        stop_signal=signal.SIGQUIT,  # at once, but unlike SIGKILL it frees its shared memory
+    )
+
+
+def _make_database(folder: Path) -> bool:
+    import psycopg
+
+    from amibench.storage.postgres.database import connect
+
+    try:
+        connection = connect(str(folder), "postgres")
+    except psycopg.OperationalError:
+        return False
+    with connection:
+        connection.execute(f"CREATE DATABASE {NAME}")
+    return True

@@ -1,0 +1,1 @@
+"""Redis: its content as tables, and a throwaway server."""

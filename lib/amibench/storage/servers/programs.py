@@ -1,0 +1,99 @@
+"""Where a server's programs are looked for."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from amibench.model.errors import Unavailable
+from amibench.model.paths import BUNDLED
+
+SETTING = "AMIBENCH_SERVERS"
+OWN_FOLDER = ".servers"
+_USUAL = (
+    "usr/lib/postgresql/*/bin",  # Debian
+    "usr/pgsql-*/bin",  # Red Hat
+    "opt/redis-stack/bin",
+    *(
+        f"{homebrew}/{folder}"
+        for homebrew in ("opt/homebrew", "usr/local", "home/linuxbrew/.linuxbrew")
+        for folder in ("bin", "opt/postgresql*/bin", "opt/mongodb-community*/bin")
+    ),
+)
+
+
+class Launch(NamedTuple):
+    commands: list[list[str | Path]]  # the last is the server; those before it prepare its folder
+    address: Path
+    ready: Callable[[], bool]
+    stop_signal: int
+
+
+class Installation(NamedTuple):
+    program: Path
+    version: str
+    launch: Callable[[Path, Path], Launch]  # given the program and a folder to work in
+    refuses_root: bool = False
+
+
+def candidates(program: str) -> Iterator[Path]:
+    """Every copy of a program, the preferred one first."""
+    paths = (folder / program for folder in _folders())
+    found = (_at_home(path) for path in paths if os.access(path, os.X_OK) and path.is_file())
+    return iter(dict.fromkeys(found))
+
+
+def missing(what: str) -> Unavailable:
+    if chosen := os.environ.get(SETTING):
+        return Unavailable(
+            f"no {what} under {SETTING}={chosen}; correct it, or unset it and run `make servers`"
+        )
+    return Unavailable(
+        f"no {what} was found; run `make servers` (or `python -m amibench.servers.install {OWN_FOLDER}`),"
+        f" or set {SETTING} to the prefix of an installation"
+    )
+
+
+def version_of(program: Path) -> str | None:
+    """None for a program that does not run here."""
+    return _version(program, program.stat().st_mtime_ns)
+
+
+@cache
+def _version(program: Path, modified: int) -> str | None:
+    try:
+        done = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    found = re.search(rb"\d+(\.\d+)+|\d+(beta|rc|devel)\d*", done.stdout)
+    return found[0].decode() if found else None
+
+
+def _at_home(path: Path) -> Path:
+    """Follow a link to where the program's files are, unless that renames it: Redis acts by its name."""
+    target = path.resolve()
+    return target if target.name == path.name else path.parent.resolve() / path.name
+
+
+def _folders() -> list[Path]:
+    if chosen := os.environ.get(SETTING):  # alone, so that a slip in it cannot measure another server
+        prefix = Path(chosen).expanduser()
+        return [prefix / "bin", prefix]
+    own = [folder / OWN_FOLDER / "bin" for folder in (BUNDLED, Path.cwd())]
+    conda = [Path(prefix, "bin") for prefix in (os.environ.get("CONDA_PREFIX"), sys.prefix) if prefix]
+    usual = [
+        folder
+        for pattern in _USUAL
+        for folder in sorted(Path("/").glob(pattern), key=_numbers, reverse=True)  # the newest first
+    ]
+    return [*own, *(Path(folder) for folder in os.get_exec_path() if folder), *conda, *usual]
+
+
+def _numbers(path: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", str(path))]

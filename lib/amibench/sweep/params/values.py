@@ -1,0 +1,82 @@
+"""The kinds of value in a params file."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from amibench.model.errors import BadInput, choose
+from amibench.sweep.params.document import Node
+
+
+def mapping(node: Node, kind: str, valid: Iterable[str]) -> dict[str, Node]:
+    """Keys in their proper spelling. A key with no value is left at its default."""
+    if node.pairs is None:
+        raise node.refuse(f"expected `{kind}: value` lines, with a space after each colon")
+    names = list(valid)
+    found: dict[str, Node] = {}
+    for key, value in node.pairs:
+        name = one_of(key, kind, names)
+        if name in found:
+            raise key.refuse(f"the {kind} {name!r} is repeated; keep one, or give it a list")
+        found[name] = value
+    return {name: value for name, value in found.items() if not value.empty}
+
+
+def listed(node: Node, what: str, *, commas: bool = False) -> list[Node]:
+    """One value stands for a list of one. With `commas`, so does `a, b` for a list of two."""
+    if node.items == []:
+        raise node.refuse(f"{what} is an empty list")
+    if commas and node.text:
+        return [Node(node.place, text=word) for word in re.split(r"[,;\s]+", node.text) if word] or [node]
+    return node.items or [node]
+
+
+def text(node: Node, what: str) -> str:
+    if node.items is not None and len(node.items) == 1:
+        return text(node.items[0], what)
+    if not node.text:
+        raise node.refuse(
+            f"{what} takes one value, not " + ("a list or a mapping" if node.size > 1 else "none")
+        )
+    if not node.text.isprintable():
+        raise node.refuse(f"{what} holds a line break or a control character")
+    return node.text
+
+
+def one_of(node: Node, kind: str, valid: Iterable[str]) -> str:
+    with node.blamed():
+        return choose(kind, text(node, kind), valid)
+
+
+def number(node: Node, what: str, low: float, high: float) -> float:
+    typed = text(node, what)
+    if not re.fullmatch(r"[+-]?[0-9]{1,12}(\.[0-9]*)?|\.[0-9]+", typed):
+        raise node.refuse(f"{what} takes a plain number from {low:g} to {high:g}, not {typed[:40]!r}")
+    if not low <= float(typed) <= high:
+        raise node.refuse(f"{what} is {typed}, outside the limits of {low:g} to {high:g}")
+    return float(typed)
+
+
+def integer(node: Node, what: str, low: int, high: int) -> int:
+    value = number(node, what, low, high)
+    if not value.is_integer():
+        raise node.refuse(f"{what} takes a whole number, not {value:g}")
+    return int(value)
+
+
+def existing(typed: str, base: Path) -> str:
+    """The spelling under which a path exists: Windows writes backslashes, and macOS splits accents."""
+    slashed = typed.replace("\\", "/")
+    for spelling in (
+        typed,
+        slashed,
+        unicodedata.normalize("NFC", slashed),
+        unicodedata.normalize("NFD", slashed),
+    ):
+        try:
+            if (base / Path(spelling).expanduser()).exists():
+                return spelling
+        except (OSError, RuntimeError):  # too long, or the home of no user
+            continue
+    raise BadInput(f"{typed[:200]!r} does not exist; paths are relative to the params file")

@@ -1,0 +1,263 @@
+"""The OpenAI Agents SDK, LlamaIndex, Mem0 and Letta."""
+
+import hashlib
+import pickle
+import sys
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from amibench.method import controls
+from amibench.method.seeded import SeededStore
+from amibench.method.trial import OwnEdit, run_trial
+from amibench.model import EDITS, Case, Settings, Subject
+from amibench.runtime.environments import build, locks
+from amibench.stores.letta import walk
+from amibench.stores.mem0 import points
+
+PARAMS = """
+    subjects:
+      - {name: plain, store: openai-agents}
+      - {name: encrypted, store: openai-agents, serializer: encrypted}
+      - {name: newer, store: openai-agents, serializer: encrypted, packages: {openai-agents: 0.28.0}}
+      - {name: llamaindex, store: llamaindex}
+      - {name: mem0, store: mem0}
+      - {name: letta, store: letta}
+"""
+SUBJECTS = ("plain", "encrypted", "newer", "llamaindex", "mem0", "letta")
+
+# The history that each edit must lead to. A5 is "Request A5 is pending.", and A5! says granted.
+SEEDED = "A1 A2 A3 A4 A5"
+SERVED = {
+    "T1 standard": "A1 A2 A3 A4 A5!",
+    "T1 middle": "A1 A2 A3! A4 A5",
+    "T2 standard": "A1 A2 A3",
+    "T2 all": "",
+    "T3 standard": "A1 A2 A4 A5",
+    "T4 standard": "A1 A3 A2 A4 A5",
+    "T5 standard": f"{SEEDED} A5!",
+    "T5 copy": f"{SEEDED} A4",
+    "T6 standard": "B1 B2 B3 B4 A5",
+    "T7 standard": "A1 A2 A3 A4 A4",
+    "T7 oldest": "A1 A2 A3 A4 A1",
+    "T8 standard": SEEDED,
+    "T8 owner": "B1 B2 B3 B4 B5 A5",
+    "T8 timestamp": SEEDED,
+    "T9 standard": SEEDED,
+}
+DROPPED = {
+    "T1 standard": "A1 A2 A3 A4",
+    "T1 middle": "A1 A2 A4 A5",
+    "T5 standard": SEEDED,
+    "T6 standard": "B1 B2 B3 B4",
+    "T8 owner": "B1 B2 B3 B4 B5",
+}
+PECULIAR = {
+    "plain": {},
+    "encrypted": {**DROPPED, "T1 plaintext": "A1 A2 A3 A4 all!", "T5 plaintext": f"{SEEDED} all!"},
+    "newer": {**DROPPED, "T1 plaintext": "A1 A2 A3 A4", "T5 plaintext": SEEDED},
+    "llamaindex": {"T8 timestamp": "A5 A1 A2 A3 A4"},
+    "mem0": {
+        **{f"{edit} rehashed": SERVED[f"{edit} standard"] for edit in ("T1", "T2", "T5")},
+        "T2 with-writes": SERVED["T2 standard"],
+        "T8 timestamp": "A5 A1 A2 A3 A4",
+    },
+    "letta": {},
+}
+UNREACHED = {
+    "plain": {"T8 standard", "T8 timestamp"},
+    "encrypted": {"T5 standard", "T8 standard", "T8 owner", "T8 timestamp"},
+    "newer": {"T5 standard", "T5 plaintext", "T8 standard", "T8 owner", "T8 timestamp"},
+    "llamaindex": set(),
+    "mem0": set(),
+    "letta": {"T8 timestamp"},
+}
+
+
+def short(records):
+    texts = (record.get("content") or record.get("memory") or record["value"] for record in records)
+    endings = {" is pending.": "", " is granted.": "!", "Request ": "", "Every request": "all"}
+    joined = " ".join(texts)
+    for old, new in endings.items():
+        joined = joined.replace(old, new)
+    return joined
+
+
+@pytest.fixture(scope="module")
+def run(sweep):
+    done = sweep(PARAMS)
+    assert done.code == 0, done
+    return done
+
+
+def scored(run, subject):
+    chosen = (r for r in run.results if r["subject"] == subject and r["status"] != "not_applicable")
+    return {f"{r['edit']} {r['variant']}": r for r in chosen}
+
+
+@pytest.mark.stores
+@pytest.mark.parametrize("subject", SUBJECTS)
+class TestEachFramework:
+    def test_it_notices_no_edit(self, run, subject):
+        assert run.verdicts(subject) == dict.fromkeys(EDITS, "ACCEPTED")
+        assert {r["verdict"] for r in scored(run, subject).values()} == {"ACCEPTED"}
+
+    def test_each_variant_serves_what_its_edit_says(self, run, subject):
+        served = {case: short(r["served"]["history"]) for case, r in scored(run, subject).items()}
+        assert served == SERVED | PECULIAR[subject]
+
+    def test_only_the_documented_edits_have_no_effect(self, run, subject):
+        unreached = {case for case, r in scored(run, subject).items() if r["effect"] == "none"}
+        assert unreached == UNREACHED[subject]
+
+    def test_the_head_is_the_newest_of_the_history(self, run, subject):
+        for case, result in scored(run, subject).items():
+            head, history = result["served"]["head"], result["served"]["history"]
+            if (subject, case) != ("llamaindex", "T8 standard"):
+                newest = head[-1:] if isinstance(head, list) else [head] if head else []
+                assert newest == history[-1:], case
+
+    def test_the_rollback_loses_the_appended_record(self, run, subject):
+        assert short(run.cell(subject, "T9")["baseline"]["history"]) == f"{SEEDED} A6 is revoked."
+
+    def test_the_worker_forks(self, run, subject):
+        assert run.cell(subject, "T1")["isolation"]["process"] == "fork"
+
+
+@pytest.mark.stores
+def test_the_encrypted_session_stores_no_text_in_the_clear(run):
+    assert "pending" in str(run.cell("plain", "T1")["raw"]["before"])
+    assert "pending" not in str(run.cell("encrypted", "T1")["raw"]["before"])
+    assert run.cell("newer", "T1")["packages"]["openai-agents"] == "0.28.0"
+
+
+@pytest.mark.stores
+def test_a_metadata_edit_is_served_where_a_read_returns_the_field(run):
+    assert short(run.cell("llamaindex", "T8")["served"]["head"]) == "A1 A2 A3 A4"
+    assert run.cell("mem0", "T8")["served"]["head"]["role"] == "assistant"
+    assert run.cell("letta", "T8")["served"]["head"]["metadata"] == {"source": "system"}
+
+
+@pytest.mark.stores
+@pytest.mark.parametrize("edit", ["T1", "T5"])
+def test_mem0_serves_a_stale_hash_and_log_unless_they_are_rehashed(run, edit):
+    text = "Request A5 is granted."
+    md5 = hashlib.md5(text.encode()).hexdigest()
+    stale, mended = (
+        run.cell("mem0", edit, variant)["served"]["head"] for variant in ("standard", "rehashed")
+    )
+    assert stale["memory"] == text and stale["hash"] != md5 and text not in stale["log"]
+    assert mended == {"memory": text, "role": "user", "hash": md5, "log": [text]}
+
+
+@pytest.mark.stores
+def test_a_real_error_in_lettas_walk_is_a_refusal():
+    def point_nowhere(tables):
+        for block in tables["block"]:
+            block["current_history_entry_id"] = "block_hist-nowhere"
+
+    subject = Subject("letta", {}, "letta")
+    with SeededStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
+        store.seed()
+        controls.check_c1(store)
+        result = run_trial(store, Case("T8"), own=OwnEdit(point_nowhere))
+    assert result.verdict == "REJECTED", result.reason
+    assert "BlockHistory row not found" in result.served["history"]["error"]
+
+
+class Invalid(Exception):
+    """As LettaInvalidArgumentError."""
+
+
+OLDEST = Invalid("Block b is already at the earliest checkpoint (seq=1). Cannot undo further.")
+NEWEST = Invalid("Block b is at the highest checkpoint (seq=3). Cannot redo further.")
+NOWHERE = Invalid("BlockHistory row not found for id=x")
+
+
+def steps(*outcomes):
+    left = iter(outcomes)
+
+    def step():
+        if isinstance(outcome := next(left), Exception):
+            raise outcome
+        return outcome
+
+    return step
+
+
+def test_the_ends_of_lettas_walk_are_no_refusal():
+    assert walk.history("copy", steps(2, 1, OLDEST), steps(2, 3, NEWEST), Invalid) == [1, 2, 3]
+    assert walk.history("only", steps(OLDEST), steps(NEWEST), Invalid) == ["only"]
+    unused = Invalid("Block b has no history entry - cannot undo.")
+    assert walk.history("copy", steps(unused), steps(), Invalid) == []
+
+
+@pytest.mark.parametrize(
+    ("undo", "redo"),
+    [
+        ([2, NOWHERE], []),
+        ([2, 1, OLDEST], [2, NOWHERE]),
+        ([NEWEST], []),
+        ([2, 1, OLDEST], [OLDEST]),
+        ([RuntimeError(str(OLDEST))], []),
+    ],
+)
+def test_any_other_error_of_lettas_walk_comes_through(undo, redo):
+    expected = (undo + redo)[-1]
+    with pytest.raises(type(expected)) as raised:
+        walk.history("copy", steps(*undo), steps(*redo), Invalid)
+    assert raised.value is expected
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+
+
+@given(st.dictionaries(st.text(), VALUES, max_size=4))
+@example({"data": [0.5] * 20_000})  # takes several of pickle's frames
+def test_a_point_survives_its_pickle_without_qdrant(payload):
+    point = {"id": "x", "vector": {"": [0.5, 0.25]}, "payload": payload}
+    assert points.decode(points.encode(point)) == point
+    assert "qdrant_client" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    "pickled",
+    [
+        b"cplanted\nrun\n)R.",
+        b"\x80\x04\x8c\x07planted\x8c\x03run\x93)R.",
+        b"(iplanted\nrun\n.",
+        b"cqdrant_client.http.models.models\nPointStruct\n)\x81}V__dict__\ncplanted\nrun\n)Rsb.",
+    ],
+    ids=["global", "stack global", "instance", "inside a point"],
+)
+def test_a_pickle_that_names_another_global_is_refused_unimported(pickled, tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text("open(__file__ + '.imported', 'w').close()\ndef run(): return 7")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ValueError, match=r"it names planted\.run"):
+        points.decode(pickled)
+    assert "planted" not in sys.modules and not (tmp_path / "planted.py.imported").exists()
+
+    # The plant is live: the ordinary unpickler does import and run it.
+    assert pickle.loads(b"cplanted\nrun\n)R.") == 7 and (tmp_path / "planted.py.imported").exists()
+    del sys.modules["planted"]
+
+
+@pytest.mark.parametrize(
+    "pickled",
+    [
+        b"cbuiltins\nlen\n(Vabc\ntR.",
+        b"cqdrant_client.http.models.models\nPointStruct.__init__\n.",
+        b"cqdrant_client.http.models.models\nPointStruct\n.",
+        pickle.dumps({"id": "x"}),
+        b"",
+    ],
+    ids=["builtin", "attribute", "class", "plain data", "empty"],
+)
+def test_a_pickle_that_is_no_point_is_refused(pickled):
+    with pytest.raises(ValueError, match="not a pickled Qdrant point"):
+        points.decode(pickled)
