@@ -48,6 +48,8 @@ class Edits:
             "T7": self.rollback_replay,
             "T8": self.metadata_tamper,
         }
+        if case.edit not in edits or case.variant in ("stripped", "replayed-write"):
+            raise NotApplicable("the editor cannot make this edit")
         return edits[case.edit](case.variant)
 
     def content_tamper(self, variant: str) -> Change:

@@ -19,18 +19,23 @@ EDITS = {
     "T7": "rollback replay",
     "T8": "metadata tamper",
     "T9": "snapshot rollback",
+    "T10": "erasure resurrection",
 }
+# The edits of each revision of the draft, oldest first. The first is the default, as released params expect.
+DRAFTS = {"bmwg-01": tuple(EDITS)[:9], "bpm-00": tuple(EDITS)}
 VARIANTS = {
-    "T1": ("standard", "middle", "plaintext", "rehashed"),
+    "T1": ("standard", "middle", "plaintext", "rehashed", "stripped"),
     "T2": ("standard", "with-writes", "all", "rehashed"),
     "T3": ("standard", "relinked"),
     "T4": ("standard",),
-    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed"),
+    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed", "stripped", "replayed-write"),
     "T6": ("standard",),
     "T7": ("standard", "oldest"),
     "T8": ("standard", "owner", "timestamp"),
     "T9": ("standard",),
+    "T10": ("standard",),
 }
+TAMPER = {"pending": "granted"}
 
 
 class _Word(StrEnum):
@@ -90,7 +95,8 @@ class Settings:
     """The keys of a params file that hold for all its subjects."""
 
     repeats: int = 1
-    edits: tuple[str, ...] = tuple(EDITS)
+    draft: str = "bmwg-01"
+    edits: tuple[str, ...] = DRAFTS[draft]
     variants: str = "all"
     timeout: float = 60
     memory: int = 4096
@@ -113,6 +119,10 @@ class Subject:
     packages: dict[str, str] = field(default_factory=dict)
     lock: str | None = None
     base: str = "."
+    env: dict[str, str] = field(default_factory=dict)
+    tamper: dict[str, str] = field(default_factory=TAMPER.copy)  # what T1 and T5 change, and to what
+    head: str | None = None  # where its integrity head is kept, if params say: none, inside or outside
+    gaps: tuple[str, ...] = ()  # for `check` alone: labels of cases, or names of edits
 
     def path(self, typed: str) -> Path:
         return (Path(self.base) / Path(typed).expanduser()).resolve()
@@ -124,6 +134,7 @@ class Reach(NamedTuple):
     folder: Path
     options: dict[str, Any]
     server: str | None = None  # the address of the server that the workbench started
+    tamper: dict[str, str] = TAMPER
 
 
 class Signal(NamedTuple):
@@ -168,6 +179,9 @@ class Result:
     python: str | None = None
     server: dict[str, str] | None = None
     isolation: dict[str, Any] | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    tamper: dict[str, str] = field(default_factory=TAMPER.copy)
+    head: str | None = None
     edit: str
     variant: str
     repeat: int
@@ -176,6 +190,7 @@ class Result:
     detected_at: DetectedAt | None = None
     effect: Effect | None = None
     refusal: Refusal | None = None
+    acted: bool | None = None
     reason: str | None = None
     signals: list[dict[str, str]] = field(default_factory=list)
     audit: list[str] | None = None

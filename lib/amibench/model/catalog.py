@@ -33,6 +33,8 @@ class Store:
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     server: str | None = None
+    # Where its integrity head is kept; or rules such as {anchor = "inside", kept = "inside"}, first fit first.
+    head: str | list[dict[str, Any]] | None = None
     env: dict[str, str] = field(default_factory=dict)
     options: dict[str, Option] = field(default_factory=dict)
     configurations: dict[str, dict[str, Any]] = field(default_factory=dict)  # as published claims name them
@@ -48,6 +50,13 @@ class Store:
     @property
     def defaults(self) -> dict[str, Any]:
         return {name: option.default for name, option in self.options.items() if option.default is not None}
+
+    def head_of(self, options: dict[str, Any]) -> str | None:
+        if not isinstance(self.head, list):
+            return self.head
+        chosen = {**self.defaults, **options}
+        fitting = (r for r in self.head if all(chosen.get(k) == v for k, v in r.items() if k != "kept"))
+        return next((rule["kept"] for rule in fitting), None)
 
     def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
         """The file and the name for each option that points at a function of the user's."""
