@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgpack
 
 T = TypeVar("T")
-# Old LangGraph checkpoints have a key `pending_sends`, which is not content.
-_PENDING = "pending(?!_)"
+_PENDING = "pending(?!_)"  # the word, not the start of a name
 _MOST_DECOMPRESSED = 64 << 20
 
 

@@ -92,7 +92,7 @@ class Folder:
     def __init__(self, root: Path, formats: Mapping[str, Format] | None = None) -> None:
         self.root = root
         self.formats = formats or {}
-        self._tables_of: dict[str, list[str]] = {}
+        self._file_of: dict[str, str] = {}  # of every table that was ever read
 
     def names(self) -> list[str]:
         return [path.relative_to(self.root).as_posix() for path in self._walk() if _is_plain_file(path)]
@@ -101,18 +101,20 @@ class Folder:
         names = self.names()
         companions = {name + suffix for name in names for suffix in self._format(name).companions}
         tables: Tables = {}
-        self._tables_of = {}
         for name in names:
             if name not in companions:
                 found = self._format(name).read(self.root / name, name)
                 if clash := found.keys() & tables.keys():
                     raise ValueError(f"two files hold a table named {min(clash)!r}")
-                self._tables_of[name] = list(found)
+                self._file_of |= dict.fromkeys(found, name)
                 tables |= found
         return tables
 
     def write(self, before: Tables, after: Tables) -> None:
-        for name, own in self._tables_of.items():
+        if before.keys() - self._file_of.keys():
+            self.read()
+        for name in dict.fromkeys(self._file_of[table] for table in before):
+            own = [table for table in before if self._file_of[table] == name]
             old, new = ({table: side.get(table, []) for table in own} for side in (before, after))
             if canonical(old) != canonical(new):
                 self._format(name).write(self.root / name, name, old, new)
