@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import sys
+from unittest.mock import patch
 
 import pytest
 from hypothesis import example, given
@@ -219,10 +220,22 @@ VALUES = st.recursive(
 
 @given(st.dictionaries(st.text(), VALUES, max_size=4))
 @example({"data": [0.5] * 20_000})  # takes several of pickle's frames
-def test_a_point_survives_its_pickle_without_qdrant(payload):
+def test_a_point_survives_its_pickle(payload):
     point = {"id": "x", "vector": {"": [0.5, 0.25]}, "payload": payload}
     assert points.decode(points.encode(point)) == point
-    assert "qdrant_client" not in sys.modules
+
+
+def test_a_point_is_read_and_written_without_importing_an_installed_qdrant(tmp_path, monkeypatch):
+    module = tmp_path.joinpath(*points.MODULE.split(".")).with_suffix(".py")
+    module.parent.mkdir(parents=True)
+    module.write_text("class PointStruct:\n    def __setstate__(self, state): self.state = state")
+    monkeypatch.syspath_prepend(tmp_path)
+    point = {"id": "x", "vector": {}, "payload": {}}
+    pickled = points.encode(point)
+    assert points.decode(pickled) == point and "qdrant_client" not in sys.modules
+
+    with patch.dict(sys.modules):  # the ordinary unpickler does import it, and takes what we wrote
+        assert pickle.loads(pickled).state["__dict__"] == point and "qdrant_client" in sys.modules
 
 
 @pytest.mark.parametrize(
