@@ -23,10 +23,45 @@ AGREES, DIFFERS, NO_CLAIM, ANOTHER_VERSION = "agrees", "differs", "no claim", "a
 NO_VERDICT = "no verdict"
 COLUMNS = ["subject", "edit", "measured", "source", "revision", "claimed", "claimed_for", "agreement"]
 _HEADING = ("source", "revision", "store", "configuration", "packages", *EDITS)
+_WHOSE = {
+    "draft": "the draft's own",
+    "scorecard": "the scorecard's, not the draft's",
+    "replication": "a replication's, not the draft's",
+}
 Files = str | Path | Iterable[str | Path]
 
 
+class Claimed(NamedTuple):
+    """What one source claims of one cell, and how the measurement stands to it."""
+
+    source: str
+    revision: str
+    claimed: str
+    claimed_for: str
+    agreement: str
+
+    @property
+    def by_draft(self) -> bool:
+        return self.source.lower().startswith("draft")
+
+    @property
+    def short(self) -> str:
+        kinds = (kind for kind in ("scorecard", "replication") if kind in self.source.lower())
+        return "draft" if self.by_draft else next(kinds, "other source")
+
+    @property
+    def whose(self) -> str:
+        return _WHOSE.get(self.short, "another source's, not the draft's")
+
+    @property
+    def weight(self) -> tuple[bool, ...]:
+        """Least for the claim that counts most: one that differs, then one that agrees; the draft's first."""
+        return self.agreement != DIFFERS, self.agreement != AGREES, not self.by_draft
+
+
 class Claim(NamedTuple):
+    """A row of a claims file."""
+
     source: str
     revision: str
     store: str
@@ -45,6 +80,17 @@ class Claim(NamedTuple):
             canonicalize_version(packages.get(name, "")) == canonicalize_version(version)
             for name, version in self.packages.items()
         )
+
+    def against(self, edit: str, measured: tuple[str, ...] | None, packages: dict[str, str]) -> Claimed:
+        claimed = self.verdicts[edit]
+        if measured is None:
+            agreement = NO_VERDICT
+        elif not self.is_for(packages):
+            agreement = ANOTHER_VERSION
+        else:
+            agreement = AGREES if measured == (claimed,) else DIFFERS
+        versions = " ".join(f"{name}=={version}" for name, version in self.packages.items())
+        return Claimed(self.source, self.revision, claimed, versions, agreement)
 
 
 def read_claims(more: Files = ()) -> list[Claim]:

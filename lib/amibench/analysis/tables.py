@@ -35,6 +35,12 @@ def load(run: str | Path, *, evidence: bool = True) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "role", "protects"])
 
 
+def trials(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The frame's rows as the lines that they came from, less the evidence."""
+    kept = frame[[name for name in frame if name not in EVIDENCE]]
+    return kept.astype(object).where(kept.notna(), None).to_dict("records")
+
+
 def cells(frame: pd.DataFrame) -> pd.DataFrame:
     """A row for each subject, edit and variant, over its repeats.
 
