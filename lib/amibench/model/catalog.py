@@ -32,6 +32,7 @@ class Store:
     protects: str = ""  # what its makers say that it protects
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
+    editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
     server: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     options: dict[str, Option] = field(default_factory=dict)

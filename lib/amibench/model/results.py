@@ -1,6 +1,8 @@
 """Reading a run's folder back."""
 
+import gzip
 import json
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,12 +25,17 @@ _NEEDED = {
 }
 
 
+def saved_file(run: Path, name: str) -> Path:
+    """The file of this name in a run's folder, or else its compressed form. `run` may be the file itself."""
+    for file in (run, run / name, run / f"{name}.gz"):
+        if file.is_file():
+            return file
+    raise BadInput(f"{run} is not a run's folder: it has no {name}")
+
+
 def read_results(run: Path) -> Iterator[dict[str, Any]]:
-    """One line at a time, so that a large run need not fit in memory. `run` may be the file itself."""
-    file = run if run.is_file() else run / RESULTS
-    if not file.is_file():
-        raise BadInput(f"{run} is not a run's folder: it has no {RESULTS}")
-    for place, result in read_lines(file, FORMAT):
+    """One line at a time, so that a large run need not fit in memory."""
+    for place, result in read_lines(saved_file(run, RESULTS), FORMAT):
         if not isinstance(result, dict) or "format" not in result:
             raise BadInput(f"{place}: not a result of amibench")
         if missing := _NEEDED - result.keys():
@@ -47,16 +54,22 @@ def read_manifest(run: Path) -> dict[str, Any]:
 
 def read_lines(file: Path, known: int) -> Iterator[tuple[str, Any]]:
     """The place and value of each line of JSON. Refuses one that names a format other than `known`."""
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            place = f"{file}:{number}"
-            try:
-                value = json.loads(line)
-            except ValueError:
-                raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
-            found = value.get("format", known) if isinstance(value, dict) else known
-            if found != known:
-                raise BadInput(f"{place}: format {found!r} is unknown to this release, which reads {known}")
-            yield place, value
+    number = 0
+    try:
+        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield f"{file}:{number}", _value(f"{file}:{number}", line, known)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise BadInput(f"{file}:{number + 1}: the compressed file is damaged or cut short") from None
+
+
+def _value(place: str, line: bytes, known: int) -> Any:
+    try:
+        value = json.loads(line)
+    except ValueError:
+        raise BadInput(f"{place}: not a line of JSON; the file is damaged or cut short") from None
+    found = value.get("format", known) if isinstance(value, dict) else known
+    if found != known:
+        raise BadInput(f"{place}: format {found!r} is unknown to this release, which reads {known}")
+    return value

@@ -1,0 +1,28 @@
+"""The packages that only some stores' editors import. The workbench fetches those that it lacks."""
+
+import importlib.metadata
+import site
+from contextlib import suppress
+
+from packaging.requirements import Requirement
+
+from amibench.model.catalog import Store
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import Lock, _compile
+
+CLIENTS = {"postgres": ["psycopg[binary]>=3.2"], "redis": ["redis>=5"], "mongodb": ["pymongo>=4.10"]}
+
+
+def provide_for(store: Store) -> None:
+    """Make the editor's packages, and its server's client, importable in this process."""
+    needed = [*CLIENTS.get(store.server or "", []), *store.editor_packages]
+    if lacking := [line for line in needed if not _installed(Requirement(line))]:
+        python = interpreter(_compile(Lock("\n".join(lacking)), preferred=""))
+        for folder in site.getsitepackages([str(python.parent.parent)]):
+            site.addsitedir(folder)  # last on the path, so the workbench's own packages stay in force
+
+
+def _installed(needed: Requirement) -> bool:
+    with suppress(importlib.metadata.PackageNotFoundError):
+        return needed.specifier.contains(importlib.metadata.version(needed.name), prereleases=True)
+    return False
