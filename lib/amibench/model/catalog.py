@@ -32,6 +32,7 @@ class Store:
     protects: str = ""  # what its makers say that it protects
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
+    editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
     server: str | None = None
     # Where its integrity head is kept; or rules such as {anchor = "inside", kept = "inside"}, first fit first.
     head: str | list[dict[str, Any]] | None = None
