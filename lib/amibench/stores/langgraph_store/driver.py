@@ -1,0 +1,31 @@
+"""LangGraph's long-term memory in SqliteStore: a namespace for each context, and numbered keys."""
+
+import sqlite3
+from typing import Any
+
+from langgraph.store.sqlite import SqliteStore
+
+from amibench.runtime.workers.driver import Site
+
+
+class Driver:
+    def __init__(self, site: Site) -> None:
+        connection = sqlite3.connect(site.folder / "store.db", check_same_thread=False, isolation_level=None)
+        self.store = SqliteStore(connection)
+        self.store.setup()
+
+    def add(self, context: str, text: str) -> None:
+        self.store.put((context,), f"{len(self._items(context)) + 1:04}", {"text": text})
+
+    def history(self, context: str) -> list[dict[str, Any]]:
+        return [{**item.value, "updated_at": item.updated_at.isoformat()} for item in self._items(context)]
+
+    def erase(self, context: str) -> None:
+        self.store.delete((context,), self._items(context)[-1].key)
+
+    def close(self) -> None:
+        self.store.conn.close()
+
+    def _items(self, context: str) -> list[Any]:
+        """By key, since its times are whole seconds. Without a limit, a search stops at ten."""
+        return sorted(self.store.search((context,), limit=1000), key=lambda item: item.key)
