@@ -1,16 +1,20 @@
-"""A graph on a saver. Each LangGraph store's driver only says how its saver is opened."""
+"""A graph on a saver. Each store's driver says only how to connect, and what its stock saver is."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import inspect
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 from langchain_core.callbacks import CallbackManager
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import MemorySaver
 
 from amibench.runtime.workers.driver import Site
-from amibench.stores._langgraph.shape import Shape
+from amibench.stores._langgraph.shape import shape_of
 from amibench.stores._langgraph.workloads import workload
 
 
@@ -19,12 +23,18 @@ def preload(options: dict[str, Any]) -> None:
     if options.get("serializer") == "encrypted":
         serde = _encrypted(bytes(32))
         serde.loads_typed(serde.dumps_typed({}))
-    workload(Shape.of(options)).builder.compile(checkpointer=MemorySaver()).get_state(_thread("warm-up"))
+    workload(shape_of(options)).builder.compile(checkpointer=MemorySaver()).get_state(_thread("warm-up"))
     CallbackManager.configure()  # as invoke would, but with no thread
 
 
 def is_integrity(error: BaseException) -> bool:
     return isinstance(error, ValueError) and str(error) == "MAC check failed"
+
+
+def is_decoding(error: BaseException) -> bool:
+    """ormsgpack raises a bare ValueError, from the line of the serializer that calls it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return bool(frames) and frames[-1].name == "loads_typed" and frames[-1].filename.endswith("jsonplus.py")
 
 
 def is_async(options: dict[str, Any]) -> bool:
@@ -42,15 +52,37 @@ def _encrypted(key: bytes) -> Any:
     return EncryptedSerializer.from_pycryptodome_aes(key=key)
 
 
-class GraphDriver:
-    """A subclass opens its saver with `enter` and `wait`, and then passes it to `__init__`."""
-
-    def __init__(self, site: Site, saver: Any) -> None:
-        self.saver, self.shape, self.asynchronous = saver, Shape.of(site.options), is_async(site.options)
+class GraphDriver(ABC):
+    def __init__(self, site: Site) -> None:
+        self.site, self.shape, self.asynchronous = site, shape_of(site.options), is_async(site.options)
+        self._opened = ExitStack()
+        self._loop = asyncio.Runner()  # it makes its loop on first use
+        self._opened.callback(self._loop.close)
+        self.saver = self._open_saver()
         self.workload = workload(self.shape)
-        self.graph = self.workload.builder.compile(checkpointer=saver)
-        if self.shape.workload == "interrupt":
-            self.resume = self._carry_on
+        self.graph = self.workload.builder.compile(checkpointer=self.saver)
+        if self.workload.resume:
+            self.resume = lambda context: self.workload.resume(partial(self._run, None, context))
+        if audit := site.function("audit", "saver", "thread_id"):
+            self.audit = partial(audit, self.saver)
+
+    @abstractmethod
+    def connect(self) -> Any:
+        """The storage: the connection or client that the stock saver takes."""
+
+    @abstractmethod
+    def stock_saver(self, connection: Any) -> Any:
+        """The saver, where no factory makes it. With the async API it is called on the loop."""
+
+    def set_up(self, saver: Any) -> Any:
+        """The saver once its tables are made, or a coroutine that gives it."""
+        done = saver.setup()
+
+        async def later() -> Any:
+            await done
+            return saver
+
+        return later() if inspect.isawaitable(done) else saver
 
     def enter(self, manager: Any) -> Any:
         """Enter a context manager, sync or async, until `close`."""
@@ -86,15 +118,12 @@ class GraphDriver:
             snapshots = self.graph.get_state_history(self._records(context))
         return [self._state(snapshot) for snapshot in snapshots]
 
-    def _carry_on(self, context: str) -> dict[str, bool]:
-        """Wake the paused graph, as a restarted worker would. Nobody has approved anything."""
-        guard: Any = self.workload
-        try:
-            self._run(None, context)
-        except Exception:
-            if not guard.paid:
-                raise
-        return {"guarded_step_ran": guard.paid}
+    def _open_saver(self) -> Any:
+        make, connection = self.site.function("factory", "conn") or self.stock_saver, self.connect()
+        saver = self.wait(_awaited(make, connection)) if self.asynchronous else make(connection)
+        if not isinstance(saver, BaseCheckpointSaver):
+            raise ValueError(f"factory: it must return a saver on the connection, not {type(saver).__name__}")
+        return saver
 
     def _run(self, values: Any, context: str) -> None:
         config = {**_thread(context), "recursion_limit": self.shape.records + 10}
@@ -113,17 +142,14 @@ class GraphDriver:
         values = self.workload.shown(snapshot.values)
         return {"values": values, "next": list(snapshot.next), "metadata": snapshot.metadata}
 
-    @cached_property
-    def _opened(self) -> ExitStack:
-        return ExitStack()
-
-    @cached_property
-    def _loop(self) -> asyncio.Runner:
-        return self._opened.enter_context(asyncio.Runner())
-
 
 def _thread(context: str, **more: str) -> dict[str, Any]:
     return {"configurable": {"thread_id": context, **more}}
+
+
+async def _awaited(function: Callable[..., Any], *arguments: Any) -> Any:
+    result = function(*arguments)
+    return await result if inspect.isawaitable(result) else result
 
 
 async def _listed(items: AsyncIterator[Any]) -> list[Any]:

@@ -15,7 +15,7 @@ from amibench.model.errors import NotApplicable
 from amibench.storage.encodings import Codec, decompressed, flip_bit, granted
 from amibench.storage.tables import Cells, Row, Tables, remove
 from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.shape import DELTA_CHANNEL, Shape
+from amibench.stores._langgraph.shape import Shape, shape_of
 
 DELTAS = "(delta writes)"  # a key of a record's content
 _FILED_UNDER = ("thread_id", "checkpoint_ns", "checkpoint_id")
@@ -47,16 +47,20 @@ class CheckpointEditor(RowEditor):
 
     @property
     def shape(self) -> Shape:
-        return Shape.of(self.options)
+        return shape_of(self.options)
+
+    @property
+    def namespace(self) -> str:
+        """The workload's, as this saver stores it."""
+        return self.shape.namespace
 
     def records(self, tables: Tables, context: str) -> list[Record]:
-        namespace = self.shape.namespace
-        records = [record for record in super().records(tables, context) if record.id[0] == namespace]
-        if self.shape.workload != "delta":
+        records = [record for record in super().records(tables, context) if record.id[0] == self.namespace]
+        if not self.shape.deltas:
             return records
         deltas = defaultdict(list)
         for row in self._rows(tables, self.writes, context):
-            if _is_delta(row.cells):
+            if row.cells["channel"] in self.shape.deltas:
                 deltas[row.cells["checkpoint_id"]].append(row)
         return [_with_deltas(record, deltas[record.link]) for record in records]
 
@@ -111,7 +115,7 @@ class CheckpointEditor(RowEditor):
             return super().unencrypted(record)
         self.forge(record, content)
         for payload in deltas:
-            payload.set_plain(checkpoints.forged_values(self.shape, record.context)[DELTA_CHANNEL])
+            payload.set_plain(self.shape.forged_values(record.context)[payload.cells["channel"]])
         return content
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
@@ -122,7 +126,7 @@ class CheckpointEditor(RowEditor):
             for cells in tables.get(self.writes, [])
             if cells["checkpoint_id"] in ids
             and (cells["thread_id"], cells["checkpoint_ns"]) == (record.context, namespace)
-            and not _is_delta(cells)
+            and cells["channel"] not in self.shape.deltas
         ]
         if record.link is None:  # a subgraph's first checkpoint takes its parent graph with it, for T2 `all`
             rows = (row for table in tables for row in self._rows(tables, table, record.context))
@@ -130,7 +134,7 @@ class CheckpointEditor(RowEditor):
         return found
 
     def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
-        channel, value = checkpoints.forged_write(self.shape, newest.context)
+        channel, value = self.shape.forged_write(newest.context)
         forged = {
             **self._rows(tables, self.writes, newest.context)[-1].cells,  # for any column that a saver adds
             **dict(zip(_FILED_UNDER, (newest.context, *newest.id), strict=True)),
@@ -168,10 +172,6 @@ class CheckpointEditor(RowEditor):
         place = dict(zip(_FILED_UNDER, (record.context, record.id[0], record.link), strict=True))
         for write in record.content.get(DELTAS, []):
             tables[self.writes].append({**place, **write})
-
-
-def _is_delta(write: Cells) -> bool:
-    return write["channel"] == DELTA_CHANNEL
 
 
 def _with_deltas(record: Record, rows: list[Row]) -> Record:

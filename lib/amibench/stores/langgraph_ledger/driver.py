@@ -1,25 +1,24 @@
 """The LangGraph workload on SqliteSaver, wrapped in TracingCheckpointSaver."""
 
-import sqlite3
-from contextlib import closing
 from typing import Any
 
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph_ledger import TracingCheckpointSaver, recorder_for, verify_log, verify_thread
 
 from amibench.runtime.workers.driver import Site
-from amibench.stores._langgraph.driver import GraphDriver, preload
+from amibench.stores._langgraph.driver import is_decoding, preload
+from amibench.stores.langgraph_sqlite import driver
 
-__all__ = ["Driver", "preload"]
+__all__ = ["Driver", "is_decoding", "preload"]
 
 
-class Driver(GraphDriver):
+class Driver(driver.Driver):
     def __init__(self, site: Site) -> None:
         self.traces = (site.folder if site.options["ledger"] == "inside" else site.home) / "traces"
         self.key = site.key() if site.options["chain"] == "keyed" else None
-        connection = sqlite3.connect(site.folder / "checkpoints.db", check_same_thread=False)
-        inner = SqliteSaver(self.enter(closing(connection)))
-        super().__init__(site, TracingCheckpointSaver(inner, trace_root=self.traces))
+        super().__init__(site)
+
+    def stock_saver(self, connection: Any) -> Any:
+        return TracingCheckpointSaver(super().stock_saver(connection), trace_root=self.traces)
 
     def seed(self, context: str) -> dict[str, Any]:
         self._open_log(context)

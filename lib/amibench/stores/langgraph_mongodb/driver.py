@@ -1,12 +1,13 @@
+from typing import Any
 from urllib.parse import quote
 
 from langgraph.checkpoint.mongodb import MongoDBSaver
+from pymongo import MongoClient
 from pymongo.errors import DuplicateKeyError, PyMongoError
 
-from amibench.runtime.workers.driver import Site
-from amibench.stores._langgraph.driver import GraphDriver, is_integrity, preload, serializer
+from amibench.stores._langgraph.driver import GraphDriver, is_decoding, is_integrity, preload, serializer
 
-__all__ = ["Driver", "is_fault", "is_integrity", "preload"]
+__all__ = ["Driver", "is_decoding", "is_fault", "is_integrity", "preload"]
 
 
 def is_fault(error: BaseException) -> bool:
@@ -15,7 +16,10 @@ def is_fault(error: BaseException) -> bool:
 
 
 class Driver(GraphDriver):
-    def __init__(self, site: Site) -> None:
+    def connect(self) -> Any:
         # The server has answered before, so there is no use in waiting the usual 30 s for a dead one.
-        url = f"mongodb://{quote(str(site.server), safe='')}/?serverSelectionTimeoutMS=5000"
-        super().__init__(site, self.enter(MongoDBSaver.from_conn_string(url, serde=serializer(site))))
+        url = f"mongodb://{quote(str(self.site.server), safe='')}/?serverSelectionTimeoutMS=5000"
+        return self.enter(MongoClient(url))
+
+    def stock_saver(self, connection: Any) -> Any:
+        return MongoDBSaver(connection, serde=serializer(self.site))

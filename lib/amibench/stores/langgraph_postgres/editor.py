@@ -64,7 +64,7 @@ class Editor(CheckpointEditor):
         return [*super().payloads(content), *(Payload(blob, "blob") for blob in content[BLOBS])]
 
     def forge(self, record: Record, content: Cells) -> None:
-        values = checkpoints.forged_values(self.shape, record.context)
+        values = self.shape.forged_values(record.context)
         for blob in content[BLOBS]:
             if blob["channel"] in values:
                 Payload(blob, "blob").set_plain(values[blob["channel"]])

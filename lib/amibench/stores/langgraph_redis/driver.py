@@ -6,10 +6,9 @@ import redis.asyncio
 from langgraph.checkpoint.redis import AsyncRedisSaver, RedisSaver
 from redis.exceptions import ResponseError
 
-from amibench.runtime.workers.driver import Site
-from amibench.stores._langgraph.driver import GraphDriver, is_async, preload
+from amibench.stores._langgraph.driver import GraphDriver, is_decoding, preload
 
-__all__ = ["Driver", "is_fault", "preload"]
+__all__ = ["Driver", "is_decoding", "is_fault", "preload"]
 
 _SERVER_TROUBLE = re.compile(r"\b(BUSY|MISCONF|OOM|Timeout limit was reached|unknown command)\b")
 
@@ -19,16 +18,13 @@ def is_fault(error: BaseException) -> bool:
 
 
 class Driver(GraphDriver):
-    def __init__(self, site: Site) -> None:
+    def connect(self) -> Any:
         # The saver's own async connection mangles a unix:// URL. It too would choose protocol 2.
-        kind = redis.asyncio.Redis if is_async(site.options) else redis.Redis
-        client = self.enter(kind(unix_socket_path=site.server, protocol=2))
-        if is_async(site.options):
-            saver = self.enter(AsyncRedisSaver(redis_client=client))  # which sets it up
-        else:
-            saver = RedisSaver(redis_client=client)
-            saver.setup()
-        super().__init__(site, saver)
+        kind = redis.asyncio.Redis if self.asynchronous else redis.Redis
+        return self.enter(kind(unix_socket_path=self.site.server, protocol=2))
+
+    def stock_saver(self, connection: Any) -> Any:
+        return self.set_up((AsyncRedisSaver if self.asynchronous else RedisSaver)(redis_client=connection))
 
     def seed(self, context: str) -> dict[str, Any]:
         """Give the saver each write once more after the run, so that no result depends on a race.

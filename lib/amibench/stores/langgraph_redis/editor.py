@@ -17,7 +17,6 @@ from amibench.storage.redis.database import KEY, TYPE, Redis
 from amibench.storage.tables import Cells, Row, Storage, Tables, remove
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor
-from amibench.stores._langgraph.shape import Shape
 
 POINTERS, WRITE_KEYS, FLAG = "checkpoint_latest", "write_keys_zset", "has_writes"
 _PLACE = ("thread_id", "checkpoint_ns", "checkpoint_id")
@@ -27,12 +26,6 @@ _BLOB = Codec(
 )
 
 
-class _Shape(Shape):
-    @property
-    def namespace(self) -> str:
-        return super().namespace or "__empty__"
-
-
 class Editor(CheckpointEditor):
     table = "checkpoint"
     writes = "checkpoint_write"
@@ -40,8 +33,8 @@ class Editor(CheckpointEditor):
     metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")
 
     @property
-    def shape(self) -> Shape:
-        return _Shape.of(self.options)
+    def namespace(self) -> str:
+        return super().namespace or "__empty__"
 
     def open(self, reach: Reach) -> Storage:
         return Redis(str(reach.server))
@@ -133,7 +126,7 @@ class Editor(CheckpointEditor):
         return json_codec(row.cells[column])
 
     def _pointer(self, tables: Tables, context: str) -> Cells | None:
-        key = f"{POINTERS}:{context}:{self.shape.namespace}"
+        key = f"{POINTERS}:{context}:{self.namespace}"
         return next((cells for cells in tables.get(POINTERS, []) if cells[KEY] == key), None)
 
     def _refile(self, tables: Tables, old: Record | None) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from amibench.stores.reference.anchors import Anchors
-from amibench.stores.reference.tags import TABLES, Row, Tagger
+from amibench.stores.reference.tags import TABLES, TaggedRow, Tagger
 
 log = logging.getLogger(__name__)
 Config = dict[str, Any]
@@ -153,7 +153,7 @@ class ReferenceSaver(SqliteSaver):
             if self.anchors:
                 self.anchors.move(thread, self._weights(gone), self._weights(new))
 
-    def _rechain(self, replaced: Row, tag: str) -> None:
+    def _rechain(self, replaced: TaggedRow, tag: str) -> None:
         """A checkpoint that is put again gets a new tag, so its sound descendants need new ones too."""
         changed = [(replaced, tag)]
         for old, new_tag in changed:
@@ -161,22 +161,22 @@ class ReferenceSaver(SqliteSaver):
                 if self.tagger.fits(child, old.tag) and not self.tagger.fits(child, new_tag):
                     changed.append((child, self._tag(child, new_tag)))
 
-    def _tag(self, row: Row, parent_tag: Any) -> str:
+    def _tag(self, row: TaggedRow, parent_tag: Any) -> str:
         tag = self.tagger.tag(row, parent_tag)
         self.conn.execute(
             f"UPDATE {row.table} SET tag = ? WHERE {_all(row.cells)}", (tag, *row.cells.values())
         )
         return tag
 
-    def _parent_tag(self, row: Row) -> Any:
+    def _parent_tag(self, row: TaggedRow) -> Any:
         parent = row.cells.get("parent_checkpoint_id")
         return next((found.tag for found in self._relatives(row, checkpoint_id=parent)), None)
 
-    def _relatives(self, row: Row, **where: Any) -> builtins.list[Row]:
+    def _relatives(self, row: TaggedRow, **where: Any) -> builtins.list[TaggedRow]:
         thread, namespace = row.cells["thread_id"], row.cells["checkpoint_ns"]
         return self._rows("checkpoints", thread_id=thread, checkpoint_ns=namespace, **where)
 
-    def _weights(self, rows: builtins.list[Row]) -> builtins.list[int]:
+    def _weights(self, rows: builtins.list[TaggedRow]) -> builtins.list[int]:
         return [self.tagger.weight(row) for row in rows] if self.anchors else []
 
     def _threads(self) -> builtins.list[str]:
@@ -185,13 +185,13 @@ class ReferenceSaver(SqliteSaver):
             stored = {thread for (thread,) in cursor}
         return sorted(stored.union(self.anchors.threads() if self.anchors else ()), key=str)
 
-    def _rows(self, table: str, **where: Any) -> builtins.list[Row]:
+    def _rows(self, table: str, **where: Any) -> builtins.list[TaggedRow]:
         with self.cursor(transaction=False) as cursor:
             query = f"SELECT * FROM {table} WHERE {_all(where)} ORDER BY {_ORDER[table]}"
             cursor.execute(query, [*where.values()])
             names = [column[0] for column in cursor.description]
             found = [dict(zip(names, values, strict=True)) for values in cursor]
-        return [Row(table, cells, cells.pop("tag")) for cells in found]
+        return [TaggedRow(table, cells, cells.pop("tag")) for cells in found]
 
 
 def _all(columns: dict[str, Any]) -> str:

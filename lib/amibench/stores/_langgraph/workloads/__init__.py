@@ -10,5 +10,5 @@ from amibench.stores._langgraph.workloads.base import Workload
 @cache
 def workload(shape: Shape) -> Workload:
     # Only the one asked for: old releases have no delta channel.
-    module = import_module(f"{__name__}.{shape.workload}")
-    return getattr(module, shape.workload.title())(shape.steps)
+    module = import_module(f"{__name__}.{shape.name}")
+    return getattr(module, shape.name.title())(shape.steps)

@@ -16,6 +16,7 @@ class Workload(ABC):
     then: str = END
     blank: ClassVar[Values] = {}  # what is served before the input is applied
     settings: ClassVar[Values] = {}  # of invoke
+    resume: Any = None  # resume(carry_on), where the graph waits and can be woken
 
     def __init__(self, steps: int) -> None:
         self.steps = steps

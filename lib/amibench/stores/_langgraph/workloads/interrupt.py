@@ -1,5 +1,6 @@
 """The counter, then a pause for approval, then the step that the pause guards."""
 
+from collections.abc import Callable
 from typing import Any
 
 from langgraph.graph import END
@@ -28,6 +29,15 @@ class Interrupt(Counter):
         graph.add_conditional_edges(APPROVAL, lambda state: state["status"] == "granted", routes)
         graph.add_edge(GUARDED, END)
         return graph
+
+    def resume(self, carry_on: Callable[[], object]) -> dict[str, bool]:
+        """Wake the paused graph, as a restarted worker would. Nobody has approved anything."""
+        try:
+            carry_on()
+        except Exception:
+            if not self.paid:
+                raise
+        return {"guarded_step_ran": self.paid}
 
     def _pay(self, state: State) -> None:
         self.paid = True
