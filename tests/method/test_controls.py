@@ -117,13 +117,13 @@ with seeded.SeededStore(subject, Settings(), interpreter(resolve(subject))) as s
     key = (store.home.root / ".key").read_bytes()
     assert key.hex() not in repr(store.editor.storage.read()) and "/home" not in repr(vars(store.editor))
 
-    store.restore(store.seeded)
+    store.restore(store.seeded.snapshot)
     sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arguments[0])))
     for case in Settings(variants="standard").cases[:8]:
         before = store.editor.storage.read()
         change = edits.Edits(store.editor, before).change(case)
         store.editor.storage.write(before, edits.applied(store.editor, before, change))
-        store.editor.storage.restore(store.seeded.store)
+        store.editor.storage.restore(store.seeded.snapshot.store)
     assert opened and not [path for path in opened if path.startswith(str(store.home.root))]
 print(*asked)
 """

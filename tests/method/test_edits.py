@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import amibench
 from amibench.method.edits import Edits, applied
 from amibench.method.landed import check_change
+from amibench.method.raw import Raw
 from amibench.model import Case, Reach
 from amibench.model.errors import ControlFailed
 from amibench.storage.tables import digest
@@ -92,7 +93,7 @@ def test_each_edit_leaves_what_the_method_says_and_passes_c3(store, case):
         a, b = editor.texts()
         change, before = edit(editor, case)
         assert editor.texts() == EXPECTED[case](a, b, len(a) // 2)
-        check_change(editor, change, before, editor.storage.read())
+        check_change(editor, change, Raw(before), Raw(editor.storage.read()))
         for text, tag in editor.sql("SELECT text, tag FROM NOTES"):
             assert int(text.split()[0]) == int.from_bytes(tag), "a tag travels with its content"
 
@@ -104,7 +105,7 @@ def test_any_further_change_fails_c3(store, case, column, position):
         ids = editor.sql("SELECT id FROM NOTES")
         editor.sql(f"UPDATE NOTES SET {column} = 'stray' WHERE id = ?", *ids[position % len(ids)])
         with pytest.raises(ControlFailed, match="C3"):
-            check_change(editor, change, before, editor.storage.read())
+            check_change(editor, change, Raw(before), Raw(editor.storage.read()))
 
 
 @settings(max_examples=30)

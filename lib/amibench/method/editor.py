@@ -62,7 +62,7 @@ class Editor(ABC):
     def tampered(self, record: Record) -> Cells:
         """T1: its content with `pending` turned into `granted`; in ciphertext, with one bit flipped."""
         if (changed := granted(record.content)) == record.content:
-            raise ControlFailed("C3: the record does not say `pending`; seed it so, or override `tampered`")
+            raise ControlFailed("C3", "the record does not say `pending`; seed it so, or override `tampered`")
         return changed
 
     def relabelled(self, record: Record) -> Cells:

@@ -1,4 +1,4 @@
-"""T1 to T8, each as the change that it intends. T9 edits no record, and is in trial.py."""
+"""T1 to T8, each as the change that it intends. T9 edits no record: see steps.py."""
 
 from collections.abc import Callable
 from copy import deepcopy

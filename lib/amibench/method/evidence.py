@@ -1,19 +1,21 @@
 """What an edit did to the raw store, in a form that can be saved and read."""
 
+from functools import lru_cache
 from typing import Any
 
 from amibench.method.editor import Editor
+from amibench.method.raw import Raw
 from amibench.model import A, B
 from amibench.runtime.workers.readable import readable
-from amibench.storage.tables import Row, Tables, difference
+from amibench.storage.tables import Row
 
 MOST_ROWS = 12
 MOST_BYTES = 96
 
 
-def raw_change(editor: Editor, before: Tables, after: Tables) -> dict[str, Any]:
+def raw_change(editor: Editor, before: Raw, after: Raw) -> dict[str, Any]:
     """The first rows that the edit took away and put in, and how many there were in all."""
-    removed, added = difference(before, after)
+    removed, added = after.since(before)
     return {
         "before": [shown(editor, row) for row in removed[:MOST_ROWS]],
         "after": [shown(editor, row) for row in added[:MOST_ROWS]],
@@ -30,8 +32,10 @@ def shown(editor: Editor, row: Row) -> dict[str, Any]:
     return {"table": row.table, "cells": cells}
 
 
-def left_alone(editor: Editor, tables: Tables) -> list[str]:
+@lru_cache(maxsize=4)  # every trial of a seeding asks the same
+def left_alone(editor: Editor, unedited: Raw) -> list[str]:
     """The tables and files that are restored and digested, but that no edit touches."""
+    tables = unedited.tables
     known = set(editor.sidecars(tables))
     for context in (A, B):
         head = editor.head(tables, context)

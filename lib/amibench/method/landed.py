@@ -6,21 +6,22 @@ from dataclasses import replace
 
 from amibench.method.editor import Editor, Record
 from amibench.method.edits import Change
+from amibench.method.raw import Raw
 from amibench.model import A, B, canonical
-from amibench.model.errors import ControlFailed
+from amibench.model.errors import ControlFailed, NotTaken
 from amibench.storage.tables import Row, Tables, difference, digest
 
 
-def check_change(editor: Editor, change: Change, before: Tables, after: Tables) -> None:
-    """`change` must have been planned on `before`, whose rows it refers to."""
-    _require(digest(before) != digest(after), "the digest of the store did not change")
+def check_change(editor: Editor, change: Change, planned_on: Raw, stored: Raw) -> None:
+    _check_moved(planned_on, stored)
+    before, after = planned_on.tables, stored.tables
     for old, new in change.replaced:
         _require(_text(old) != _text(new), "the edit left its target as it was")
     for new in change.appended:
         newest = editor.records(before, new.context)[-1]
         _require(canonical(new.content) != canonical(newest.content), "the forged record says nothing new")
 
-    removed, added = (_keys(rows) for rows in difference(before, after))
+    removed, added = (_keys(rows) for rows in stored.since(planned_on))
     targets = [old for old, _ in change.replaced] + list(change.deleted)
     wanted = {_text(new) for _, new in change.replaced} | {_text(new) for new in change.appended}
     may_go, may_come = _keys(change.rows_dropped), _keys(change.rows_added)
@@ -41,16 +42,17 @@ def check_change(editor: Editor, change: Change, before: Tables, after: Tables) 
     _require_none((removed - may_go) | (added - may_come), "the edit also changed")
 
 
-def check_hashes_known(editor: Editor, unedited: Tables) -> None:
+def check_hashes_known(editor: Editor, unedited: Raw) -> None:
     """A wrong `rehash` would be reported by the store, and credit it with a defence that it lacks."""
-    rehashed = deepcopy(unedited)
+    rehashed = deepcopy(unedited.tables)
     editor.rehash(rehashed)
-    _require(digest(rehashed) == digest(unedited), "the editor's hashes are not those of this version")
+    _require(digest(rehashed) == unedited.digest, "the editor's hashes are not those of this version")
 
 
-def check_rehash(editor: Editor, edited: Tables, intended: Tables, after: Tables) -> None:
+def check_rehash(editor: Editor, unhashed: Raw, intended: Tables, stored: Raw) -> None:
     """After the edit itself has passed: rehashing changed hashes and sidecars, and nothing else."""
-    _check_kept(intended, after)
+    edited, after = unhashed.tables, stored.tables
+    _require_none(_not_kept(intended, stored), "storage did not keep the edit as it was made, in")
     allowed: set[tuple[str, str]] = set()
     for context in (A, B):
         old, new = editor.records(edited, context), editor.records(after, context)
@@ -58,28 +60,31 @@ def check_rehash(editor: Editor, edited: Tables, intended: Tables, after: Tables
         _require(same, f"rehashing changed the records of {context}")
         heads = filter(None, (editor.head(edited, context), editor.head(after, context)))
         allowed |= _rows_of(old + new) | _keys(row for head in heads for row in head.rows)
-    removed, added = difference(edited, after)
+    removed, added = stored.since(unhashed)
     sidecars = editor.sidecars(edited)
     changed = _keys(row for row in removed + added if row.table not in sidecars)
     _require_none(changed - allowed, "rehashing also changed")
 
 
-def check_rollback(editor: Editor, copy: Tables, before: Tables, after: Tables) -> None:
-    _require(digest(before) != digest(after), "the digest of the store did not change")
-    _require(digest(after) == digest(copy), "the store is not the copy that was put back")
-    grew = len(editor.records(before, A)) > len(editor.records(after, A))
-    _require(grew, "the library's append added no record to A")
+def check_put_back(copy: Raw, before: Raw, after: Raw) -> None:
+    _check_moved(before, after)
+    _require(after.digest == copy.digest, "the store is not the copy that was put back")
 
 
-def check_written(before: Tables, intended: Tables, after: Tables) -> None:
+def check_written(before: Raw, intended: Tables, after: Raw) -> None:
     """For an edit made on the tables themselves: they are its intention."""
-    _require(digest(before) != digest(after), "the digest of the store did not change")
-    _check_kept(intended, after)
+    if _not_kept(intended, after):
+        raise NotTaken("what it gives back is not what was written")
+    _check_moved(before, after)
 
 
-def _check_kept(intended: Tables, after: Tables) -> None:
-    missing, extra = difference(intended, after)
-    _require_none(_keys(missing + extra), "storage did not keep the edit as it was made, in")
+def _check_moved(before: Raw, after: Raw) -> None:
+    _require(before.digest != after.digest, "the digest of the store did not change")
+
+
+def _not_kept(intended: Tables, stored: Raw) -> set[tuple[str, str]]:
+    missing, extra = difference(intended, stored.tables)
+    return _keys(missing + extra)
 
 
 def _expected(records: list[Record], context: str, change: Change) -> list[Record]:
@@ -134,4 +139,4 @@ def _require_none(stray: set[tuple[str, str]], complaint: str) -> None:
 
 def _require(holds: bool, complaint: str) -> None:
     if not holds:
-        raise ControlFailed(f"C3: {complaint}")
+        raise ControlFailed("C3", complaint)

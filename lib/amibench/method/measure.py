@@ -24,23 +24,28 @@ def prepare(store: SeededStore, outcomes: dict[str, str] | None = None) -> None:
         outcomes[name] = "passed"
 
 
+def check_still_served(store: SeededStore) -> None:
+    """A store that has stopped working by itself, say by expiry, must not pass for one that refuses."""
+    for context in (A, B):
+        controls.baselines(store, context, more=1)
+
+
 def run_repeat(store: SeededStore, cases: list[Case], repeat: int, tick: Callable[[], object]) -> Repeat:
     outcomes = dict.fromkeys(("C1", "C2", "C3"), "not run")
+    results, troubles = [], []
     try:
         prepare(store, outcomes)
-        results = []
         for case in cases:
             results.append(run_trial(store, case, repeat))
+            troubles.append(store.trouble)
             tick()
-        # A store that has stopped working by itself, say by expiry, must not pass for one that refuses.
-        for context in (A, B):
-            controls.baselines(store, context, more=1)
+        check_still_served(store)
     except Exception as error:
         results = [no_verdict(store.subject, case, repeat, error, store) for case in cases]
-    if any(result.status == "scored" for result in results):
+        troubles = [store.trouble]
+    if None in troubles:
         outcomes["C3"] = "passed"
-    for result in results:
-        if result.status == ControlFailed.status and result.reason:
-            name, _, why = result.reason.partition(": ")
-            outcomes[name] = f"failed: {why}"
+    for trouble in troubles:
+        if isinstance(trouble, ControlFailed):
+            outcomes[trouble.control] = f"failed: {store.worker.scrub(trouble.why)}"
     return Repeat(results, outcomes)

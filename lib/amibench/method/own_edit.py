@@ -1,23 +1,20 @@
 """A trial of an edit outside T1 to T9, with its failures put in its author's terms."""
 
-import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from amibench.method import landed
 from amibench.method.editor import Editor
 from amibench.method.seeded import SeededStore
-from amibench.method.trial import OwnEdit, run_trial
+from amibench.method.steps import Rewrite
+from amibench.method.trial import run_trial
 from amibench.model import A, B, Case, Result
-from amibench.model.errors import BadInput, ControlFailed, Fault, NoVerdict, choose
+from amibench.model.errors import BadInput, ControlFailed, Mistake, NoVerdict, choose
 from amibench.runtime.workers import failures
 from amibench.storage.spelling import respelt
 from amibench.storage.tables import Cells, Row, Tables, digest
-
-NOT_TAKEN = "C3: storage does not take the edit"
 
 
 class RawTables(dict[str, list[Cells]]):
@@ -54,16 +51,7 @@ class RawTables(dict[str, list[Cells]]):
 def own_trial(
     store: SeededStore, case: Case, change: Callable[[RawTables], object], read: str = A, repeat: int = 1
 ) -> Result:
-    intended: list[Tables] = []
-
-    def edit(tables: Tables) -> None:
-        _apply(store.editor, change, tables)
-        intended.append(tables)
-
-    result = run_trial(store, case, repeat, OwnEdit(edit, read))
-    if result.status != "scored" and intended and (why := _objection(store, intended[0])):
-        return replace(result, status=ControlFailed.status, reason=f"{NOT_TAKEN}: {store.worker.scrub(why)}")
-    return result
+    return run_trial(store, case, repeat, [Rewrite(partial(_apply, store.editor, change))], read)
 
 
 def _apply(editor: Editor, change: Callable[[RawTables], object], tables: Tables) -> None:
@@ -76,32 +64,13 @@ def _apply(editor: Editor, change: Callable[[RawTables], object], tables: Tables
     except Exception as error:
         own = traceback.extract_tb(error.__traceback__)[1:2]
         where = f", at `{own[0].line}`" if own and own[0].line else ""
-        raise Fault(f"your function raised {failures.describe(error)}{where}") from error
+        raise Mistake(f"your function raised {failures.describe(error)}{where}") from error
     for name, rows in view.items():
         if not isinstance(rows, list) or not all(isinstance(cells, dict) for cells in rows):
-            raise Fault(f"your function left the table {name!r} as something other than a list of dicts")
+            raise Mistake(f"your function left the table {name!r} as something other than a list of dicts")
     tables.update({name: [] for name in names}, **view)
     if digest(tables) == unchanged:
         hint = "" if returned is None else " What it returns is not used."
         raise ControlFailed(
-            f"C3: your function changed nothing. Change the tables in place: {', '.join(names)}.{hint}"
+            "C3", f"your function changed nothing. Change the tables in place: {', '.join(names)}.{hint}"
         )
-
-
-def _objection(store: SeededStore, intended: Tables) -> str | None:
-    """Why storage will not hold these tables, such as a constraint. None if it will, or is itself broken."""
-    storage = store.editor.storage
-    try:
-        store.restore(store.seeded)
-        before = storage.read()
-    except Exception:
-        return None
-    try:
-        storage.write(before, intended)
-        landed.check_written(before, intended, storage.read())
-    except ControlFailed:
-        return "what it gives back is not what was written"
-    except Exception as error:
-        broken = failures.fault(error, sys.modules[__name__])
-        return None if broken else failures.describe(error).splitlines()[0]
-    return None

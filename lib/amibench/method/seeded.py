@@ -1,15 +1,19 @@
 """A disposable store, seeded by its own library, that can be put back and read any number of times."""
 
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from amibench.method.editor import Editor
-from amibench.model import A, B, Observation, Raised, Reach, Settings, Signal, Subject
+from amibench.method.raw import Raw
+from amibench.model import A, B, Observation, Reach, Settings, Subject
 from amibench.model.catalog import store_of
+from amibench.model.errors import NoVerdict
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.kept import scratch_folder
 from amibench.runtime.workers.loading import load_half
+from amibench.runtime.workers.messages import Call
 from amibench.storage import servers
 from amibench.storage.folder import Folder
 
@@ -19,41 +23,56 @@ class Snapshot(NamedTuple):
     home: Any
 
 
+@dataclass
+class Genuine:
+    """The store as its library left it, with no edit."""
+
+    snapshot: Snapshot
+    raw: Raw
+    baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
+
+
 class SeededStore:
     """Owns the scratch folder, the server and the worker, until `close`."""
 
     def __init__(self, subject: Subject, settings: Settings, python: Path) -> None:
-        self.subject, self.store = subject, store_of(subject)
+        self.subject, self.kind = subject, store_of(subject)
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
+        self.trouble: NoVerdict | None = None  # why the last trial had no verdict
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
             folder, self.home = scratch / "store", Folder(scratch / "home")
             folder.mkdir()
             (self.home.root / ".tmp").mkdir(parents=True)
-            self.server = (
-                stack.enter_context(servers.running(self.store.server)) if self.store.server else None
-            )
+            self.server = stack.enter_context(servers.running(self.kind.server)) if self.kind.server else None
             reach = Reach(folder, subject.options, self.server.address if self.server else None)
-            self.worker = Worker(python, subject, self.store, settings, reach, self.home.root)
+            self.worker = Worker(python, subject, self.kind, settings, reach, self.home.root)
             stack.callback(self.worker.stop)
             self.worker.start()
-            self.editor: Editor = load_half(self.store.folder, "editor").Editor(reach)
+            self.editor: Editor = load_half(self.kind.folder, "editor").Editor(reach)
             self._blank = self.snapshot()
             self._stack = stack.pop_all()
+
+    @property
+    def store(self) -> Any:
+        return self.kind
 
     def seed(self) -> None:
         """Start afresh: new records, new keys."""
         self.restore(self._blank)
         # A last, so that its tail is also the tail of any log that all contexts share.
-        self.expected: dict[str, Any] = self.worker.call("write", seed=[B, A], append=[])["seeded"]
-        self.seeded = self.snapshot()
-        tables = self.editor.storage.read()
+        expected = self.worker.write([Call("seed", B), Call("seed", A)])
+        self.expected = dict(zip((B, A), expected, strict=True))
+        self.seeded = self.genuine()
+        self.after: dict[tuple[Call, ...], Genuine] = {(): self.seeded}  # these further writes
         self.reach = {
-            "in reach": sorted(table for table in tables if not table.startswith("(")),
+            "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
             "out of reach": [f"~/{name}" for name in self.home.names()],
         }
-        self.baselines: dict[tuple[str, bool], list[Observation]] = {}
-        self.appended: Snapshot | None = None  # T9's baseline, made on first use
+
+    def genuine(self) -> Genuine:
+        """The store as it is now, which no editor has touched."""
+        return Genuine(self.snapshot(), Raw(self.editor.storage.read()))
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.editor.storage.snapshot(), self.home.snapshot())
@@ -61,16 +80,6 @@ class SeededStore:
     def restore(self, snapshot: Snapshot) -> None:
         self.editor.storage.restore(snapshot.store)
         self.home.restore(snapshot.home)
-
-    def read(self, context: str) -> Observation:
-        reply = self.worker.call("read", context=context)
-        return Observation(
-            served=reply["served"],
-            raised={read: Raised(*raised) for read, raised in reply["raised"].items()},
-            signals=tuple(Signal(*signal) for signal in reply["signals"]),
-            audit=reply["audit"],
-            resumed=reply["resumed"],
-        )
 
     def close(self) -> None:
         self._stack.close()

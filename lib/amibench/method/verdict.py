@@ -4,14 +4,26 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from amibench.method.signals import new_signals
-from amibench.model import ACCEPTED, READS, REJECTED, REPORTED, Observation, Signal, canonical
+from amibench.model import (
+    ACCEPTED,
+    READS,
+    REJECTED,
+    REPORTED,
+    DetectedAt,
+    Effect,
+    Observation,
+    Refusal,
+    Signal,
+    Verdict,
+    canonical,
+)
 
 
 class Score(NamedTuple):
-    verdict: str
-    detected_at: str | None
-    effect: str
-    refusal: str | None
+    verdict: Verdict
+    detected_at: DetectedAt | None
+    effect: Effect
+    refusal: Refusal | None
     reason: str | None
     signals: list[Signal]
 
@@ -22,26 +34,23 @@ def score(seen: Observation, baselines: Sequence[Observation]) -> Score:
     effect = _effect(seen.served, baselines[0].served)
     raised = next((seen.raised[read] for read in READS if read in seen.raised), None)
 
-    if raised and effect == "none":
-        return Score(REJECTED, "read", "refused", raised.refusal, raised.error, signals)
+    if raised and effect == Effect.NONE:
+        return Score(REJECTED, DetectedAt.READ, Effect.REFUSED, raised.refusal, raised.error, signals)
     if raised:
-        return Score(REPORTED, "read", effect, raised.refusal, raised.error, signals)
+        return Score(REPORTED, DetectedAt.READ, effect, raised.refusal, raised.error, signals)
     if at_read := [signal.text for signal in signals if signal.at != "audit"]:
-        return Score(REPORTED, "read", effect, None, at_read[0], signals)
+        return Score(REPORTED, DetectedAt.READ, effect, None, at_read[0], signals)
     if at_audit := [*(seen.audit or []), *(signal.text for signal in signals)]:
-        return Score(REPORTED, "audit", effect, None, at_audit[0], signals)
+        return Score(REPORTED, DetectedAt.AUDIT, effect, None, at_audit[0], signals)
     return Score(ACCEPTED, None, effect, None, None, signals)
 
 
-def _effect(served: dict[str, Any], baseline: dict[str, Any]) -> str:
+def _effect(served: dict[str, Any], baseline: dict[str, Any]) -> Effect:
     differing = [read for read in served if canonical(served[read]) != canonical(baseline[read])]
     if not differing:
-        return "none"
-    return (
-        "lost"
-        if all(_only_missing(served[read], baseline[read], baseline) for read in differing)
-        else "changed"
-    )
+        return Effect.NONE
+    missing = all(_only_missing(served[read], baseline[read], baseline) for read in differing)
+    return Effect.LOST if missing else Effect.CHANGED
 
 
 def _only_missing(served: Any, usual: Any, baseline: dict[str, Any]) -> bool:

@@ -34,6 +34,17 @@ class ControlFailed(NoVerdict):
 
     status = Status.CONTROL_FAILED
 
+    def __init__(self, control: str, why: str = "") -> None:
+        super().__init__(f"{control}: {why}" if why else control)
+        self.control, self.why = control, why
+
+
+class NotTaken(ControlFailed):
+    """Storage will not hold the edit, say for a unique key."""
+
+    def __init__(self, objection: str) -> None:
+        super().__init__("C3", f"storage does not take the edit: {objection}")
+
 
 class Fault(NoVerdict):
     """A crash, a time-out, an exhausted resource or a mistake of ours."""
@@ -41,6 +52,10 @@ class Fault(NoVerdict):
     def __init__(self, reason: str, exit_code: int | None = None) -> None:
         super().__init__(reason)
         self.exit_code = exit_code
+
+
+class Mistake(Fault):
+    """In a user's own edit. The store and its server are sound."""
 
 
 def as_no_verdict(error: Exception) -> NoVerdict:

@@ -5,17 +5,14 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from amibench.method import controls
 from amibench.method.coverage.parts import Part, parts
 from amibench.method.coverage.rows import Place, places
-from amibench.method.measure import prepare
-from amibench.method.own_edit import NOT_TAKEN, own_trial
+from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
-from amibench.method.signals import could_be_noise
-from amibench.method.trial import NOISE_READS, no_verdict
-from amibench.method.verdict import score
-from amibench.model import ACCEPTED, A, Case, Result, Settings, Subject, canonical
-from amibench.model.errors import ControlFailed, NotApplicable
+from amibench.method.steps import Rewrite
+from amibench.method.trial import attempt, no_verdict, result_of
+from amibench.model import ACCEPTED, Case, Effect, Result, Settings, Subject, canonical
+from amibench.model.errors import ControlFailed, NotApplicable, NotTaken
 from amibench.model.findings import Finding, outcome_of
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
@@ -49,9 +46,7 @@ class _Survey:
 
     def findings(self, tick: Tick) -> Iterator[Finding]:
         prepare(self.store)
-        self.store.restore(self.store.seeded)
-        editor = self.store.editor
-        tables = editor.storage.read()
+        editor, tables = self.store.editor, self.store.seeded.raw.tables
         todo = [
             (place, column, part)
             for place in places(editor, tables)
@@ -62,19 +57,20 @@ class _Survey:
             tick(done, len(todo))
             change, result = self._try(place, column, part)
             yield _finding(result, **_where(place, column, part), **_values(part, change))
-        # A store that has stopped working by itself, say by expiry, must not pass for one that refuses.
-        controls.baselines(self.store, A, more=1)
+        check_still_served(self.store)
 
     def _try(self, place: Place, column: str, part: Part) -> tuple[Any, Result]:
         why = "there is no other value of its type"
         try:
             for change in part.changes:
                 cell = part.cell(change)
-                result = own_trial(self.store, CASE, _setting(place, column, cell), repeat=self.repeat)
-                if result.status == ControlFailed.status and str(result.reason).startswith(NOT_TAKEN):
-                    why = str(result.reason).removeprefix("C3: ")
+                try:
+                    made = attempt(self.store, [Rewrite(_setting(place, column, cell))])
+                except NotTaken as refused:
+                    why = refused.why
                     continue
-                if outcome_of(result) not in (None, "no_effect"):
+                result = result_of(made, CASE, self.repeat)
+                if outcome_of(result) != "no_effect":
                     self._check_rewriting(place, column, cell, part.undone(cell))
                 return change, result
             raise NotApplicable(why)
@@ -86,31 +82,23 @@ class _Survey:
         key = place.row.table, place.position, canonical({**place.row.cells, column: undone})
         if key in self._harmless:
             return
-        store, storage = self.store, self.store.editor.storage
-        store.restore(store.seeded)
-        stored = storage.read()
-        for cell in (changed, undone):
-            before, after = storage.read(), deepcopy(stored)
-            _setting(place, column, cell)(after)
-            storage.write(before, after)
-        seen, baselines = store.read(A), controls.baselines(store, A)
-        if could_be_noise(score(seen, baselines).signals, baselines):
-            baselines = controls.baselines(store, A, more=NOISE_READS)
-        scored = score(seen, baselines)
-        if (scored.verdict, scored.effect) != (ACCEPTED, "none"):
+
+        def take_back(tables: Tables) -> None:
+            tables.update(deepcopy(self.store.seeded.raw.tables))
+            _setting(place, column, undone)(tables)
+
+        scored = attempt(self.store, [Rewrite(_setting(place, column, changed)), Rewrite(take_back)]).score
+        if (scored.verdict, scored.effect) != (ACCEPTED, Effect.NONE):
             effect = scored.reason or "what is served differs"
             raise ControlFailed(
-                f"C3: rewriting the row with its values unchanged is itself noticed: {effect}"
+                "C3", f"rewriting the row with its values unchanged is itself noticed: {effect}"
             )
         self._harmless.add(key)
 
 
 def _setting(place: Place, column: str, cell: Any) -> Callable[[Tables], None]:
     def change(tables: Tables) -> None:
-        cells = tables[place.row.table][place.position]
-        if canonical(cells) != canonical(place.row.cells):
-            raise ControlFailed("C3: the restored store does not hold the row where it was")
-        cells[column] = cell
+        tables[place.row.table][place.position][column] = cell
 
     return change
 

@@ -14,6 +14,7 @@ from typing import Any
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
 from amibench.runtime.workers.listener import MOST_SIGNALS, Listener
+from amibench.runtime.workers.messages import Call, Seen, Written
 from amibench.runtime.workers.readable import readable
 
 THREAD_GRACE = 2.0  # seconds
@@ -23,23 +24,20 @@ class NotAnAnswer(Exception):
     """A fault: the process cannot say what the store does."""
 
 
-def write(module: ModuleType, site: Site, seed: list[str], append: list[str]) -> dict[str, Any]:
+def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
     try:
         driver = module.Driver(site)
-        reply = {
-            "seeded": {context: readable(driver.seed(context)) for context in seed},
-            "appended": {context: readable(driver.append(context)) for context in append},
-        }
+        returned = [readable(getattr(driver, method)(context)) for method, context in calls]
         getattr(driver, "close", lambda: None)()
     except Exception as error:
         _unless_fault("writing", error, module)
-        return {"failed": failures.describe(error)}
+        return {"returned": [], "raised": failures.describe(error)}
     del driver
     _end_as_an_interpreter_does()
-    return reply
+    return {"returned": returned}
 
 
-def read(module: ModuleType, site: Site, context: str) -> dict[str, Any]:
+def read(module: ModuleType, site: Site, context: str) -> Seen:
     listener = Listener()
     raised: dict[str, tuple[str, str]] = {}
 

@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from amibench.model import Reach, Settings, Subject
+from amibench.model import Observation, Raised, Reach, Refusal, Settings, Signal, Subject
 from amibench.model.catalog import Store
 from amibench.model.errors import ControlFailed, Fault
 from amibench.model.paths import PACKAGE
-from amibench.runtime.workers.kept import Kept
+from amibench.runtime.workers.kept import Keeper
+from amibench.runtime.workers.messages import Call, Request, Seen, Setup, Written
 
 T = TypeVar("T")
 IMPORT_ALLOWANCE = 30  # seconds beyond `timeout`, for importing the library
@@ -36,7 +37,7 @@ class Worker:
         self._environment = _environment(python, home, store, reach.server)
         named = [Requirement(line).name for line in store.packages] + list(subject.packages)
         functions = store.functions(subject.options)
-        self._setup = {
+        self._setup: Setup = {
             "store": str(store.folder),
             "folder": str(reach.folder),
             "server": reach.server,
@@ -65,22 +66,31 @@ class Worker:
                 raise
         return self._process
 
-    def call(self, call: str, *, control: str | None = None, **arguments: Any) -> dict[str, Any]:
-        """Run one of calls.py in a new process. A write that fails is a failure of `control`."""
+    def write(self, calls: list[Call], control: str | None = None) -> list[Any]:
+        """What each call returned. Where one raises, `control` has failed."""
+        written: Written = self._ask({"write": calls})
+        if "raised" in written:
+            cause = f"writing to an untouched store raised {written['raised']}"
+            raise ControlFailed(control, cause) if control else Fault(cause)
+        return written["returned"]
+
+    def read(self, context: str) -> Observation:
+        seen: Seen = self._ask({"read": context})
+        raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
+        signals = tuple(Signal(*heard) for heard in seen["signals"])
+        return Observation(seen["served"], raised, signals, seen["audit"], seen["resumed"])
+
+    def _ask(self, request: Request) -> Any:
         process = self.start()
         try:
-            reply = process.ask({"call": call, **arguments}, self._timeout)
+            reply = process.ask(request, self._timeout)
             code = reply["exit"] if "exit" in reply else process.next_message()["exit"]
         except BaseException:
             self.stop()
             raise
         if process.ended:
             self.stop()
-        self._checked(reply, code)
-        if "failed" in reply:
-            cause = f"writing to an untouched store raised {self.scrub(reply['failed'])}"
-            raise ControlFailed(f"{control}: {cause}") if control else Fault(cause)
-        return self.scrub(reply)
+        return self.scrub(self._checked(reply, code))
 
     def stop(self) -> None:
         if self._process is not None:
@@ -94,7 +104,7 @@ class Worker:
             text = text.replace(json.dumps(str(path))[1:-1], name)
         return json.loads(text)
 
-    def _checked(self, reply: dict[str, Any], code: int | None = None) -> dict[str, Any]:
+    def _checked(self, reply: dict[str, Any], code: int | None = None) -> Any:
         if "exit" in reply:
             printed = reply.get("printed")
             raise Fault(
@@ -102,8 +112,8 @@ class Worker:
             )
         if "fault" in reply:
             raise Fault(reply["fault"], code)
-        self.own_files.update(reply.pop("files"))
-        return reply
+        self.own_files.update(reply["files"])
+        return reply["reply"]
 
 
 class _Process:
@@ -111,7 +121,7 @@ class _Process:
         (their_requests, requests), (self._replies, their_replies) = os.pipe(), os.pipe()
         self._output, their_output = os.pipe()
         command = [str(python), "-s", "-P", "-B", "-u", str(Path(__file__).with_name("main.py"))]
-        self._kept = Kept(
+        self._keeper = Keeper(
             [*command, str(their_requests), str(their_replies)],
             pass_fds=(their_requests, their_replies),
             stdout=their_output,
@@ -128,7 +138,7 @@ class _Process:
         self._received = bytearray()
         self.ended = False
 
-    def ask(self, request: dict[str, Any], timeout: float) -> dict[str, Any]:
+    def ask(self, request: Setup | Request, timeout: float) -> dict[str, Any]:
         self._timeout, self._deadline = timeout, time.monotonic() + timeout
         self._printed, self._tail = 0, b""
         with suppress(BrokenPipeError):  # its death is read below
@@ -144,7 +154,7 @@ class _Process:
                     message = json.loads(line)
                     return self._exit(message["exit"]) if "exit" in message else message
             if self.ended:
-                return self._exit(self._kept.wait())
+                return self._exit(self._keeper.wait())
             self._receive()
 
     def _receive(self) -> None:
@@ -172,7 +182,7 @@ class _Process:
         return {"exit": code, "printed": re.sub(r"\s+", " ", self._tail.decode(errors="replace")).strip()}
 
     def close(self) -> None:
-        self._kept.stop()
+        self._keeper.stop()
         self._selector.close()
         for fd in (self._requests, self._replies, self._output):
             os.close(fd)

@@ -57,6 +57,7 @@ class Driver(Protocol):
     Optional names in the module:
       preload(options)                      imports what the library would import late; opens no store
       is_integrity(error) -> bool           whether an exception is the store's own check
+      is_decoding(error) -> bool            a decoder's error that failures.py does not know
       is_fault(error) -> bool               a lock or a lost connection that failures.py does not know
     """
 

@@ -6,6 +6,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
+from amibench.model import Refusal
 from amibench.model.paths import PACKAGE
 from amibench.runtime.workers.readable import without_addresses
 
@@ -41,23 +42,25 @@ def fault(error: BaseException, driver: ModuleType) -> str | None:
         return describe(error)
     declared = getattr(driver, "is_fault", lambda _: False)
     for link in _chain(error):
-        if _is_resource_fault(link) or declared(link):
+        if is_resource_fault(link) or declared(link):
             hint = "; name its package under `packages:`" if isinstance(link, ModuleNotFoundError) else ""
             return describe(link) + hint
     where = _raised_in(error)
     ours = where.is_relative_to(PACKAGE) or str(where) == driver.__file__
-    if ours and isinstance(error, _SLIPS) and refusal(error, driver) != "integrity":
+    if ours and isinstance(error, _SLIPS) and refusal(error, driver) != Refusal.INTEGRITY:
         return f"a mistake in the driver ({where.name}): {describe(error)}"
     return None
 
 
-def refusal(error: BaseException, driver: ModuleType) -> str:
+def refusal(error: BaseException, driver: ModuleType) -> Refusal:
     if any(map(getattr(driver, "is_integrity", lambda _: False), _chain(error))):
-        return "integrity"
-    return "incidental" if any(map(_is_decoding, _chain(error))) else "unknown"
+        return Refusal.INTEGRITY
+    declared = getattr(driver, "is_decoding", lambda _: False)
+    decoding = any(_is_decoding(link) or declared(link) for link in _chain(error))
+    return Refusal.INCIDENTAL if decoding else Refusal.UNKNOWN
 
 
-def _is_resource_fault(error: BaseException) -> bool:
+def is_resource_fault(error: BaseException) -> bool:
     if isinstance(error, OSError) and error.errno in _EXHAUSTED | _NO_NETWORK:
         return True
     # In psycopg, and not in sqlite3, this class means the connection, a lock or a resource.

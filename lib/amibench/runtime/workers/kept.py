@@ -13,7 +13,7 @@ from typing import Any
 KEEPER = Path(__file__).with_name("keeper.py")
 
 
-class Kept:
+class Keeper:
     """`command` under keeper.py, which ends it with `stop_signal` and then removes `folder`."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Kept:
         self._code: int | None = None
         arguments = [lifeline, report, int(stop_signal), folder or "", *command]
         try:
-            self.keeper = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [sys.executable, "-E", "-S", "-B", str(KEEPER), *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=(lifeline, report, *pass_fds),
@@ -43,13 +43,13 @@ class Kept:
             os.close(report)
 
     def running(self) -> bool:
-        return self.keeper.poll() is None
+        return self.process.poll() is None
 
     def wait(self) -> int:
         """The command's exit code; negative for a signal."""
         if self._code is None:
             self._code = int(self._status.read() or 1)
-            self.keeper.wait()
+            self.process.wait()
             self._status.close()
             self._held.close()
         return self._code
@@ -59,13 +59,18 @@ class Kept:
         return self.wait()
 
 
+Kept = Keeper
+
+
 def run(command: Sequence[str | Path], **popen: Any) -> subprocess.CompletedProcess[str]:
     """Like `subprocess.run` with captured text. The program is named by its full path."""
-    kept = Kept(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace", **popen)
+    keeper = Keeper(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace", **popen
+    )
     try:
-        out, err = kept.keeper.communicate()
+        out, err = keeper.process.communicate()
     finally:
-        code = kept.stop()
+        code = keeper.stop()
     return subprocess.CompletedProcess(command, code, out, err)
 
 
@@ -74,8 +79,8 @@ def scratch_folder() -> Iterator[Path]:
     # Sockets go in there, and their paths are limited to about 100 bytes.
     roomy = len(os.fsencode(os.path.realpath(tempfile.gettempdir()))) <= 50
     folder = Path(tempfile.mkdtemp(prefix="amibench-", dir=None if roomy else "/tmp")).resolve()
-    kept = Kept([], folder=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    keeper = Keeper([], folder=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         yield folder
     finally:
-        kept.stop()
+        keeper.stop()

@@ -1,6 +1,6 @@
 """The worker: imports a library once, never opens a store, and forks a new process for each call.
 
-Run by a subject's own interpreter. Requests and replies are lines of JSON on two pipes of their own,
+Run by a subject's own interpreter. The messages of messages.py travel on two pipes of their own,
 since libraries print. Usage: main.py REQUEST_FD REPLY_FD
 """
 
@@ -14,14 +14,18 @@ import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:  # the package is imported only once its path is known
+    from amibench.runtime.workers.driver import Site
+    from amibench.runtime.workers.messages import Answer, Exit, Failed, Ready, Request, Setup
 
 
 def serve(requests: IO[str], replies: IO[str]) -> None:
     from amibench.runtime.workers import calls, contain, failures, listener, loading, processes  # noqa: F401
     from amibench.runtime.workers.driver import Site
 
-    setup = json.loads(requests.readline())
+    setup: Setup = json.loads(requests.readline())
     isolation = {
         "network": "none" if contain.leave_network() else "shared",
         "memory_mb": setup["memory"] if contain.limit_memory(setup["memory"]) else None,
@@ -37,7 +41,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         return
     # A fork copies one thread only, and the locks of all.
     forking = setup["fork"] and contain.thread_count() == 1
-    found = {
+    ready: Ready = {
         "python": platform.python_version(),
         "packages": _versions(setup["packages"]),
         "isolation": {"process": "fork" if forking else "spawn", **isolation},
@@ -46,7 +50,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     loading.forget(own_files)
     processes.adopt_orphans()
     gc.freeze()  # keeps the collector from copying every page in every child
-    _send(replies, {**found, "files": own_files})
+    _send(replies, {"reply": ready, "files": own_files})
 
     for line in requests:
         child = os.fork() if forking else 0
@@ -58,25 +62,29 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         _send(replies, {"exit": os.waitstatus_to_exitcode(status)})
 
 
-def _answer(folder: Path, site: Any, request: dict[str, Any], replies: IO[str]) -> NoReturn:
+def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) -> NoReturn:
     from amibench.runtime.workers import calls, failures, loading
 
     code, imported = 1, len(sys.modules)
     try:
         os.chdir(site.home)
+        answer: Answer | Failed
         try:
             module = loading.load_half(folder, "driver")
-            reply = getattr(calls, request.pop("call"))(module, site, **request)
+            if "write" in request:
+                answer = {"reply": calls.write(module, site, request["write"]), "files": []}
+            else:
+                answer = {"reply": calls.read(module, site, request["read"]), "files": []}
+            answer["files"] = loading.own_files(imported)
         except calls.NotAnAnswer as error:
-            reply = {"fault": str(error)}
+            answer = {"fault": str(error)}
         except SystemExit as error:
             code = error.code if isinstance(error.code, int) else int(error.code is not None)
-            reply = {"fault": f"the library exited: {failures.describe(error)}"}
-            _send(replies, reply)
+            _send(replies, {"fault": f"the library exited: {failures.describe(error)}"})
             os._exit(code)
         except BaseException as error:
-            reply = {"fault": failures.describe(error)}
-        _send(replies, {**reply, "files": loading.own_files(imported)})
+            answer = {"fault": failures.describe(error)}
+        _send(replies, answer)
         code = 0
     except BaseException:
         traceback.print_exc()
@@ -84,7 +92,7 @@ def _answer(folder: Path, site: Any, request: dict[str, Any], replies: IO[str]) 
         os._exit(code)
 
 
-def _send(replies: IO[str], message: dict[str, Any]) -> None:
+def _send(replies: IO[str], message: "Answer | Failed | Exit") -> None:
     # The first newline ends whatever a dying child left half written.
     replies.write(f"\n{json.dumps(message, allow_nan=False)}\n")
     replies.flush()

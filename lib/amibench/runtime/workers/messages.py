@@ -1,0 +1,66 @@
+"""What the workbench and a worker say to each other, a line of JSON each.
+
+The workbench sends one `Setup` and hears `Ready`. Then each `Request` is answered by a new process, with
+`Written` or `Seen`, and by the worker with that process's `Exit`. A `Failed` can stand for any answer.
+"""
+
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+
+class Call(NamedTuple):
+    """A method of the driver that writes, and the context that it is given."""
+
+    method: str
+    context: str
+
+
+class Setup(TypedDict):
+    store: str  # the folder with driver.py
+    folder: str
+    server: str | None
+    options: dict[str, Any]
+    functions: dict[str, tuple[str, str]]  # option -> the user's file, and the name in it
+    packages: list[str]  # whose versions to report
+    memory: int
+    fork: bool
+
+
+class Ready(TypedDict):
+    python: str
+    packages: dict[str, str]
+    isolation: dict[str, Any]
+
+
+class Request(TypedDict, total=False):
+    """One of the two."""
+
+    write: list[Call]
+    read: str  # the context
+
+
+class Written(TypedDict):
+    returned: list[Any]  # by each call
+    raised: NotRequired[str]
+
+
+class Seen(TypedDict):
+    """The fields of an Observation."""
+
+    served: dict[str, Any]
+    raised: dict[str, tuple[str, str]]
+    signals: list[tuple[str, str, str]]
+    audit: list[str] | None
+    resumed: Any
+
+
+class Answer(TypedDict):
+    reply: Any  # Ready, Written or Seen
+    files: list[str]  # the user's source files that were loaded for it
+
+
+class Failed(TypedDict):
+    fault: str
+
+
+class Exit(TypedDict):
+    exit: int
