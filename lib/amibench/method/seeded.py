@@ -10,6 +10,7 @@ from amibench.method.raw import Raw
 from amibench.model import A, B, Observation, Reach, Settings, Subject
 from amibench.model.catalog import store_of
 from amibench.model.errors import NoVerdict
+from amibench.runtime.environments.editors import provide_for
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.kept import scratch_folder
 from amibench.runtime.workers.loading import load_half
@@ -39,6 +40,7 @@ class SeededStore:
         self.subject, self.kind = subject, store_of(subject)
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict
+        provide_for(self.kind)
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
             folder, self.home = scratch / "store", Folder(scratch / "home")
@@ -52,10 +54,6 @@ class SeededStore:
             self.editor: Editor = load_half(self.kind.folder, "editor").Editor(reach)
             self._blank = self.snapshot()
             self._stack = stack.pop_all()
-
-    @property
-    def store(self) -> Any:
-        return self.kind
 
     def seed(self) -> None:
         """Start afresh: new records, new keys."""

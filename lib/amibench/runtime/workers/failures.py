@@ -69,11 +69,7 @@ def is_resource_fault(error: BaseException) -> bool:
 
 
 def _is_decoding(error: BaseException) -> bool:
-    if _names(error) & _DECODING or _DECODERS.match(type(error).__module__):
-        return True
-    # ormsgpack raises a bare ValueError, from the line of the serializer that calls it.
-    frames = traceback.extract_tb(error.__traceback__)
-    return bool(frames) and frames[-1].name == "loads_typed" and frames[-1].filename.endswith("jsonplus.py")
+    return bool(_names(error) & _DECODING or _DECODERS.match(type(error).__module__))
 
 
 def _names(error: BaseException) -> set[str]:
