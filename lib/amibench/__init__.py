@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amibench.analysis.changes import compare
-    from amibench.analysis.claims import comparison
     from amibench.analysis.coverage import load_coverage
-    from amibench.analysis.tables import load, verdicts
+    from amibench.analysis.tables import load
+    from amibench.analysis.views import comparison, verdicts
     from amibench.front.api import trial
     from amibench.front.explorer import explore
     from amibench.method.editor import Editor, Record
@@ -63,8 +63,8 @@ _HOMES = {
     "front.explorer": ["explore"],
     "analysis.changes": ["compare"],
     "render.charts": ["matrix"],
-    "analysis.claims": ["comparison"],
-    "analysis.tables": ["load", "verdicts"],
+    "analysis.views": ["comparison", "verdicts"],
+    "analysis.tables": ["load"],
     "render.timeline": ["timeline"],
 }
 

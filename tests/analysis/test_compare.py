@@ -7,9 +7,11 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from saved_runs import line, saved
 
 import amibench
 from amibench.analysis.pairing import Measured, paired
+from amibench.front.commands import compare
 
 BLACKBOX = "variants: standard\nsubjects: [{store: memory-blackbox, packages: {memory-blackbox: %s}}]"
 
@@ -36,34 +38,6 @@ def test_two_runs_of_one_version_do_not_differ(releases, sweep, cli):
     for again in (sweep(releases[1].out / "repeat.yaml"), sweep("subjects: memory-blackbox")):
         done = cli("compare", releases[1].out, again.out)
         assert (done.code, done.stdout.splitlines()[-1][:9]) == (0, "No change"), done
-
-
-def line(verdict="ACCEPTED", version="1.0", subject=None, **keys):
-    """One trial. A word in lower case is a status."""
-    scored = verdict.isupper()
-    return {
-        "format": 1,
-        "subject": subject or f"s lib=={version}",
-        "store": "langgraph-sqlite",
-        "options": {"serializer": "plain"},
-        "packages": {} if verdict == "unavailable" else {"lib": version},
-        "edit": "T1",
-        "variant": "standard",
-        "repeat": 1,
-        "status": "scored" if scored else verdict,
-        "verdict": verdict if scored else None,
-        "effect": "changed" if scored else None,
-        "reason": None if scored else "the cause",
-        "served": {"head": f"from {version}", "history": [1, 2]} if scored else None,
-        **keys,
-    }
-
-
-def saved(folder, lines, complete=True):
-    folder.mkdir()
-    (folder / "results.jsonl").write_text("".join(json.dumps(result) + "\n" for result in lines))
-    (folder / "run.json").write_text(json.dumps({"tool": "amibench", "complete": complete}))
-    return folder
 
 
 ENCRYPTED = {"options": {"serializer": "encrypted"}}
@@ -121,11 +95,10 @@ RULES = {
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_rule(rule, cli, tmp_path):
+def test_rule(rule, capsys, tmp_path):
     old, new, code, words = RULES[rule]
-    done = cli("compare", saved(tmp_path / "old", old), saved(tmp_path / "new", new))
-    assert (done.code, done.stderr) == (code, ""), done
-    assert words in done.stdout
+    assert compare.run(saved(tmp_path / "old", old), saved(tmp_path / "new", new)) == code
+    assert words in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("as_file", ["", "results.jsonl"])
@@ -148,6 +121,7 @@ def test_committed_results_need_nothing_beside_them(cli, tmp_path):
         ("results.jsonl", "", "holds no results"),
         ("results.jsonl", json.dumps(ONE)[:-9], "results.jsonl:1: not a line of JSON"),
         ("results.jsonl", json.dumps(line(options=[])), "'options' is not as amibench writes it"),
+        ("results.jsonl", json.dumps(line("PASSED")), "'PASSED' is not a valid Verdict"),
         ("run.json", "<<<<<<< HEAD", "run.json is damaged"),
     ],
 )

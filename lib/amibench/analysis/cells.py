@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from amibench.analysis.claims import AGREES, DIFFERS, NO_CLAIM, NO_VERDICT, Claim, Claimed, Files, read_claims
-from amibench.analysis.repeats import Ending, Repeats, merged
-from amibench.analysis.tables import trials
+from amibench.analysis.repeats import EVIDENCE, Ending, Repeats, merged
 from amibench.model import REJECTED, REPORTED, VARIANTS, VERDICTS, Case, Refusal, Result, Status, Verdict
 from amibench.model.catalog import bundled_stores
 
@@ -65,15 +64,27 @@ class Cell(NamedTuple):
     agreement: str
     mark: str
 
+    @property
+    def results(self) -> list[Result]:
+        return Repeats(self.endings).results
+
+    @property
+    def shown(self) -> str:
+        """The outcome where there is no room for the detail."""
+        return self.outcome + " (audit)" * (self.detected_at == "audit")
+
 
 def cells(frame: pd.DataFrame, claims: Files | None = ()) -> pd.DataFrame:
     """A `Cell` for each subject, edit and variant of `load`'s frame, by role, subject and the method's order.
+    The index keeps the frame's order of subjects.
     `claims` names CSV files to read beside the bundled ones; with None, no claim is read."""
     published = [] if claims is None else read_claims(claims)
-    found = [cell for cases in merged(trials(frame)).values() for cell in _of_subject(cases, published)]
-    found.sort(key=lambda cell: list(ROLES).index(cell.role))
+    kept = frame.drop(columns=list(EVIDENCE), errors="ignore")
+    lines = kept.astype(object).where(kept.notna(), None).to_dict("records")
+    found = [cell for cases in merged(lines).values() for cell in _of_subject(cases, published)]
     flags = {name: bool for name, kind in Cell.__annotations__.items() if kind is bool}
-    return pd.DataFrame(found, columns=Cell._fields, dtype=object).astype(flags)
+    table = pd.DataFrame(found, columns=Cell._fields, dtype=object).astype(flags)
+    return table.sort_values("role", kind="stable", key=lambda roles: roles.map(list(ROLES).index))
 
 
 def rows(table: pd.DataFrame) -> list[Cell]:
@@ -85,6 +96,11 @@ def by_subject(table: pd.DataFrame) -> dict[str, dict[Case, Cell]]:
     for cell in rows(table):
         subjects.setdefault(cell.subject, {})[cell.case] = cell
     return subjects
+
+
+def first(row: dict[Case, Cell], edit: str) -> Cell | None:
+    """The edit's standard cell, or another if results were filtered to leave none."""
+    return next((cell for cell in row.values() if cell.edit == edit), None)
 
 
 def standard(table: pd.DataFrame) -> pd.DataFrame:
@@ -107,9 +123,9 @@ def count(number: int, noun: str) -> str:
 
 
 def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[Cell]:
-    first = next(iter(found.values())).results[0]
-    store = bundled_stores().get(first.store)
-    about = [claim for claim in published if claim.is_about(first.store, first.options)]
+    one = next(iter(found.values())).results[0]
+    store = bundled_stores().get(one.store)
+    about = [claim for claim in published if claim.is_about(one.store, one.options)]
     outcomes = {case: repeats.values("outcome") for case, repeats in found.items()}
     scored = {case: words for case, words in outcomes.items() if set(words) <= set(VERDICTS)}
     departing = [case for case, words in scored.items() if scored.get(Case(case.edit), words) != words]
@@ -123,11 +139,11 @@ def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[
             for claim in about
             if is_standard and case.edit in claim.verdicts
         )
-        claim = min(claims, key=lambda one: one.weight) if claims and case in scored else None
+        claim = min(claims, key=lambda claimed: claimed.weight) if claims and case in scored else None
         agreement = claim.agreement if claim else NO_CLAIM if case in scored else NO_VERDICT
         yield Cell(
-            first.subject,
-            first.store,
+            one.subject,
+            one.store,
             store.role if store and store.role in ROLES else "custom",
             store.protects if store else "",
             *case,

@@ -2,42 +2,34 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from amibench.analysis.pairing import Measured, paired
-from amibench.model import Case
+from amibench.analysis.repeats import EVIDENCE, Repeats, merged
+from amibench.model import Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results
-from amibench.render.text import brief, printable
+from amibench.model.text import brief, printable
 
 CHANGED, LOST, MISSING = DIFFERENCES = ("changed", "lost their verdict", "missing")
 NEW, SAME, UNSCORED = "new", "same", "without a verdict in either run"
+_LISTED = {
+    LOST: "lost its verdict",
+    SAME: "repeats disagree in both runs",
+    UNSCORED: "no verdict in either run",
+}
 _SHAPE = {"subject": str, "store": str, "edit": str, "variant": str, "options": dict, "packages": dict}
-
-
-class Outcome(NamedTuple):
-    scored: bool
-    words: str  # the verdict and its effect, or the status
-
-
-class Seen(NamedTuple):
-    repeats: int
-    reason: str
-    served: str
-
-
-Cell = dict[Outcome, Seen]  # over its repeats; empty where the run lacks the cell
 
 
 @dataclass(eq=False)
 class Scored(Measured):
-    cells: dict[Case, Cell] = field(default_factory=dict)
+    cells: dict[Case, Repeats]
 
     @property
     def has_verdict(self) -> bool:
-        return any(outcome.scored for cell in self.cells.values() for outcome in cell)
+        return any(map(_verdicts, self.cells.values()))
 
 
 class Run(NamedTuple):
@@ -45,23 +37,32 @@ class Run(NamedTuple):
     complete: bool
 
 
-class Pair(NamedTuple):
-    old: Scored | None
-    new: Scored | None
+class Change(NamedTuple):
+    """One cell in both runs. A run that lacks it has no repeats."""
 
-    def cells(self) -> Iterator[tuple[str, Case, Cell, Cell]]:
-        old, new = (subject.cells if subject else {} for subject in self)
-        for case in {**old, **new}:
-            before, after = old.get(case, {}), new.get(case, {})
-            yield _kind(before, after), case, before, after
+    case: Case
+    old: Repeats
+    new: Repeats
+
+    @property
+    def kind(self) -> str:
+        before, after = _verdicts(self.old), _verdicts(self.new)
+        if not before:
+            return NEW if after else UNSCORED
+        if not self.new.endings:
+            return MISSING
+        if after and after != before:
+            return CHANGED
+        # Also where only some repeats failed: those might have shown a change.
+        return SAME if after and {*self.new.values("status")} <= {*self.old.values("status")} else LOST
 
 
 class Changes:
     """Displays as the text that `amibench compare` prints."""
 
     def __init__(self, old: Run, new: Run) -> None:
-        self._pairs = [Pair(*pair) for pair in paired(old.subjects, new.subjects)]
-        self.counts = Counter(kind for pair in self._pairs for kind, *_ in pair.cells())
+        self._pairs = paired(old.subjects, new.subjects)
+        self.counts = Counter(change.kind for pair in self._pairs for change in _changes(*pair))
         self.differences = sum(self.counts[kind] for kind in DIFFERENCES)
         self.doubts = [  # why finding no difference would mean nothing
             f"The {side} run was interrupted: run its sweep again to finish it."
@@ -72,7 +73,7 @@ class Changes:
             self.doubts.append("The old run has no verdict, so nothing was compared.")
 
     def __repr__(self) -> str:
-        lines = [line for pair in self._pairs for line in _described(pair)]
+        lines = [line for pair in self._pairs for line in _described(*pair)]
         counts = [f"{self.counts[kind]} {kind}" for kind in (*DIFFERENCES, NEW, SAME) if self.counts[kind]]
         answer = "Inconclusive" if self.doubts else "The runs differ" if self.differences else "No change"
         summary = f"{answer}. Cells: {', '.join(counts) or 'none with a verdict'}."
@@ -85,76 +86,61 @@ def compare(old: str | Path, new: str | Path) -> Changes:
 
 
 def read_run(run: Path) -> Run:
-    subjects: dict[str, Scored] = {}
     try:
-        for result in read_results(run):
-            if wrong := [key for key, kind in _SHAPE.items() if not isinstance(result[key], kind)]:
-                raise BadInput(f"{run}: a result's {wrong[0]!r} is not as amibench writes it")
-            label = result["subject"]
-            subject = subjects.setdefault(label, Scored(label, result["store"], result["options"], {}))
-            subject.packages |= {name: str(version) for name, version in result["packages"].items()}
-            _add(subject.cells.setdefault(Case(result["edit"], result["variant"]), {}), result)
+        found = merged(_slim(line, run) for line in read_results(run))
     except OSError as error:
         raise BadInput(f"{run}: {error.strerror}") from None
-    if not subjects:
+    if not found:
         raise BadInput(f"{run} holds no results")
     folder = run.parent if run.is_file() and run.name == RESULTS else run
     if (folder / MANIFEST).exists() and not read_manifest(folder):
         raise BadInput(f"{folder / MANIFEST} is damaged, so the run may be incomplete")
-    return Run(list(subjects.values()), read_manifest(folder).get("complete", True))
+    subjects = []
+    for label, cells in found.items():
+        results = [result for repeats in cells.values() for result in repeats.results]
+        packages = {name: str(at) for result in results for name, at in result.packages.items()}
+        subjects.append(Scored(label, results[0].store, results[0].options, packages, cells))
+    return Run(subjects, read_manifest(folder).get("complete", True))
 
 
-def _add(cell: Cell, result: dict[str, Any]) -> None:
-    verdict = result["verdict"]
-    outcome = Outcome(
-        bool(verdict), f"{verdict} ({result.get('effect')})" if verdict else str(result["status"])
-    )
-    seen = cell.get(outcome) or Seen(0, str(result.get("reason") or ""), _served(result.get("served")))
-    cell[outcome] = seen._replace(repeats=seen.repeats + 1)
+def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
+    """Of the evidence, only what was served is kept, and that in a few words."""
+    if wrong := [key for key, kind in _SHAPE.items() if not isinstance(line[key], kind)]:
+        raise BadInput(f"{run}: a result's {wrong[0]!r} is not as amibench writes it")
+    slim = line | dict.fromkeys(EVIDENCE)
+    if isinstance(served := line.get("served"), dict):
+        history = served.get("history")
+        length = f"of {len(history)}" if isinstance(history, list) else brief(history)
+        slim["served"] = {"head": brief(served.get("head")), "history": length}
+    return slim
 
 
-def _served(served: Any) -> str:
-    if not isinstance(served, dict):
-        return ""
-    history = served.get("history")
-    told = f"history of {len(history)}" if isinstance(history, list) else f"history {brief(history)}"
-    return f"head {brief(served.get('head'))}, {told}"
+def _changes(old: Scored | None, new: Scored | None) -> list[Change]:
+    before, after = old.cells if old else {}, new.cells if new else {}
+    return [Change(case, before.get(case, Repeats()), after.get(case, Repeats())) for case in before | after]
 
 
-def _kind(old: Cell, new: Cell) -> str:
-    before, after = ({outcome for outcome in cell if outcome.scored} for cell in (old, new))
-    if not before:
-        return NEW if after else UNSCORED
-    if not new:
-        return MISSING
-    if after and after != before:
-        return CHANGED
-    # Also where only some repeats failed: those might have shown a change.
-    return LOST if not after or new.keys() - old.keys() else SAME
+def _verdicts(cell: Repeats) -> set[str]:
+    return {ending.words for ending in cell.endings if ending.verdict}
 
 
-def _described(pair: Pair) -> list[str]:
+def _described(before: Scored | None, after: Scored | None) -> list[str]:
     """Nothing for a subject that is the same in every way."""
     lines: list[str] = []
-    grouped: dict[tuple[str, str], list[Case]] = defaultdict(list)
-    for kind, case, old, new in pair.cells():
-        if kind == CHANGED:
+    grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for change in _changes(before, after):
+        case, old, new = change
+        known = new if new.endings else old
+        if change.kind == CHANGED:
             lines += [f"  changed: {case.label}: {_outcomes(old)} -> {_outcomes(new)}"]
             lines += [*_evidence("old", old), *_evidence("new", new)]
-        elif kind == LOST:
-            grouped["lost its verdict", _failures(new)].append(case)
-        elif kind == MISSING:
-            grouped[MISSING, ""].append(case)
-        elif kind == NEW:
-            grouped[NEW, _outcomes(new)].append(case)
-        elif kind == SAME and len(new) > 1:
-            grouped["repeats disagree in both runs", _outcomes(new)].append(case)
-        elif kind == UNSCORED and set(new or old) != {Outcome(False, "not_applicable")}:
-            grouped["no verdict in either run", _failures(new or old)].append(case)
-    for (what, detail), cases in grouped.items():
-        lines.append(f"  {what}: {_cases(cases)}" + (f": {detail}" if detail else ""))
+        elif change.kind == SAME and len({ending.words for ending in new.endings}) == 1:
+            continue
+        elif change.kind != UNSCORED or known.values("status") != (Status.NOT_APPLICABLE,):
+            detail = "" if change.kind == MISSING else f": {_outcomes(known, reasons=True)}"
+            grouped[_LISTED.get(change.kind, change.kind), detail].append(case.label)
+    lines += [f"  {what}: {', '.join(cases)}{detail}" for (what, detail), cases in grouped.items()]
 
-    before, after = pair
     if before and after:
         moved = [f"{name} {before.packages[name]} -> {after.packages[name]}" for name in before.moved(after)]
         if not lines and not moved:
@@ -173,25 +159,17 @@ def _unmoved(old: Scored, new: Scored) -> str:
     return listed and f"{listed} in {where}"
 
 
-def _cases(cases: list[Case]) -> str:
-    return ", ".join(case.label for case in cases)
+def _outcomes(cell: Repeats, reasons: bool = False) -> str:
+    counts = Counter(ending.words for ending, alike in cell.endings.items() for _ in alike)
+    shares = [f"{words} in {number} of {counts.total()} repeats" for words, number in counts.items()]
+    failures = [alike[0].reason for ending, alike in cell.endings.items() if reasons and not ending.verdict]
+    return ": ".join(map(str, [" / ".join(shares if len(counts) > 1 else counts), *filter(None, failures)]))
 
 
-def _outcomes(cell: Cell) -> str:
-    total = sum(seen.repeats for seen in cell.values())
-    shares = [f"{outcome.words} in {seen.repeats} of {total} repeats" for outcome, seen in cell.items()]
-    return " / ".join(shares) if len(cell) > 1 else next(iter(cell)).words
-
-
-def _failures(cell: Cell) -> str:
-    reasons = (seen.reason for outcome, seen in cell.items() if not outcome.scored and seen.reason)
-    return ": ".join([_outcomes(cell), *reasons])
-
-
-def _evidence(side: str, cell: Cell) -> Iterator[str]:
-    for outcome, seen in cell.items():
-        which = f"{side}, {outcome.words}," if len(cell) > 1 else side
-        if seen.served:
-            yield f"    {which} served: {seen.served}"
-        if seen.reason:
-            yield f"    {which} reason: {seen.reason[:200]}"
+def _evidence(side: str, cell: Repeats) -> Iterator[str]:
+    for ending, (result, *_) in cell.endings.items():
+        which = f"{side}, {ending.words}," if len(cell.endings) > 1 else side
+        if result.served:
+            yield f"    {which} served: head {result.served['head']}, history {result.served['history']}"
+        if result.reason:
+            yield f"    {which} reason: {result.reason!s:.200}"

@@ -8,11 +8,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
 from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import Version
 
-from amibench.analysis.tables import cells
 from amibench.model import EDITS, VERDICTS
 from amibench.model.catalog import bundled_stores
 from amibench.model.errors import BadInput, choose
@@ -21,7 +19,6 @@ from amibench.sweep.params.document import decode
 
 AGREES, DIFFERS, NO_CLAIM, ANOTHER_VERSION = "agrees", "differs", "no claim", "another version"
 NO_VERDICT = "no verdict"
-COLUMNS = ["subject", "edit", "measured", "source", "revision", "claimed", "claimed_for", "agreement"]
 _HEADING = ("source", "revision", "store", "configuration", "packages", *EDITS)
 _WHOSE = {
     "draft": "the draft's own",
@@ -100,39 +97,6 @@ def read_claims(more: Files = ()) -> list[Claim]:
     return [claim for file in files.values() for claim in _read(file)]
 
 
-def comparison(frame: pd.DataFrame, claims: Files = ()) -> pd.DataFrame:
-    """A row for each standard cell and each published claim about it, or one row with `no claim`.
-    `claims` names CSV files to read beside the bundled ones."""
-    published = read_claims(claims)
-    subjects = frame.drop_duplicates("subject").set_index("subject").to_dict("index")
-    about = {
-        label: [claim for claim in published if claim.is_about(subject["store"], subject["options"])]
-        for label, subject in subjects.items()
-    }
-    rows: list[tuple[str, ...]] = []
-    table = cells(frame)
-    standard = table.loc[table["variant"] == "standard", ["subject", "edit", "outcome"]]
-    for label, edit, measured in standard.to_numpy():
-        cell = label, edit, measured
-        relevant = [claim for claim in about[label] if edit in claim.verdicts]
-        for claim in relevant:
-            claimed = claim.verdicts[edit]
-            agreement = _agreement(measured, claimed, claim.is_for(subjects[label]["packages"]))
-            versions = " ".join(f"{name}=={version}" for name, version in claim.packages.items())
-            rows.append((*cell, claim.source, claim.revision, claimed, versions, agreement))
-        if not relevant:
-            rows.append((*cell, "", "", "", "", NO_CLAIM))
-    return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _agreement(measured: str, claimed: str, same_version: bool) -> str:
-    if not set(measured.split(" / ")) <= set(VERDICTS):
-        return NO_VERDICT
-    if not same_version:
-        return ANOTHER_VERSION
-    return AGREES if measured == claimed else DIFFERS
-
-
 def _read(file: Path) -> Iterator[Claim]:
     text = decode(file, 1 << 20)
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
@@ -182,3 +146,9 @@ def _pin(typed: str) -> tuple[str, str]:
         raise BadInput(
             f"packages are written name==version, with spaces between, not {typed[:60]!r}"
         ) from None
+
+
+def __getattr__(name: str) -> Any:  # until the charts and the explorer read the cell table
+    if name != "comparison":
+        raise AttributeError(name)
+    return __import__("amibench.analysis.views", fromlist=["comparison"]).comparison

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from amibench.analysis.claims import AGREES, ANOTHER_VERSION, DIFFERS, NO_CLAIM, NO_VERDICT
-from amibench.analysis.tables import cells
 from amibench.model import EDITS, VARIANTS, VERDICTS, Case
 
 ROLES = {
@@ -192,3 +191,25 @@ class Grid:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+CELL = ["subject", "edit", "variant"]
+
+
+def cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """A row for each subject, edit and variant, over its repeats.
+
+    `outcome` is the verdict, or the status where there is none. Where repeats disagree, it and the
+    other columns hold each value, joined by " / ".
+    """
+    merged = ["outcome", "detected_at", "effect", "refusal"]
+    trials = frame.assign(outcome=frame["verdict"].where(frame["verdict"].notna(), frame["status"]))
+    found: dict[tuple[str, ...], list[dict[str, None]]] = {}
+    for row in trials[CELL + merged].itertuples(index=False):
+        seen = found.setdefault(row[:3], [{} for _ in merged])
+        for values, value in zip(seen, row[3:], strict=True):
+            if isinstance(value, str):
+                values[value] = None
+    rows = [(*cell, *(" / ".join(sorted(values)) for values in seen)) for cell, seen in found.items()]
+    table = pd.DataFrame(rows, columns=CELL + merged, dtype=object)
+    return table.assign(repeats_agree=[" / " not in outcome for outcome in table["outcome"]])

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from amibench.model import Case, DetectedAt, Effect, Refusal, Result, Status, Verdict
 from amibench.model.errors import BadInput
 
+EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
+
 
 class Ending(NamedTuple):
     """How a trial ended. Repeats that have the same ending are alike."""
@@ -20,6 +22,11 @@ class Ending(NamedTuple):
     @property
     def outcome(self) -> Verdict | Status:
         return self.verdict or self.status
+
+    @property
+    def words(self) -> str:
+        """What two runs are compared by."""
+        return f"{self.verdict} ({self.effect})" if self.verdict else self.status
 
 
 @dataclass

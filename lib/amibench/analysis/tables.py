@@ -1,28 +1,31 @@
-"""Saved results as DataFrames."""
+"""Saved results as a DataFrame, a row for each trial. Reads no claims, so measuring code may use it."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from amibench.model import EDITS, VARIANTS, Result
+from amibench.analysis.repeats import EVIDENCE
+from amibench.model import Result
 from amibench.model.catalog import bundled_stores
-from amibench.model.errors import choose
 from amibench.model.results import read_results
 
-EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 COLUMNS = [field.name for field in fields(Result)]
-CELL = ["subject", "edit", "variant"]
 
 
 def load(run: str | Path, *, evidence: bool = True) -> pd.DataFrame:
     """A row for each trial and repeat: the keys of results.jsonl, a column for each option, and the
     store's `role` and `protects`. `evidence=False` leaves out the served values and raw rows."""
+    return frame_of(read_results(Path(run)), evidence=evidence)
+
+
+def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.DataFrame:
     columns = [name for name in COLUMNS if evidence or name not in EVIDENCE]
     shared: dict[str, Any] = {}
     rows = []
-    for result in read_results(Path(run)):
+    for result in lines:
         store = bundled_stores().get(result["store"])
         row = {key: value for key, value in result.items() if evidence or key not in EVIDENCE}
         # Every line of a subject repeats these; one copy serves for all.
@@ -35,38 +38,7 @@ def load(run: str | Path, *, evidence: bool = True) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "role", "protects"])
 
 
-def trials(frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    """The frame's rows as the lines that they came from, less the evidence."""
-    kept = frame[[name for name in frame if name not in EVIDENCE]]
-    return kept.astype(object).where(kept.notna(), None).to_dict("records")
-
-
-def cells(frame: pd.DataFrame) -> pd.DataFrame:
-    """A row for each subject, edit and variant, over its repeats.
-
-    `outcome` is the verdict, or the status where there is none. Where repeats disagree, it and the
-    other columns hold each value, joined by " / ".
-    """
-    merged = ["outcome", "detected_at", "effect", "refusal"]
-    trials = frame.assign(outcome=frame["verdict"].where(frame["verdict"].notna(), frame["status"]))
-    found: dict[tuple[str, ...], list[dict[str, None]]] = {}
-    for row in trials[CELL + merged].itertuples(index=False):
-        seen = found.setdefault(row[:3], [{} for _ in merged])
-        for values, value in zip(seen, row[3:], strict=True):
-            if isinstance(value, str):
-                values[value] = None
-    rows = [(*cell, *(" / ".join(sorted(values)) for values in seen)) for cell, seen in found.items()]
-    table = pd.DataFrame(rows, columns=CELL + merged, dtype=object)
-    return table.assign(repeats_agree=[" / " not in outcome for outcome in table["outcome"]])
-
-
-def verdicts(frame: pd.DataFrame, variants: str = "standard") -> pd.DataFrame:
-    """Subjects down, edits across. With `variants="all"`, a column for each edit and variant."""
-    table = cells(frame).pivot(index="subject", columns=["edit", "variant"], values="outcome")
-    cases = [
-        (edit, variant) for edit in EDITS for variant in VARIANTS[edit] if (edit, variant) in table.columns
-    ]
-    table = table.reindex(index=frame["subject"].unique()).rename_axis("subject")
-    if choose("variants", variants, ("standard", "all")) == "all":
-        return table[cases]
-    return table[[case for case in cases if case[1] == "standard"]].droplevel("variant", axis="columns")
+def __getattr__(name: str) -> Any:  # until the timeline reads the cell table
+    if name != "cells":
+        raise AttributeError(name)
+    return __import__("amibench.analysis.grid", fromlist=["cells"]).cells

@@ -1,11 +1,14 @@
 """Markdown in which text from stores and params stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from amibench.render.text import printable
+from amibench.model import VARIANTS
+from amibench.model.text import printable
 
 MOST_ROWS = 50
+_OURS = {"all", *VARIANTS, *(variant for names in VARIANTS.values() for variant in names)}
 
 
 def code(text: object, most: int = 160) -> str:
@@ -20,10 +23,18 @@ def code(text: object, most: int = 160) -> str:
     return "<code>{}</code>".format(escaped.replace("&#64;", "&#64;<!-- -->"))  # nor a mail address
 
 
-def table(heading: Sequence[str], rows: Iterable[Sequence[object]], rest: str = "report.html") -> str:
-    """Cells are Markdown already. Empty columns are left out; `rest` names the file with every row."""
-    listed = [list(map(str, row)) for row in rows]
-    shown = listed[:MOST_ROWS]
+def word(text: str) -> str:
+    """Names that we chose need no quoting; a results file may hold others."""
+    return text if set(text.replace(",", " ").split(" ")) - {""} <= _OURS else code(text)
+
+
+def table(
+    heading: Sequence[str], rows: Iterable[Any], rest: str = "report.html", *, caller: Callable[[Any], str]
+) -> str:
+    """For a template's `call` block, which gives a row's cells as Markdown, one on each line.
+    Empty columns are left out; `rest` names the file with every row."""
+    listed = list(rows)
+    shown = [caller(row).split("\n") for row in listed[:MOST_ROWS]]
     used = [index for index in range(len(heading)) if any(row[index] for row in shown)]
     lines = [heading, ["---"] * len(heading), *shown]
     text = "\n".join("| " + " | ".join(line[index] for index in used) + " |" for line in lines)

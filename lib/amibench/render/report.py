@@ -1,11 +1,10 @@
 """Everything that is derived from a run's saved results."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from amibench.analysis.account import Account
-from amibench.analysis.tables import verdicts
+from amibench.analysis.overview import Overview
+from amibench.analysis.views import compared, verdicts
 from amibench.model.files import write_text
 from amibench.render.charts import Matrix
 from amibench.render.page import write_page
@@ -13,13 +12,13 @@ from amibench.render.sheets import write_csv
 from amibench.render.summary import summary
 
 
-def write_report(run: Path, frame: pd.DataFrame, compared: pd.DataFrame) -> None:
-    """`frame` has no evidence columns; read_results(run) streams those."""
-    account = Account(run, frame, compared)
-    write_csv(run / "verdicts.csv", verdicts(frame).reset_index())
-    write_csv(run / "comparison.csv", compared)
-    write_csv(run / "controls.csv", account.controls())
-    write_text(run / "summary.md", summary(account))
-    write_page(run / "report.html", account)
-    Matrix(account.grid).chart().write(run / "matrix.png", run / "matrix.svg")
-    Matrix(account.grid, everything=True).chart().write(run / "variants.png")
+def write_report(run: Overview, frame: pd.DataFrame) -> None:
+    """`frame` has no evidence columns; the page streams those from the saved results."""
+    write_csv(run.folder / "verdicts.csv", verdicts(frame).reset_index())
+    write_csv(run.folder / "comparison.csv", compared(run.table))
+    write_csv(run.folder / "controls.csv", run.controls)
+    write_text(run.folder / "summary.md", summary(run))
+    account = Account(run.folder, frame, compared(run.table))
+    write_page(run.folder / "report.html", account)
+    Matrix(account.grid).chart().write(run.folder / "matrix.png", run.folder / "matrix.svg")
+    Matrix(account.grid, everything=True).chart().write(run.folder / "variants.png")

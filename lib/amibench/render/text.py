@@ -1,10 +1,11 @@
 """Plain-text tables for the subject's notebook: stable enough for nbval, and with no pandas to import."""
 
-import json
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from amibench.model import Result
+from amibench.model.text import brief as brief
+from amibench.model.text import printable as printable
 
 
 class Text(str):
@@ -36,23 +37,6 @@ class Line(NamedTuple):
             brief(served["head"]) if served else "",
             f"{len(history)} records" if isinstance(history, list) else history and "raised",
         )
-
-
-def brief(value: Any, width: int = 110) -> str:
-    """A served value on one line; a LangGraph state without its metadata."""
-    if isinstance(value, dict) and value.keys() == {"error"}:
-        line = f"raised {value['error']}"
-    elif isinstance(value, dict) and {"values", "next"} <= value.keys():
-        upcoming = ", ".join(map(str, value["next"])) or "-"
-        line = f"{json.dumps(value['values'], ensure_ascii=False)} next: {upcoming}"
-    else:
-        line = json.dumps(value, ensure_ascii=False)
-    return printable(line if len(line) <= width else line[: width - 1] + "…")
-
-
-def printable(text: str) -> str:
-    """Control characters as escapes, so that a store's text cannot drive a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def controls(repeats: list[dict[str, str]]) -> Text:

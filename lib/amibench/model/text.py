@@ -1,0 +1,21 @@
+"""Values and names from a store, as one harmless line."""
+
+import json
+from typing import Any
+
+
+def brief(value: Any, width: int = 110) -> str:
+    """A served value on one line; a LangGraph state without its metadata."""
+    if isinstance(value, dict) and value.keys() == {"error"}:
+        line = f"raised {value['error']}"
+    elif isinstance(value, dict) and {"values", "next"} <= value.keys():
+        upcoming = ", ".join(map(str, value["next"])) or "-"
+        line = f"{json.dumps(value['values'], ensure_ascii=False)} next: {upcoming}"
+    else:
+        line = json.dumps(value, ensure_ascii=False)
+    return printable(line if len(line) <= width else line[: width - 1] + "…")
+
+
+def printable(text: str) -> str:
+    """Control characters as escapes, so that a store's text cannot drive a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
