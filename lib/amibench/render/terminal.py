@@ -12,7 +12,7 @@ from amibench.analysis.overview import Overview
 from amibench.model import ACCEPTED, REJECTED, REPORTED, Status
 from amibench.model.text import printable
 
-STYLES = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
+STYLES: dict[str, str] = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
 ABBREVIATED = {verdict: verdict[:3] for verdict in STYLES}  # for a narrow terminal
 
 
