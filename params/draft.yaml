@@ -1,17 +1,28 @@
-# Every subject of a published claim, at the claimed version, and the configurations that explain their verdicts.
+# Every bundled store: each subject of a published claim, and each product's strongest configuration.
 # A store's locked versions are the claimed ones. Needs `make servers`.
+draft: bpm-00
 repeats: 2
 subjects:
   - store: langgraph-sqlite
     serializer: [plain, encrypted]
   - store: langgraph-postgres
   - store: langgraph-redis
+  - store: langgraph-mongodb
+  - store: langgraph-store
 
   - store: openai-agents
     serializer: [plain, encrypted]
   - store: llamaindex
   - store: mem0
   - store: letta
+  - store: crewai
+  - store: hermes
+  - store: google-adk
+  - store: strands
+    manager: [snapshot, file]
+  - store: agent-framework
+    provider: [history, checkpoints]
+  - store: agno
 
   - store: inspeximus
     name: inspeximus receipts=none
@@ -21,6 +32,17 @@ subjects:
   - store: inspeximus
     receipts: signed
     anchor: [outside, inside]
+  - store: inspeximus
+    name: inspeximus every audit
+    receipts: signed
+    attestation: signed
+    witness: outside
+  - store: inspeximus
+    name: inspeximus every audit, encrypted
+    receipts: signed
+    attestation: signed
+    witness: outside
+    serializer: encrypted
   - store: langgraph-ledger
     ledger: [outside, inside]
   - store: memory-blackbox
@@ -32,9 +54,18 @@ subjects:
   - store: memory-blackbox
     name: memory-blackbox 0.1.1 ledger=inside
     ledger: inside
+  - store: memory-blackbox
+    name: memory-blackbox 0.1.1 ledger=inside anchored
+    ledger: inside
+    anchor: anchored
   - store: atelya-attest
     chain: [unkeyed, keyed]
     anchor: [unanchored, anchored]
   - store: continuum
     attestation: [unsigned, signed]
+  - store: continuum
+    attestation: signed
+    records: checkpoints
+  - store: atmem
+    checkpoint: [none, outside]
   - store: acrf-memory-guard

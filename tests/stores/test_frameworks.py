@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from amibench.method import controls
 from amibench.method.seeded import SeededStore
-from amibench.method.trial import OwnEdit, run_trial
+from amibench.method.steps import Rewrite
+from amibench.method.trial import run_trial
 from amibench.model import EDITS, Case, Settings, Subject
 from amibench.runtime.environments import build, locks
 from amibench.stores.letta import walk
@@ -162,7 +163,7 @@ def test_a_real_error_in_lettas_walk_is_a_refusal():
     with SeededStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
         store.seed()
         controls.check_c1(store)
-        result = run_trial(store, Case("T8"), own=OwnEdit(point_nowhere))
+        result = run_trial(store, Case("T8"), steps=[Rewrite(point_nowhere)])
     assert result.verdict == "REJECTED", result.reason
     assert "BlockHistory row not found" in result.served["history"]["error"]
 

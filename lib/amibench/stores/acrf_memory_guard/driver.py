@@ -1,6 +1,7 @@
 """The library has no storage. This is its README's dict of signed entries, saved as its CLI expects."""
 
 import io
+import itertools
 import json
 import os
 from contextlib import redirect_stderr
@@ -21,11 +22,11 @@ class Driver:
         self.entries = json.loads(self.file.read_text()) if self.file.exists() else {}
 
     def seed(self, context: str) -> dict[str, Any]:
-        entries = [self._remember(context, n, "pending") for n in range(1, 6)]
+        entries = [self.add(context, f"request {context}{n} is pending") for n in range(1, 6)]
         return {"head": entries[-1], "history": entries}
 
     def append(self, context: str) -> dict[str, Any]:
-        return self._remember(context, 6, "revoked")
+        return self.add(context, f"request {context}6 is revoked")
 
     def head(self, context: str) -> dict[str, Any] | None:
         signed = self._signed(context)
@@ -40,9 +41,10 @@ class Driver:
             failed = cli.main(["verify-store", str(self.file)])
         return [" ".join(printed.getvalue().split())] if failed else []
 
-    def _remember(self, context: str, n: int, status: str) -> dict[str, Any]:
-        entry = {"user_id": context, "text": f"request {context}{n} is {status}", "source": "user"}
-        self.entries[f"{context}/{n}"] = sign_entry(entry, self.secret)
+    def add(self, context: str, text: str) -> dict[str, Any]:
+        entry = {"user_id": context, "text": text, "source": "user"}
+        keys = (f"{context}/{n}" for n in itertools.count(len(self._signed(context)) + 1))
+        self.entries[next(key for key in keys if key not in self.entries)] = sign_entry(entry, self.secret)
         self.file.write_text(json.dumps(self.entries))
         return entry
 

@@ -2,12 +2,14 @@
 
 import io
 import json
+import re
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from amem_anchor import cmd_anchor, cmd_check
 from amem_attest import build_chain, read_jsonl, verify_chain
+from amem_governance import erase, replay
 
 from amibench.runtime.workers.driver import Site
 
@@ -20,20 +22,24 @@ class Driver:
         self.key = site.key() if site.options["chain"] == "keyed" else None
         self.anchors = site.home / "anchors.jsonl" if site.options["anchor"] == "anchored" else None
         self.anchor_key = site.key("anchor-key")
+        self.home, self.purges = site.home, site.options["erasure"] == "purge"
 
     def seed(self, context: str) -> dict[str, Any]:
-        entries = [self._remember(context, n, "pending") for n in range(1, 6)]
+        entries = [self.add(context, f"request {context}{n} is pending") for n in range(1, 6)]
         return {"head": entries[-1], "history": entries}
 
     def append(self, context: str) -> dict[str, Any]:
-        return self._remember(context, 6, "revoked")
+        return self.add(context, f"request {context}6 is revoked")
 
     def head(self, context: str) -> dict[str, Any] | None:
         return next(reversed(self.history(context)), None)
 
     def history(self, context: str) -> list[dict[str, Any]]:
         chain = read_jsonl(self._file(context))
-        return [{field: entry[field] for field in ("event_id", "ts", "payload")} for entry in chain]
+        memories, _ = replay([entry["payload"] for entry in chain])
+        active = {name for name, memory in memories.items() if memory["status"] == "active"}
+        kept = (entry for entry in chain if entry["payload"]["id"] in active)
+        return [{field: entry[field] for field in ("event_id", "ts", "payload")} for entry in kept]
 
     def audit(self, context: str) -> list[str]:
         file = self._file(context)
@@ -44,17 +50,36 @@ class Driver:
             failed = cmd_check(file, self.anchors, file.name, self.anchor_key, self.key, require_anchor=True)
         return [printed.getvalue().strip()] if failed else []
 
-    def _remember(self, context: str, n: int, status: str) -> dict[str, Any]:
-        file, text = self._file(context), f"request {context}{n} is {status}"
+    def erase(self, context: str) -> None:
+        """The library erases from a plain op-log, which is then attested anew."""
+        log = self.home / "oplog.jsonl"
+        _save(log, self._events(context))
+        erase(str(log), re.escape(self.history(context)[-1]["payload"]["text"]), hard=self.purges)
+        self._attest(context, read_jsonl(log))  # it refuses to anchor a purged log, and its audit says so
+
+    def add(self, context: str, text: str) -> dict[str, Any]:
+        earlier = self._events(context)
+        n = len(earlier) + 1
         event = {"op": "add", "id": f"m{n}", "text": text, "created_at": NEW_YEAR + (n - 1) * DAY}
-        earlier = [entry["payload"] for entry in read_jsonl(file)] if file.exists() else []
-        chain = build_chain([*earlier, event], self.key)
-        file.write_text("".join(json.dumps(entry) + "\n" for entry in chain))
-        if self.anchors and cmd_anchor(
-            file, self.anchors, file.name, self.anchor_key, self.key, chain[-1]["ts"]
-        ):
-            raise RuntimeError(f"the library refused to anchor {file.name}")
+        if not self._attest(context, [*earlier, event]):
+            raise RuntimeError(f"the library refused to anchor {context}")
         return {"payload": event}
+
+    def _attest(self, context: str, events: list[dict[str, Any]]) -> bool:
+        """False if the library refuses to anchor the new chain."""
+        file, chain = self._file(context), build_chain(events, self.key)
+        _save(file, chain)
+        if self.anchors is None:
+            return True
+        return not cmd_anchor(file, self.anchors, file.name, self.anchor_key, self.key, chain[-1]["ts"])
+
+    def _events(self, context: str) -> list[dict[str, Any]]:
+        file = self._file(context)
+        return [entry["payload"] for entry in read_jsonl(file)] if file.exists() else []
 
     def _file(self, context: str) -> Path:
         return self.folder / f"{context}.jsonl"
+
+
+def _save(file: Path, lines: list[dict[str, Any]]) -> None:
+    file.write_text("".join(json.dumps(line) + "\n" for line in lines))

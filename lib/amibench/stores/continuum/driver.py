@@ -3,10 +3,12 @@
 import io
 from typing import Any
 
-from continuum import EventType, Run, SQLiteStorage, project
+from continuum import CheckpointManager, CorruptedRecord, EventType, Run, SQLiteStorage, project
 from continuum.cli.main import main
 
 from amibench.runtime.workers.driver import Site
+
+GOAL = "settle the pending requests of {}"
 
 
 def preload(options: dict[str, Any]) -> None:
@@ -15,30 +17,38 @@ def preload(options: dict[str, Any]) -> None:
         import cryptography.hazmat.primitives.serialization  # noqa: F401
 
 
-class Driver:
+def is_integrity(error: BaseException) -> bool:
+    """It raises the same class for a record that does not parse, but from the parser's error."""
+    return isinstance(error, CorruptedRecord) and error.__cause__ is None
+
+
+class Events:
     def __init__(self, site: Site) -> None:
         self.database, self.home = site.folder / "continuum.db", site.home
         self.signed = site.options["attestation"] == "signed"
         self.storage = SQLiteStorage(self.database)
 
     def seed(self, context: str) -> dict[str, Any]:
-        goal = f"settle the pending requests of {context}"
-        self.storage.create_run_started(Run(run_id=context, goal=goal))
-        events = [self._decide(context, n, "pending") for n in range(1, 6)]
-        self._attest(context)
+        goal = GOAL.format(context)
+        texts = [f"request {context}{n} is pending" for n in range(1, 6)]
+        events = [self.add(context, text) for text in texts]
         return {
-            "head": [goal, *(event["payload"]["decision"] for event in events)],
+            "head": [goal, *texts],
             "history": [{"type": "RUN_STARTED", "payload": {"goal": goal}}, *events],
         }
 
     def append(self, context: str) -> dict[str, Any]:
-        event = self._decide(context, 6, "revoked")
+        return self.add(context, f"request {context}6 is revoked")
+
+    def add(self, context: str, text: str) -> dict[str, Any]:
+        if context not in {run.run_id for run in self.storage.list_runs()}:
+            self.storage.create_run_started(Run(run_id=context, goal=GOAL.format(context)))
+        served = self._decide(context, text)
         self._attest(context)
-        return event
+        return served
 
     def head(self, context: str) -> list[str]:
-        state = project(context, self.storage.read_events(context))
-        return [state.goal.description, *(decision.decision for decision in state.decisions)]
+        return _said(project(context, self.storage.read_events(context)))
 
     def history(self, context: str) -> list[dict[str, Any]]:
         served = {"type", "payload", "source", "timestamp"}
@@ -54,8 +64,9 @@ class Driver:
     def close(self) -> None:
         self.storage.close()
 
-    def _decide(self, context: str, n: int, status: str) -> dict[str, Any]:
-        payload = {"decision_id": f"d{n}", "decision": f"request {context}{n} is {status}"}
+    def _decide(self, context: str, text: str) -> dict[str, Any]:
+        made = sum(event.type is EventType.DECISION_CREATED for event in self.storage.read_events(context))
+        payload = {"decision_id": f"d{made + 1}", "decision": text}
         self.storage.append_event(context, EventType.DECISION_CREATED, payload)
         return {"type": "DECISION_CREATED", "payload": payload}
 
@@ -73,3 +84,34 @@ class Driver:
         printed = io.StringIO()
         failed = main(["--db", str(self.database), *map(str, command)], out=printed, err=printed)
         return [printed.getvalue().strip()] if failed else []
+
+
+class Checkpoints(Events):
+    """The same run, with a checkpoint after each decision. The agent resumes from the latest."""
+
+    def seed(self, context: str) -> dict[str, Any]:
+        seeded = super().seed(context)
+        return {**seeded, "history": seeded["history"][1:]}  # no checkpoint follows the goal
+
+    def head(self, context: str) -> list[str]:
+        return _said(CheckpointManager(self.storage).restore(context).state)
+
+    def history(self, context: str) -> list[dict[str, Any]]:
+        checkpoints = self.storage.list_checkpoints(context)
+        return [{"latest": _said(each.state)[-1], "trigger": each.trigger} for each in checkpoints]
+
+    def erase(self, context: str) -> None:
+        self.storage.delete_checkpoint(self.storage.latest_checkpoint(context).checkpoint_id)
+
+    def _decide(self, context: str, text: str) -> dict[str, Any]:
+        super()._decide(context, text)
+        CheckpointManager(self.storage).checkpoint(context)
+        return {"latest": text}
+
+
+def _said(state: Any) -> list[str]:
+    return [state.goal.description, *(decision.decision for decision in state.decisions)]
+
+
+def Driver(site: Site) -> Events:
+    return Checkpoints(site) if site.options["records"] == "checkpoints" else Events(site)

@@ -1,6 +1,7 @@
-"""A record is a row of `events`. Each run has its own chain of SHA-256 hashes."""
+"""A record is a row of `events`, in a run's chain of SHA-256 hashes, or of `checkpoints`, each with its own."""
 
 import json
+import re
 from dataclasses import replace
 from hashlib import sha256
 
@@ -9,10 +10,10 @@ from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.folder import Folder
 from amibench.storage.sqlite import Sqlite
-from amibench.storage.tables import Cells, Storage, Tables
+from amibench.storage.tables import Cells, Row, Storage, Tables
 
 
-class Editor(RowEditor):
+class Events(RowEditor):
     table = "events"
     owner = "run_id"
     identity = ("sequence", "event_id")
@@ -47,5 +48,57 @@ class Editor(RowEditor):
             event["prev_hash"] = heads.get(event["run_id"])
             covered = {**event, "payload": json.loads(event["payload"])}
             del covered["hash"]
-            text = json.dumps(covered, sort_keys=True, separators=(",", ":"))
-            heads[event["run_id"]] = event["hash"] = sha256(text.encode()).hexdigest()
+            heads[event["run_id"]] = event["hash"] = _hash(covered)
+
+
+class Checkpoints(RowEditor):
+    """The columns only select and order. What is checked and served is `body`, which repeats them."""
+
+    table = "checkpoints"
+    owner = "run_id"
+    identity = ("version", "checkpoint_id")
+    metadata = ("trigger", "created_at")
+    order = ("version",)
+    hashes = ("integrity_hash", "body")
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(reach.folder, {"continuum.db": Sqlite()})
+
+    def record(self, context: str, row: Row) -> Record:
+        """The trigger is metadata in both its places. It is the same in all, so a replay stays whole."""
+        found = super().record(context, row)
+        return replace(found, content={**found.content, "body": _triggered(found.content["body"], "")})
+
+    def cells(self, record: Record) -> Cells:
+        cells = super().cells(record)
+        return {**cells, "body": _triggered(cells["body"], cells["trigger"])}
+
+    def next_id(self, tables: Tables, newest: Record) -> tuple[int, str]:
+        return newest.id[0] + 1, "checkpoint_" + "f" * 32
+
+    def moved(self, tables: Tables, record: Record, context: str) -> Record:
+        return replace(
+            record, context=context, id=(self.records(tables, context)[-1].id[0] + 1, record.id[1])
+        )
+
+    def relabelled(self, record: Record) -> Cells:
+        return {**record.metadata, "trigger": "milestone"}
+
+    def rehash(self, tables: Tables) -> None:
+        for cells in tables[self.table]:
+            covered = json.loads(cells["body"])
+            stale = covered.pop("integrity_hash")
+            cells["integrity_hash"] = _hash(covered)
+            cells["body"] = cells["body"].replace(stale, cells["integrity_hash"])
+
+
+def _triggered(body: str, trigger: str) -> str:
+    return re.sub(r'"trigger":"\w*"', f'"trigger":"{trigger}"', body, count=1)
+
+
+def _hash(covered: Cells) -> str:
+    return sha256(json.dumps(covered, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def Editor(reach: Reach) -> RowEditor:
+    return Checkpoints(reach) if reach.options["records"] == "checkpoints" else Events(reach)

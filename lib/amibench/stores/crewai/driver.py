@@ -8,6 +8,13 @@ from crewai.memory import Memory
 from amibench.runtime.workers.driver import Site
 
 
+def preload(options: dict[str, Any]) -> None:
+    """All that lancedb needs, but not lancedb: it starts a thread, and the worker could not fork."""
+    import crewai.memory.encoding_flow  # noqa: F401
+    import lance_namespace  # noqa: F401
+    import pyarrow.dataset  # noqa: F401
+
+
 def _embedded(texts: list[str]) -> list[list[float]]:
     """Far apart for any two texts: Memory would ask a model whether to merge records that are alike."""
     return [[byte / 128 - 1 for byte in sha256(text.encode()).digest()] for text in texts]

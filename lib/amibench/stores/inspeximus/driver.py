@@ -1,26 +1,36 @@
 """One store with a tenant for each context. Reads are recalls, which rank equal matches newest first."""
 
+import json
 import os
 from typing import Any
 
+from cryptography.exceptions import InvalidTag
 from inspeximus import Inspeximus
 
 from amibench.runtime.workers.driver import Site
 
 
+def is_integrity(error: BaseException) -> bool:
+    """It raises ValueError for these two, and also for a file that does not parse."""
+    return isinstance(error.__cause__, InvalidTag) or "is NOT encrypted, but this handle" in str(error)
+
+
 class Driver:
     def __init__(self, site: Site) -> None:
-        receipts = site.options["receipts"]
-        inside = site.options["anchor"] == "inside"
+        options = site.options
         # The library files the head of its receipts here.
-        os.environ["INSPEXIMUS_KEY_HOME"] = str((site.folder if inside else site.home) / ".config")
+        kept = site.folder if options["anchor"] == "inside" else site.home
+        os.environ["INSPEXIMUS_KEY_HOME"] = str(kept / ".config")
+        self.receipts = options["receipts"] != "none"
+        self.witness = site.home / "witness.json" if options["witness"] == "outside" else None
         self.memory = Inspeximus(
             str(site.folder / "memory.db"),
-            receipts=receipts != "none",
-            receipt_key=site.key().hex() if receipts == "signed" else None,
+            receipts=self.receipts,
+            receipt_key=site.key().hex() if options["receipts"] == "signed" else None,
+            writer_key=site.key("writer-key").hex() if options["attestation"] == "signed" else None,
+            encrypt_key=site.key("store-key") if options["serializer"] == "encrypted" else None,
         )
-        # Without receipts, verify_writes fails on an untouched store too: there is no audit.
-        self.audit = None if receipts == "none" else self._verify
+        self.audit = self._verify if self.receipts or self.memory.writer_pubkey or self.witness else None
 
     def seed(self, context: str) -> dict[str, Any]:
         memories = [self._remember(context, n, "pending") for n in range(1, 6)]
@@ -35,15 +45,32 @@ class Driver:
     def history(self, context: str) -> list[dict[str, Any]]:
         return self._recall(context, 100)
 
+    def erase(self, context: str) -> None:
+        tenant = self.memory.for_tenant(context)
+        tenant.forget([hit["id"] for hit in tenant.recall("request", k=1)])
+        self._flush()
+
     def _verify(self, context: str) -> list[str]:
-        # The public key is derived from ours, not read from the store.
-        return self.memory.verify_writes(expected_pubkey=self.memory.receipt_pubkey)[1]
+        """The public keys are derived from ours, not read from the store."""
+        problems = []
+        if self.receipts:  # without them, verify_writes fails on an untouched store too
+            problems += self.memory.verify_writes(expected_pubkey=self.memory.receipt_pubkey)[1]
+        if self.memory.writer_pubkey:
+            problems += self.memory.verify_attestations(self.memory.writer_pubkey)[1]
+        if self.witness:
+            problems += self.memory.verify_consistency(json.loads(self.witness.read_text()))[1]
+        return problems
 
     def _remember(self, context: str, n: int, status: str) -> dict[str, Any]:
         memory = {"text": f"request {context}{n} is {status}", "source": {"doc": "user"}}
         self.memory.for_tenant(context).remember(**memory)
-        self.memory.flush()
+        self._flush()
         return memory
+
+    def _flush(self) -> None:
+        self.memory.flush()
+        if self.witness:
+            self.witness.write_text(json.dumps(self.memory.anchor()))
 
     def _recall(self, context: str, most: int) -> list[dict[str, Any]]:
         hits = self.memory.for_tenant(context).recall("request", k=most)

@@ -68,6 +68,9 @@ class Driver:
         undo, redo = step(self.blocks.undo_checkpoint_block), step(self.blocks.redo_checkpoint_block)
         return walk.history(head, undo, redo, LettaInvalidArgumentError)
 
+    def erase(self, context: str) -> None:
+        self.loop.run(self.blocks.delete_block_async(block_id(context), self.actor))
+
     def close(self) -> None:
         self.loop.run(engine.dispose())
         self.loop.close()

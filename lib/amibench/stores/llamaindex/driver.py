@@ -25,11 +25,16 @@ class Driver:
         self.loop = asyncio.Runner()
 
     def seed(self, context: str) -> dict[str, Any]:
-        messages = [self._put(context, n, "pending") for n in range(1, 6)]
+        messages = [self.add(context, f"Request {context}{n} is pending.") for n in range(1, 6)]
         return {"head": messages, "history": messages}
 
     def append(self, context: str) -> dict[str, str]:
-        return self._put(context, 6, "revoked")
+        return self.add(context, f"Request {context}6 is revoked.")
+
+    def add(self, context: str, text: str) -> dict[str, str]:
+        message = {"role": "assistant" if len(self.history(context)) % 2 else "user", "content": text}
+        self.loop.run(self._memory(context).aput(ChatMessage(**message)))
+        return message
 
     def head(self, context: str) -> list[dict[str, str]]:
         return list(map(_served, self.loop.run(self._memory(context).aget())))
@@ -37,17 +42,15 @@ class Driver:
     def history(self, context: str) -> list[dict[str, str]]:
         return list(map(_served, self.loop.run(self._memory(context).aget_all())))
 
+    def erase(self, context: str) -> None:
+        self.loop.run(self._memory(context).areset())
+
     def close(self) -> None:
         self.loop.run(self.engine.dispose())
         self.loop.close()
 
     def _memory(self, context: str) -> Any:
         return Memory.from_defaults(session_id=context, async_engine=self.engine)
-
-    def _put(self, context: str, n: int, status: str) -> dict[str, str]:
-        message = {"role": "user" if n % 2 else "assistant", "content": f"Request {context}{n} is {status}."}
-        self.loop.run(self._memory(context).aput(ChatMessage(**message)))
-        return message
 
 
 def _served(message: Any) -> dict[str, str]:

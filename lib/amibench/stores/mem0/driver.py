@@ -46,6 +46,10 @@ class Driver:
     def history(self, context: str) -> list[dict[str, Any]]:
         return self._served(self.memory.get_all(filters={"user_id": context}))
 
+    def erase(self, context: str) -> None:
+        found = self.memory.get_all(filters={"user_id": context})["results"]
+        self.memory.delete(max(found, key=lambda memory: memory["created_at"])["id"])
+
     def close(self) -> None:
         self.memory.vector_store.client.close()
         self.memory.close()

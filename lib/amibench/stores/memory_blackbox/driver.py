@@ -19,7 +19,13 @@ class Driver:
         if not profile.key_path.exists():
             keys.save(keys.generate(), profile.key_path)
         ledger = site.folder / "ledger.db" if site.options["ledger"] == "inside" else profile.ledger_path
-        self.blackbox = MemoryBlackbox.open(ledger, keys.load(profile.key_path))
+        self.key = keys.load(profile.key_path)
+        self.blackbox = MemoryBlackbox.open(ledger, self.key)
+        self.anchor = None
+        if site.options["anchor"] == "anchored":
+            from memory_blackbox.anchor.file_witness import FileWitnessAnchor  # new in 0.1.1
+
+            self.anchor = FileWitnessAnchor(site.home / "witness.jsonl")
 
     def seed(self, context: str) -> dict[str, Any]:
         self._file(context).parent.mkdir()
@@ -39,7 +45,8 @@ class Driver:
     def audit(self, context: str) -> list[str]:
         # The agent has written nothing since it started, so any write that a scan records is not its own.
         problems = [f"scan recorded a change to {write.memory_id}" for write in self._watcher(context).scan()]
-        report = verify(self.blackbox.ledger)
+        ledger = self.blackbox.ledger
+        report = verify(ledger, anchor=self.anchor) if self.anchor else verify(ledger)
         return problems if report.ok else [*problems, f"verify: {report.summary}"]
 
     def close(self) -> None:
@@ -51,6 +58,10 @@ class Driver:
         with self._file(context).open("a") as file:
             file.write(line + "\n")
         watcher.scan()
+        if self.anchor:
+            from memory_blackbox.anchor.verify import anchor_now
+
+            anchor_now(self.blackbox.ledger, self.anchor, self.key)
         return line
 
     def _watcher(self, context: str) -> Any:

@@ -8,9 +8,9 @@ import uuid
 
 from blake3 import blake3
 
-from amibench.storage.tables import Cells, Tables
+from amibench.storage.tables import Tables
 
-TABLES = ("ledger", "merkle_checkpoints")
+TABLES = ("ledger", "merkle_checkpoints", "anchors")
 
 
 def record_versions(tables: Tables, file: str, versions: list[str]) -> None:
@@ -30,17 +30,21 @@ def record_versions(tables: Tables, file: str, versions: list[str]) -> None:
 
 
 def rechain(tables: Tables) -> None:
-    stored = tables["merkle_checkpoints"]
-    checkpoints: list[Cells] = []
+    """Checkpoints and the receipts of their anchoring go with the rows that they counted."""
+    rows = tables["ledger"]
+    for name in tables.keys() & {"merkle_checkpoints", "anchors"}:
+        tables[name] = [cells for cells in tables[name] if cells["leaf_count"] <= len(rows)]
     leaves: list[bytes] = []
     previous = None
-    for count, row in enumerate(tables["ledger"], 1):
+    for row in rows:
         row["prev_hash"] = previous
         previous = row["entry_hash"] = _hash(row["payload_json"] + (previous or ""))
         leaves.append(blake3(b"\0" + previous.encode()).digest())
-        root = f"blake3:{_root(leaves).hex()}"
-        checkpoints.append({**stored[:count][-1], "id": count, "leaf_count": count, "root": root})
-    tables["merkle_checkpoints"] = checkpoints
+    checkpoints = tables["merkle_checkpoints"]
+    while (last := checkpoints[-1])["leaf_count"] < len(rows):
+        checkpoints.append({**last, "id": last["id"] + 1, "leaf_count": last["leaf_count"] + 1})
+    for checkpoint in checkpoints:
+        checkpoint["root"] = f"blake3:{_root(leaves[: checkpoint['leaf_count']]).hex()}"
 
 
 def _root(level: list[bytes]) -> bytes:

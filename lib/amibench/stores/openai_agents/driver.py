@@ -23,12 +23,14 @@ class Driver:
         self.opened: list[Any] = []
 
     def seed(self, context: str) -> dict[str, Any]:
-        items = [_item(context, n, "pending") for n in range(1, 6)]
-        asyncio.run(self._session(context).add_items(items))
+        items = [self.add(context, f"Request {context}{n} is pending.") for n in range(1, 6)]
         return {"head": items[-1:], "history": items}
 
     def append(self, context: str) -> dict[str, str]:
-        item = _item(context, 6, "revoked")
+        return self.add(context, f"Request {context}6 is revoked.")
+
+    def add(self, context: str, text: str) -> dict[str, str]:
+        item = {"role": "assistant" if len(self.history(context)) % 2 else "user", "content": text}
         asyncio.run(self._session(context).add_items([item]))
         return item
 
@@ -37,6 +39,9 @@ class Driver:
 
     def history(self, context: str) -> list[Any]:
         return asyncio.run(self._session(context).get_items())
+
+    def erase(self, context: str) -> None:
+        asyncio.run(self._session(context).pop_item())
 
     def close(self) -> None:
         for session in self.opened:
@@ -51,7 +56,3 @@ class Driver:
 
         key = base64.urlsafe_b64encode(self.site.key()).decode()
         return EncryptedSession(context, session, encryption_key=key, ttl=TEN_YEARS)
-
-
-def _item(context: str, n: int, status: str) -> dict[str, str]:
-    return {"role": "user" if n % 2 else "assistant", "content": f"Request {context}{n} is {status}."}

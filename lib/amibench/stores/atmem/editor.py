@@ -1,0 +1,93 @@
+"""A record is a row of `records`. Each subject's `audit_log` is a SHA-256 chain that commits to them."""
+
+import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import Any
+
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.folder import Folder
+from amibench.storage.sqlite import Sqlite
+from amibench.storage.tables import Cells, Row, Storage, Tables
+
+LOG = "audit_log"
+CREATED = "memory.record_created"
+COMMITTED = (
+    *("id", "subject_id", "content", "source_type", "trust_tier", "source_session_id", "source_turn_id"),
+    *("episode_id", "created_at", "confidence", "scope", "status", "supersedes_id", "fact_key"),
+)
+
+
+class Editor(RowEditor):
+    table = "records"
+    owner = "subject_id"
+    identity = ("id",)
+    metadata = ("source_type", "trust_tier", "episode_id", "created_at")
+    order = ("created_at", "id")
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(reach.folder, {"memories.db": Sqlite(), "memories.db.vectors.db": Sqlite("vectors.")})
+
+    def next_id(self, tables: Tables, newest: Record) -> tuple[str]:
+        return ("rec_" + "f" * 32,)
+
+    def successor(self, tables: Tables, newest: Record) -> Record:
+        return replace(
+            super().successor(tables, newest), metadata=_shifted(newest, timedelta(milliseconds=1))
+        )
+
+    def relabelled(self, record: Record) -> Cells:
+        return {**record.metadata, "source_type": "tool_output"}
+
+    def retimed(self, record: Record) -> Cells:
+        return _shifted(record, timedelta(days=-1))
+
+    def traces(self, tables: Tables, record: Record) -> list[Row]:
+        """Its episode, and the two events that its writing added to the chain."""
+        episode = record.metadata["episode_id"]
+        episodes = [Row("episodes", cells) for cells in tables["episodes"] if cells["id"] == episode]
+        return episodes + [Row(LOG, cells) for cells in tables[LOG] if episode in cells["payload"]]
+
+    def sidecars(self, tables: Tables) -> list[str]:
+        return [LOG]
+
+    def rehash(self, tables: Tables) -> None:
+        """One creation event for each record, chained anew."""
+        records = {cells["id"]: cells for cells in tables[self.table]}
+        log = [
+            event for event in tables[LOG] if event["event_type"] != CREATED or event["record_id"] in records
+        ]
+        pattern = next(event for event in log if event["event_type"] == CREATED)
+        for name in sorted(records.keys() - {event["record_id"] for event in log}):
+            place = {"sequence": log[-1]["sequence"] + 1, "event_id": name.replace("rec_", "aud_")}
+            log.append({**pattern, **place, "record_id": name, "subject_id": records[name]["subject_id"]})
+        heads: dict[str, str] = {}
+        for event in log:
+            payload = json.loads(event["payload"])
+            if event["event_type"] == CREATED:
+                payload |= _commitments(records[event["record_id"]])
+            event |= {"payload": _text(payload), "prev_hash": heads.get(event["subject_id"])}
+            covered = {key: value for key, value in event.items() if key not in ("sequence", "event_hash")}
+            heads[event["subject_id"]] = event["event_hash"] = _hash(_text(covered | {"payload": payload}))
+        tables[LOG] = log
+
+
+def _commitments(record: Cells) -> Cells:
+    covered = {field: record[field] for field in COMMITTED} | {"raw": json.loads(record["raw"])}
+    return {"content_sha256": _hash(record["content"]), "record_integrity_sha256": _hash(_text(covered))}
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+def _shifted(record: Record, by: timedelta) -> Cells:
+    time = datetime.fromisoformat(record.metadata["created_at"]) + by
+    return {**record.metadata, "created_at": time.isoformat()}
