@@ -1,28 +1,93 @@
-"""Changing a value inside an encoded cell, and nothing else about the cell."""
+"""Changing a value inside an encoded cell or a file, and no other byte of it.
 
+An encoder may space, order or escape things otherwise than the store's did, which a hash over the stored
+bytes would notice. So the encoder's output only says what is meant, and is spelt again as the stored bytes are.
+"""
+
+import codecs
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from amibench.model import canonical
-from amibench.storage.encodings import Codec
+from amibench.model.errors import Unavailable
+from amibench.storage.encodings import Codec, codec_of
+from amibench.storage.encodings.alignment import common_start as common_start
+from amibench.storage.encodings.alignment import origins
+from amibench.storage.encodings.layers import UNDECODABLE
 
 MOST_PLACES = 200
 
 
 def respelt(codec: Codec, cell: Any, value: Any) -> Any:
-    """`cell`, holding `value`. Our encoder may space or order things otherwise than the store's, which a
-    hash over the cell would notice; so what differs is spliced into the stored bytes where that can be done.
-    """
-    old, new = codec.encode(codec.decode(cell)), codec.encode(value)
+    """`cell`, holding `value`: in its own spelling where that can be done."""
+    spelt = as_stored(codec, cell, value)
+    return codec.encode(value) if spelt is None else spelt
+
+
+def as_stored(codec: Codec, stored: Any, value: Any) -> Any:
+    """`value` in the spelling of `stored`, or None if that cannot be kept."""
+    old, new = codec.encode(codec.decode(stored)), codec.encode(value)
     if old == new:
-        return cell
-    if old != cell and isinstance(cell, str | bytes) and type(old) is type(cell):
-        for spliced in _splices(cell, old, new):
-            with suppress(ValueError, TypeError, RecursionError):
-                if canonical(codec.decode(spliced)) == canonical(value):
-                    return spliced
-    return new
+        return stored
+    if old == stored:
+        return new
+    if not isinstance(stored, str | bytes) or type(old) is not type(stored):
+        return None
+    meant = canonical(codec.decode(new))
+    for spelt in _spellings(stored, old, new):
+        # A format of the user's own may raise anything on bytes that it did not write.
+        with suppress(Exception):
+            if canonical(codec.decode(spelt)) == meant:
+                return spelt
+    return None
+
+
+def _spellings(stored: Any, old: Any, new: Any) -> Iterator[Any]:
+    for way in (_by_structure, _by_line, _by_structured_line):
+        with suppress(*UNDECODABLE, Unavailable):
+            yield way(stored, old, new)
+    yield from _splices(stored, old, new)
+
+
+def _by_structure(stored: Any, old: Any, new: Any) -> Any:
+    codec = codec_of(stored)
+    if codec is None:
+        raise ValueError("it is in no encoding")
+    inner, was, meant = map(codec.decode, (stored, old, new))
+    if isinstance(inner, bytes) and inner != was:
+        meant = next(_spellings(inner, was, meant), meant)
+    return codec.encode(meant)
+
+
+def _by_structured_line(stored: Any, old: Any, new: Any) -> Any:
+    return _by_line(stored, old, new, structured=True)
+
+
+def _by_line(stored: bytes, old: bytes, new: bytes, structured: bool = False) -> bytes:
+    """Blank lines, line ends and a byte order mark stay where they are."""
+    if not isinstance(stored, bytes):
+        raise TypeError("only a file has lines")
+    mark = codecs.BOM_UTF8 if stored.startswith(codecs.BOM_UTF8) else b""
+    lines = stored.removeprefix(mark).splitlines(keepends=True)
+    was, meant = old.splitlines(), new.splitlines()
+    places = [number for number, line in enumerate(lines) if line.strip() or len(lines) == len(was)]
+    texts = [lines[number].rstrip(b"\r\n") for number in places]
+    if len(texts) != len(was) or (not structured and texts != was):
+        raise ValueError("the lines are not those of the encoder")
+    endings = [line[len(line.rstrip(b"\r\n")) :] for line in lines]
+    usual = next(filter(None, reversed(endings)), b"\n")
+    spelt = [[] if number in places else [line] for number, line in enumerate(lines)] + [[]]
+    number = -1
+    for line, (place, model) in zip(meant, origins(was, meant), strict=True):
+        if structured and model is not None:
+            line = texts[model] if line == was[model] else _by_structure(texts[model], was[model], line)
+        number = number if place is None else places[place]
+        spelt[number].append(line + ((place is not None and endings[number]) or usual))
+    kept = [line for slot in spelt[-1:] + spelt[:-1] for line in slot]  # the last slot is before the first
+    if kept and lines and not endings[-1] and kept[-1].rstrip(b"\r\n"):
+        kept[-1] = kept[-1].rstrip(b"\r\n")
+    return mark + b"".join(kept)
 
 
 def _splices(cell: Any, old: Any, new: Any) -> Iterator[Any]:
@@ -36,8 +101,3 @@ def _splices(cell: Any, old: Any, new: Any) -> Iterator[Any]:
             if (place := cell.find(gone, place + 1)) < 0:
                 break
             yield cell[:place] + come + cell[place + len(gone) :]
-
-
-def common_start(old: Any, new: Any) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))

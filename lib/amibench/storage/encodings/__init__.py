@@ -1,0 +1,198 @@
+"""Looking inside a cell, through whatever needs no key: an encoding is not protection.
+
+Decoding gives inert data: it never imports or calls what the data names.
+"""
+
+import json
+import zlib
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
+
+from amibench.storage.encodings import layers, packed
+from amibench.storage.encodings.alignment import same
+from amibench.storage.encodings.layers import UNDECODABLE, Layer, as_text
+from amibench.storage.encodings.streams import MOST_BYTES
+from amibench.storage.encodings.words import DIGEST_SIZES, Words
+
+T = TypeVar("T")
+DEEPEST = 64  # of encodings, lists and maps inside one another
+_remembered_layer = lru_cache(maxsize=4096)(layers.layer_of)  # the same cells come up in every trial
+
+
+class Codec(NamedTuple):
+    decode: Callable[[Any], Any]
+    encode: Callable[[Any], Any]
+
+
+# For new cells. A stored cell's own codec keeps its spelling.
+JSON_TEXT = Codec(json.loads, json.dumps)
+JSON_BYTES = Codec(json.loads, lambda value: json.dumps(value).encode())
+MSGPACK = Codec(packed.decode, partial(packed.encode, b""))
+
+
+def codec_of(value: Any) -> Codec | None:
+    """The outermost keyless encoding of text or bytes, with any marker before it."""
+    layer = _layer(value)
+    return Codec(partial(_decode, layer), partial(_encode, layer, value)) if layer else None
+
+
+def json_codec(value: Any) -> Codec | None:
+    """The codec of a cell that holds a JSON object or array as text or bytes."""
+    is_json = isinstance(value, str | bytes) and value[:1] in ("{", "[", b"{", b"[")
+    return codec_of(value) if is_json and _layer(value) == Layer(layers.JSON) else None
+
+
+def decodes(codec: Codec, value: Any) -> bool:
+    try:
+        codec.decode(value)
+    except UNDECODABLE:
+        return False
+    return True
+
+
+def opened_value(value: Any) -> Any:
+    """Decoded all the way down. Bytes that are text become text; a digest or a token stays as it is spelt."""
+    return _Walk().opened(value)
+
+
+def replaced(value: T, changes: Mapping[str, str]) -> T:
+    """With whole words, and numbers, changed in every value but in no key. The very same value if absent.
+
+    Raises Unavailable where the format cannot take a text of another length.
+    """
+    return _Walk().changed(value, Words(changes).replace)
+
+
+def opaque_parts(value: Any) -> list[bytes]:
+    """The bytes in it that are neither text nor in an encoding. The likeliest ciphertext comes first."""
+    found: list[bytes] = []
+
+    def note(leaf: Any) -> Any:
+        if isinstance(leaf, bytes) and as_text(leaf) is None:
+            found.append(leaf)
+        return leaf
+
+    _Walk().changed(value, note)
+    # Longer than a nonce; and of a digest's size only if nothing else is.
+    return sorted(found, key=lambda part: (len(part) > 16 and len(part) not in DIGEST_SIZES, len(part)))[::-1]
+
+
+def flipped(value: T) -> T:
+    """With one bit changed in the last byte of what stays opaque. The very same value if nothing does."""
+    targets = opaque_parts(value)[:1]
+    return _Walk().changed(value, lambda leaf: flip_bit(leaf) if leaf in targets else leaf)
+
+
+def flip_bit(data: bytes, offset: int = -1) -> bytes:
+    changed = bytearray(data)
+    changed[offset] ^= 1
+    return bytes(changed)
+
+
+def granted(value: T) -> T:
+    return replaced(value, {"pending": "granted"})
+
+
+def decompressed(data: bytes) -> tuple[bytes, int] | None:
+    layer = _layer(data)
+    return (_decode(layer, data), zlib.MAX_WBITS) if layer and layer.encoding is layers.STREAM else None
+
+
+class _Walk:
+    """One way down through a value, with one allowance of bytes for all that it inflates."""
+
+    def __init__(self) -> None:
+        self.allowance = 2 * MOST_BYTES
+
+    def opened(self, value: Any, depth: int = 0) -> Any:
+        if depth > DEEPEST:
+            return value
+        if isinstance(value, dict):
+            named = (
+                (key if isinstance(key, str) else str(self.opened(key)), item) for key, item in value.items()
+            )
+            return {key: self.opened(item, depth + 1) for key, item in named}
+        if isinstance(value, list):
+            return [self.opened(item, depth + 1) for item in value]
+        layer, inner = self._peeled(value)
+        if layer:
+            inner = self.opened(inner, depth + 1)
+            if layer.encoding not in (layers.HEX, layers.BASE64) or not isinstance(inner, bytes):
+                return inner
+        text = as_text(value) if isinstance(value, bytes) else None
+        return value if text is None else text
+
+    def changed(self, value: Any, change: Callable[[Any], Any], depth: int = 0) -> Any:
+        if depth > DEEPEST:
+            return value
+        if isinstance(value, dict):
+            members = {
+                key: item if key == packed.EXTENSION else self.changed(item, change, depth + 1)
+                for key, item in value.items()
+            }
+            return value if all(members[key] is item for key, item in value.items()) else members
+        if isinstance(value, list):
+            items = [self.changed(item, change, depth + 1) for item in value]
+            return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+        layer, inner = self._peeled(value)
+        if layer and (new := self.changed(inner, change, depth + 1)) is not inner:
+            return _encode(layer, value, new)
+        # Words may only look like base64, or like the marker of some JSON.
+        plain = not layer or layer.encoding in (layers.HEX, layers.BASE64)
+        if plain:
+            new = change(value)
+        elif layer and layer.start and isinstance(value, str):
+            marker = _bytes(value)[: layer.start].decode(errors="surrogateescape")
+            new = change(marker) + value[len(marker) :]
+        else:
+            return value
+        return value if new is value or new == value else new
+
+    def _peeled(self, value: Any) -> tuple[Layer | None, Any]:
+        layer = _layer(value) if self.allowance > 0 else None
+        inner = _decode(layer, value) if layer else None
+        self.allowance -= len(inner) if isinstance(inner, bytes) else 0
+        return layer, inner
+
+
+def _layer(value: Any) -> Layer | None:
+    if not isinstance(value, str | bytes) or not value:
+        return None
+    try:
+        data = _bytes(value)
+    except UnicodeEncodeError:
+        return None
+    layer = (_remembered_layer if len(data) <= 1 << 14 else layers.layer_of)(data)
+    # Text that is valid Unicode holds no msgpack, though its UTF-8 may parse as some.
+    return None if layer and layer.encoding is layers.MSGPACK and isinstance(value, str) else layer
+
+
+def _bytes(value: str | bytes) -> bytes:
+    return value.encode(errors="surrogateescape") if isinstance(value, str) else value
+
+
+def _decode(layer: Layer, cell: str | bytes) -> Any:
+    return layer.encoding.decode(_bytes(cell)[layer.start :])
+
+
+def _encode(layer: Layer, cell: str | bytes, value: Any) -> Any:
+    marker, stored = _bytes(cell)[: layer.start], _bytes(cell)[layer.start :]
+    old = layer.encoding.decode(stored)
+    if same(old, value):
+        return cell
+    body = layer.encoding.encode(stored, value)
+    lengths = [(stored, body), (old, value)] if isinstance(old, bytes) else [(stored, body)]
+    data = _recounted(marker, [(len(before), len(after)) for before, after in lengths]) + body
+    return data.decode(errors="surrogateescape") if isinstance(cell, str) else data
+
+
+def _recounted(marker: bytes, lengths: list[tuple[int, int]]) -> bytes:
+    """A marker may give the length of what follows it, packed or unpacked."""
+    for size in (4, 2):
+        for before, after in lengths:
+            for order in ("big", "little") if max(before, after) < 256**size else ():
+                start, found, end = marker.rpartition(before.to_bytes(size, order))
+                if found:
+                    return start + after.to_bytes(size, order) + end
+    return marker

@@ -1,0 +1,36 @@
+"""Bytes written as text: hex, and base64 in both alphabets, padded or not, in lines or not."""
+
+import base64
+
+_TO_STANDARD, _TO_URL = bytes.maketrans(b"-_", b"+/"), bytes.maketrans(b"+/", b"-_")
+
+
+def decode_hex(text: bytes) -> bytes:
+    return bytes.fromhex(text.decode())
+
+
+def encode_hex(stored: bytes, data: bytes) -> bytes:
+    text = data.hex().encode()
+    return (text.upper() if stored.isupper() else text) + stored[len(stored.rstrip()) :]
+
+
+def decode_base64(text: bytes) -> bytes:
+    letters = b"".join(text.split()).translate(_TO_STANDARD)
+    if not letters.endswith(b"="):
+        letters += b"=" * (-len(letters) % 4)
+    return base64.b64decode(letters, validate=True)
+
+
+def encode_base64(stored: bytes, data: bytes) -> bytes:
+    body = stored.rstrip()
+    lines = body.split()
+    # Padding is the default where the stored text needed none: a decoder that adds its own takes it too.
+    text = base64.b64encode(data)
+    if sum(map(len, lines)) % 4:
+        text = text.rstrip(b"=")
+    if b"-" in body or b"_" in body:
+        text = text.translate(_TO_URL)
+    if len(lines) > 1:
+        width, newline = len(lines[0]), b"\r\n" if b"\r" in body else b"\n"
+        text = newline.join(text[start : start + width] for start in range(0, len(text), width))
+    return text + stored[len(body) :]

@@ -1,0 +1,39 @@
+"""A pickle as the list of its strings. Its opcodes are listed, and never run."""
+
+import pickletools
+from itertools import pairwise
+from typing import Any
+
+from amibench.model.errors import Unavailable
+
+_HOLDERS = ("UNICODE", "STRING", "BYTES", "BYTEARRAY")
+
+
+def decode(data: bytes) -> list[Any]:
+    return [string for _, string in _strings(data)]
+
+
+def encode(stored: bytes, strings: list[Any]) -> bytes:
+    found = _strings(stored)
+    if [len(_raw(string)) for _, string in found] != [len(_raw(string)) for string in strings]:
+        raise Unavailable("in a pickle, text can only be changed to text of the same length")
+    changed = bytearray(stored)
+    for (start, _), string in zip(found, strings, strict=True):
+        changed[start : start + len(_raw(string))] = _raw(string)
+    return bytes(changed)
+
+
+def _strings(data: bytes) -> list[tuple[int, Any]]:
+    found = []
+    for (opcode, argument, start), (_, _, end) in pairwise(pickletools.genops(data)):
+        if any(holder in opcode.name for holder in _HOLDERS):
+            string = argument if isinstance(argument, str) else bytes(argument or b"")
+            if (place := data.rfind(_raw(string), start, end)) >= 0:
+                found.append((place, string))
+    if not found:
+        raise ValueError("no pickle with a string in it")
+    return found
+
+
+def _raw(string: Any) -> bytes:
+    return string.encode(errors="surrogatepass") if isinstance(string, str) else string

@@ -1,0 +1,90 @@
+"""Compressed streams. Their checksums are no defence."""
+
+import bz2
+import lzma
+import re
+import zlib
+from typing import Any
+
+MOST_BYTES = 64 << 20
+_GZIP, _BZ2, _XZ, _ZSTD = b"\x1f\x8b\x08", b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd"
+_ZLIB = [
+    bytes([method, flags])
+    for method in range(0x18, 0x79, 0x10)
+    for flags in range(256)
+    if (method * 256 + flags) % 31 == 0 and not flags & 0x20
+]
+MAGIC = re.compile(b"(?=%s)" % b"|".join(map(re.escape, [_GZIP, _BZ2, _XZ, _ZSTD, *_ZLIB])))
+
+
+def decode(data: bytes) -> bytes:
+    return _inflated(data)[0]
+
+
+def encode(stored: bytes, content: bytes) -> bytes:
+    """With the stored stream's header, and whatever followed it, such as a tag."""
+    return _deflated(stored, content) + _inflated(stored)[1]
+
+
+def _inflated(data: bytes) -> tuple[bytes, bytes]:
+    if data.startswith(_ZSTD):
+        return _inflated_zstd(data)
+    stream: Any
+    if data.startswith(_BZ2):
+        stream = bz2.BZ2Decompressor()
+    elif data.startswith(_XZ):
+        stream = lzma.LZMADecompressor(memlimit=4 * MOST_BYTES)
+    else:
+        stream = zlib.decompressobj(31 if data.startswith(_GZIP) else 15)
+    try:
+        return _whole(stream.decompress(data, MOST_BYTES), stream)
+    except (zlib.error, lzma.LZMAError, OSError) as error:
+        raise ValueError(error) from None
+
+
+def _inflated_zstd(data: bytes) -> tuple[bytes, bytes]:
+    import zstandard
+
+    stream, content = zstandard.ZstdDecompressor().decompressobj(), bytearray()
+    try:
+        # It takes no limit, so it is fed in pieces too small to swell far beyond ours.
+        for end in range(256, len(data) + 256, 256):
+            content += stream.decompress(data[end - 256 : end])
+            if stream.eof or len(content) > MOST_BYTES:
+                break
+    except zstandard.ZstdError as error:
+        raise ValueError(error) from None
+    whole, rest = _whole(bytes(content), stream)
+    return whole, rest + data[end:]
+
+
+def _whole(content: bytes, stream: Any) -> tuple[bytes, bytes]:
+    if not stream.eof:
+        raise ValueError("the stream is cut short, or too large")
+    return content, stream.unused_data
+
+
+def _deflated(stored: bytes, content: bytes) -> bytes:
+    if stored.startswith(_ZSTD):
+        import zstandard
+
+        return zstandard.ZstdCompressor(write_checksum=bool(stored[4] & 4)).compress(content)
+    if stored.startswith(_BZ2):
+        return bz2.compress(content, int(stored[3:4]))
+    if stored.startswith(_XZ):
+        return lzma.compress(content, check=stored[7], preset=0)
+    if stored.startswith(_GZIP):
+        level = {2: 9, 4: 1}.get(stored[8], 6)
+        return _gzip_header(stored) + zlib.compress(content, level, wbits=31)[10:]
+    return zlib.compress(content, (1, 5, 6, 9)[stored[1] >> 6], wbits=8 + (stored[0] >> 4))
+
+
+def _gzip_header(stored: bytes) -> bytes:
+    """RFC 1952: ten bytes, then an extra field, a name, a comment and a checksum, each if flagged."""
+    flags, end = stored[3], 10
+    if flags & 4:
+        end += 2 + int.from_bytes(stored[10:12], "little")
+    for text in (8, 16):
+        if flags & text:
+            end = stored.index(0, end) + 1
+    return stored[: end + (flags & 2)]
