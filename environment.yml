@@ -9,10 +9,18 @@ dependencies:
   - python=3.12
   - pip
   - make
+  - jupyterlab
+  - papermill
+  - pandas
+  - matplotlib
+  - nbval
+  # To try out a saver in a cell. Measuring uses each subject's own environment.
+  - langgraph
+  - pycryptodome
   - postgresql=18.6
   - pgvector=0.8.1
   - redis-server=8.8.0
   - mongodb=8.3.7
   - pip:
-      - -r requirements.lock
+      - langgraph-checkpoint-sqlite
       - -e .

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from amibench.analysis.views import comparison, verdicts
     from amibench.front.api import trial
     from amibench.front.explorer import explore
+    from amibench.front.measure import measure
     from amibench.method.editor import Editor, Record
     from amibench.method.rows import RowEditor
     from amibench.model.errors import BadInput, NotApplicable
@@ -44,6 +45,7 @@ __all__ = [
     "load",
     "load_coverage",
     "matrix",
+    "measure",
     "timeline",
     "trial",
     "verdicts",
@@ -52,6 +54,7 @@ __all__ = [
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {
     "front.api": ["trial"],
+    "front.measure": ["measure"],
     "render.coverage_map": ["coverage_map"],
     "analysis.coverage": ["load_coverage"],
     "method.editor": ["Editor", "Record"],

@@ -1,10 +1,9 @@
-"""One trial from a notebook cell."""
+"""One trial from a notebook cell, on a subject that stays warm."""
 
 import atexit
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from amibench.method import controls
@@ -13,14 +12,13 @@ from amibench.method.own_edit import RawTables, own_trial
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict, run_trial
 from amibench.model import EDITS, VARIANTS, A, B, Case, Result, Settings, Subject
-from amibench.model.catalog import is_local, is_range
+from amibench.model.catalog import is_local
 from amibench.model.errors import BadInput, ControlFailed, Fault, choose
 from amibench.render.display import Trial
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import Lock, resolve
 from amibench.sweep.fingerprint import file_hashes, fingerprint
-from amibench.sweep.params.document import from_python
-from amibench.sweep.params.plan import plan_of
+from amibench.sweep.params.plan import one_subject
 
 MOST_WARM = 6
 RECHECK_AFTER = 1.0  # seconds
@@ -40,24 +38,18 @@ def trial(
     the context `read` is read. `params` are the keys of a subject in a params file, and `timeout`,
     `memory` and `isolation`. The subject stays warm, so that the next trial on it is quick.
     """
-    given: dict[str, Any] = {
-        key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params
-    }
-    settings, subjects = plan_of(from_python({**given, "subjects": [{"store": store, **params}]}), Path.cwd())
-    if len(subjects) != 1 or any(map(is_range, subjects[0].packages.values())):
-        raise BadInput("a trial takes one value for each option and package; a sweep takes lists and ranges")
+    given = {key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params}
+    settings, subject = one_subject(given, {"store": store, **params})
     context = choose("context", str(read), (A, B))
     if callable(edit):
         if variant != "standard":
             raise BadInput("an edit of your own has no variants")
         case = Case("own", getattr(edit, "__name__", "edit"))
-        return _WARM.run(subjects[0], settings, case, lambda seeded: own_trial(seeded, case, edit, context))
+        return _WARM.run(subject, settings, case, lambda seeded: own_trial(seeded, case, edit, context))
     name = choose("edit", str(edit), EDITS)
     if context != A:
         raise BadInput(f"`read` is for an edit of your own; {name} says which context is read")
-    return trial_on(
-        subjects[0], settings, Case(name, choose(f"variant of {name}", str(variant), VARIANTS[name]))
-    )
+    return trial_on(subject, settings, Case(name, choose(f"variant of {name}", str(variant), VARIANTS[name])))
 
 
 def trial_on(subject: Subject, settings: Settings, case: Case) -> Trial:

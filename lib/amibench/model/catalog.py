@@ -30,7 +30,7 @@ class Store:
     title: str = ""
     role: str = "custom"  # framework, product, or control (a calibration instrument)
     protects: str = ""  # what its makers say that it protects
-    packages: list[str] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)  # the main one first
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
     server: str | None = None

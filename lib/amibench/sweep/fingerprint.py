@@ -10,9 +10,12 @@ from pathlib import Path
 from amibench.model import Settings, Subject, canonical
 from amibench.model.catalog import store_of
 from amibench.model.files import sha256, source_hash
-from amibench.model.paths import PACKAGE, TEMPLATE
+from amibench.model.paths import PACKAGE
 from amibench.runtime.environments.locks import Lock
 from amibench.storage import servers
+
+# Charts, tables and commands come after the results, so a change to them leaves those valid.
+MEASURING = ("model", "runtime", "storage", "method", "stores", "sweep")
 
 
 def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
@@ -35,4 +38,4 @@ def file_hashes(subject: Subject, files: list[str]) -> dict[str, str]:
 
 @cache
 def _own_code() -> str:
-    return sha256(source_hash(PACKAGE), source_hash(TEMPLATE))
+    return sha256(*(source_hash(PACKAGE / room) for room in MEASURING))

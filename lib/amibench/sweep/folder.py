@@ -20,12 +20,22 @@ from amibench.model import FORMAT, Settings, Subject
 from amibench.model.errors import BadInput
 from amibench.model.files import replacing, sha256, source_hash, write_json
 from amibench.model.results import MANIFEST, RESULTS, read_manifest
+from amibench.sweep.repeat import REPEAT, write_repeat_params
 
 OURS = (
-    *(MANIFEST, RESULTS, "subjects", "repeat.yaml", "verdicts.csv", "comparison.csv", "controls.csv"),
+    *(
+        MANIFEST,
+        RESULTS,
+        f"{RESULTS}.gz",
+        "subjects",
+        REPEAT,
+        "verdicts.csv",
+        "comparison.csv",
+        "controls.csv",
+    ),
     *("matrix.png", "matrix.svg", "variants.png", "summary.md", "report.html"),
 )
-RECORD = "subject.json"
+RECORD, PRIVATE = "subject.json", ".amibench"
 
 
 class RunFolder:
@@ -58,9 +68,23 @@ class RunFolder:
                 return record
         return None
 
-    def save(self, subject: Subject, files: list[Path], **facts: Any) -> dict[str, Any]:
+    def workspace(self, subject: Subject) -> Path:
+        """Where a subject's files are made. It is as deep as its place, so relative paths hold in both."""
+        return self.root / PRIVATE / self.place(subject).name
+
+    @contextmanager
+    def working_on(self, subject: Subject) -> Iterator[None]:
+        self.workspace(subject).mkdir()
+        try:
+            yield
+        finally:
+            shutil.rmtree(self.workspace(subject), ignore_errors=True)
+
+    def save(self, subject: Subject, facts: dict[str, Any]) -> dict[str, Any]:
+        """Keep the files in the subject's workspace."""
         place = self.place(subject)
         place.mkdir(parents=True, exist_ok=True)
+        files = [file for file in sorted(self.workspace(subject).glob("[!.]*")) if file.is_file()]
         outdated = set(_files_of(place)) - {file.name for file in files}
         for file in files:
             with replacing(place / file.name) as draft:
@@ -75,6 +99,10 @@ class RunFolder:
         for name in outdated:
             (place / name).unlink(missing_ok=True)
         return record
+
+    def finish(self, subjects: list[Subject], records: list[dict[str, Any]]) -> None:
+        write_repeat_params(self.root, self.settings, subjects, records)
+        self.publish(records, complete=True)
 
     def publish(self, finished: list[dict[str, Any]], *, complete: bool) -> None:
         """Until the run is complete, an earlier run's subjects stay where this one has not replaced them."""
@@ -95,6 +123,7 @@ class RunFolder:
             for record in finished + kept:
                 with (self.root / record["folder"] / RESULTS).open("rb") as part:
                     shutil.copyfileobj(part, lines)
+        (self.root / f"{RESULTS}.gz").unlink(missing_ok=True)
         if complete:
             self._write_manifest(finished, complete=True)
             for record in earlier:
@@ -120,13 +149,15 @@ class RunFolder:
 def locked(root: Path) -> Iterator[None]:
     """Make the folder, and keep other commands from writing to it meanwhile."""
     try:
-        (root / ".amibench").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(root / ".amibench" / "lock").acquire(timeout=0)
+        (root / PRIVATE).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(root / PRIVATE / "lock").acquire(timeout=0)
     except Timeout:
         raise BadInput(f"another amibench is writing to {root}; choose another folder with --out") from None
     except OSError as error:
         raise BadInput(f"cannot write to {root}: {error.strerror}") from None
     with lock:
+        for leftover in (root / PRIVATE).glob("*/"):  # of a killed run
+            shutil.rmtree(leftover, ignore_errors=True)
         yield
 
 

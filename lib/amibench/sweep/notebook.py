@@ -16,6 +16,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 
 from amibench.model.files import write_text
+from amibench.model.paths import cache
 from amibench.runtime.workers.kept import scratch_folder
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -24,7 +25,7 @@ for _name in ("papermill", "traitlets"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
-def execute(source: Path, target: Path, cwd: Path, parameters: dict[str, str] | None = None) -> None:
+def execute(source: Path, target: Path, cwd: Path, parameters: dict[str, Any] | None = None) -> None:
     with scratch_folder() as scratch:
         executed = papermill.execute_notebook(
             source,
@@ -64,7 +65,7 @@ def _manager(scratch: Path, cwd: Path) -> type[AsyncKernelManager]:
 
         async def start_kernel(self, **launch: Any) -> None:  # type: ignore[override]
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            environment = {**os.environ, "IPYTHONDIR": str(scratch)}
+            environment = {**os.environ, "IPYTHONDIR": str(scratch), "AMIBENCH_CACHE": str(cache())}
             await super().start_kernel(**{**launch, **quiet, "cwd": str(cwd), "env": environment})
 
     return Manager

@@ -31,7 +31,9 @@ def progress(trials_each: int) -> Iterator[Callable[[list[SubjectRun]], None]]:
             if run.record:
                 told.add(run)
                 bars.remove_task(tasks.pop(run))
-                console.print(f"[{len(told)}/{len(runs)}] {run.stage}: {run.subject.label}")
+                console.print(
+                    f"[{len(told)}/{len(runs)}] {'reused' if run.reused else 'done'}: {run.subject.label}"
+                )
         bars.refresh()
 
     with Progress(

@@ -1,4 +1,4 @@
-"""repeat.yaml: the params that run a sweep again from its own locks."""
+"""From subjects back to params: repeat.yaml runs a sweep again from its own locks."""
 
 import os
 from dataclasses import asdict
@@ -7,46 +7,55 @@ from typing import Any
 
 import yaml
 
-from amibench.model import Subject
+from amibench.model import Settings, Subject
 from amibench.model.catalog import is_local, is_range, store_of
 from amibench.model.files import write_text
 from amibench.runtime.environments.locks import LOCK_NAME, read_lock
-from amibench.sweep.folder import RunFolder
 
 REPEAT = "repeat.yaml"
 HEADING = "# Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER\n"
 
 
-def write_repeat_params(folder: RunFolder, subjects: list[Subject], records: list[dict[str, Any]]) -> None:
-    entries = [
-        _entry(folder.root, subject, record) for subject, record in zip(subjects, records, strict=True)
-    ]
-    params = {**asdict(folder.settings), "edits": list(folder.settings.edits), "subjects": entries}
+def write_repeat_params(
+    root: Path, settings: Settings, subjects: list[Subject], records: list[dict[str, Any]]
+) -> None:
+    entries = []
+    for subject, record in zip(subjects, records, strict=True):
+        entry = entry_of(subject, root)
+        if LOCK_NAME in record["files"]:  # else it did not resolve, and a repeat asks the same again
+            entry |= pinned(subject, root, f"{record['folder']}/{LOCK_NAME}", record["packages"])
+        entries.append(entry)
+    params = {**asdict(settings), "edits": list(settings.edits), "subjects": entries}
     written = yaml.safe_dump(params, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
-    write_text(folder.root / REPEAT, HEADING + written)
+    write_text(root / REPEAT, HEADING + written)
 
 
-def _entry(root: Path, subject: Subject, record: dict[str, Any]) -> dict[str, Any]:
+def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
+    """The subject's keys in a params file that lies in `root`."""
+
     def rebased(typed: str) -> str:
         return "./" + os.path.relpath(subject.path(typed), root.resolve())
 
-    store = store_of(subject)
-    entry = {
+    store, name = store_of(subject), subject.label
+    for package, asked in subject.packages.items():
+        if is_range(asked):  # a range adds itself to the name
+            name = name.replace(f" {package}{asked}", "")
+    entry = {"name": name, "store": store.name if store.bundled else rebased(store.name), **subject.options}
+    for key, (file, function) in store.functions(subject.options).items():
+        entry[key] = f"{rebased(file)}:{function}"
+    if subject.lock:
+        entry["lock"] = rebased(subject.lock)
+    if subject.packages:
+        entry["packages"] = {key: rebased(at) if is_local(at) else at for key, at in subject.packages.items()}
+    return entry
+
+
+def pinned(subject: Subject, root: Path, lock: str, installed: dict[str, str]) -> dict[str, Any]:
+    """The keys that hold a subject to a saved lock."""
+    versions = {**dict(read_lock(root / lock).pins), **installed}
+    packages = {name: versions[name] for name in subject.packages if name in versions}
+    return {
         "name": subject.label,
-        "store": store.name if store.bundled else rebased(store.name),
-        **subject.options,
+        "lock": lock,
+        **({"packages": packages or None} if subject.packages else {}),
     }
-    entry |= {
-        key: f"{rebased(file)}:{name}" for key, (file, name) in store.functions(subject.options).items()
-    }
-    if LOCK_NAME in record["files"]:
-        entry["lock"] = f"{record['folder']}/{LOCK_NAME}"
-        versions = {**dict(read_lock(root / entry["lock"]).pins), **record["packages"]}
-        packages = {name: versions[name] for name in subject.packages if name in versions}
-    else:  # it did not resolve, so a repeat asks the same again
-        entry |= {"lock": rebased(subject.lock)} if subject.lock else {}
-        packages = {name: rebased(v) if is_local(v) else v for name, v in subject.packages.items()}
-        for name, asked in packages.items():
-            if is_range(asked):  # a range adds itself to the name
-                entry["name"] = entry["name"].replace(f" {name}{asked}", "")
-    return {**entry, "packages": packages} if packages else entry

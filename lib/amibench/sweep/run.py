@@ -11,7 +11,6 @@ import psutil
 
 from amibench.model import Subject
 from amibench.sweep.folder import RunFolder
-from amibench.sweep.repeat import write_repeat_params
 from amibench.sweep.subject import SubjectRun
 
 MEMORY_PER_JOB = 1 << 30  # a kernel, a worker with its library, and perhaps a server
@@ -55,9 +54,7 @@ def sweep(
             folder.publish(finished, complete=False)
         raise
     pool.shutdown()
-    records = [run.record for run in runs if run.record]
-    write_repeat_params(folder, subjects, records)
-    folder.publish(records, complete=True)
+    folder.finish(subjects, [run.record for run in runs])
 
 
 def _end_processes(pending: Iterable[Future[None]]) -> None:

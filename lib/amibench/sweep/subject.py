@@ -2,104 +2,102 @@
 
 import json
 import threading
-import time
+from concurrent.futures import CancelledError
 from contextlib import suppress
-from pathlib import Path
+from itertools import product, zip_longest
 from typing import Any
 
-from amibench.model import Subject
-from amibench.model.errors import Fault, NoVerdict
+from amibench.model import Settings, Subject
+from amibench.model.catalog import is_local, is_range
+from amibench.model.errors import Fault
 from amibench.model.paths import TEMPLATE
-from amibench.model.results import RESULTS, read_results
+from amibench.model.results import read_manifest, read_results
 from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import LOCK_NAME, Lock, resolve
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.environments.locks import LOCK_NAME, Lock, read_lock
 from amibench.sweep import notebook
-from amibench.sweep.fingerprint import file_hashes, fingerprint
-from amibench.sweep.folder import RunFolder
-from amibench.sweep.job import JOB, OUTCOME, PROGRESS, Job
+from amibench.sweep.fingerprint import file_hashes
+from amibench.sweep.folder import RECORD, RunFolder
+from amibench.sweep.measurement import PROGRESS, Lines, Measurement
+from amibench.sweep.params.subjects import LONGEST_NAME
+from amibench.sweep.repeat import entry_of, pinned
+from amibench.sweep.template import parameters_of
 
-NOTEBOOK = "subject.ipynb"
+NOTEBOOK, OUT = "subject.ipynb", "measured"
 FINAL = {"scored", "not_applicable"}  # any other status may pass, so it is tried again
 
 
-class SubjectRun:
+class SubjectRun(Measurement):
     def __init__(
         self, subject: Subject, folder: RunFolder, stopping: threading.Event, *, fresh: bool
     ) -> None:
-        self.subject, self.folder, self.stopping, self.fresh = subject, folder, stopping, fresh
-        self.stage, self._started = "waiting", 0.0
-        self.record: dict[str, Any] | None = None
-        self._progress: Path | None = None
+        super().__init__(subject, folder)
+        self.stopping, self.fresh, self.stage, self.reused = stopping, fresh, "waiting", False
 
     @property
     def trials_done(self) -> int:
         with suppress(OSError):
-            return self._progress.stat().st_size if self._progress else 0
+            return sum(file.stat().st_size for file in self.work.rglob(PROGRESS))
         return 0
 
     def run(self) -> None:
-        self.stage, self._started = "installing", time.time()
-        lock, key, failure = None, None, None
-        try:
-            lock = resolve(self.subject)
-            key = fingerprint(self.subject, self.folder.settings, lock)
-        except Exception as error:
-            failure = error
-        if key and not self.fresh and (saved := self._reusable(key)):
-            self.record, self.stage = saved, "reused"
-            return
-        with scratch_folder() as scratch:
-            job = Job(self.subject, self.folder.settings, folder=scratch)
-            if lock and not failure:
-                failure = self._measure(job, scratch, lock)
-            if failure and self.stopping.is_set():
-                return  # the interruption is not the subject's result
-            if failure:
-                job.give_up(failure)
-            self.record, self.stage = self._save(scratch, lock, key), "done"
+        self.stage = "installing"
+        super().run()
 
-    def _reusable(self, key: str) -> dict[str, Any] | None:
-        saved = self.folder.saved(self.subject)
-        if not saved or saved["fingerprint"] != key or not set(saved["statuses"]) <= FINAL:
-            return None
-        return saved if file_hashes(self.subject, list(saved["own_files"])) == saved["own_files"] else None
+    def reuse(self) -> bool:
+        saved = None if self.fresh else self.folder.saved(self.subject)
+        if (
+            saved
+            and saved["fingerprint"] == self.facts["fingerprint"]
+            and set(saved["statuses"]) <= FINAL
+            and file_hashes(self.subject, list(saved["own_files"])) == saved["own_files"]
+        ):
+            self.reused, self.record = True, saved
+        return self.reused
 
-    def _measure(self, job: Job, scratch: Path, lock: Lock) -> Exception | None:
+    def results(self, lock: Lock) -> Lines:
+        interpreter(lock)
+        self.stage, asked = "measuring", self._entry()
         try:
-            job.python = str(interpreter(lock))
-            job.write()
-            self.stage, self._progress = "measuring", scratch / PROGRESS
-            notebook.execute(TEMPLATE, scratch / NOTEBOOK, scratch, {"job_file": JOB})
-        except NoVerdict as error:
-            return error
+            parameters = parameters_of(asked, self.settings, OUT)
+            notebook.execute(TEMPLATE, self.work / NOTEBOOK, self.work, parameters)
         except Exception as error:
             last_line = str(error).strip().rpartition("\n")[2]
-            return Fault(f"the subject's notebook failed: {type(error).__name__}: {last_line}")
-        # papermill only warns where it could not set the parameter.
-        return None if (scratch / OUTCOME).exists() else Fault("the subject's notebook gave no results")
+            raise Fault(f"the subject's notebook failed: {type(error).__name__}: {last_line}") from None
+        self._adopt(lock)
+        options = {key: asked[key] for key in self.subject.options}
+        planned = product(range(1, self.settings.repeats + 1), self.settings.cases)
+        for line, trial in zip_longest(read_results(self.work / OUT), planned):
+            if not line or trial != (line["repeat"], (line["edit"], line["variant"])):
+                raise Fault("the subject's notebook ran other trials than it was given")
+            if (line["store"], line["options"]) != (asked["store"], options):
+                raise Fault(
+                    f"the subject's notebook measured another subject: {line['store']} {line['options']}"
+                )
+            # The notebook spells paths from its own folder; results keep them as the user typed them.
+            typed = {key: getattr(self.subject, key) for key in ("name", "store", "options")}
+            yield line | typed | {"subject": self.subject.label}
 
-    def _save(self, scratch: Path, lock: Lock | None, key: str | None) -> dict[str, Any]:
-        outcome = json.loads((scratch / OUTCOME).read_text())
-        statuses: set[str] = set()
-        packages: dict[str, str] = {}
-        for result in read_results(scratch):
-            statuses.add(result["status"])
-            packages |= result["packages"]
-        if lock:
-            with suppress(OSError):  # a wheel that the lock names may be what was missing
-                lock.save(scratch)
-        files = [scratch / RESULTS, scratch / NOTEBOOK, scratch / LOCK_NAME, *scratch.glob("*.whl")]
-        own = [self.subject.path(file) for file in outcome["own_files"]]
-        if any(not file.exists() or file.stat().st_ctime > self._started for file in own):
-            key = None  # edited meanwhile: its hash is not that of the code that was measured
-        return self.folder.save(
-            self.subject,
-            [file for file in files if file.exists()],
-            fingerprint=key,
-            statuses=sorted(statuses),
-            packages=packages,
-            controls=outcome["controls"],
-            reach=outcome["reach"],
-            own_files=file_hashes(self.subject, outcome["own_files"]),
-        )
+    def failures(self, error: Exception) -> Lines:
+        if self.stopping.is_set():
+            raise CancelledError  # the interruption is not the subject's result
+        return super().failures(error)
+
+    def _entry(self) -> dict[str, Any]:
+        """It names no file where it need not, so that the executed copy runs again from any folder."""
+        entry, asked = entry_of(self.subject, self.work), self.subject.packages
+        if self.subject.lock or any(is_local(at) or is_range(at) or at == "latest" for at in asked.values()):
+            entry |= pinned(self.subject, self.work, LOCK_NAME, {})
+        return entry | {"name": entry["name"][:LONGEST_NAME]}
+
+    def _adopt(self, lock: Lock) -> None:
+        """Take over what the notebook found, if it kept to the packages and settings that it was given."""
+        manifest = read_manifest(self.work / OUT)
+        if not manifest.get("complete"):
+            raise Fault("the subject's notebook gave no results")
+        place = self.work / OUT / manifest["subjects"][0]["folder"]
+        settings = Settings(**manifest["settings"] | {"edits": tuple(manifest["settings"]["edits"])})
+        if settings != self.settings or read_lock(place / LOCK_NAME).key != lock.key:
+            raise Fault("the subject's notebook measured another subject: its packages or settings differ")
+        record = json.loads((place / RECORD).read_text())
+        own = [str((self.work / file).resolve()) for file in record["own_files"]]
+        self.facts |= {"controls": record["controls"], "reach": record["reach"], "own_files": own}

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amibench.model import EDITS, Settings, Subject
+from amibench.model.catalog import is_range
+from amibench.model.errors import BadInput
 from amibench.sweep.params import values
-from amibench.sweep.params.document import Node, read_document
+from amibench.sweep.params.document import Node, from_python, read_document
 from amibench.sweep.params.subjects import MOST_SUBJECTS, subjects_of
 
 MOST_REPEATS = 100
@@ -27,6 +29,14 @@ def plan_of(document: Node, base: Path) -> Plan:
     if "subjects" not in given:
         raise document.refuse("no `subjects:` are listed; the least is `subjects: [langgraph-sqlite]`")
     return Plan(_settings(given), _subjects(given["subjects"], base))
+
+
+def one_subject(settings: dict[str, Any], entry: dict[str, Any]) -> tuple[Settings, Subject]:
+    """From the arguments of a call, by the same rules as a file."""
+    plan = plan_of(from_python({**settings, "subjects": [entry]}), Path.cwd())
+    if len(plan.subjects) != 1 or any(map(is_range, plan.subjects[0].packages.values())):
+        raise BadInput("this takes one value for each option and package; a sweep takes lists and ranges")
+    return plan.settings, plan.subjects[0]
 
 
 def _settings(given: dict[str, Node]) -> Settings:

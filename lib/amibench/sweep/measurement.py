@@ -1,0 +1,80 @@
+"""Every trial of one subject, saved into a run's folder."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from amibench.method.measure import run_repeat
+from amibench.method.seeded import SeededStore
+from amibench.method.trial import no_verdict
+from amibench.model import Subject
+from amibench.model.results import RESULTS
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import Lock, resolve
+from amibench.sweep.fingerprint import file_hashes, fingerprint
+from amibench.sweep.folder import RunFolder
+
+Lines = Iterator[dict[str, Any]]
+PROGRESS = ".progress"  # a byte for each finished trial, for another process to count
+
+
+class Measurement:
+    """Measures in this process. Whatever goes wrong, each planned trial gets its line."""
+
+    def __init__(self, subject: Subject, folder: RunFolder) -> None:
+        self.subject, self.folder, self.settings = subject, folder, folder.settings
+        self.work = folder.workspace(subject)
+        self.record: dict[str, Any] = {}  # subject.json, once it is saved
+        self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
+
+    def run(self) -> None:
+        started = time.time()
+        with self.folder.working_on(self.subject):
+            try:
+                lock = resolve(self.subject)
+                lock.save(self.work)
+                self.facts["fingerprint"] = fingerprint(self.subject, self.settings, lock)
+                if self.reuse():
+                    return
+                self._write(self.results(lock))
+            except Exception as error:
+                self._write(self.failures(error))
+            own = self.facts["own_files"]
+            if any(not file.exists() or file.stat().st_ctime > started for file in map(Path, own)):
+                self.facts["fingerprint"] = None  # edited meanwhile: not the code that was measured
+            self.facts["own_files"] = file_hashes(self.subject, own)
+            self.record = self.folder.save(self.subject, self.facts)
+
+    def reuse(self) -> bool:
+        return False
+
+    def results(self, lock: Lock) -> Lines:
+        with SeededStore(self.subject, self.settings, interpreter(lock)) as store:
+            for repeat in range(1, self.settings.repeats + 1):
+                results, controls = run_repeat(store, self.settings.cases, repeat, self._tick)
+                self.facts["controls"].append(controls)
+                yield from map(vars, results)
+            own = [str(self.subject.path(file)) for file in sorted(store.worker.own_files)]
+            self.facts |= {"reach": store.reach, "own_files": own}
+
+    def failures(self, error: Exception) -> Lines:
+        self.facts["controls"] = [dict.fromkeys(("C1", "C2", "C3"), "not run")] * self.settings.repeats
+        for repeat in range(1, self.settings.repeats + 1):
+            for case in self.settings.cases:
+                yield vars(no_verdict(self.subject, case, repeat, error, None))
+
+    def _write(self, lines: Lines) -> None:
+        statuses, packages = set(), {}
+        with (self.work / RESULTS).open("w") as file:
+            for line in lines:
+                file.write(json.dumps(line, allow_nan=False) + "\n")
+                statuses.add(line["status"])
+                packages |= line["packages"]
+        self.facts |= {"statuses": sorted(statuses), "packages": packages}
+
+    def _tick(self) -> None:
+        with suppress(OSError), (self.work / PROGRESS).open("ab") as progress:
+            progress.write(b".")
