@@ -6,7 +6,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -n auto --dist loadscope
 
-.PHONY: run test test-all lint lab servers recheck bench reference notebooks lock
+.PHONY: run test test-all lint lab servers recheck bench reference light notebooks lock
 
 run: $(READY)
 	$(BIN)/amibench sweep "$(PARAMS)" --out "$(OUT)"
@@ -22,6 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # In a container the only user is often root.
 lab: $(READY)
@@ -48,15 +49,23 @@ bench: $(READY)
 reference: $(READY)
 	$(BIN)/amibench sweep params/draft.yaml --out outputs/reference
 	for name in calibration langgraph versions; do \
-		$(BIN)/amibench sweep params/$$name.yaml --out outputs/reference/$$name || exit; done
-	$(BIN)/amibench coverage params/coverage.yaml --out outputs/reference/coverage
-	$(MAKE) notebooks
+		$(BIN)/amibench sweep params/$$name.yaml --out outputs/whole/$$name || exit; done
+	$(BIN)/amibench coverage params/coverage.yaml --out outputs/whole/coverage
+	$(MAKE) light notebooks
+
+# Of each run in outputs/whole, only what cannot be rebuilt is committed: results, locks and manifest.
+light:
+	set -e; for run in $(notdir $(wildcard outputs/whole/*)); do \
+		from=outputs/whole/$$run; to=outputs/reference/$$run; rm -rf $$to; mkdir $$to; \
+		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock; ls *.jsonl) \
+			| tar cf - -C $$from -T - | tar xf - -C $$to; \
+		if [ -f $$to/results.jsonl ]; then gzip -9n $$to/results.jsonl; fi; done
 
 notebooks: $(READY)
 	$(BIN)/python -m amibench.sweep.notebook notebooks/*.ipynb
 
 lock: $(READY)
-	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --extra lab --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
 	$(BIN)/python -m amibench.runtime.environments.pin
 

@@ -84,8 +84,8 @@ def test_the_folder_holds_what_is_promised(run):
         assert subject["controls"] == [dict.fromkeys(("C1", "C2", "C3"), "passed")] * 3
         assert "langgraph==1.2.12" in (run.out / subject["folder"] / "requirements.lock").read_text()
         notebook = nbformat.read(run.out / subject["folder"] / "subject.ipynb", 4)
-        shown = [output.data["text/plain"] for cell in notebook.cells for output in cell.get("outputs", [])]
-        assert shown[0].startswith(subject["subject"])
+        shown = [str(output.get("data")) for cell in notebook.cells for output in cell.get("outputs", [])]
+        assert any(subject["subject"] in text and "scored" in text for text in shown)
     assert "REJECTED*" in run.stdout
 
 

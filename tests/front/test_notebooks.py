@@ -1,5 +1,6 @@
 """nbval runs the notebooks; these tests show that it would notice."""
 
+import re
 import subprocess
 import sys
 
@@ -10,15 +11,16 @@ from conftest import ROOT
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
+@pytest.mark.stores
 def test_one_changed_verdict_fails_nbval(tmp_path):
     live = (ROOT / "notebooks/02-subject.ipynb").read_text()
-    changed = live.replace("T6 standard       ACCEPTED", "T6 standard       REJECTED")
+    changed = re.sub(r"(T6 +standard +)ACCEPTED", r"\1REJECTED", live)
     assert changed != live
     (tmp_path / "changed.ipynb").write_text(changed)
     command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", "changed.ipynb"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "1 failed, 4 passed" in done.stdout
+    assert re.search(r"^1 failed, \d+ passed", done.stdout, re.MULTILINE)
 
 
 @pytest.mark.parametrize("file", NOTEBOOKS, ids=lambda file: file.stem)

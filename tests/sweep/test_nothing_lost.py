@@ -82,23 +82,25 @@ def test_a_result_is_reused_only_while_nothing_behind_it_changed(sweep, tmp_path
     assert stages(sweep(notes.params(["same"], repeats=2), folder=tmp_path)) == {"same": "done"}
 
 
-def test_the_fingerprint_covers_the_factory_the_packages_and_amibench_itself(tmp_path, monkeypatch):
+def test_the_fingerprint_covers_the_factory_the_packages_and_the_method_but_no_chart(tmp_path, monkeypatch):
     from amibench.model import Settings, Subject
     from amibench.runtime.environments.locks import Lock
     from amibench.sweep import fingerprint
 
     subject = Subject("langgraph-sqlite", {"factory": "saver.py:make"}, "mine", base=str(tmp_path))
     package = tmp_path / "package"
-    package.mkdir()
+    for room in ("method", "render"):
+        (package / room).mkdir(parents=True)
     monkeypatch.setattr(fingerprint, "PACKAGE", package)
 
-    def taken(factory="a", lock="x==1", own="a"):
+    def taken(factory="a", lock="x==1", own="a", chart="a"):
         (tmp_path / "saver.py").write_text(factory)
-        (package / "verdict.py").write_text(own)
+        (package / "method/verdict.py").write_text(own)
+        (package / "render/charts.py").write_text(chart)
         fingerprint._own_code.cache_clear()
         return fingerprint.fingerprint(subject, Settings(), Lock(lock))
 
-    prints = [taken(), taken(), taken(factory="b"), taken(lock="x==2"), taken(own="b")]
+    prints = [taken(), taken(chart="b"), taken(factory="b"), taken(lock="x==2"), taken(own="b")]
     fingerprint._own_code.cache_clear()
     assert prints[0] == prints[1]
     assert len(set(prints)) == 4

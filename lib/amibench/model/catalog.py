@@ -10,6 +10,8 @@ from amibench.model import Subject
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import LOCKS, PACKAGE
 
+MOST_SUBJECTS = 500  # in one plan
+
 
 @dataclass(frozen=True)
 class Option:

@@ -85,8 +85,11 @@ class SubjectRun(Measurement):
     def _entry(self) -> dict[str, Any]:
         """It names no file where it need not, so that the executed copy runs again from any folder."""
         entry, asked = entry_of(self.subject, self.work), self.subject.packages
-        if self.subject.lock or any(is_local(at) or is_range(at) or at == "latest" for at in asked.values()):
-            entry |= pinned(self.subject, self.work, LOCK_NAME, {})
+        held = pinned(self.subject, self.work, LOCK_NAME, {})
+        if self.subject.lock or any(map(is_local, asked.values())):
+            entry |= held
+        elif any(at == "latest" or is_range(at) for at in asked.values()):
+            entry["packages"] = held["packages"]
         return entry | {"name": entry["name"][:LONGEST_NAME]}
 
     def _adopt(self, lock: Lock) -> None:

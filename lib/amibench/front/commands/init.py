@@ -12,11 +12,11 @@ LAID_OUT = (
     "notebooks/*.ipynb",
     "params/*.yaml",
     "params/*.csv",
-    "outputs/reference/*.jsonl",
-    "outputs/reference/*/*.jsonl",
+    "outputs/reference/*.jsonl*",
+    "outputs/reference/*/*.jsonl*",
     "outputs/reference/**/run.json",
-    "outputs/reference/repeat.yaml",
-    "outputs/reference/subjects/*/requirements.lock",
+    "outputs/reference/**/repeat.yaml",
+    "outputs/reference/**/requirements.lock",
 )
 
 

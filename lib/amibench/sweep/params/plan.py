@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amibench.model import EDITS, Settings, Subject
-from amibench.model.catalog import is_range
+from amibench.model.catalog import MOST_SUBJECTS, is_range
 from amibench.model.errors import BadInput
 from amibench.sweep.params import values
 from amibench.sweep.params.document import Node, from_python, read_document
-from amibench.sweep.params.subjects import MOST_SUBJECTS, subjects_of
+from amibench.sweep.params.subjects import subjects_of
 
 MOST_REPEATS = 100
 SETTINGS = ("repeats", "edits", "variants", "timeout", "memory", "isolation")

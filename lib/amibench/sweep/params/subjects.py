@@ -12,12 +12,20 @@ from packaging.utils import InvalidName, InvalidWheelFilename, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from amibench.model import Subject
-from amibench.model.catalog import Option, Store, bundled_stores, is_local, is_path, is_range, store_of
+from amibench.model.catalog import (
+    MOST_SUBJECTS,
+    Option,
+    Store,
+    bundled_stores,
+    is_local,
+    is_path,
+    is_range,
+    store_of,
+)
 from amibench.model.errors import BadInput
 from amibench.sweep.params import values
 from amibench.sweep.params.document import Node
 
-MOST_SUBJECTS = 500
 LONGEST_NAME = 300
 KEYS = ("store", "name", "packages", "lock")
 

@@ -1,0 +1,4 @@
+subjects:
+  - store: langgraph-sqlite
+    name: mine
+    factory: my_saver.py:make

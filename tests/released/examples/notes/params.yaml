@@ -1,0 +1,4 @@
+subjects:
+  - store: ./
+    name: notes
+    checksum: [none, sha256]

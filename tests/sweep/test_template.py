@@ -1,0 +1,113 @@
+"""The template notebook and `measure`: the subject that is asked for is the one that is measured."""
+
+import json
+import subprocess
+import sys
+import threading
+from dataclasses import asdict
+
+import notes
+import pytest
+from conftest import ROOT
+
+import amibench
+from amibench.model.results import read_results
+from amibench.sweep import notebook
+from amibench.sweep.folder import RunFolder
+from amibench.sweep.params.plan import one_subject
+from amibench.sweep.subject import SubjectRun
+from amibench.sweep.template import PARAMETERS, arguments_of
+
+SAVER = "langgraph-checkpoint-sqlite"
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    toml = '[options.size]\nchoices = ["small", "large"]\ndefault = "small"'
+    for name, text in {**notes.store("mine"), "mine/store.toml": toml}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return "./mine"
+
+
+def papermill(source, *arguments, cwd):
+    command = [sys.executable, "-m", "papermill", source, "out.ipynb", *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.mark.stores
+def test_papermill_measures_the_subject_that_it_names(tmp_path):
+    named = ["-p", "store", "langgraph-sqlite", "-p", "serializer", "encrypted", "-p", "version", "3.0.3"]
+    done = papermill(ROOT / "notebooks/02-subject.ipynb", *named, "-p", "out", "run", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    frame = amibench.load(tmp_path / "run")
+    assert {packages[SAVER] for packages in frame["packages"]} == {"3.0.3"}
+    assert amibench.verdicts(frame)["T1"].tolist() == ["REJECTED"]
+    assert f"{SAVER} 3.0.3" in (tmp_path / "out.ipynb").read_text()
+
+    misspelt = papermill(ROOT / "notebooks/02-subject.ipynb", "-p", "serialiser", "plain", cwd=tmp_path)
+    assert (misspelt.returncode, "did you mean 'serializer'" in misspelt.stderr) == (1, True)
+
+
+@pytest.mark.stores
+def test_an_executed_copy_runs_again(sweep):
+    run = sweep(notes.params(["mine"]), files=notes.store("mine"))
+    (place,) = (run.out / "subjects").iterdir()
+    assert papermill("subject.ipynb", cwd=place).returncode == 0
+    assert amibench.verdicts(amibench.load(place / "measured")).loc["mine", "T1"] == "ACCEPTED"
+
+
+def test_measure_returns_the_frame_of_the_folder_that_it_writes(store, tmp_path):
+    frame = amibench.measure(
+        store, options="{size: large}", edits="T2", variants="standard", repeats=2, out="run"
+    )
+    assert frame[["size", "repeat", "verdict"]].values.tolist() == [
+        ["large", 1, "ACCEPTED"],
+        ["large", 2, "ACCEPTED"],
+    ]
+    assert frame.equals(amibench.load(tmp_path / "run"))
+
+
+@pytest.mark.parametrize("asked", [{"version": 3.1}, {"version": 3}, {"packages": {SAVER: 3.1}}])
+def test_a_version_that_became_a_number_is_refused(asked):
+    with pytest.raises(amibench.BadInput, match="is a number"):
+        amibench.measure("langgraph-sqlite", **asked)
+
+
+@pytest.mark.parametrize("name", ["serialiser", "Store"])
+def test_an_unknown_parameter_is_refused(name):
+    with pytest.raises(amibench.BadInput, match=f"unknown parameter '{name}'"):
+        arguments_of({"In": [f"# Parameters\n{name} = 1\n"], **dict.fromkeys(PARAMETERS)})
+
+
+def test_a_job_file_still_names_the_subject(store, tmp_path):
+    settings, subject = one_subject({"edits": "T4"}, {"store": store, "size": "large"})
+    (tmp_path / "job.json").write_text(json.dumps({"subject": asdict(subject), "settings": asdict(settings)}))
+    amibench.measure(**arguments_of({"In": [], **dict.fromkeys(PARAMETERS), "job_file": "job.json"}))
+    assert [(line["edit"], line["options"]) for line in read_results(tmp_path)] == [("T4", {"size": "large"})]
+
+
+@pytest.mark.parametrize(
+    ("changed", "reason"),
+    [
+        ({}, None),
+        ({"options": {"size": "large"}}, "measured another subject"),
+        ({"edits": "T3"}, "measured another subject"),
+        ({"out": None}, "gave no results"),
+    ],
+)
+def test_a_sweep_refuses_what_a_changed_template_measures(store, tmp_path, monkeypatch, changed, reason):
+    def template(source, target, cwd, parameters):
+        with monkeypatch.context() as kernel:
+            kernel.chdir(cwd)
+            amibench.measure(**parameters | changed)
+
+    monkeypatch.setattr(notebook, "execute", template)
+    settings, subject = one_subject({"edits": "T4"}, {"store": store})
+    with RunFolder.claimed(tmp_path / "run", settings) as folder:
+        SubjectRun(subject, folder, threading.Event(), fresh=True).run()
+    (line,) = read_results(folder.place(subject))
+    assert (line["store"], line["options"], line["edit"]) == (store, {"size": "small"}, "T4")
+    assert line["verdict"] == (None if reason else "ACCEPTED")
+    assert reason is None or reason in line["reason"]
