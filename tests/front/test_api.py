@@ -7,7 +7,7 @@ from textwrap import dedent
 import pytest
 
 import amibench
-from amibench.front import api
+from amibench.sweep import warm
 
 STORE = "langgraph-sqlite"
 DRIVER = """
@@ -109,7 +109,7 @@ def test_a_warm_subject_does_not_survive_a_change_to_its_store_folder(store):
 def test_records_that_expired_while_the_subject_was_warm_are_no_refusal(store):
     assert amibench.trial("./notes", "T1").verdict == "ACCEPTED"
     (store.parent / "era").touch()
-    time.sleep(api.RECHECK_AFTER)
+    time.sleep(warm.RECHECK_AFTER)
     assert amibench.trial("./notes", "T1").verdict == "ACCEPTED"
 
 

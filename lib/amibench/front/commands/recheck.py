@@ -14,7 +14,7 @@ from amibench.front.commands import DONE, FAULT, FOUND, sweep
 from amibench.model import Subject
 from amibench.model.catalog import is_local, store_of
 from amibench.model.errors import BadInput, Unavailable
-from amibench.render.text import printable
+from amibench.model.text import printable
 from amibench.runtime.environments.locks import read_lock
 from amibench.storage import servers
 from amibench.sweep.params.plan import Plan, read_plan

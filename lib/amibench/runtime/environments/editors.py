@@ -10,7 +10,12 @@ from amibench.model.catalog import Store
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import Lock, _compile
 
-CLIENTS = {"postgres": ["psycopg[binary]>=3.2"], "redis": ["redis>=5"], "mongodb": ["pymongo>=4.10"]}
+CLIENTS = {
+    "postgres": ["psycopg[binary]>=3.2"],
+    "postgres-vector": ["psycopg[binary]>=3.2"],
+    "redis": ["redis>=5"],
+    "mongodb": ["pymongo>=4.10"],
+}
 
 
 def provide_for(store: Store) -> None:
@@ -18,8 +23,8 @@ def provide_for(store: Store) -> None:
     needed = [*CLIENTS.get(store.server or "", []), *store.editor_packages]
     if lacking := [line for line in needed if not _installed(Requirement(line))]:
         python = interpreter(_compile(Lock("\n".join(lacking)), preferred=""))
-        for folder in site.getsitepackages([str(python.parent.parent)]):
-            site.addsitedir(folder)  # last on the path, so the workbench's own packages stay in force
+        for folder in python.parent.parent.glob("lib/*/site-packages"):
+            site.addsitedir(str(folder))  # last on the path, so the workbench's own packages stay in force
 
 
 def _installed(needed: Requirement) -> bool:

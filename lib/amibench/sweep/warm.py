@@ -1,0 +1,87 @@
+"""Subjects that stay seeded between trials, so that the next trial from a cell is quick."""
+
+import atexit
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from amibench.method import controls
+from amibench.method.measure import prepare
+from amibench.method.seeded import SeededStore
+from amibench.method.trial import no_verdict
+from amibench.model import Case, Result, Settings, Subject
+from amibench.model.catalog import is_local
+from amibench.model.errors import ControlFailed, Fault, Mistake
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+from amibench.sweep.fingerprint import file_hashes, fingerprint
+
+MOST_WARM = 6
+RECHECK_AFTER = 1.0  # seconds
+
+
+class WarmStore(SeededStore):
+    def __init__(self, subject: Subject, settings: Settings) -> None:
+        self.lock = resolve(subject)
+        self.key = fingerprint(subject, settings, self.lock)
+        self.own_hashes: dict[str, str] = {}
+        self.checked = 0.0  # when it last served what was seeded; 0 until it is seeded
+        super().__init__(subject, settings, interpreter(self.lock))
+
+    def is_current(self, settings: Settings) -> bool:
+        """Whether the packages and the user's code are still those that seeded it."""
+        subject = self.subject
+        # Only files are looked at again: asking an index what `latest` is would take longer than a trial.
+        local = subject.lock or not self.kind.bundled or any(map(is_local, subject.packages.values()))
+        key = fingerprint(subject, settings, resolve(subject) if local else self.lock)
+        return key == self.key and file_hashes(subject, list(self.own_hashes)) == self.own_hashes
+
+    def note_imports(self) -> None:
+        self.own_hashes = file_hashes(self.subject, sorted(self.worker.own_files)) | self.own_hashes
+
+    def still_serves(self, context: str) -> bool:
+        """Records can expire while a notebook waits, and that must not pass for the edit's doing."""
+        if time.monotonic() - self.checked > RECHECK_AFTER:
+            try:
+                controls.baselines(self, context, more=1)
+            except ControlFailed:
+                return False
+            self.checked = time.monotonic()
+        return True
+
+
+_WARM: dict[str, WarmStore] = {}  # oldest first
+
+
+def warm_trial(
+    subject: Subject, settings: Settings, case: Case, measure: Callable[[SeededStore], Result]
+) -> Result:
+    name = repr((subject, settings))
+    try:
+        if name in _WARM and not _WARM[name].is_current(settings):
+            _WARM.pop(name).close()
+        for _ in range(2):
+            with ExitStack() as closing:
+                store = closing.enter_context(_WARM.pop(name, None) or WarmStore(subject, settings))
+                if not store.checked:
+                    _keep(MOST_WARM - 1)
+                    prepare(store)
+                    store.note_imports()
+                    store.checked = time.monotonic()
+                result = measure(store)
+                store.note_imports()  # an edit can lead the user's code to import more
+                if isinstance(store.trouble, Fault) and not isinstance(store.trouble, Mistake):
+                    return result  # and close it: its server may be gone
+                if result.context is None or store.still_serves(result.context):
+                    _WARM[name] = store
+                    closing.pop_all()
+                    return result
+        raise ControlFailed("C1", "the unedited store no longer serves what was seeded")
+    except Exception as error:
+        return no_verdict(subject, case, 1, error, None)
+
+
+@atexit.register
+def _keep(count: int = 0) -> None:
+    while len(_WARM) > count:
+        _WARM.pop(next(iter(_WARM))).close()
