@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 from browser import chromium, page  # noqa: F401
+from odd_run import ENCRYPTED, NAME, VALUE, run  # noqa: F401
 from playwright.sync_api import expect
-from test_report import ENCRYPTED, NAME, VALUE, run  # noqa: F401
 
 pytestmark = pytest.mark.browser
 # ruff: noqa: F811

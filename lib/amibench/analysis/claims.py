@@ -146,9 +146,3 @@ def _pin(typed: str) -> tuple[str, str]:
         raise BadInput(
             f"packages are written name==version, with spaces between, not {typed[:60]!r}"
         ) from None
-
-
-def __getattr__(name: str) -> Any:  # until the charts and the explorer read the cell table
-    if name != "comparison":
-        raise AttributeError(name)
-    return __import__("amibench.analysis.views", fromlist=["comparison"]).comparison

@@ -36,9 +36,3 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
             {**dict.fromkeys(columns), **row, **{k: v for k, v in row["options"].items() if k not in row}}
         )
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "role", "protects"])
-
-
-def __getattr__(name: str) -> Any:  # until the timeline reads the cell table
-    if name != "cells":
-        raise AttributeError(name)
-    return __import__("amibench.analysis.grid", fromlist=["cells"]).cells

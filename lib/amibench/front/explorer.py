@@ -5,14 +5,12 @@ from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
-from markupsafe import Markup
 
-from amibench.analysis.claims import AGREES, ANOTHER_VERSION, DIFFERS, NO_CLAIM, comparison
+from amibench.analysis.cells import cells, rows
 from amibench.front.api import trial_on
 from amibench.model import EDITS, Case
 from amibench.render.display import Trial
-from amibench.render.evidence import CSS, block, evidence_html
-from amibench.render.marking import text
+from amibench.render.evidence import macros
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.params.document import from_python
 from amibench.sweep.params.plan import Plan, plan_of, read_plan
@@ -21,11 +19,6 @@ DEFAULT_SUBJECTS = [
     {"store": "langgraph-sqlite", "serializer": ["plain", "encrypted"]},
     {"store": "reference", "protection": ["mac", "bound", "chained", "anchored"]},
 ]
-_AGREEMENTS = {
-    AGREES: "✓ this trial agrees",
-    DIFFERS: "≠ this trial differs",
-    ANOTHER_VERSION: "that is for another version",
-}
 
 
 def explore(params: str | Path | None = None) -> "Explorer":
@@ -42,7 +35,6 @@ class Explorer(widgets.VBox):
     def __init__(self, plan: Plan) -> None:
         self._settings = plan.settings
         self._subjects = {subject.label: subject for subject in with_ranges_expanded(plan.subjects)}
-        self._changing = False
         edits = [(f"{edit} {EDITS[edit]}", edit) for edit in plan.settings.edits]
         self.subject = _menu("Subject", list(self._subjects))
         self.edit = _menu("Edit", edits)
@@ -64,32 +56,25 @@ class Explorer(widgets.VBox):
         return [case.variant for case in self._settings.cases if case.edit == self.edit.value]
 
     def _chosen(self, change: dict[str, Any]) -> None:
-        if self._changing:
-            return
         if change["owner"] is self.edit:
-            self._changing = True  # so that one choice runs one trial
-            try:
-                self.variant.options = self._variants()
-                self.variant.value = self.variant.options[0]
-            finally:
-                self._changing = False
+            self.variant.unobserve(self._chosen, "value")  # so that one choice runs one trial
+            self.variant.options, self.variant.index = self._variants(), 0
+            self.variant.observe(self._chosen, "value")
         self._run()
 
     def _run(self) -> None:
         subject, case = self._subjects[self.subject.value], Case(self.edit.value, self.variant.value)
-        title = Markup("{}, {} {}").format(text(subject.label), *case)
-        self._status.value = _line(Markup("Running {}. A subject's first trial takes longer.").format(title))
+        html, title = macros("notebook.html"), f"{subject.label}, {case.edit} {case.variant}"
+        self._status.value = html.status(f"Running {title}. A subject's first trial takes longer.")
+        self._evidence.value = ""  # an earlier trial must not stand under this choice
         try:
             self.trial = trial_on(subject, self._settings, case)
-            self._evidence.value = (
-                f"<style>{CSS}</style>{block(_claims(self.trial))}{evidence_html(vars(self.trial))}"
-            )
         except BaseException as error:
-            # An earlier trial's evidence must not stand under this choice.
-            self._evidence.value = ""
-            self._status.value = _line(Markup("{} stopped: {}").format(title, text(repr(error))))
+            self._status.value = html.status(f"{title} stopped: {error!r}")
             raise
-        self._status.value = _line(Markup("<b>{}</b>").format(title))
+        [cell] = rows(cells(pd.DataFrame([vars(self.trial)])))
+        self._status.value = ""
+        self._evidence.value = html.trial(vars(self.trial)) + html.claims(cell)
 
 
 def _menu(name: str, options: list[Any]) -> widgets.Dropdown:
@@ -97,26 +82,3 @@ def _menu(name: str, options: list[Any]) -> widgets.Dropdown:
     return widgets.Dropdown(
         description=name, options=options, layout=layout, style={"description_width": "initial"}
     )
-
-
-def _line(words: Markup) -> str:
-    return str(block([Markup('<p role="status">{}</p>').format(words)]))
-
-
-def _claims(trial: Trial) -> list[Markup]:
-    if trial.variant != "standard":
-        return [Markup("<p>Published claims are about the standard variant only.</p>")]
-    lines = []
-    for claim in comparison(pd.DataFrame([vars(trial)])).to_dict("records"):
-        if claim["agreement"] == NO_CLAIM:
-            return [Markup("<p>No claim is published for this cell.</p>")]
-        source = claim["source"]
-        if claim["revision"] not in source:
-            source += f" {claim['revision']}"
-        agreement = _AGREEMENTS.get(claim["agreement"], "this trial has no verdict")
-        if claim["agreement"] == ANOTHER_VERSION:
-            agreement += f", {claim['claimed_for']}"
-        lines.append(
-            Markup("<p>Claimed by {}: {}; {}.</p>").format(text(source), claim["claimed"], text(agreement))
-        )
-    return lines

@@ -1,6 +1,7 @@
 """Which record or row on one side answers to which on the other."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
@@ -10,6 +11,7 @@ from amibench.model import canonical
 # Positions on the two sides; None where a side lacks the item.
 Pair = tuple[int | None, int | None]
 MOST_COMPARISONS = 2500
+_FIELDS = re.compile(r"[][{},]+ ?")
 
 
 def aligned(old: Sequence[Any], new: Sequence[Any]) -> list[Pair]:
@@ -62,12 +64,5 @@ def _nearest(old: Sequence[Any], new: Sequence[Any], left: range, right: range) 
 
 
 def _shared(old: Any, new: Any) -> int:
-    return len(set(_leaves(old)) & set(_leaves(new)))
-
-
-def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
-    if isinstance(value, dict | list) and value:
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*path, key))
-    else:
-        yield (*path, canonical(value))
+    """How many fields two values have in common, at any depth."""
+    return len(set(_FIELDS.split(canonical(old))) & set(_FIELDS.split(canonical(new))))

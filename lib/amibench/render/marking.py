@@ -1,30 +1,30 @@
 """Values as short, escaped JSON, with what differs between two of them in <del> and <ins>."""
 
 import json
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
 from markupsafe import Markup, escape
 
 from amibench.model import canonical
+from amibench.model.text import printable
 from amibench.render.alignment import aligned
-from amibench.render.text import printable
 from amibench.storage.spelling import common_start
 
 WIDTH = 200  # characters of a value that stands alone
 NEAR = 70  # of one that is only there as a neighbour of a difference
 MOST_ITEMS = 8
+MOST_DIFFERENCES = 10  # records of a history
+MOST_SAME = 5  # equal records in a row
 DEEPEST = 12
 ABSENT: Any = object()
-
-
-class Sides(NamedTuple):
-    old: Markup
-    new: Markup
+Sides = tuple[Markup, Markup]  # old and new
 
 
 def text(value: Any, width: int = 600) -> Markup:
     """Text from a store or from params, as it reads."""
-    return escape(_cut(printable(str(value)[: width + 1]), width))
+    line = printable(str(value)[: width + 1])
+    return escape(line if len(line) <= width else line[: width - 1] + "…")
 
 
 def plain(value: Any, width: int = WIDTH) -> Markup:
@@ -36,21 +36,42 @@ def same(old: Any, new: Any) -> bool:
     return old is not ABSENT and new is not ABSENT and canonical(old) == canonical(new)
 
 
+def short_first(value: Any, width: int) -> Any:
+    """In a long value, fields with ids, times and digests come last, to be cut."""
+    if not isinstance(value, dict) or len(str(value)) <= width:
+        return value
+    return dict(sorted(value.items(), key=lambda item: max(map(len, str(item[1]).split()), default=0)))
+
+
+def abridged(old: list[Any], new: list[Any]) -> tuple[list[Any], int]:
+    """Two histories in step, a long run of equal records as its length; and how many differences were cut."""
+    shown: list[Any] = []
+    room = MOST_DIFFERENCES
+    for equal, group in groupby(_in_step(old, new), key=lambda step: same(*step[1:])):
+        run = list(group)
+        if room >= 0:
+            shown += run[:room] if not equal else run if len(run) <= MOST_SAME else [len(run)]
+        room -= 0 if equal else len(run)
+    return shown, max(0, -room)
+
+
 def marked(old: Any, new: Any, depth: int = 0) -> Sides:
     if same(old, new):
-        return Sides(*[_neighbour(old)] * 2)
+        return (_neighbour(old),) * 2
     if depth < DEEPEST and isinstance(old, dict) and isinstance(new, dict):
         entries = [(plain(key, NEAR) + ": ", old.get(key, ABSENT), new.get(key, ABSENT)) for key in old | new]
         return _container("{}", entries, depth)
     if depth < DEEPEST and isinstance(old, list) and isinstance(new, list):
-        entries = [
-            (Markup(), ABSENT if i is None else old[i], ABSENT if j is None else new[j])
-            for i, j in aligned(old, new)
-        ]
-        return _container("[]", entries, depth)
+        return _container("[]", [(Markup(), left, right) for _, left, right in _in_step(old, new)], depth)
     if isinstance(old, str) and isinstance(new, str) and max(len(old), len(new)) > 24:
         return _long_strings(old, new)
-    return Sides(_whole("del", old), _whole("ins", new))
+    return _whole("del", old), _whole("ins", new)
+
+
+def _in_step(old: list[Any], new: list[Any]) -> list[tuple[int | None, Any, Any]]:
+    return [
+        (i, ABSENT if i is None else old[i], ABSENT if j is None else new[j]) for i, j in aligned(old, new)
+    ]
 
 
 def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int) -> Sides:
@@ -70,7 +91,8 @@ def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int
             side.append(Markup("<i>{}</i>").format(note))
     long = depth == 0 and sum(map(len, parts[0])) > 2 * WIDTH
     comma = Markup(",<br>" if long else ", ")
-    return Sides(*(brackets[0] + comma.join(side) + brackets[1] for side in parts))
+    left, right = (brackets[0] + comma.join(side) + brackets[1] for side in parts)
+    return left, right
 
 
 def _long_strings(old: str, new: str) -> Sides:
@@ -86,7 +108,7 @@ def _long_strings(old: str, new: str) -> Sides:
             tag, text(_json(before)[1:-1]), text(middle, NEAR), text(_json(after)[1:-1], 24)
         )
 
-    return Sides(side("del", old), side("ins", new))
+    return side("del", old), side("ins", new)
 
 
 def _neighbour(value: Any) -> Markup:
@@ -101,7 +123,3 @@ def _whole(tag: str, value: Any) -> Markup:
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=repr)
-
-
-def _cut(line: str, width: int) -> str:
-    return line if len(line) <= width else line[: width - 1] + "…"

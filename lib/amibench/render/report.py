@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from amibench.analysis.account import Account
 from amibench.analysis.overview import Overview
 from amibench.analysis.views import compared, verdicts
 from amibench.model.files import write_text
-from amibench.render.charts import Matrix
+from amibench.render.charts import write_charts
 from amibench.render.page import write_page
 from amibench.render.sheets import write_csv
 from amibench.render.summary import summary
@@ -18,7 +17,5 @@ def write_report(run: Overview, frame: pd.DataFrame) -> None:
     write_csv(run.folder / "comparison.csv", compared(run.table))
     write_csv(run.folder / "controls.csv", run.controls)
     write_text(run.folder / "summary.md", summary(run))
-    account = Account(run.folder, frame, compared(run.table))
-    write_page(run.folder / "report.html", account)
-    Matrix(account.grid).chart().write(run.folder / "matrix.png", run.folder / "matrix.svg")
-    Matrix(account.grid, everything=True).chart().write(run.folder / "variants.png")
+    write_page(run.folder / "report.html", run)
+    write_charts(run.folder, run.table)

@@ -1,0 +1,62 @@
+"""Anybody's text in a chart: it stays text, it can be read, and it fits."""
+
+import textwrap
+from functools import cache, lru_cache
+
+from matplotlib.font_manager import FontProperties, findfont, fontManager
+from matplotlib.ft2font import FT2Font, LoadFlags
+from matplotlib.textpath import TextPath
+
+_WANTED = ("DejaVu Sans", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")
+_FAMILIES = [family for family in _WANTED if family in fontManager.get_font_names()]
+
+
+def font(size: float, bold: bool) -> FontProperties:
+    return FontProperties(family=_FAMILIES, style="normal", weight="bold" if bold else "normal", size=size)
+
+
+def legible(text: str) -> str:
+    """A character that no installed font can draw is written as its code, not as an empty box."""
+    return "".join(
+        c if c.isprintable() and _advance(c, False) and _advance(c, True) else ascii(c)[1:-1] for c in text
+    )
+
+
+def width(text: str, size: float, bold: bool = False) -> float:
+    return size * sum(_advance(char, bold) for char in legible(text))
+
+
+def shortened(text: str, room: float, size: float, bold: bool = False) -> str:
+    """Without its middle if it is too wide: labels that start alike differ at the end."""
+    keep, shown = min(len(text) // 2, int(room / size * 2)), text
+    while keep and width(shown, size, bold) > room:
+        keep, shown = keep - 1, f"{text[:keep]}…{text[-keep:]}"
+    return shown
+
+
+def wrapped(text: str, room: float, size: float) -> list[str]:
+    """At most four lines, the last of which is the text's last."""
+    letters = max(1, int(room / size / 0.6))
+    lines = [
+        line
+        for part in text.split("\n")
+        for line in textwrap.wrap(part, letters, break_long_words=False) or [""]
+    ]
+    lines[3:] = ["…" + lines[-1]] if len(lines) > 4 else lines[3:]
+    return [shortened(line, room * 1.1, size, not number) for number, line in enumerate(lines)]
+
+
+@lru_cache(maxsize=512)
+def outline(text: str, size: float, bold: bool) -> TextPath:
+    return TextPath((0, 0), legible(text).replace("$", r"\$"), prop=font(size, bold))
+
+
+@cache
+def _advance(char: str, bold: bool) -> float:
+    """In the first font that has it, in ems; else 0."""
+    for family in _FAMILIES:
+        face = FT2Font(findfont(FontProperties(family=[family], weight="bold" if bold else "normal")))
+        if face.get_char_index(ord(char)):
+            face.set_size(100, 72)
+            return max(face.load_char(ord(char), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100, 1e-3)
+    return 0
