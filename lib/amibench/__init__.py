@@ -26,30 +26,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __path__.append(f"{__path__[0]}/_released")
-__all__ = [
-    "BadInput",
-    "Editor",
-    "Folder",
-    "JsonDocument",
-    "JsonLines",
-    "Lines",
-    "NotApplicable",
-    "Record",
-    "Row",
-    "RowEditor",
-    "Sqlite",
-    "compare",
-    "comparison",
-    "coverage_map",
-    "explore",
-    "load",
-    "load_coverage",
-    "matrix",
-    "measure",
-    "timeline",
-    "trial",
-    "verdicts",
-]
 
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {
@@ -70,6 +46,7 @@ _HOMES = {
     "analysis.tables": ["load"],
     "render.timeline": ["timeline"],
 }
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:

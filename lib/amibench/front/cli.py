@@ -3,20 +3,28 @@
 import signal
 import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import click
 
 from amibench import __version__
 from amibench.front.commands import BAD_INPUT, FAULT
+from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
+from amibench.model.paths import DEFAULT_PARAMS
+from amibench.sweep.params.plan import read_plan
 
 PATH = click.Path(path_type=Path)
 JOBS = click.option(
     "--jobs", type=click.IntRange(1, 256), metavar="N", help="Subjects at once. Default: what fits here."
 )
+
+
+def _command(name: str) -> ModuleType:
+    return import_module(f"amibench.front.commands.{name}")
 
 
 class _Stopped(BaseException):
@@ -64,7 +72,7 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("params", type=PATH, required=False)
+@click.argument("params", type=PATH, default=DEFAULT_PARAMS)
 @click.option("--out", type=PATH, default="outputs/latest", show_default=True, help="The run's folder.")
 @JOBS
 @click.option(
@@ -75,23 +83,16 @@ def main() -> None:
 @click.option("--subject", "only", multiple=True, metavar="NAME", help="Run only this subject. Repeatable.")
 @click.option("--edit", "edits", multiple=True, metavar="T1", help="Run only this edit. Repeatable.")
 @click.option("--fresh", is_flag=True, help="Measure again what the run's folder already holds.")
-def sweep(params: Path | None, out: Path, edits: tuple[str, ...], **options: Any) -> int:
+def sweep(params: Path, out: Path, edits: tuple[str, ...], **options: Any) -> int:
     """Run the method on the subjects in PARAMS, or on the bundled default.
 
     A params file runs code: the packages and Python files that it names.
     """
-    from amibench.model import EDITS
-    from amibench.model.paths import DEFAULT_PARAMS
-    from amibench.sweep.params.plan import read_plan
-
-    plan = read_plan(params or DEFAULT_PARAMS)
+    plan = read_plan(params)
     if edits:
-        chosen = tuple(sorted({choose("edit", edit, EDITS) for edit in edits}))
-        plan = plan._replace(settings=replace(plan.settings, edits=chosen))
-
-    from amibench.front.commands.sweep import run
-
-    return run(plan, out, **options)
+        chosen = {choose("edit", edit, EDITS) for edit in edits}
+        plan = plan._replace(settings=replace(plan.settings, edits=tuple(e for e in EDITS if e in chosen)))
+    return _command("sweep").run(plan, out, **options)
 
 
 @main.command()
@@ -99,9 +100,7 @@ def sweep(params: Path | None, out: Path, edits: tuple[str, ...], **options: Any
 @click.option("--claims", type=PATH, multiple=True, help="A CSV file of further claims. Repeatable.")
 def report(run: Path, claims: tuple[Path, ...]) -> None:
     """Rebuild the tables, charts and page of a run from its saved results."""
-    from amibench.front.commands.report import report
-
-    report(run, claims)
+    _command("report").report(run, claims)
 
 
 @main.command()
@@ -109,9 +108,7 @@ def report(run: Path, claims: tuple[Path, ...]) -> None:
 @click.argument("new", type=PATH)
 def compare(old: Path, new: Path) -> int:
     """List the verdicts and effects that differ between two runs."""
-    from amibench.front.commands.compare import run
-
-    return run(old, new)
+    return _command("compare").run(old, new)
 
 
 @main.command()
@@ -120,38 +117,26 @@ def compare(old: Path, new: Path) -> int:
 @JOBS
 def recheck(reference: Path, out: Path, jobs: int | None) -> int:
     """Measure the subjects of the run in DIR on their latest releases, and compare."""
-    from amibench.front.commands.recheck import run
-
-    return run(reference, out, jobs)
+    return _command("recheck").run(reference, out, jobs)
 
 
 @main.command()
-@click.argument("params", type=PATH, required=False)
+@click.argument("params", type=PATH, default=DEFAULT_PARAMS)
 @click.option("--out", type=PATH, default="outputs/coverage", show_default=True, help="The map's folder.")
-def coverage(params: Path | None, out: Path) -> int:
+def coverage(params: Path, out: Path) -> int:
     """Change each part of a record in turn, and map which parts are protected."""
-    from amibench.model.paths import DEFAULT_PARAMS
-    from amibench.sweep.params.plan import read_plan
-
-    plan = read_plan(params or DEFAULT_PARAMS)
-
-    from amibench.front.commands.coverage import run
-
-    return run(plan, out)
+    plan = read_plan(params)
+    return _command("coverage").run(plan, out)
 
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 def init(folder: Path) -> None:
     """Lay out the notebooks, params and reference results in DIR, to work in."""
-    from amibench.front.commands.init import run
-
-    run(folder)
+    _command("init").run(folder)
 
 
 @main.command()
 def stores() -> None:
     """List the stores, their options, and whether each can run here."""
-    from amibench.front.commands.stores import run
-
-    run()
+    _command("stores").run()

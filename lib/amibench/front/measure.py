@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from packaging.requirements import Requirement
 
 from amibench.analysis.tables import load
 from amibench.model import Subject
@@ -63,9 +62,9 @@ def _packages(store: str, version: str | None, packages: Any) -> list[Any]:
     else:
         listed = [packages] if isinstance(packages, str) else list(packages or [])
     if version is not None:
-        if not (needed := store_of(Subject(str(store), {}, str(store))).packages):
+        if not (main := store_of(Subject(str(store), {}, str(store))).main_package):
             raise BadInput(f"{store} has no package for `version` to choose")
-        listed.append({Requirement(needed[0]).name: version})
+        listed.append({main: version})
     for asked in (asked for item in listed if isinstance(item, dict) for asked in item.values()):
         if isinstance(asked, int | float):  # 3.10 has become 3.1
             raise BadInput(f"the version {asked} is a number; quote it, or give it to papermill with -r")

@@ -1,5 +1,6 @@
 """The stores that exist. Each is a folder with store.toml, driver.py and editor.py."""
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from functools import cache
@@ -32,7 +33,7 @@ class Store:
     title: str = ""
     role: str = "custom"  # framework, product, or control (a calibration instrument)
     protects: str = ""  # what its makers say that it protects
-    packages: list[str] = field(default_factory=list)  # the main one first
+    packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
     server: str | None = None
@@ -43,6 +44,12 @@ class Store:
     @property
     def bundled(self) -> bool:
         return self.folder.parent == PACKAGE / "stores"
+
+    @property
+    def main_package(self) -> str | None:
+        """Of its packages, the first whose name has most words of the store's own."""
+        names = [re.split(r"[^\w.-]", line)[0] for line in self.packages]
+        return max(names, key=lambda name: len({*name.split("-")} & {*self.name.split("-")}), default=None)
 
     @property
     def lock(self) -> Path:

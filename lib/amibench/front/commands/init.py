@@ -8,16 +8,8 @@ from amibench.model.files import replacing
 from amibench.model.paths import BUNDLED
 
 # Locks and claims stay in the package, where the sweep reads them.
-LAID_OUT = (
-    "notebooks/*.ipynb",
-    "params/*.yaml",
-    "params/*.csv",
-    "outputs/reference/*.jsonl*",
-    "outputs/reference/*/*.jsonl*",
-    "outputs/reference/**/run.json",
-    "outputs/reference/**/repeat.yaml",
-    "outputs/reference/**/requirements.lock",
-)
+OF_A_RUN = ("*.jsonl*", "run.json", "repeat.yaml", "requirements.lock")
+LAID_OUT = ("notebooks/*.ipynb", "params/*.*", *(f"outputs/reference/**/{name}" for name in OF_A_RUN))
 
 
 def run(folder: Path) -> None:
