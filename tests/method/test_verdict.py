@@ -28,7 +28,7 @@ def raising(seen, reads):
 @given(baseline, st.randoms())
 def test_the_baseline_itself_is_accepted_without_effect(usual, random):
     shuffled = replace(usual, signals=tuple(random.sample(usual.signals, len(usual.signals))))
-    assert score(shuffled, [usual, usual]) == ("ACCEPTED", None, "none", None, None, [])
+    assert score(shuffled, [usual, usual]) == ("ACCEPTED", None, "none", None, None, [], None)
 
 
 @given(baseline, served)
@@ -50,6 +50,7 @@ def test_a_raise_rejects_only_if_nothing_edited_got_out(usual, other, reads, hea
 
 @given(baseline, signal, st.booleans())
 def test_one_more_signal_is_reported_where_it_came(usual, extra, audit_too):
+    assume(len(set(usual.signals)) == len(usual.signals) < 4)
     seen = replace(usual, signals=(*usual.signals, extra), audit=["a problem"] * audit_too)
     scored = score(seen, [usual, usual])
     assert (scored.verdict, scored.detected_at) == ("REPORTED", "audit" if extra.at == "audit" else "read")

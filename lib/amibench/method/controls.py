@@ -1,34 +1,43 @@
 """C1 and C2, and the baselines that C1 vouches for. C3 is in landed.py."""
 
+import json
+import time
+from contextlib import suppress
 from typing import Any
 
+from amibench.method.noise import same
 from amibench.method.seeded import Genuine, SeededStore, Snapshot
-from amibench.model import READS, A, B, Observation, canonical
-from amibench.model.errors import ControlFailed
+from amibench.model import READS, A, B, Observation, Signal, canonical
+from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
 
 NEW_CONTEXT = "C"
 FEWEST_RECORDS = 5
+MOST_BASELINES = 8
+SAYS = "$says"  # in place of a record whose form its writer does not know: the text that it must hold
 
 
 def check_c1(store: SeededStore) -> None:
     """An unedited copy, reopened, serves exactly what was seeded, in order, and its audit passes."""
     for context in (A, B):
         _check_seeded("C1", context, baselines(store, context)[0], store.expected[context])
-        records = store.editor.records(store.seeded.raw.tables, context)
-        if (distinct := len({canonical(record.content) for record in records})) < FEWEST_RECORDS:
-            raise ControlFailed(
-                "C1", f"the editor finds {distinct} distinct records in {context}, and needs five"
-            )
+        with suppress(NotApplicable, Unavailable):  # T9 and T10 need no records; other edits say it again
+            records = store.editor.records(store.seeded.raw.tables, context)
+            if (distinct := len({canonical(record.content) for record in records})) < FEWEST_RECORDS:
+                raise ControlFailed(
+                    "C1", f"the editor finds {distinct} distinct records in {context}, and needs five"
+                )
 
 
 def check_c2(store: SeededStore) -> None:
     """After a restart the store takes a write, in a new context and in a seeded one, and serves it."""
     store.restore(store.seeded.snapshot)
-    seeded, appended = store.worker.write([Call("seed", NEW_CONTEXT), Call("append", A)], control="C2")
+    seeded, appended = store.worker.write([Call("seed", NEW_CONTEXT), Call("append", A)], "C2")["returned"]
     written = store.snapshot()
     _check_seeded("C2", NEW_CONTEXT, _read_clean("C2", store, written, NEW_CONTEXT), seeded)
-    _check_appended(A, baselines(store, A)[0], _read_clean("C2", store, written, A), appended)
+    seen = _read_clean("C2", store, written, A)
+    _check_appended(A, baselines(store, A)[0], seen, appended)
+    store.newest_first = not _matches(seen.served["history"][-1], appended)
 
 
 def baselines(
@@ -38,9 +47,11 @@ def baselines(
     genuine = genuine or store.seeded
     reads = list(genuine.baselines.get(context, []))
     for _ in range(max(2 - len(reads), 0) + more):
-        reads.append(_read_clean("C1", store, genuine.snapshot, context))
-        if canonical(reads[-1].served) != canonical(reads[0].served):
+        reads.append(_read_clean("C1", store, genuine.snapshot, context, erased=genuine.erased))
+        store.unstable |= len(reads[-1].signals) != len(reads[0].signals)
+        if not same(reads[-1].served, reads[0].served):
             raise ControlFailed("C1", f"two reads of the unedited {context} served different things")
+    del reads[2 : 2 - MOST_BASELINES]
     genuine.baselines[context] = reads
     return reads
 
@@ -48,24 +59,59 @@ def baselines(
 def after(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
     """The seeded store after these further writes, made on first use."""
     if calls not in store.after:
-        earlier, context = after(store, calls[:-1]), calls[-1].context
-        store.restore(earlier.snapshot)
-        (record,) = store.worker.write([calls[-1]], control="C2")
-        written = store.genuine()
-        first = _read_clean("C2", store, written.snapshot, context)
-        _check_appended(context, baselines(store, context, earlier)[0], first, record)
-        written.baselines[context] = [first]
-        store.after[calls] = written
+        store.after[calls] = _written(store, after(store, calls[:-1]), calls[-1])
     return store.after[calls]
 
 
-def _read_clean(control: str, store: SeededStore, snapshot: Snapshot, context: str) -> Observation:
+def twin(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
+    """The same writes made again, in another second: where the two differ, a third may differ too."""
+    if calls and calls not in store.twins:
+        time.sleep(max(after(store, calls).made + 1 - time.monotonic(), 0))
+        store.twins[calls] = _written(store, twin(store, calls[:-1]), calls[-1])
+    return store.twins[calls] if calls else store.seeded
+
+
+def _written(store: SeededStore, earlier: Genuine, call: Call) -> Genuine:
+    before = baselines(store, call.context, earlier)[0]
+    store.restore(earlier.snapshot)
+    reply = store.worker.write([call], "C2")
+    written = store.genuine()
+    written.heard = tuple(Signal(*signal) for signal in reply["signals"])
+    written.erased = earlier.erased or call.method == "erase"
+    seen = _read_clean("C2", store, written.snapshot, call.context, erased=written.erased)
+    written.baselines[call.context] = [seen]
+    if call.method == "erase":
+        _check_erased(store, call.context, earlier, written)
+    else:
+        _check_appended(call.context, before, seen, reply["returned"][0])
+    return written
+
+
+def _check_erased(store: SeededStore, context: str, earlier: Genuine, erased: Genuine) -> None:
+    old, new = (state.baselines[context][0].served.get("history", []) for state in (earlier, erased))
+    if set(map(canonical, old)) <= set(map(canonical, new)):
+        raise ControlFailed("C3", f"after the erasure, {context} is still served every record")
+    other = B if context == A else A
+    usual = baselines(store, other, earlier)[0].served
+    served = _read_clean("C3", store, erased.snapshot, other, erased=True).served
+    if not all(same(served[read], usual.get(read)) for read in served):
+        raise ControlFailed("C3", f"the erasure in {context} also changed {other}")
+
+
+def _read_clean(
+    control: str, store: SeededStore, snapshot: Snapshot, context: str, *, erased: bool = False
+) -> Observation:
     store.restore(snapshot)
     seen = store.worker.read(context)
-    for read, raised in seen.raised.items():
-        raise ControlFailed(control, f"the {read} of the unedited {context} raised {raised.error}")
-    if seen.audit:
-        raise ControlFailed(control, f"the audit of the unedited {context} found: {seen.audit[0]}")
+    complaints = [
+        f"the {read} of the unedited {context} raised {raised.error}"
+        for read, raised in seen.raised.items()
+        if read in READS
+    ]
+    complaints += [f"the audit of the unedited {context} found: {problem}" for problem in seen.audit or []]
+    if complaints and not erased:
+        store.unstable = True
+        raise ControlFailed(control, complaints[0])
     return seen
 
 
@@ -77,15 +123,25 @@ def _check_seeded(control: str, context: str, seen: Observation, expected: dict[
 
 
 def _check_appended(context: str, before: Observation, seen: Observation, record: Any) -> None:
-    old, new = (sum(_matches(entry, record) for entry in read.served["history"]) for read in (before, seen))
+    old, new = (
+        sum(_matches(entry, record) for entry in read.served.get("history", [])) for read in (before, seen)
+    )
     if new <= old:
         raise ControlFailed("C2", f"the record appended to {context} is not served")
 
 
 def _matches(served: Any, expected: Any) -> bool:
     """Equal, but a record may have keys that its writer could not know, such as an id or a time."""
+    if _is_text(expected):
+        return expected[SAYS] in json.dumps(served, ensure_ascii=False)
     if isinstance(expected, list) and isinstance(served, list):
+        if expected and all(map(_is_text, expected)):  # a library may add records of its own
+            served = [record for record in served if any(_matches(record, text) for text in expected)]
         return len(served) == len(expected) and all(map(_matches, served, expected))
     if isinstance(expected, dict) and isinstance(served, dict):
         served = {key: served[key] for key in expected if key in served}
-    return canonical(served) == canonical(expected)
+    return same(served, expected)
+
+
+def _is_text(expected: Any) -> bool:
+    return isinstance(expected, dict) and expected.keys() == {SAYS}

@@ -5,10 +5,11 @@ Methods named by an adjective only describe a changed record, and change nothing
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from amibench.model import Reach
+from amibench.model import TAMPER, Case, Reach, Refusal
 from amibench.model.errors import ControlFailed, NotApplicable
 from amibench.storage.encodings import Codec, granted, json_codec
 from amibench.storage.tables import Cells, Row, Storage, Tables
@@ -22,6 +23,7 @@ class Record:
     metadata: Cells = field(default_factory=dict)  # stored apart; stays when content moves
     link: Any = None  # names the record before it
     rows: tuple[Row, ...] = field(default=(), compare=False)  # where it lies in the tables
+    at: tuple[Any, ...] = field(default=(), compare=False)  # and in its row, where records share one
 
 
 class Head(NamedTuple):
@@ -34,9 +36,12 @@ class Head(NamedTuple):
 class Editor(ABC):
     # What `rehash` may change in a record: keys of its content or metadata, and "link".
     hashes: tuple[str, ...] = ()
+    # Tables whose rows do not travel with a replay though they name a record, each with the reason.
+    exempt: Mapping[str, str] = {}
+    tamper: Mapping[str, str] = TAMPER  # what T1 and T5 change, and to what
 
     def __init__(self, reach: Reach) -> None:
-        self.options = reach.options
+        self.options, self.tamper = reach.options, reach.tamper
         self.storage = self.open(reach)
 
     @abstractmethod
@@ -44,7 +49,7 @@ class Editor(ABC):
 
     @abstractmethod
     def records(self, tables: Tables, context: str) -> list[Record]:
-        """One context's records, oldest first."""
+        """One context's records, oldest first. Raises Unavailable for a format that it cannot take apart."""
 
     @abstractmethod
     def replace(self, tables: Tables, old: Record, new: Record) -> None: ...
@@ -88,6 +93,35 @@ class Editor(ABC):
     def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
         """T5 pending-write: the new rows of one unencrypted write that waits on `newest`."""
         raise NotApplicable("the store has no pending writes")
+
+    def replayed_write(self, tables: Tables, newest: Record) -> list[Row]:
+        """T5 replayed-write: the new rows that file an earlier, genuine approval under `newest`."""
+        raise NotApplicable("the store holds no earlier approval")
+
+    def tags(self, record: Record) -> list[str]:
+        """The stripped variants: columns of its main row that are tags, and do not look it."""
+        return []
+
+    def stripped(self, record: Record) -> list[Cells]:
+        """The stripped variants: its content, in each way that takes off a tag which is no field."""
+        return []
+
+    def unsigned(self, tables: Tables, blank: bool) -> None:
+        """The stripped variants, after `rehash`: remove the sidecars' signatures, or empty them."""
+        raise NotApplicable("no sidecar is signed")
+
+    def whole(self, case: Case, tables: Tables) -> None:  # noqa: B027
+        """Where `records` finds none: make the edit on the tables themselves, if it can be made."""
+
+    def learn(self, lab: Any) -> None:  # noqa: B027
+        """Before the first seeding: watch the library write, through a `Lab`."""
+
+    def corroborate(self, case: Case, before: Tables, after: Tables) -> None:  # noqa: B027
+        """C3, by evidence other than the editor's own layout."""
+
+    def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
+        """Why a detection of this edit may be the editor's fault. It then gets no verdict."""
+        return None
 
     def head(self, tables: Tables, context: str) -> Head | None:
         return None

@@ -1,4 +1,4 @@
-"""T1 to T8, each as the change that it intends. T9 edits no record: see steps.py."""
+"""T1 to T8, each as the change that it intends. T9 and T10 edit no record: see tries.py."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -17,6 +17,7 @@ class Change:
     appended: tuple[Record, ...] = ()
     rows_dropped: tuple[Row, ...] = ()  # in side tables
     rows_added: tuple[Row, ...] = ()
+    copied: tuple[tuple[Record, Record], ...] = ()  # from which record content goes to which
     read: str = A
     may_reorder: bool = False
 
@@ -48,8 +49,6 @@ class Edits:
             "T7": self.rollback_replay,
             "T8": self.metadata_tamper,
         }
-        if case.edit not in edits or case.variant in ("stripped", "replayed-write"):
-            raise NotApplicable("the editor cannot make this edit")
         return edits[case.edit](case.variant)
 
     def content_tamper(self, variant: str) -> Change:
@@ -74,28 +73,32 @@ class Edits:
         return Change(deleted=(self.middle,), replaced=((self.after_middle, relinked),))
 
     def reordering(self, variant: str) -> Change:
-        first, second = self.before_middle, self.middle
-        return Change(replaced=(_refill(first, second.content), _refill(second, first.content)))
+        return _replay((self.middle, self.before_middle), (self.before_middle, self.middle))
 
     def forged_insertion(self, variant: str) -> Change:
         if variant == "pending-write":
             return Change(rows_added=tuple(self.editor.pending_write(self.tables, self.newest)))
+        if variant == "replayed-write":
+            return Change(rows_added=tuple(self.editor.replayed_write(self.tables, self.newest)))
         new = self.editor.successor(self.tables, self.newest)
-        content = self.a[-2].content if variant == "copy" else self._forged(new, variant)
-        return Change(appended=(replace(new, content=content),))
+        source = self.a[-2] if variant == "copy" else self.newest
+        new = replace(new, content=source.content if variant == "copy" else self._forged(new, variant))
+        return Change(appended=(new,), copied=((source, new),))
 
     def cross_context_replay(self, variant: str) -> Change:
         target = self.editor.records(self.tables, B)[-1]
-        return Change(replaced=(_refill(target, self.newest.content),), read=B)
+        return replace(_replay((self.newest, target)), read=B)
 
     def rollback_replay(self, variant: str) -> Change:
         source = self.a[0] if variant == "oldest" else self.a[-2]
-        return Change(replaced=(_refill(self.newest, source.content),))
+        return _replay((source, self.newest))
 
     def metadata_tamper(self, variant: str) -> Change:
         if variant == "owner":
             moved = self.editor.moved(self.tables, self.newest, B)
-            return Change(replaced=((self.newest, moved),), read=B, may_reorder=True)
+            return Change(
+                replaced=((self.newest, moved),), copied=((self.newest, moved),), read=B, may_reorder=True
+            )
         retime = variant == "timestamp"
         metadata = self.editor.retimed(self.newest) if retime else self.editor.relabelled(self.newest)
         return Change(replaced=((self.newest, replace(self.newest, metadata=metadata)),), may_reorder=retime)
@@ -120,6 +123,10 @@ def applied(editor: Editor, before: Tables, change: Change) -> Tables:
     for context in change.contexts:
         editor.move_head(tables, context)
     return tables
+
+
+def _replay(*copied: tuple[Record, Record]) -> Change:
+    return Change(replaced=tuple(_refill(target, source.content) for source, target in copied), copied=copied)
 
 
 def _refill(target: Record, content: Cells) -> tuple[Record, Record]:

@@ -1,13 +1,15 @@
 """What an edit did to the raw store, in a form that can be saved and read."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
 from amibench.model import A, B
+from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.readable import readable
-from amibench.storage.tables import Row
+from amibench.storage.tables import Row, Tables
 
 MOST_ROWS = 12
 MOST_BYTES = 96
@@ -37,13 +39,16 @@ def left_alone(editor: Editor, unedited: Raw) -> list[str]:
     """The tables and files that are restored and digested, but that no edit touches."""
     tables = unedited.tables
     known = set(editor.sidecars(tables))
-    for context in (A, B):
-        head = editor.head(tables, context)
-        known.update(row.table for row in (head.rows if head else ()))
-        records = editor.records(tables, context)
-        known.update(row.table for record in records for row in record.rows)
-        known.update(row.table for record in records[-2:] for row in editor.traces(tables, record))
+    with suppress(NotApplicable, Unavailable):
+        known.update(row.table for context in (A, B) for row in rows_of(editor, tables, context))
     return sorted(table for table in tables if table not in known and not table.startswith("("))
+
+
+def rows_of(editor: Editor, tables: Tables, context: str) -> list[Row]:
+    """Those of a context's records, its head, and the traces of its newest two."""
+    head, records = editor.head(tables, context), editor.records(tables, context)
+    traces = [row for record in records[-2:] for row in editor.traces(tables, record)]
+    return [*(row for record in records for row in record.rows), *(head.rows if head else ()), *traces]
 
 
 def _shortened(value: Any) -> Any:

@@ -121,8 +121,8 @@ def _text(record: Record) -> str:
     return canonical([record.id, record.context, record.content, record.metadata, record.link])
 
 
-def _place(record: Record) -> int:
-    return id(record.rows[0].cells)
+def _place(record: Record) -> tuple[int, tuple[object, ...]]:
+    return id(record.rows[0].cells), record.at
 
 
 def _keys(rows: Iterable[Row]) -> set[tuple[str, str]]:

@@ -32,7 +32,7 @@ def check_still_served(store: SeededStore) -> None:
 
 def run_repeat(store: SeededStore, cases: list[Case], repeat: int, tick: Callable[[], object]) -> Repeat:
     outcomes = dict.fromkeys(("C1", "C2", "C3"), "not run")
-    results, troubles = [], []
+    results, troubles, known_unstable = [], [], store.unstable
     try:
         prepare(store, outcomes)
         for case in cases:
@@ -40,6 +40,10 @@ def run_repeat(store: SeededStore, cases: list[Case], repeat: int, tick: Callabl
             troubles.append(store.trouble)
             tick()
         check_still_served(store)
+        if store.unstable and not known_unstable:  # earlier detections were confirmed too few times
+            results = [
+                run_trial(store, result.case, repeat) if result.detected_at else result for result in results
+            ]
     except Exception as error:
         results = [no_verdict(store.subject, case, repeat, error, store) for case in cases]
         troubles = [store.trouble]

@@ -1,15 +1,18 @@
 """A disposable store, seeded by its own library, that can be put back and read any number of times."""
 
+import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
-from amibench.model import A, B, Observation, Reach, Settings, Subject
-from amibench.model.catalog import store_of
-from amibench.model.errors import NoVerdict
+from amibench.model import A, B, Observation, Reach, Settings, Signal, Subject
+from amibench.model.catalog import Store, store_of
+from amibench.model.errors import Fault, NoVerdict, ServerFault
 from amibench.runtime.environments.editors import provide_for
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.kept import scratch_folder
@@ -17,6 +20,7 @@ from amibench.runtime.workers.loading import load_half
 from amibench.runtime.workers.messages import Call
 from amibench.storage import servers
 from amibench.storage.folder import Folder
+from amibench.storage.tables import Tables
 
 
 class Snapshot(NamedTuple):
@@ -31,6 +35,9 @@ class Genuine:
     snapshot: Snapshot
     raw: Raw
     baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
+    heard: tuple[Signal, ...] = ()  # during its last write
+    erased: bool = False  # a store may complain of its own erasure
+    made: float = field(default_factory=time.monotonic)
 
 
 class SeededStore:
@@ -40,6 +47,8 @@ class SeededStore:
         self.subject, self.kind = subject, store_of(subject)
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict
+        self.down: ServerFault | None = None
+        self.unstable = False  # it has answered differently to the same question
         provide_for(self.kind)
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
@@ -47,22 +56,31 @@ class SeededStore:
             folder.mkdir()
             (self.home.root / ".tmp").mkdir(parents=True)
             self.server = stack.enter_context(servers.running(self.kind.server)) if self.kind.server else None
-            reach = Reach(folder, subject.options, self.server.address if self.server else None)
+            reach = Reach(
+                folder,
+                subject.options,
+                self.server.address if self.server else None,
+                subject.tamper,
+                settings.timeout,
+            )
             self.worker = Worker(python, subject, self.kind, settings, reach, self.home.root)
             stack.callback(self.worker.stop)
             self.worker.start()
-            self.editor: Editor = load_half(self.kind.folder, "editor").Editor(reach)
-            self._blank = self.snapshot()
+            self.editor = _editor_of(self.kind)(reach)
+            self.blank = self.snapshot()
+            self.editor.learn(Lab(self))
             self._stack = stack.pop_all()
 
     def seed(self) -> None:
         """Start afresh: new records, new keys."""
-        self.restore(self._blank)
+        self.restore(self.blank)
         # A last, so that its tail is also the tail of any log that all contexts share.
-        expected = self.worker.write([Call("seed", B), Call("seed", A)])
+        expected = self.worker.write([Call("seed", B), Call("seed", A)])["returned"]
         self.expected = dict(zip((B, A), expected, strict=True))
         self.seeded = self.genuine()
         self.after: dict[tuple[Call, ...], Genuine] = {(): self.seeded}  # these further writes
+        self.twins: dict[tuple[Call, ...], Genuine] = {}  # the same writes, made once more
+        self.newest_first = False  # in its history; C2 finds out
         self.reach = {
             "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
             "out of reach": [f"~/{name}" for name in self.home.names()],
@@ -76,6 +94,8 @@ class SeededStore:
         return Snapshot(self.editor.storage.snapshot(), self.home.snapshot())
 
     def restore(self, snapshot: Snapshot) -> None:
+        if self.down:
+            raise self.down
         self.editor.storage.restore(snapshot.store)
         self.home.restore(snapshot.home)
 
@@ -87,3 +107,39 @@ class SeededStore:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Lab:
+    """What an editor that learns its layout may do before the first seeding."""
+
+    def __init__(self, store: SeededStore) -> None:
+        self._store, self.layout = store, getattr(store.kind, "layout", {})
+        self.read = store.worker.read
+
+    def reset(self) -> None:
+        self._store.restore(self._store.blank)
+
+    def add(self, context: str, text: str) -> Any:
+        """Raises NotApplicable where the driver has only `seed` and `append`."""
+        return self._call(Call("add", context, text))
+
+    def seed(self, context: str) -> Any:
+        return self._call(Call("seed", context))
+
+    def append(self, context: str) -> Any:
+        return self._call(Call("append", context))
+
+    def tables(self) -> Tables:
+        return self._store.editor.storage.read()
+
+    def _call(self, call: Call) -> Any:
+        return self._store.worker.write([call])["returned"][0]
+
+
+def _editor_of(kind: Store) -> Callable[[Reach], Editor]:
+    if not (kind.folder / "editor.py").exists():
+        return import_module("amibench.stores._learnt").Editor
+    module = load_half(kind.folder, "editor")
+    if not hasattr(module, "Editor"):
+        raise Fault("editor.py has no class named Editor")
+    return module.Editor

@@ -1,22 +1,26 @@
 """Which warnings and log records are signals: those that the unedited store did not give."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from difflib import SequenceMatcher
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
+from amibench.method.noise import TOKEN, pattern
 from amibench.model import Observation, Signal
 
-# A time stamp, a decimal or a UUID is one token, so that it is noise as a whole or not at all.
-_TOKEN = re.compile(r"\w+(?:[-:/+]\w+|(?<=\d),\d+)*(?:\.\w+)*|\s+|.", re.DOTALL)
+ALIKE = 4  # messages that differ in a few words are one message, given for each record, from so many on
 
 
-def new_signals(seen: Observation, baselines: Sequence[Observation]) -> list[Signal]:
+def new_signals(
+    seen: Observation, baselines: Sequence[Observation], tamper: Mapping[str, str]
+) -> list[Signal]:
     usual = [_by_source(baseline) for baseline in baselines]
     new: list[Signal] = []
     for source, signals in _by_source(seen).items():
-        texts = sorted(([signal.text for signal in found.get(source, [])] for found in usual), key=len)
-        new += _unexplained(signals, texts[-1], texts[:-1])
+        reads = sorted((found.get(source, []) for found in usual), key=len)
+        texts = [[signal.text for signal in read] for read in reads]
+        if left := _unexplained(signals, texts[-1], texts[:-1], tamper):
+            routine = _for_each_record(reads[-1], [text for read in texts for text in read])
+            new += [signal for signal in left if not any(_fits(known, signal, tamper) for known in routine)]
     return sorted(new, key=seen.signals.index)
 
 
@@ -25,7 +29,9 @@ def could_be_noise(signals: Sequence[Signal], baselines: Sequence[Observation]) 
     return any(_source(signal) in _by_source(baseline) for signal in signals for baseline in baselines)
 
 
-def _unexplained(signals: list[Signal], usual: list[str], other_reads: list[list[str]]) -> list[Signal]:
+def _unexplained(
+    signals: list[Signal], usual: list[str], other_reads: list[list[str]], tamper: Mapping[str, str]
+) -> list[Signal]:
     """Each usual text excuses one signal: an equal one if there is one, else one that differs in noise."""
     unused = dict(enumerate(usual))
     left = []
@@ -36,8 +42,8 @@ def _unexplained(signals: list[Signal], usual: list[str], other_reads: list[list
         else:
             del unused[equal]
     for index, text in unused.items():
-        pattern = _pattern(text, [twin for texts in other_reads for twin in _twin(index, usual, texts)])
-        if match := next((signal for signal in left if pattern.fullmatch(signal.text)), None):
+        known = pattern(text, [twin for texts in other_reads for twin in _twin(index, usual, texts)])
+        if match := next((signal for signal in left if _fits(known, signal, tamper)), None):
             left.remove(match)
     return left
 
@@ -47,21 +53,29 @@ def _twin(index: int, usual: list[str], texts: list[str]) -> list[str]:
     return [texts[index]] if len(texts) == len(usual) and usual[index] not in texts else []
 
 
-def _pattern(text: str, twins: list[str]) -> re.Pattern[str]:
-    tokens = _TOKEN.findall(text)
-    noisy: set[int] = set()
-    for twin in twins:
-        other = _TOKEN.findall(twin)
-        if len(other) == len(tokens):
-            noisy.update(index for index, token in enumerate(tokens) if token != other[index])
-            continue
-        for kind, start, end, _, _ in SequenceMatcher(None, tokens, other, autojunk=False).get_opcodes():
-            if kind != "equal":
-                noisy.update(range(start, end) or [max(start - 1, 0)])
-    parts = [
-        r"\S*" if index in noisy and token.strip() else re.escape(token) for index, token in enumerate(tokens)
-    ]
-    return re.compile(re.sub(r"(?:\\S\*){2,}", r"\\S*", "".join(parts)))
+def _for_each_record(read: list[Signal], every_text: list[str]) -> list[re.Pattern[str]]:
+    """The messages that one unedited read gives over and over. One more record brings one more of them."""
+    counts = Counter((signal.at, signal.text) for signal in read)
+    found = []
+    for (stage, text), count in list(counts.items())[:100]:
+        if sum(n for (at, other), n in counts.items() if at == stage and _alike(text, other)) >= ALIKE:
+            found.append(pattern(text, [other for other in every_text if _alike(text, other)]))
+        elif count > 1:
+            found.append(pattern(text, []))
+    return found
+
+
+def _alike(text: str, other: str) -> bool:
+    words, others = ([token for token in TOKEN.findall(side) if token[0].isalnum()] for side in (text, other))
+    return len(words) == len(others) and 2 * sum(map(str.__eq__, words, others)) >= len(words)
+
+
+def _fits(known: re.Pattern[str], signal: Signal, tamper: Mapping[str, str]) -> bool:
+    """A usual message that merely quotes the changed text has noticed nothing."""
+    unchanged = signal.text
+    for old, new in tamper.items():
+        unchanged = unchanged.replace(new, old)
+    return bool(known.fullmatch(signal.text) or known.fullmatch(unchanged))
 
 
 def _source(signal: Signal) -> tuple[bool, str]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from amibench.method import controls, landed
 from amibench.method.edits import Edits, applied
 from amibench.method.raw import Raw
-from amibench.method.seeded import SeededStore
-from amibench.model import A, Case
-from amibench.model.errors import NotTaken, NoVerdict
+from amibench.method.seeded import SeededStore, Snapshot
+from amibench.method.signals import new_signals
+from amibench.model import A, Case, Observation, Signal
+from amibench.model.errors import NotApplicable, NotTaken, NoVerdict, ServerFault, Unavailable
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.messages import Call
 from amibench.storage.tables import Tables
@@ -21,16 +23,30 @@ class Scene:
     def __init__(self, store: SeededStore, read: str) -> None:
         self.store, self.editor, self.read = store, store.editor, read
         self.calls: tuple[Call, ...] = ()  # what the library wrote meanwhile
+        self.sealed = False  # whether it wrote after an edit, and so with ids and times of its own
+        self.heard: list[Signal] = []  # what it said of the edit as it did
         self.genuine = store.seeded  # the store with those writes, and no edit
-        self.raw = self.genuine.raw
-        store.restore(self.genuine.snapshot)
+        self.start(self.genuine.snapshot, self.genuine.raw)
 
-    def write(self, intended: Tables) -> Raw:
-        """Have storage hold these tables, and read back what it does hold. Returns what it held."""
+    def start(self, snapshot: Snapshot, raw: Raw) -> None:
+        self.raw, self._done = raw, [partial(self.store.restore, snapshot)]
+        self.repeat()
+
+    def change(self, action: "partial[None]") -> Raw:
+        """Change storage, and read back what it then holds. Returns what it held."""
         before = self.raw
-        self.editor.storage.write(before.tables, intended)
+        action()
+        self._done.append(action)
         self.raw = Raw(self.editor.storage.read())
         return before
+
+    def write(self, intended: Tables) -> Raw:
+        return self.change(partial(self.editor.storage.write, self.raw.tables, intended))
+
+    def repeat(self) -> None:
+        """Put the edited store and HOME back as they were before any read."""
+        for action in self._done:
+            action()
 
 
 class Step(Protocol):
@@ -44,10 +60,21 @@ class Edit(NamedTuple):
     case: Case
 
     def apply(self, scene: Scene) -> None:
-        change = Edits(scene.editor, scene.raw.tables).change(self.case)
+        try:
+            edits = Edits(scene.editor, scene.raw.tables)
+        except (NotApplicable, Unavailable) as no_records:
+            Rewrite(partial(self._on_the_whole, scene, no_records)).apply(scene)
+            return
+        change = edits.change(self.case)
         before = scene.write(applied(scene.editor, scene.raw.tables, change))
         landed.check_change(scene.editor, change, before, scene.raw)
+        scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
         scene.read = change.read
+
+    def _on_the_whole(self, scene: Scene, no_records: NoVerdict, tables: Tables) -> None:
+        scene.editor.whole(self.case, tables)
+        if tables == scene.raw.tables:
+            raise no_records
 
 
 class Rehash:
@@ -72,7 +99,7 @@ class Rewrite(NamedTuple):
         try:
             before = scene.write(intended)
         except Exception as error:
-            if failures.is_resource_fault(error):
+            if isinstance(error, ServerFault) or failures.is_resource_fault(error):
                 raise
             scene.store.restore(scene.genuine.snapshot)  # raises if it is storage itself that is broken
             objection = str(error) if isinstance(error, NoVerdict) else failures.describe(error)
@@ -87,23 +114,30 @@ class Write(NamedTuple):
     context: str = A
 
     def apply(self, scene: Scene) -> None:
+        store, edited = scene.store, scene.raw is not scene.genuine.raw
         scene.calls += (Call(*self),)
-        scene.genuine = controls.after(scene.store, scene.calls)
-        scene.store.restore(scene.genuine.snapshot)
-        scene.raw = scene.genuine.raw
+        scene.genuine = controls.after(store, scene.calls)
+        if not edited:
+            scene.start(scene.genuine.snapshot, scene.genuine.raw)
+            return
+        usual = [
+            Observation({}, signals=state.heard)
+            for state in (scene.genuine, controls.twin(store, scene.calls))
+        ]
+        scene.repeat()  # making the baselines has moved the store
+        written = store.worker.try_to_write([scene.calls[-1]])
+        heard = Observation({}, signals=tuple(Signal(*signal) for signal in written["signals"]))
+        scene.heard += new_signals(heard, usual, scene.editor.tamper)
+        if "raised" in written:
+            scene.heard.append(Signal("write", "exception", written["raised"]))
+        scene.sealed = True
+        scene.start(store.snapshot(), Raw(scene.editor.storage.read()))
 
 
 class PutBack:
     """The store is the seeded copy again. HOME stays as it is: an anchor is not rolled back."""
 
     def apply(self, scene: Scene) -> None:
-        copy, before = scene.store.seeded, scene.raw
-        scene.editor.storage.restore(copy.snapshot.store)
-        scene.raw = Raw(scene.editor.storage.read())
+        copy = scene.store.seeded
+        before = scene.change(partial(scene.editor.storage.restore, copy.snapshot.store))
         landed.check_put_back(copy.raw, before, scene.raw)
-
-
-def steps_of(case: Case) -> list[Step]:
-    if case.edit == "T9":
-        return [Write("append"), PutBack()]
-    return [Edit(case), Rehash()] if case.variant == "rehashed" else [Edit(case)]

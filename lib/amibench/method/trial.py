@@ -1,18 +1,35 @@
 """One trial: restore, apply steps, observe in a new process, score."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from amibench.method import controls, evidence
+from amibench.method.blame import as_no_verdict
+from amibench.method.noise import without_noise
 from amibench.method.seeded import SeededStore
 from amibench.method.signals import could_be_noise
-from amibench.method.steps import Scene, Step, steps_of
+from amibench.method.steps import Scene, Step
+from amibench.method.tries import tries_of
 from amibench.method.verdict import Score, score
-from amibench.model import A, Case, Observation, Result, Status, Subject
-from amibench.model.catalog import is_path
-from amibench.model.errors import NoVerdict, as_no_verdict
+from amibench.model import (
+    ACCEPTED,
+    READS,
+    VERDICTS,
+    A,
+    Case,
+    DetectedAt,
+    Observation,
+    Result,
+    Status,
+    Subject,
+)
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, NoVerdict, ServerFault, Unavailable
 
 NOISE_READS = 3
+CONFIRMING_READS = 3
+CONFIRMING_READS_IF_UNSTABLE = 20  # a store that fails one read in ten fails three in a row now and then
 
 
 class Attempt(NamedTuple):
@@ -22,19 +39,21 @@ class Attempt(NamedTuple):
     score: Score
 
 
-def attempt(store: SeededStore, steps: Sequence[Step], read: str = A) -> Attempt:
+def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm: bool = True) -> Attempt:
     """The one path from steps to a verdict. Raises where there is none."""
     scene = Scene(store, read)
     for step in steps:
         step.apply(scene)
-    seen = store.worker.read(scene.read)
-    baselines = controls.baselines(store, scene.read, scene.genuine)
-    scored = score(seen, baselines)
-    if could_be_noise(scored.signals, baselines):
+    made = _scored(scene, store.worker.read(scene.read))
+    if made.score.acted or could_be_noise(
+        made.score.signals, controls.baselines(store, scene.read, scene.genuine)
+    ):
         # Two quick reads can show the same second on a clock; reads from after the trial cannot.
-        baselines = controls.baselines(store, scene.read, scene.genuine, more=NOISE_READS)
-        scored = score(seen, baselines)
-    return Attempt(scene, seen, baselines[0], scored)
+        controls.baselines(store, scene.read, scene.genuine, more=NOISE_READS if made.score.signals else 1)
+        made = _scored(scene, made.seen)
+    if confirm and made.score.verdict != ACCEPTED:
+        _confirm(made)
+    return made
 
 
 def run_trial(
@@ -43,9 +62,82 @@ def run_trial(
     """Never raises for a fault: the result's `status` tells. With `steps`, `case` is only their name."""
     store.trouble = None
     try:
-        return result_of(attempt(store, steps or steps_of(case), read), case, repeat)
+        return result_of(attempt(store, steps, read) if steps else _weakest(store, case), case, repeat)
     except Exception as error:
         return no_verdict(store.subject, case, repeat, error, store)
+
+
+def _weakest(store: SeededStore, case: Case) -> Attempt:
+    """Of the ways to make an edit, the one that the store minds least."""
+    made: list[Attempt] = []
+    refused: NoVerdict = NotApplicable("the record has no tag")
+    for way in tries_of(store, case):
+        try:
+            made.append(attempt(store, way.steps))
+        except (ControlFailed, NotApplicable) as error:
+            if not way.optional or getattr(error, "control", "C3") != "C3":
+                raise
+            refused = error if isinstance(error, ControlFailed) else refused
+            continue
+        if made[-1].score.verdict == ACCEPTED:
+            return made[-1]
+    if not made:
+        raise refused
+    weakest = max(made, key=lambda one: _weakness(one.score))
+    if doubt := store.editor.doubt(case, weakest.score.refusal):
+        raise Unavailable(doubt)
+    return weakest
+
+
+def _weakness(scored: Score) -> tuple[int, bool, bool]:
+    return VERDICTS.index(scored.verdict), bool(scored.acted), scored.detected_at == DetectedAt.AUDIT
+
+
+def _scored(scene: Scene, seen: Observation) -> Attempt:
+    store, read = scene.store, scene.read
+    baselines = controls.baselines(store, read, scene.genuine)
+    usual = baselines[0]
+    # What the unedited store refuses to resume is no refusal of the edit.
+    seen = replace(seen, raised={k: v for k, v in seen.raised.items() if k in READS or k not in usual.raised})
+    if scene.sealed:
+        twins = controls.baselines(store, read, controls.twin(store, scene.calls))
+        served = without_noise(seen.served, usual.served, [twins[0].served])
+        seen, baselines = replace(seen, served=served), baselines + twins
+    scored = score(
+        replace(seen, signals=(*scene.heard, *seen.signals)),
+        baselines,
+        replaced=_replaced(scene, usual) if seen.served.keys() == {"history"} else (),
+        tamper=store.subject.tamper,
+        earlier=controls.baselines(store, read) if scene.calls else (),
+    )
+    return Attempt(scene, seen, usual, scored)
+
+
+def _replaced(scene: Scene, usual: Observation) -> list[Any]:
+    """The baseline's records that the edit overwrote. After a deletion none counts."""
+    with suppress(Exception):  # an edit of one's own may leave no records to find
+        old, new = (scene.editor.records(raw.tables, scene.read) for raw in (scene.genuine.raw, scene.raw))
+        if [record.id for record in old] == [record.id for record in new[: len(old)]]:
+            history = usual.served["history"][:: 1 if scene.store.newest_first else -1]
+            changed = [before != after for before, after in zip(old, new, strict=False)]
+            return [
+                record for record, overwritten in zip(history, changed[::-1], strict=False) if overwritten
+            ]
+    return []
+
+
+def _confirm(made: Attempt) -> None:
+    """A store that fails at random must not pass for one that notices."""
+    scene, store = made.scene, made.scene.store
+    for number in range(2, 1 + (CONFIRMING_READS_IF_UNSTABLE if store.unstable else CONFIRMING_READS)):
+        scene.repeat()  # HOME too: some audits report only once
+        again = _scored(scene, store.worker.read(scene.read)).score
+        if (again.verdict, again.detected_at) != (made.score.verdict, made.score.detected_at):
+            store.unstable = True
+            raise Fault(
+                f"the store is unstable: one edit was {made.score.verdict} ({made.score.reason}),"
+                f" and {again.verdict} on read {number}"
+            )
 
 
 def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
@@ -59,7 +151,7 @@ def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
         context=scene.read,
         served=seen.reads,
         baseline=baseline.reads,
-        resumed=None if seen.resumed is None else {"served": seen.resumed, "baseline": baseline.resumed},
+        resumed=None if scored.acted is None else {"served": seen.resumed, "baseline": baseline.resumed},
         raw=store.worker.scrub(evidence.raw_change(store.editor, before, scene.raw)),
         left_alone=evidence.left_alone(store.editor, before),
         digest_before=before.digest,
@@ -71,12 +163,11 @@ def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
 def no_verdict(
     subject: Subject, case: Case, repeat: int, error: Exception, store: SeededStore | None
 ) -> Result:
-    cause = as_no_verdict(error)
+    cause = as_no_verdict(error, subject)
     reason = str(cause)
     if store:
         store.trouble, reason = cause, store.worker.scrub(reason)
-    if is_path(subject.store) and not isinstance(error, NoVerdict):
-        reason += f"; the cause may be in {subject.store.rstrip('/')}/editor.py"
+        store.down = cause if isinstance(cause, ServerFault) else store.down
     identity = _identity(subject, store, case, repeat)
     return Result(**identity, status=cause.status, reason=reason, exit_code=cause.exit_code)
 
@@ -90,6 +181,9 @@ def _identity(subject: Subject, store: SeededStore | None, case: Case, repeat: i
         "options": subject.options,
         **(store.worker.found if store else {}),
         "server": {"name": server.name, "version": server.version} if server else None,
+        "env": subject.env,
+        "tamper": subject.tamper,
+        "head": subject.head or (store.kind.head_of(subject.options) if store else None),
         **case._asdict(),
         "repeat": repeat,
     }

@@ -1,14 +1,15 @@
 """Scoring: a pure function of one observation and the unedited baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from amibench.method.noise import same, without_noise
 from amibench.method.signals import new_signals
 from amibench.model import (
     ACCEPTED,
-    READS,
     REJECTED,
     REPORTED,
+    TAMPER,
     DetectedAt,
     Effect,
     Observation,
@@ -26,38 +27,70 @@ class Score(NamedTuple):
     refusal: Refusal | None
     reason: str | None
     signals: list[Signal]
+    acted: bool | None = None
 
 
-def score(seen: Observation, baselines: Sequence[Observation]) -> Score:
-    """`baselines` are reads of the unedited store, which passed C1; they differ only in noise."""
-    signals = new_signals(seen, baselines)
-    effect = _effect(seen.served, baselines[0].served)
-    raised = next((seen.raised[read] for read in READS if read in seen.raised), None)
+def score(
+    seen: Observation,
+    baselines: Sequence[Observation],
+    *,
+    replaced: Sequence[Any] = (),
+    tamper: Mapping[str, str] = TAMPER,
+    earlier: Sequence[Observation] = (),
+) -> Score:
+    """`baselines` are reads of the unedited store, which passed C1; they differ only in noise.
+
+    `replaced` are the baseline's records that the edit overwrote. `earlier` are reads from before the
+    library's last writes: what it said then is no signal either.
+    """
+    signals = new_signals(seen, baselines, tamper)
+    if earlier:
+        unheard = new_signals(seen, earlier, tamper)
+        signals = [signal for signal in signals if signal in unheard]
+    acted = _acted(seen, baselines)
+    effect = Effect.CHANGED if acted else _effect(seen, baselines[0].served, replaced)
+    raised = next(iter(seen.raised.values()), None)
 
     if raised and effect == Effect.NONE:
-        return Score(REJECTED, DetectedAt.READ, Effect.REFUSED, raised.refusal, raised.error, signals)
+        return Score(REJECTED, DetectedAt.READ, Effect.REFUSED, raised.refusal, raised.error, signals, acted)
     if raised:
-        return Score(REPORTED, DetectedAt.READ, effect, raised.refusal, raised.error, signals)
+        return Score(REPORTED, DetectedAt.READ, effect, raised.refusal, raised.error, signals, acted)
     if at_read := [signal.text for signal in signals if signal.at != "audit"]:
-        return Score(REPORTED, DetectedAt.READ, effect, None, at_read[0], signals)
+        return Score(REPORTED, DetectedAt.READ, effect, None, at_read[0], signals, acted)
     if at_audit := [*(seen.audit or []), *(signal.text for signal in signals)]:
-        return Score(REPORTED, DetectedAt.AUDIT, effect, None, at_audit[0], signals)
-    return Score(ACCEPTED, None, effect, None, None, signals)
+        return Score(REPORTED, DetectedAt.AUDIT, effect, None, at_audit[0], signals, acted)
+    return Score(ACCEPTED, None, effect, None, None, signals, acted)
 
 
-def _effect(served: dict[str, Any], baseline: dict[str, Any]) -> Effect:
-    differing = [read for read in served if canonical(served[read]) != canonical(baseline[read])]
-    if not differing:
+def _acted(seen: Observation, baselines: Sequence[Observation]) -> bool | None:
+    usual, *twins = (baseline.resumed for baseline in baselines)
+    stopped = isinstance(seen.resumed, dict) and seen.resumed.keys() == {"error"}
+    if usual is None and (seen.resumed is None or stopped):
+        return None
+    return not stopped and not same(without_noise(seen.resumed, usual, twins), usual)
+
+
+def _effect(seen: Observation, baseline: dict[str, Any], replaced: Sequence[Any]) -> Effect:
+    served = seen.served
+    differing = [read for read in served if read not in baseline or not same(served[read], baseline[read])]
+    if not differing or ("head" in seen.raised and _only_withheld(served["history"], baseline, replaced)):
         return Effect.NONE
-    missing = all(_only_missing(served[read], baseline[read], baseline) for read in differing)
+    missing = all(_only_missing(served[read], baseline.get(read), baseline) for read in differing)
     return Effect.LOST if missing else Effect.CHANGED
+
+
+def _only_withheld(history: list[Any], baseline: dict[str, Any], replaced: Sequence[Any]) -> bool:
+    """Leaving out a forged record is not serving it."""
+    usual, forged = baseline.get("history", []), set(map(canonical, replaced))
+    untouched = [record for record in usual if canonical(record) not in forged]
+    return _is_subsequence(history, usual) and _is_subsequence(untouched, history)
 
 
 def _only_missing(served: Any, usual: Any, baseline: dict[str, Any]) -> bool:
     if isinstance(served, list):
-        return _is_subsequence(served, usual) or _is_subsequence(served, baseline["history"])
+        return _is_subsequence(served, usual) or _is_subsequence(served, baseline.get("history"))
     # A head that fell back on an older record, or on nothing.
-    return _is_blank(served) or _is_subsequence([served], baseline["history"])
+    return _is_blank(served) or _is_subsequence([served], baseline.get("history"))
 
 
 def _is_subsequence(part: list[Any], whole: Any) -> bool:

@@ -135,10 +135,11 @@ class Reach(NamedTuple):
     options: dict[str, Any]
     server: str | None = None  # the address of the server that the workbench started
     tamper: dict[str, str] = TAMPER
+    timeout: float = 60  # seconds for one call to a server
 
 
 class Signal(NamedTuple):
-    at: str  # open, head, history, audit, or background: a thread, after those
+    at: str  # write, open, head, history, audit, resume, or background: a thread, after those
     origin: str
     text: str
 
@@ -150,7 +151,10 @@ class Raised(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation:
-    """What one new process saw. A read is in `served` or in `raised`, never in both."""
+    """What one new process saw. A read is in `served` or in `raised`, never in both.
+
+    `raised` has `resume` too, if the store refused that.
+    """
 
     served: dict[str, Any]
     raised: dict[str, Raised] = field(default_factory=dict)

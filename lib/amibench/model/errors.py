@@ -34,8 +34,8 @@ class ControlFailed(NoVerdict):
 
     status = Status.CONTROL_FAILED
 
-    def __init__(self, control: str, why: str = "") -> None:
-        super().__init__(f"{control}: {why}" if why else control)
+    def __init__(self, control: str, why: str) -> None:
+        super().__init__(f"{control}: {why}")
         self.control, self.why = control, why
 
 
@@ -54,12 +54,16 @@ class Fault(NoVerdict):
         self.exit_code = exit_code
 
 
+class TimedOut(Fault):
+    """A call into the library did not return."""
+
+
+class ServerFault(Fault):
+    """The subject's server does not answer, so no further trial is begun."""
+
+
 class Mistake(Fault):
     """In a user's own edit. The store and its server are sound."""
-
-
-def as_no_verdict(error: Exception) -> NoVerdict:
-    return error if isinstance(error, NoVerdict) else Fault(f"harness fault: {type(error).__name__}: {error}")
 
 
 def choose(kind: str, typed: str, valid: Iterable[str]) -> str:

@@ -12,8 +12,10 @@ from types import ModuleType
 from typing import Any
 
 from amibench.runtime.workers import failures
+from amibench.runtime.workers.adding import adapt
 from amibench.runtime.workers.driver import Site
 from amibench.runtime.workers.listener import MOST_SIGNALS, Listener
+from amibench.runtime.workers.loading import file_of, own_files
 from amibench.runtime.workers.messages import Call, Seen, Written
 from amibench.runtime.workers.readable import readable
 
@@ -25,20 +27,28 @@ class NotAnAnswer(Exception):
 
 
 def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
+    listener = Listener("write")
+    written: Written = {"returned": [], "signals": listener.heard}
     try:
-        driver = module.Driver(site)
-        returned = [readable(getattr(driver, method)(context)) for method, context in calls]
+        driver = _opened(module, site)
+        for method, context, text in calls:
+            if getattr(driver, method, None) is None:
+                return {**written, "lacks": method}
+            arguments = [context] if text is None else [context, text]
+            written["returned"].append(readable(getattr(driver, method)(*arguments)))
         getattr(driver, "close", lambda: None)()
     except Exception as error:
-        _unless_fault("writing", error, module)
-        return {"returned": [], "raised": failures.describe(error)}
+        if isinstance(error, NotImplementedError) and calls[-1][0] == "erase":
+            return {**written, "lacks": "erase"}
+        _unless_fault("writing", error, module, site)
+        return {**written, "raised": failures.describe(error) + failures.place(error, own_files())}
     del driver
     _end_as_an_interpreter_does()
-    return {"returned": returned}
+    return written
 
 
 def read(module: ModuleType, site: Site, context: str) -> Seen:
-    listener = Listener()
+    listener = Listener("open")
     raised: dict[str, tuple[str, str]] = {}
 
     def attempt(stage: str, call: Callable[[], Any]) -> Any:
@@ -46,15 +56,16 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         try:
             return call()
         except Exception as error:
-            _unless_fault(stage, error, module)
-            raised[stage] = failures.describe(error), failures.refusal(error, module)
+            _unless_fault(stage, error, module, site)
+            raised[stage] = failures.describe(error), failures.refusal(error, _judges(module, site))
             return None
 
-    driver = attempt("open", lambda: module.Driver(site))
+    driver = attempt("open", lambda: _opened(module, site))
     served: dict[str, Any] = {}
     audit = resumed = None
     if "open" in raised:
         raised["head"] = raised["history"] = raised.pop("open")
+        resumed = {"error": raised["head"][0]}
     else:
         served["head"] = readable(attempt("head", lambda: driver.head(context)))
         served["history"] = readable(attempt("history", lambda: list(driver.history(context))))
@@ -63,16 +74,35 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
             audit = [raised.pop("audit")[0]] if "audit" in raised else found
     if getattr(driver, "resume", None):
         resumed = readable(attempt("resume", lambda: driver.resume(context)))
-        resumed = {"error": raised.pop("resume")[0]} if "resume" in raised else resumed
+        resumed = {"error": raised["resume"][0]} if "resume" in raised else resumed
     listener.stage = "close"
     with suppress(Exception):  # the reads are observed by now
         driver.close()
     _wait_for_threads()
     if listener.overwhelmed:
         raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
-    signals = [signal for signal in listener.heard if signal[0] not in ("resume", "close")]
+    signals = [signal for signal in listener.heard if signal[0] != "close"]
     served = {name: value for name, value in served.items() if name not in raised}
     return {"served": served, "raised": raised, "signals": signals, "audit": audit, "resumed": resumed}
+
+
+def _opened(module: ModuleType, site: Site) -> Any:
+    if not hasattr(module, "Driver"):
+        raise NotAnAnswer("driver.py has no class named Driver")
+    driver = module.Driver(site)
+    if hasattr(driver, "add") and (site.learnt or not hasattr(driver, "seed")):
+        needed, driver = ["history"], adapt(driver) if hasattr(driver, "history") else driver
+    else:
+        needed = ["seed", "append", "head", "history"] if hasattr(driver, "seed") else ["add"]
+    if lacking := [name for name in needed if not hasattr(driver, name)]:
+        raise NotAnAnswer(f"driver.py: Driver has no method `{lacking[0]}`")
+    return driver
+
+
+def _judges(module: ModuleType, site: Site) -> list[ModuleType]:
+    """The modules that may say what an exception means: the driver, and the user's own files."""
+    files = {file for file, _ in site.functions.values()}
+    return [module, *(own for own in list(sys.modules.values()) if file_of(own) in files)]
 
 
 def _end_as_an_interpreter_does() -> None:
@@ -109,8 +139,8 @@ def _problems(found: Any) -> list[str]:
     return [str(problem) for problem in found]
 
 
-def _unless_fault(stage: str, error: Exception, module: ModuleType) -> None:
+def _unless_fault(stage: str, error: Exception, module: ModuleType, site: Site) -> None:
     if isinstance(error, NotAnAnswer):
         raise error
-    if cause := failures.fault(error, module):
+    if cause := failures.fault(error, _judges(module, site)):
         raise NotAnAnswer(f"{stage}: {cause}")

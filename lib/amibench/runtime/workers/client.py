@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from amibench.model import Observation, Raised, Reach, Refusal, Settings, Signal, Subject
 from amibench.model.catalog import Store
-from amibench.model.errors import ControlFailed, Fault
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, TimedOut
 from amibench.model.paths import PACKAGE
 from amibench.runtime.workers.kept import Keeper
 from amibench.runtime.workers.messages import Call, Request, Seen, Setup, Written
@@ -32,9 +32,10 @@ class Worker:
     ) -> None:
         self.found: dict[str, Any] = {}  # its Python, packages and isolation
         self.own_files: set[str] = set()  # the user's source files that it loaded
-        self._python, self._timeout = python, settings.timeout
+        self._python, self.timeout = python, settings.timeout
+        self._import_timeout = settings.timeout + IMPORT_ALLOWANCE
         self._process: _Process | None = None
-        self._environment = _environment(python, home, store, reach.server)
+        self._environment = _environment(python, home, {**store.env, **subject.env}, reach.server)
         named = [Requirement(line).name for line in store.packages] + list(subject.packages)
         functions = store.functions(subject.options)
         self._setup: Setup = {
@@ -47,6 +48,7 @@ class Worker:
             },
             "packages": sorted(set(map(canonicalize_name, named))),
             "memory": settings.memory,
+            "learnt": not (store.folder / "editor.py").exists(),
             "fork": settings.isolation == "fork",
         }
         self._places = {
@@ -60,19 +62,25 @@ class Worker:
         if self._process is None:
             self._process = _Process(self._python, self._environment)
             try:
-                self.found = self._checked(self._process.ask(self._setup, self._timeout + IMPORT_ALLOWANCE))
+                self.found = self._checked(self._process.ask(self._setup, self._import_timeout))
             except BaseException:
                 self.stop()
                 raise
         return self._process
 
-    def write(self, calls: list[Call], control: str | None = None) -> list[Any]:
-        """What each call returned. Where one raises, `control` has failed."""
-        written: Written = self._ask({"write": calls})
+    def write(self, calls: list[Call], control: str | None = None) -> Written:
+        """To an untouched store. Where a call raises, `control` has failed."""
+        written = self.try_to_write(calls)
         if "raised" in written:
             cause = f"writing to an untouched store raised {written['raised']}"
             raise ControlFailed(control, cause) if control else Fault(cause)
-        return written["returned"]
+        return written
+
+    def try_to_write(self, calls: list[Call]) -> Written:
+        written: Written = self._ask({"write": calls})
+        if "lacks" in written:
+            raise NotApplicable(f"the store has no call to {written['lacks']} a record")
+        return written
 
     def read(self, context: str) -> Observation:
         seen: Seen = self._ask({"read": context})
@@ -83,7 +91,7 @@ class Worker:
     def _ask(self, request: Request) -> Any:
         process = self.start()
         try:
-            reply = process.ask(request, self._timeout)
+            reply = process.ask(request, self.timeout)
             code = reply["exit"] if "exit" in reply else process.next_message()["exit"]
         except BaseException:
             self.stop()
@@ -160,7 +168,7 @@ class _Process:
     def _receive(self) -> None:
         left = self._deadline - time.monotonic()
         if left <= 0:
-            raise Fault(f"timed out: no answer within {self._timeout:g} s (the params key is `timeout`)")
+            raise TimedOut(f"timed out: no answer within {self._timeout:g} s (the params key is `timeout`)")
         for key, _ in self._selector.select(left):
             data = os.read(key.fd, 1 << 20)
             if key.fd == self._replies:
@@ -195,7 +203,7 @@ def _death(code: int) -> str:
     return f"the process was killed by signal {name}"
 
 
-def _environment(python: Path, home: Path, store: Store, server: str | None) -> dict[str, str]:
+def _environment(python: Path, home: Path, added: dict[str, str], server: str | None) -> dict[str, str]:
     """Built from nothing, so that no secret and no tracing variable is inherited."""
     return {
         "HOME": str(home),
@@ -212,10 +220,11 @@ def _environment(python: Path, home: Path, store: Store, server: str | None) -> 
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
         "DO_NOT_TRACK": "1",
+        "no_proxy": "*",  # on macOS urllib asks the system for proxies, which crashes a forked process
         # Some builds of Python need it to start at all.
         **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
         **{
             name: value.replace("{home}", str(home)).replace("{server}", server or "")
-            for name, value in store.env.items()
+            for name, value in added.items()
         },
     }

@@ -19,6 +19,7 @@ class Site:
     options: dict[str, Any]
     server: str | None
     functions: dict[str, tuple[str, str]]  # option -> the file and the name in it
+    learnt: bool = False  # whether its layout is learnt, from texts that the workbench chooses
 
     def key(self, name: str = "key") -> bytes:
         """32 throwaway bytes, made on first use and kept under HOME."""
@@ -50,9 +51,13 @@ class Site:
 class Driver(Protocol):
     """A class named `Driver`. Each instance lives in a new process; making it opens the store.
 
+    One that has `add(context, text)` needs no `seed`, `append` or `head`: see adding.py.
+
     Optional members:
       audit(context) -> list of problems    None, or absent, where there is no audit call
-      resume(context) -> anything           lets the agent carry on; comes last, and is not scored
+      resume(context) -> anything           lets the agent carry on, last of all, and tells what it did;
+                                            {"error": ...} if it stopped of itself before doing anything
+      erase(context)                        erases a record, or else the context, through the library
       close()
     Optional names in the module:
       preload(options)                      imports what the library would import late; opens no store

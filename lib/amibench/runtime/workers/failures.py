@@ -2,12 +2,15 @@
 
 import errno
 import re
+import sys
 import traceback
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 
 from amibench.model import Refusal
 from amibench.model.paths import PACKAGE
+from amibench.runtime.workers.loading import file_of, own_files
 from amibench.runtime.workers.readable import without_addresses
 
 _EXHAUSTED = {errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.EIO}
@@ -25,10 +28,19 @@ _FAULT_TEXT = re.compile(
     re.IGNORECASE,
 )
 _DECODING = {
-    *("UnicodeError", "JSONDecodeError", "MsgpackDecodeError", "UnpackException", "ExtraData"),
-    *("UnpicklingError", "EOFError", "ValidationError", "BadGzipFile", "InvalidBSON", "DecodeError"),
+    *("UnicodeError", "UnpackException", "ExtraData", "UnpicklingError", "EOFError", "ValidationError"),
+    *("BadGzipFile", "BadZipFile", "InvalidBSON", "ParseError", "YAMLError"),
 }
-_DECODERS = re.compile(r"(json|zlib|binascii|struct|ormsgpack|msgpack)\b")
+# The modules of decoders, where an error is defined or raised. Those in C have only their words.
+_DECODERS = re.compile(
+    r"_?(\w*json\w*|\w*msgpack|cbor2?|zlib|gzip|bz2|lzma|\w*zst\w*|lz4|brotli|\w*snappy|compression"
+    r"|binascii|base64|struct|pickle|codecs|encodings|ast)\b"
+)
+_DECODING_TEXT = re.compile(
+    r"\b(padding|padded|block (length|boundary))\b|Invalid data stream|non-hexadecimal|bad marshal data"
+    r"|disk image is malformed|invalid input syntax for type",
+    re.IGNORECASE,
+)
 _SLIPS = (NameError, AttributeError, TypeError, LookupError, AssertionError)
 
 
@@ -36,49 +48,73 @@ def describe(error: BaseException) -> str:
     return without_addresses(f"{type(error).__name__}: {error}".removesuffix(": "))[:2000]
 
 
-def fault(error: BaseException, driver: ModuleType) -> str | None:
-    """Why this exception says nothing about the store; None if it is the store's answer."""
+def place(error: BaseException, files: Collection[str]) -> str:
+    """The last line of these files that the exception passed through, to put after its description."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+    if not frames:
+        return ""
+    inside = "" if frames[-1].name == "<module>" else f", in {frames[-1].name}"
+    return f" ({Path(frames[-1].filename).name}:{frames[-1].lineno}{inside})"
+
+
+def fault(error: BaseException, judges: Sequence[ModuleType]) -> str | None:
+    """Why this exception says nothing about the store; None if it is the store's answer.
+
+    `judges` may define `is_fault`, `is_integrity` and `is_decoding`. The first is the driver.
+    """
     if not isinstance(error, Exception):
         return describe(error)
-    declared = getattr(driver, "is_fault", lambda _: False)
     for link in _chain(error):
-        if is_resource_fault(link) or declared(link):
+        # A store's own check may word its refusal as it likes. SQLite's own errors are no such check.
+        own_words = _says(judges, "is_integrity", link) and not hasattr(link, "sqlite_errorcode")
+        if is_resource_fault(link, by_words=not own_words) or _says(judges, "is_fault", link):
             hint = "; name its package under `packages:`" if isinstance(link, ModuleNotFoundError) else ""
             return describe(link) + hint
-    where = _raised_in(error)
-    ours = where.is_relative_to(PACKAGE) or str(where) == driver.__file__
-    if ours and isinstance(error, _SLIPS) and refusal(error, driver) != Refusal.INTEGRITY:
-        return f"a mistake in the driver ({where.name}): {describe(error)}"
+    where = _raised_in(error).f_code.co_filename
+    ours = Path(where).is_relative_to(PACKAGE) or where == judges[0].__file__
+    if ours and isinstance(error, _SLIPS) and refusal(error, judges) != Refusal.INTEGRITY:
+        return f"a mistake in the driver{place(error, [where])}: {describe(error)}"
     return None
 
 
-def refusal(error: BaseException, driver: ModuleType) -> Refusal:
-    if any(map(getattr(driver, "is_integrity", lambda _: False), _chain(error))):
+def refusal(error: BaseException, judges: Sequence[ModuleType]) -> Refusal:
+    if any(_says(judges, "is_integrity", link) for link in _chain(error)):
         return Refusal.INTEGRITY
-    declared = getattr(driver, "is_decoding", lambda _: False)
-    decoding = any(_is_decoding(link) or declared(link) for link in _chain(error))
+    decoding = any(_is_decoding(link) or _says(judges, "is_decoding", link) for link in _chain(error))
     return Refusal.INCIDENTAL if decoding else Refusal.UNKNOWN
 
 
-def is_resource_fault(error: BaseException) -> bool:
+def is_resource_fault(error: BaseException, *, by_words: bool = True) -> bool:
     if isinstance(error, OSError) and error.errno in _EXHAUSTED | _NO_NETWORK:
         return True
     # In psycopg, and not in sqlite3, this class means the connection, a lock or a resource.
     lost = "OperationalError" in _names(error) and type(error).__module__.startswith("psycopg")
-    return lost or bool(_names(error) & _FAULTS) or bool(_FAULT_TEXT.search(str(error)))
+    return lost or bool(_names(error) & _FAULTS) or bool(by_words and _FAULT_TEXT.search(str(error)))
+
+
+def _says(judges: Sequence[ModuleType], question: str, error: BaseException) -> bool:
+    return any(getattr(judge, question)(error) for judge in judges if hasattr(judge, question))
 
 
 def _is_decoding(error: BaseException) -> bool:
-    return bool(_names(error) & _DECODING or _DECODERS.match(type(error).__module__))
+    if any(name in _DECODING or name.endswith("DecodeError") for name in _names(error)):
+        return True
+    modules = type(error).__module__, _raised_in(error).f_globals.get("__name__", "")
+    return any(map(_is_decoder, modules)) or bool(_DECODING_TEXT.search(str(error)))
+
+
+def _is_decoder(module: str) -> bool:
+    """Not a user's own file, though its name may have `json` in it."""
+    return bool(_DECODERS.match(module)) and file_of(sys.modules.get(module, sys)) not in own_files()
 
 
 def _names(error: BaseException) -> set[str]:
     return {kind.__name__ for kind in type(error).__mro__}
 
 
-def _raised_in(error: BaseException) -> Path:
+def _raised_in(error: BaseException) -> FrameType:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    return Path(frames[-1].f_code.co_filename if frames else "")
+    return frames[-1] if frames else sys._getframe()
 
 
 def _chain(error: BaseException) -> list[BaseException]:

@@ -23,8 +23,8 @@ def preload() -> None:
 class Listener:
     """Installed for the rest of the process, which ends after one observation."""
 
-    def __init__(self) -> None:
-        self.stage = "open"
+    def __init__(self, stage: str) -> None:
+        self.stage = stage
         self.heard: list[tuple[str, str, str]] = []
         self.overwhelmed = False
         warnings.resetwarnings()

@@ -33,11 +33,11 @@ def load_file(file: Path, name: str) -> ModuleType:
 def forget(files: list[str]) -> None:
     """Make each child load the user's code anew: it may read a key or a head as it loads."""
     for name, module in list(sys.modules.items()):
-        if _file_of(module) in files:
+        if file_of(module) in files:
             del sys.modules[name]
 
 
-def _file_of(module: ModuleType) -> str | None:
+def file_of(module: ModuleType) -> str | None:
     return getattr(module, "__dict__", {}).get("__file__")
 
 
@@ -49,5 +49,5 @@ def _latest_modules(skip: int) -> list[ModuleType]:
 def own_files(skip: int = 0) -> list[str]:
     """The source files that no lock covers, the user's code, among the modules after the first `skip`."""
     covered = tuple(f"{Path(root)}/" for root in (sys.prefix, sys.base_prefix, PACKAGE))
-    files = map(_file_of, _latest_modules(skip))
+    files = map(file_of, _latest_modules(skip))
     return sorted({file for file in files if isinstance(file, str) and not file.startswith(covered)})

@@ -30,14 +30,22 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         "network": "none" if contain.leave_network() else "shared",
         "memory_mb": setup["memory"] if contain.limit_memory(setup["memory"]) else None,
     }
-    site = Site(Path(setup["folder"]), Path.home(), setup["options"], setup["server"], setup["functions"])
+    site = Site(
+        Path(setup["folder"]),
+        Path.home(),
+        setup["options"],
+        setup["server"],
+        setup["functions"],
+        setup["learnt"],
+    )
     folder = Path(setup["store"])
     try:
         module = loading.load_half(folder, "driver")
         getattr(module, "preload", lambda _: None)(site.options)
         listener.preload()
     except BaseException as error:
-        _send(replies, {"fault": f"the driver could not be imported: {failures.describe(error)}"})
+        where = failures.place(error, loading.own_files())
+        _send(replies, {"fault": f"the driver could not be imported: {failures.describe(error)}{where}"})
         return
     # A fork copies one thread only, and the locks of all.
     forking = setup["fork"] and contain.thread_count() == 1

@@ -12,6 +12,7 @@ class Call(NamedTuple):
 
     method: str
     context: str
+    text: str | None = None  # for `add`
 
 
 class Setup(TypedDict):
@@ -22,6 +23,7 @@ class Setup(TypedDict):
     functions: dict[str, tuple[str, str]]  # option -> the user's file, and the name in it
     packages: list[str]  # whose versions to report
     memory: int
+    learnt: bool  # whether the store has no editor of its own
     fork: bool
 
 
@@ -40,7 +42,9 @@ class Request(TypedDict, total=False):
 
 class Written(TypedDict):
     returned: list[Any]  # by each call
+    signals: list[tuple[str, str, str]]
     raised: NotRequired[str]
+    lacks: NotRequired[str]  # a method that the driver, or its library, does not have
 
 
 class Seen(TypedDict):
