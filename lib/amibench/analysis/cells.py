@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from amibench.analysis.claims import AGREES, DIFFERS, NO_CLAIM, NO_VERDICT, Claim, Claimed, Files, read_claims
-from amibench.analysis.repeats import EVIDENCE, Ending, Repeats, merged
-from amibench.model import REJECTED, REPORTED, VARIANTS, VERDICTS, Case, Refusal, Result, Status, Verdict
+from amibench.analysis.pairing import release, series
+from amibench.analysis.repeats import MARKS, Ending, Repeats, merged
+from amibench.analysis.tables import lines_of
+from amibench.model import REPORTED, VARIANTS, VERDICTS, Case, Result, Status, Verdict
 from amibench.model.catalog import bundled_stores
 
 ROLES = {
@@ -44,6 +46,8 @@ class Cell(NamedTuple):
     store: str
     role: str  # one of ROLES
     protects: str
+    head: str  # where its integrity head is kept: none, inside, outside or unknown
+    release: str  # of the package that params vary, if any
     edit: str
     variant: str
     case: Case
@@ -55,14 +59,18 @@ class Cell(NamedTuple):
     detected_at: str  # this and the next two: empty, the value of all repeats, or VARIES
     effect: str
     refusal: str
-    by_accident: bool
+    by_accident: bool  # this and the next: in any repeat
+    acted: bool
+    gets_through: bool
+    weaker: tuple[str, ...]  # of a standard cell: the variants that get through
     detail: str  # where it was reported and the effect, to show
     departs: bool  # its verdict is not that of the standard variant
     departing: tuple[str, ...]  # of a standard cell: the variants that depart
     claims: tuple[Claimed, ...]
     claim: Claimed | None  # the one that counts most
     agreement: str
-    mark: str
+    mark: str  # ✓ or ≠
+    changed_from: str = ""  # such as "ACCEPTED in 0.1.0", where the last release with a verdict had another
 
     @property
     def results(self) -> list[Result]:
@@ -73,17 +81,31 @@ class Cell(NamedTuple):
         """The outcome where there is no room for the detail."""
         return self.outcome + " (audit)" * (self.detected_at == "audit")
 
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """The keys of MARKS that hold."""
+        return tuple(mark for mark in MARKS if getattr(self, mark))
+
+    @property
+    def marked(self) -> str:
+        """The same in words."""
+        return ", ".join(MARKS[mark] for mark in self.marks)
+
 
 def cells(frame: pd.DataFrame, claims: Files | None = ()) -> pd.DataFrame:
-    """A `Cell` for each subject, edit and variant of `load`'s frame, by role, subject and the method's order.
+    """A `Cell` for each subject, edit and variant of `load`'s frame, by role, subject, release and case.
     The index keeps the frame's order of subjects.
     `claims` names CSV files to read beside the bundled ones; with None, no claim is read."""
     published = [] if claims is None else read_claims(claims)
-    kept = frame.drop(columns=list(EVIDENCE), errors="ignore")
-    lines = kept.astype(object).where(kept.notna(), None).to_dict("records")
-    found = [cell for cases in merged(lines).values() for cell in _of_subject(cases, published)]
+    releases: dict[tuple[str, str], list[list[Cell]]] = {}
+    for subject in merged(lines_of(frame)).values():
+        row = list(_of_subject(subject, published))
+        releases.setdefault(series(row[0].subject, {})[0], []).append(row)
+    found = [cell for alike in releases.values() for cell in _by_release(alike)]
     flags = {name: bool for name, kind in Cell.__annotations__.items() if kind is bool}
+    place = {subject: number for number, subject in enumerate(frame["subject"].unique())}
     table = pd.DataFrame(found, columns=Cell._fields, dtype=object).astype(flags)
+    table.index = pd.Index(table["subject"].map(place).rank(method="first").to_numpy(dtype=int) - 1)
     return table.sort_values("role", kind="stable", key=lambda roles: roles.map(list(ROLES).index))
 
 
@@ -129,10 +151,12 @@ def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[
     outcomes = {case: repeats.values("outcome") for case, repeats in found.items()}
     scored = {case: words for case, words in outcomes.items() if set(words) <= set(VERDICTS)}
     departing = [case for case, words in scored.items() if scored.get(Case(case.edit), words) != words]
+    strength = {case: least for case, repeats in found.items() if (least := repeats.weakest) is not None}
+    weaker = [case for case, least in strength.items() if least < strength.get(Case(case.edit), 0)]
     for case in in_order(found):
         repeats, is_standard = found[case], case.variant == "standard"
         facts = {fact: _one(repeats.values(fact)) for fact in ("detected_at", "effect", "refusal")}
-        by_accident = any((e.verdict, e.refusal) == (REJECTED, Refusal.INCIDENTAL) for e in repeats.endings)
+        by_accident = any(ending.by_accident for ending in repeats.endings)
         detail = [facts["detected_at"] if outcomes[case] == (REPORTED,) else "", facts["effect"]]
         claims = tuple(
             claim.against(case.edit, scored.get(case), repeats.results[0].packages)
@@ -141,11 +165,14 @@ def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[
         )
         claim = min(claims, key=lambda claimed: claimed.weight) if claims and case in scored else None
         agreement = claim.agreement if claim else NO_CLAIM if case in scored else NO_VERDICT
+        passing = tuple(other.variant for other in weaker if is_standard and other.edit == case.edit)
         yield Cell(
             one.subject,
             one.store,
             store.role if store and store.role in ROLES else "custom",
             store.protects if store else "",
+            one.head or (store and store.head_of(one.options)) or "unknown",
+            series(one.subject, one.packages)[1],
             *case,
             case=case,
             endings=repeats.endings,
@@ -155,6 +182,9 @@ def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[
             kind=_kind(outcomes[case], facts["detected_at"]),
             **facts,
             by_accident=by_accident,
+            acted=True in repeats.values("acted"),
+            gets_through=bool(passing),
+            weaker=passing,
             detail="by accident" if by_accident else " · ".join(filter(None, detail)),
             departs=case in departing,
             departing=tuple(other.variant for other in departing if is_standard and other.edit == case.edit),
@@ -163,6 +193,17 @@ def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[
             agreement=agreement,
             mark={AGREES: "✓", DIFFERS: "≠"}.get(agreement, ""),
         )
+
+
+def _by_release(alike: list[list[Cell]]) -> Iterator[Cell]:
+    last: dict[Case, Cell] = {}
+    for row in sorted(alike, key=lambda row: release(row[0].release)):
+        for cell in row:
+            before = last.get(cell.case, cell)
+            changed = cell.scored and cell.outcomes != before.outcomes
+            yield cell._replace(changed_from=f"{before.outcome} in {before.release}") if changed else cell
+            if cell.scored:
+                last[cell.case] = cell
 
 
 def _one(values: tuple[Any, ...]) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amibench.analysis.pairing import Measured, paired
-from amibench.analysis.repeats import EVIDENCE, Repeats, merged
+from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in, merged
 from amibench.model import Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results
@@ -107,7 +107,7 @@ def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
     """Of the evidence, only what was served is kept, and that in a few words."""
     if wrong := [key for key, kind in _SHAPE.items() if not isinstance(line[key], kind)]:
         raise BadInput(f"{run}: a result's {wrong[0]!r} is not as amibench writes it")
-    slim = line | dict.fromkeys(EVIDENCE)
+    slim = line | dict.fromkeys(EVIDENCE) | {"acted": acted_in(line)}
     if isinstance(served := line.get("served"), dict):
         history = served.get("history")
         length = f"of {len(history)}" if isinstance(history, list) else brief(history)
@@ -160,15 +160,19 @@ def _unmoved(old: Scored, new: Scored) -> str:
 
 
 def _outcomes(cell: Repeats, reasons: bool = False) -> str:
-    counts = Counter(ending.words for ending, alike in cell.endings.items() for _ in alike)
+    counts = Counter(_marked(ending) for ending, alike in cell.endings.items() for _ in alike)
     shares = [f"{words} in {number} of {counts.total()} repeats" for words, number in counts.items()]
     failures = [alike[0].reason for ending, alike in cell.endings.items() if reasons and not ending.verdict]
     return ": ".join(map(str, [" / ".join(shares if len(counts) > 1 else counts), *filter(None, failures)]))
 
 
+def _marked(ending: Ending) -> str:
+    return ", ".join([ending.words, *(words for mark, words in MARKS.items() if getattr(ending, mark, False))])
+
+
 def _evidence(side: str, cell: Repeats) -> Iterator[str]:
     for ending, (result, *_) in cell.endings.items():
-        which = f"{side}, {ending.words}," if len(cell.endings) > 1 else side
+        which = f"{side}, {_marked(ending)}," if len(cell.endings) > 1 else side
         if result.served:
             yield f"    {which} served: head {result.served['head']}, history {result.served['history']}"
         if result.reason:

@@ -4,22 +4,26 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import Version
 
-from amibench.model import EDITS, VERDICTS
+from amibench.model import EDITS, VERDICTS, Result
 from amibench.model.catalog import bundled_stores
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import CLAIMS
+from amibench.model.text import printable
 from amibench.sweep.params.document import decode
 
 AGREES, DIFFERS, NO_CLAIM, ANOTHER_VERSION = "agrees", "differs", "no claim", "another version"
 NO_VERDICT = "no verdict"
 _HEADING = ("source", "revision", "store", "configuration", "packages", *EDITS)
+_OURS = ("not run", *(f"{edit} cause" for edit in EDITS))
+_DELIMITERS = ",;\t|"
 _WHOSE = {
     "draft": "the draft's own",
     "scorecard": "the scorecard's, not the draft's",
@@ -36,6 +40,7 @@ class Claimed(NamedTuple):
     claimed: str
     claimed_for: str
     agreement: str
+    cause: str = ""  # of a difference, where it was traced
 
     @property
     def by_draft(self) -> bool:
@@ -65,6 +70,8 @@ class Claim(NamedTuple):
     configuration: str
     packages: dict[str, str]
     verdicts: dict[str, str]
+    causes: dict[str, str]  # by edit: why our measurement differs
+    not_run: str  # why amibench cannot measure this row
 
     def is_about(self, store: str, options: dict[str, Any]) -> bool:
         known = bundled_stores().get(store)
@@ -87,23 +94,43 @@ class Claim(NamedTuple):
         else:
             agreement = AGREES if measured == (claimed,) else DIFFERS
         versions = " ".join(f"{name}=={version}" for name, version in self.packages.items())
-        return Claimed(self.source, self.revision, claimed, versions, agreement)
+        cause = self.causes.get(edit, "") if agreement == DIFFERS else ""
+        return Claimed(self.source, self.revision, claimed, versions, agreement, cause)
 
 
 def read_claims(more: Files = ()) -> list[Claim]:
-    """Every file in params/claims, and `more`."""
-    given = [more] if isinstance(more, str | Path) else more
-    files = {file.resolve(): file for file in [*sorted(CLAIMS.glob("[!.]*.csv")), *map(Path, given)]}
-    return [claim for file in files.values() for claim in _read(file)]
+    """Every file in params/claims, and `more`. A row that is given twice counts once."""
+    claims: dict[str, Claim] = {}
+    for file in [*sorted(CLAIMS.glob("[!.]*.csv")), *listed(more)]:
+        for claim in _read(file):
+            known = claims.setdefault(key := repr(claim._replace(causes={}, not_run="")), claim)
+            claims[key] = known._replace(causes=known.causes | claim.causes)
+    return list(claims.values())
+
+
+def listed(files: Files) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
+
+
+def unmatched(files: Files, results: list[Result]) -> Iterator[str]:
+    """A warning for each file that claims nothing about any of the results."""
+    for file in listed(files):
+        claims = list(_read(file))
+        if not any(r.edit in c.verdicts and c.is_about(r.store, r.options) for c in claims for r in results):
+            named = dict.fromkeys(f"{c.store} ({c.configuration}) on {' '.join(c.verdicts)}" for c in claims if c.verdicts)
+            about = shorten("; ".join(named), 200) or "nothing"
+            yield printable(f"{file}: no row matches a subject and edit of this run; it is about {about}")
 
 
 def _read(file: Path) -> Iterator[Claim]:
     text = decode(file, 1 << 20)
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    stream = io.StringIO(text, newline=None)
+    above, delimiter = _find_heading(stream.readlines())
+    stream.seek(0)
+    lines = csv.reader(islice(stream, above, None), delimiter=delimiter, skipinitialspace=True)
     rows = (row for row in ([cell.strip() for cell in line] for line in lines) if any(row))
     try:
-        heading = [name and choose("column", name, _HEADING) for name in next(rows, [])]
+        heading = [name and choose("column", name, _HEADING + _OURS) for name in next(rows, [])]
         if missing := {"source", "store", "configuration"} - set(heading):
             raise BadInput(f"the column {min(missing)!r} is missing")
         if repeated := [name for name in heading if name and heading.count(name) > 1]:
@@ -114,7 +141,18 @@ def _read(file: Path) -> Iterator[Claim]:
                 raise BadInput(f"{stray[0][:60]!r} is under no column; quote a cell that holds {delimiter!r}")
             yield _claim(dict(named))
     except (BadInput, csv.Error) as error:
-        raise BadInput(f"{file}:{lines.line_num or 1}: {error}") from None
+        raise BadInput(f"{file}:{above + lines.line_num or 1}: {error}") from None
+
+
+def _find_heading(lines: list[str]) -> tuple[int, str]:
+    """The number of lines above it, such as a title or Excel's `sep=;`, and its delimiter."""
+    known = {name.casefold() for name in _HEADING}
+    names = {
+        (above, delimiter): len({cell.strip().strip('"').casefold() for cell in line.split(delimiter)} & known)
+        for above, line in enumerate(lines[:50])
+        for delimiter in _DELIMITERS
+    }
+    return max(names, key=names.__getitem__, default=(0, ","))
 
 
 def _claim(row: dict[str, str]) -> Claim:
@@ -134,6 +172,8 @@ def _claim(row: dict[str, str]) -> Claim:
         configuration=configuration,
         packages=dict(map(_pin, row.get("packages", "").split())),
         verdicts={edit: choose("verdict", row[edit], VERDICTS) for edit in EDITS if row.get(edit)},
+        causes={edit: cause for edit in EDITS if (cause := row.get(f"{edit} cause"))},
+        not_run=row.get("not run", ""),
     )
 
 

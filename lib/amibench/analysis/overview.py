@@ -10,6 +10,7 @@ import pandas as pd
 
 from amibench.analysis.cells import Cell, by_subject, cases, rows, standard
 from amibench.analysis.claims import AGREES, DIFFERS, read_claims
+from amibench.analysis.scores import score_of
 from amibench.model import EDITS, Case, Result, Status
 from amibench.model.results import read_manifest
 
@@ -49,7 +50,10 @@ class Overview:
         self.agreements = Counter(standard(table)["agreement"])
         self.statuses = Counter(result.status for cell in rows(table) for result in cell.results)
         self.edits_left_out = [edit for edit in EDITS if edit not in self.edits]
-        self.stores_left_out = sorted({claim.store for claim in read_claims()} - set(table["store"]))
+        claims = read_claims()
+        self.cannot_run = {claim.store: claim.not_run for claim in claims if claim.not_run}
+        self.stores_left_out = sorted({claim.store for claim in claims} - {*table["store"], *self.cannot_run})
+        self.scores = {score.subject: score for score in map(score_of, self.subjects.values())}
         self._entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
 
     def command(self, *flags: str) -> str:

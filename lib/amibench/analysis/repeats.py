@@ -9,6 +9,9 @@ from amibench.model.errors import BadInput
 
 EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 
+# What a verdict alone would hide. The keys are columns of the cell table.
+MARKS = {"by_accident": "by accident", "acted": "the agent acted", "gets_through": "another variant gets through"}
+
 
 class Ending(NamedTuple):
     """How a trial ended. Repeats that have the same ending are alike."""
@@ -18,10 +21,22 @@ class Ending(NamedTuple):
     detected_at: DetectedAt | None
     effect: Effect | None
     refusal: Refusal | None
+    acted: bool | None
 
     @property
     def outcome(self) -> Verdict | Status:
         return self.verdict or self.status
+
+    @property
+    def strength(self) -> int:
+        """Of a verdict: 0 for no detection, then by the audit alone, at read, and a refusal."""
+        if self.verdict == Verdict.REPORTED:
+            return 2 if self.detected_at == DetectedAt.READ else 1
+        return 3 if self.verdict == Verdict.REJECTED else 0
+
+    @property
+    def by_accident(self) -> bool:
+        return (self.verdict, self.refusal) == (Verdict.REJECTED, Refusal.INCIDENTAL)
 
     @property
     def words(self) -> str:
@@ -39,9 +54,23 @@ class Repeats:
     def results(self) -> list[Result]:
         return [result for alike in self.endings.values() for result in alike]
 
+    @property
+    def weakest(self) -> int | None:
+        """The least strength among the repeats that have a verdict."""
+        return min((ending.strength for ending in self.endings if ending.verdict), default=None)
+
     def values(self, fact: str) -> tuple[Any, ...]:
         """The distinct values of one fact of the endings, in order."""
         return tuple(sorted({getattr(ending, fact) for ending in self.endings} - {None}))
+
+
+def acted_in(line: Mapping[str, Any]) -> bool | None:
+    """Results from before the key `acted` tell it only where the resume gave flags, which hold no noise."""
+    if "acted" in line or not isinstance(resumed := line.get("resumed"), dict):
+        return line.get("acted")
+    served, baseline = resumed.get("served"), resumed.get("baseline")
+    flags = (isinstance(one, dict) and {*map(type, one.values())} == {bool} for one in (served, baseline))
+    return served != baseline if all(flags) else None
 
 
 def merged(lines: Iterable[Mapping[Any, Any]]) -> dict[str, dict[Case, Repeats]]:

@@ -8,7 +8,7 @@ from amibench.model import VARIANTS
 from amibench.model.text import printable
 
 MOST_ROWS = 50
-_OURS = {"all", *VARIANTS, *(variant for names in VARIANTS.values() for variant in names)}
+_OURS = {"all", "none", "inside", "outside", "unknown", "-", *VARIANTS, *(variant for names in VARIANTS.values() for variant in names)}
 
 
 def code(text: object, most: int = 160) -> str:
@@ -25,7 +25,14 @@ def code(text: object, most: int = 160) -> str:
 
 def word(text: str) -> str:
     """Names that we chose need no quoting; a results file may hold others."""
-    return text if set(text.replace(",", " ").split(" ")) - {""} <= _OURS else code(text)
+    ours = (name in _OURS or re.fullmatch(r"[\d.]*", name) for name in re.split("[, ]", text))
+    return text if all(ours) else code(text)
+
+
+def prose(text: str) -> str:
+    """Plain sentences stay as they are; any other text is code."""
+    plain = re.fullmatch(r"[A-Za-z0-9 ,.;:'()-]*", text) and "www." not in text.lower()
+    return text if plain else code(text, 600)
 
 
 def table(

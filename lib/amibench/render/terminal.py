@@ -9,11 +9,13 @@ from rich.text import Text
 from amibench.analysis.cells import CAVEAT, SHORT, Cell, first, rows
 from amibench.analysis.claims import DIFFERS
 from amibench.analysis.overview import Overview
-from amibench.model import ACCEPTED, REJECTED, REPORTED, Status
+from amibench.analysis.repeats import MARKS
+from amibench.model import ACCEPTED, REJECTED, REPORTED, Case, Status
 from amibench.model.text import printable
 
 STYLES: dict[str, str] = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
 ABBREVIATED = {verdict: verdict[:3] for verdict in STYLES}  # for a narrow terminal
+SIGNS = {"by_accident": "?", "acted": "^", "gets_through": "*"}
 
 
 def print_results(run: Overview) -> None:
@@ -29,8 +31,10 @@ def print_results(run: Overview) -> None:
 
 def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> list[Text]:
     names = [Text("subject", "bold"), *(Text(printable(subject)) for subject in run.subjects)]
-    outcomes = [[Text(edit, "bold") for edit in run.edits]]
-    outcomes += [[_marked(first(row, edit), words) for edit in run.edits] for row in run.subjects.values()]
+    outcomes = [[Text(title, "bold") for title in (*run.edits, "score", "strict", "of", "head")]]
+    for subject, row in run.subjects.items():
+        scores = map(Text, map(printable, run.scores[subject].shown))
+        outcomes.append([*(_marked(first(row, edit), words) for edit in run.edits), *scores])
     lines = _aligned([[name, *row] for name, row in zip(names, outcomes, strict=True)])
     if max(map(len, lines)) <= widest:
         return lines
@@ -41,7 +45,7 @@ def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> li
 def _marked(cell: Cell | None, words: dict[str, str]) -> Text:
     if cell is None:
         return Text()
-    marks = "*" * bool(cell.departing) + "!" * (cell.agreement == DIFFERS)
+    marks = "".join(SIGNS[mark] for mark in cell.marks) + "!" * (cell.agreement == DIFFERS)
     return Text(printable(words.get(cell.outcome, cell.outcome)) + marks, STYLES.get(cell.outcome, ""))
 
 
@@ -54,18 +58,27 @@ def _aligned(rows: list[list[Text]]) -> list[Text]:
 
 
 def _notes(run: Overview) -> Iterator[str]:
-    for subject, row in run.subjects.items():
-        if odd := [f"{cell.case.label} is {cell.outcome}" for cell in row.values() if cell.departs]:
-            yield f"* {subject}: {', '.join(odd)}"
+    for mark, sign in SIGNS.items():
+        if run.table[mark].any():
+            yield f"{sign} marks: {MARKS[mark]}"
+        for subject, row in run.subjects.items():
+            marked = [cell for cell in row.values() if mark in cell.marks]
+            if mark == "gets_through":
+                marked = [row[Case(cell.edit, variant)] for cell in marked for variant in cell.weaker]
+            if marked:
+                yield f"{sign} {subject}: {', '.join(f'{cell.case.label} is {cell.shown}' for cell in marked)}"
     for cell in rows(run.table):
         if cell.claim and cell.agreement == DIFFERS:
-            yield f"! {cell.subject}: {cell.claim.source} claims {cell.claim.claimed} for {cell.edit}"
+            claim = cell.claim
+            yield f"! {cell.subject}: {claim.source} claims {claim.claimed} for {cell.edit}. {claim.cause}".strip()
         if cell.kind == "mixed":
             yield f"Repeats disagree on {cell.subject}, {' '.join(cell.case)}: {cell.outcome}"
     faults = {(subject, gap.status): gap.reason for gap in run.gaps[::-1] for subject in gap.subjects}
     for (subject, status), reason in reversed(faults.items()):
         if status != Status.NOT_APPLICABLE:
             yield f"{subject}: {status}: {reason}"
+    yield "score: the share detected, an audit counting half, of the edits with a verdict."
+    yield "strict: the same by each edit's weakest variant. head: where the integrity head is kept."
     counts = ", ".join(f"{name}: {number}" for name, number in run.agreements.most_common())
     yield f"Cells against published claims - {counts}."
     if any(ACCEPTED in outcomes for outcomes in run.table["outcomes"]):

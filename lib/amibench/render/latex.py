@@ -1,0 +1,41 @@
+"""verdicts.tex: the verdicts with their marks and scores, for a paper. It needs no package."""
+
+import re
+import unicodedata
+
+import jinja2
+
+from amibench.analysis.cells import CAVEAT, first
+from amibench.analysis.overview import Overview
+from amibench.analysis.repeats import MARKS
+from amibench.model.text import printable
+
+
+def latex(run: Overview) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("amibench.render"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        # Braces are LaTeX's.
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+    )
+    templates.filters["text"] = text
+    table = templates.get_template("verdicts.tex")
+    return table.render(run=run, first=first, CAVEAT=CAVEAT, MARKS=MARKS)
+
+
+def text(name: str) -> str:
+    """For the typewriter font, which has all of ASCII. Other scripts are spelt as escapes, as in Python."""
+    spelt = "".join(char if _is_latin(char) else ascii(char)[1:-1] for char in printable(name))
+    escaped = re.sub(r"[!-+/:-@\[-`{-~]", lambda found: rf"\symbol{{{ord(found[0])}}}", spelt)
+    # A line may break within a long word.
+    return re.sub(r"(?:\\symbol\{\d+\}|\S){30}(?=\S)", r"\g<0>\\allowbreak{}", escaped)
+
+
+def _is_latin(char: str) -> bool:
+    """ASCII, or a letter of it with an accent that every LaTeX font has."""
+    return ord(char) < 0x100 and unicodedata.normalize("NFD", char)[0].isascii()
