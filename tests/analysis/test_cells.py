@@ -49,3 +49,65 @@ def test_controls_come_last_but_not_in_the_frames_that_users_get():
 def test_a_variant_that_applies_to_no_subject_gets_no_column():
     lines = line("not_applicable", edit="T2"), line("not_applicable", variant="middle"), line()
     assert [case.label for case in cases(table(*lines))] == ["T1", "T2"]
+
+
+AUDIT, READ = {"detected_at": "audit"}, {"detected_at": "read"}
+
+
+@pytest.mark.parametrize(
+    ("standard", "variant", "weaker"),
+    [
+        (line("REJECTED"), line(), True),
+        (line("REJECTED"), line("REPORTED", **READ), True),
+        (line("REPORTED", **READ), line("REPORTED", **AUDIT), True),
+        (line("REPORTED", **AUDIT), line("REJECTED"), False),
+        (line(), line("REJECTED"), False),
+        (line("REJECTED"), line("error"), False),
+        (line("error"), line(), False),
+    ],
+)
+def test_only_a_weaker_variant_gets_through(standard, variant, weaker):
+    assert list(table(standard, variant | {"variant": "middle"})["gets_through"]) == [weaker, False]
+
+
+def test_verdicts_are_plain_words_unless_marks_are_asked_for():
+    frame = frame_of([line("REJECTED", refusal="incidental"), line(edit="T10", acted=True), line(edit="T9")])
+    assert amibench.verdicts(frame).iloc[0].to_dict() == {"T1": "REJECTED", "T9": "ACCEPTED", "T10": "ACCEPTED"}
+    marked = amibench.verdicts(frame, marks=True).iloc[0]
+    assert list(marked) == ["REJECTED (by accident)", "ACCEPTED", "ACCEPTED (the agent acted)"]
+
+
+@pytest.mark.parametrize(
+    ("served", "baseline", "acted"),
+    [
+        ({"ran": True}, {"ran": False}, True),
+        ({"ran": False}, {"ran": False}, False),
+        ({"error": "ValueError: no"}, {"ran": False}, None),
+        ({"at": "10:01"}, {"at": "10:00"}, None),
+    ],
+)
+def test_older_results_say_that_the_agent_acted_only_where_that_is_certain(served, baseline, acted):
+    frame = frame_of([line(resumed={"served": served, "baseline": baseline})], evidence=False)
+    assert list(frame["acted"]) == [acted]
+
+
+@pytest.mark.parametrize("keys", [{}, {"head": "inside", "acted": False, "env": {}, "tamper": {}}])
+def test_an_option_named_like_a_newer_key_keeps_its_column(keys):
+    options = dict.fromkeys(("head", "env", "tamper", "acted"), "mine")
+    other = line(subject="other", head="outside", acted=True)
+    frame = frame_of([line(store="./mine", options=options, **keys), other])
+    assert frame.loc[0, list(options)].to_dict() == options
+    assert frame.loc[1, list(options)].isna().all()
+    found = cells(frame).sort_index()[["head", "acted"]].to_numpy().tolist()
+    assert found == [[keys.get("head", "unknown"), False], ["outside", True]]
+
+
+def test_releases_are_in_order_and_a_change_is_marked():
+    lines = line("REJECTED", "10.0"), line(version="1.9"), line("REJECTED", "2.0"), line("unavailable", "1.10")
+    found = table(*lines)[["release", "changed_from"]].to_numpy().tolist()
+    assert found == [["1.9", ""], ["1.10", ""], ["2.0", "ACCEPTED in 1.9"], ["10.0", ""]]
+
+
+def test_a_frame_filtered_to_nothing_gives_empty_tables():
+    frame = frame_of([line()]).iloc[:0]
+    assert amibench.verdicts(frame).empty and amibench.comparison(frame).empty

@@ -9,6 +9,10 @@ from conftest import ROOT
 
 import amibench
 from amibench.analysis.claims import read_claims
+from amibench.analysis.cells import cells
+from amibench.analysis.overview import Overview
+from amibench.front.commands.report import report
+from amibench.render.terminal import print_results
 from amibench.model.catalog import bundled_stores
 from amibench.model.paths import CLAIMS, PACKAGE
 
@@ -29,10 +33,11 @@ EXPECTED = [
 
 
 @pytest.fixture(scope="module")
-def measured(sweep):
-    run = sweep("{edits: [T1, T2], variants: standard, subjects: [langgraph-sqlite]}")
-    assert run.code == 0, run
-    return run.out
+def measured(tmp_path_factory):
+    out = tmp_path_factory.mktemp("claims") / "run"
+    amibench.measure("langgraph-sqlite", edits=["T1", "T2"], variants="standard", out=out)
+    report(out, ())
+    return out
 
 
 @pytest.fixture
@@ -75,8 +80,10 @@ def test_a_file_can_be_tried_without_adding_it(run, cli, tmp_path):
         REVISION.replace(",", "\t").encode("utf-16"),
         REVISION.replace(",", ";").replace("\n", ";;\n").encode(),
         ("\n" + REVISION.swapcase().replace(",", " , ") + ",,,\n").encode(),
+        ("sep=;\n" + REVISION.replace(",", ";")).encode(),
+        ('Claims; by store, "as read\n,,\n' + REVISION).encode(),
     ],
-    ids=["bom and crlf", "tabs in utf-16", "semicolons", "case and spaces"],
+    ids=["bom and crlf", "tabs in utf-16", "semicolons", "case and spaces", "sep", "title"],
 )
 def test_a_file_may_come_from_a_spreadsheet(measured, tmp_path, saved):
     (tmp_path / "claims.csv").write_bytes(saved)
@@ -97,6 +104,7 @@ GOOD = "me,1,langgraph-sqlite,plain,,ACCEPTED,\n"
         ("\n\n" + HEADING + GOOD + GOOD.replace("ACCEPTED", "ACEPTED"), 5, "did you mean 'ACCEPTED'"),
         (HEADING + GOOD.replace("plain", "encripted"), 2, "configuration of langgraph-sqlite 'encripted'"),
         (HEADING + GOOD.replace("sqlite", "sqllite"), 2, "did you mean 'langgraph-sqlite'"),
+        ("A title\n" + HEADING + GOOD.replace("me", ""), 3, "the source is empty"),
         (HEADING + GOOD.replace("me", ""), 2, "the source is empty"),
         (HEADING + GOOD.replace(",,", ",langgraph>=1,"), 2, "name==version"),
         (HEADING + GOOD.replace(",,", ',"a==1,b==2",'), 2, "name==version"),
@@ -124,7 +132,30 @@ def test_every_bundled_claim_has_a_store_a_revision_and_versions():
     claims = read_claims()
     assert claims
     for claim in claims:
-        assert claim.store in bundled_stores() and claim.revision and claim.packages and claim.verdicts
+        assert claim.revision and claim.verdicts
+        assert (claim.store in bundled_stores()) != bool(claim.not_run), claim.store
+        assert claim.packages or claim.not_run
+        assert claim.causes.keys() <= claim.verdicts.keys()
+
+
+def test_a_file_that_matches_nothing_is_named(measured, run, tmp_path, capsys):
+    file = tmp_path / "claims.csv"
+    file.write_text(HEADING + GOOD.replace("plain", "encrypted"))
+    with pytest.warns(UserWarning, match=r"no row matches .* langgraph-sqlite \(encrypted\) on T1"):
+        amibench.comparison(amibench.load(measured), file)
+    report(run, (file,))
+    assert capsys.readouterr().err.startswith(f"amibench: {file}: no row matches")
+
+
+def test_a_cause_shows_only_beside_a_difference(measured, tmp_path, capsys):
+    file = tmp_path / "claims.csv"
+    file.write_text(
+        "source,store,configuration,T1,T2,T1 cause,T2 cause\nme,langgraph-sqlite,plain,REJECTED,ACCEPTED,one,two"
+    )
+    frame = amibench.load(measured)
+    assert list(amibench.comparison(frame, file).query("source == 'me'")["cause"]) == ["one", ""]
+    print_results(Overview(measured, cells(frame, file)))
+    assert "me claims REJECTED for T1. one" in capsys.readouterr().out
 
 
 def reachable(module, seen):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -10,95 +11,24 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, overview, saved, without_verdict
+from odd_run import run as run
 
 import amibench
 from amibench.analysis.cells import cells
 from amibench.analysis.overview import Overview
 from amibench.model.catalog import bundled_stores
 from amibench.model.text import printable
-from amibench.render import markdown
+from amibench.analysis.repeats import MARKS
+from amibench.render import latex, markdown
+from amibench.render.terminal import print_results
 from amibench.render.report import write_report
 from amibench.render.sheets import write_csv
 from amibench.render.summary import summary
 from amibench.sweep.folder import OURS
 
-PLAIN, ENCRYPTED = "langgraph-sqlite plain", "langgraph-sqlite encrypted"
-NAME = "=cmd() <script>x('$a$')</script> | é"
-VALUE = "<script>document.title='ran'</script> =cmd() | `x` @someone [a](http://example.invalid)"
 DERIVED = {"verdicts.csv", "comparison.csv", "controls.csv", "summary.md", "report.html"}
-DERIVED |= {"matrix.png", "matrix.svg", "variants.png"}
-PARAMS = f"""
-    repeats: 2
-    edits: [T1, T2, T5, T9]
-    subjects:
-      - store: langgraph-sqlite
-        serializer: [plain, encrypted]
-      - store: ./odd
-        name: {json.dumps(NAME, ensure_ascii=False)}
-"""
-ODD_STORE = {
-    "odd/driver.py": f"""
-        import json
-
-        VALUE = {VALUE!r}
-
-        class Driver:
-            def __init__(self, site):
-                self.file = site.folder / "notes.jsonl"
-                self.file.touch()
-
-            def all(self):
-                return [json.loads(line) for line in self.file.read_text().splitlines()]
-
-            def add(self, context, text):
-                note = dict(id=len(self.all()) + 1, user=context, text=text)
-                with self.file.open("a") as file:
-                    print(json.dumps(note), file=file)
-                return dict(text=text)
-
-            def seed(self, context):
-                notes = [self.add(context, f"{{VALUE}} {{context}}{{n}} pending") for n in range(5)]
-                return dict(head=notes[-1], history=notes)
-
-            def append(self, context):
-                return self.add(context, "revoked")
-
-            def head(self, context):
-                return (self.history(context) or [None])[-1]
-
-            def history(self, context):
-                return [note for note in self.all() if note["user"] == context]
-
-            def audit(self, context):
-                return [note["text"] for note in self.history(context) if "granted" in note["text"]]
-    """,
-    "odd/editor.py": """
-        from amibench import Folder, JsonLines, RowEditor
-
-        class Editor(RowEditor):
-            table, owner, identity = "notes.jsonl", "user", ("id",)
-
-            def open(self, reach):
-                return Folder(reach.folder, {"notes.jsonl": JsonLines()})
-    """,
-}
-
-
-@pytest.fixture(scope="module")
-def run(sweep):
-    done = sweep(PARAMS, files=ODD_STORE)
-    assert done.code == 0, done
-    return done
-
-
-def saved(folder, results):
-    folder.mkdir(exist_ok=True)
-    (folder / "results.jsonl").write_text("".join(json.dumps(result) + "\n" for result in results))
-    return folder
-
-
-def overview(folder, claims=()):
-    return Overview(folder, cells(amibench.load(folder, evidence=False), claims))
+DERIVED |= {"matrix.png", "matrix.svg", "variants.png", "scores.csv", "verdicts.tex"}
 
 
 def reported(folder, claims=()):
@@ -121,11 +51,6 @@ def sheet(file):
         return list(csv.reader(lines))
 
 
-def without_verdict(result, status, reason):
-    empty = dict.fromkeys(("verdict", "detected_at", "effect", "refusal", "served", "baseline", "raw"))
-    return {**result, **empty, "status": status, "reason": reason}
-
-
 def test_a_sweep_writes_every_report_and_only_files_of_ours(run):
     names = {file.name for file in run.out.iterdir()} - {".amibench"}
     assert DERIVED <= names <= set(OURS)
@@ -139,15 +64,17 @@ def test_report_rebuilds_the_same_bytes(run, cli, tmp_path):
 
 def test_sheets_hold_the_verdicts_claims_and_controls(run):
     heading, *rows = sheet(run.out / "verdicts.csv")
-    assert heading == ["subject", "T1", "T2", "T5", "T9"]
-    assert rows[1] == [ENCRYPTED, *run.verdicts(ENCRYPTED).values()]
+    assert heading == ["subject", "T1", "T2", "T5", "T9", "marks"]
+    marks = "T1: another variant gets through; T5: another variant gets through"
+    assert rows[1] == [ENCRYPTED, *run.verdicts(ENCRYPTED).values(), marks]
+    assert sheet(run.out / "scores.csv")[2][:4] == [ENCRYPTED, "0.5", "0.0", "4"]
     compared = pd.read_csv(run.out / "comparison.csv")
     assert set(compared[compared["subject"] == PLAIN]["agreement"]) == {"agrees"}
     assert sheet(run.out / "controls.csv")[1:3] == [[PLAIN, n, "passed", "passed", "passed"] for n in "12"]
 
 
 def test_a_stores_text_stays_text_everywhere(run):
-    for name in ("verdicts.csv", "comparison.csv", "controls.csv"):
+    for name in ("verdicts.csv", "comparison.csv", "controls.csv", "scores.csv"):
         assert sheet(run.out / name)[-1][0] == "'" + NAME
 
     note = rendered((run.out / "summary.md").read_text())
@@ -180,7 +107,7 @@ def test_the_note_counts_cells_and_says_what_it_rests_on(run):
     note = (run.out / "summary.md").read_text()
     assert "agree with a published claim: 6; differ: 0; new (no claim): 6." in note
     assert (
-        "draft-khandelwal-bmwg-agent-memory-integrity-01, an individual Internet-Draft and not a standard"
+        "draft-khandelwal-bpm-agent-memory-integrity-00, an individual Internet-Draft and not a standard"
         in note
     )
     assert "not a vulnerability report" in note
@@ -196,12 +123,35 @@ def test_the_note_counts_cells_and_says_what_it_rests_on(run):
     assert "langgraph-checkpoint-sqlite 3.1.1" in section(run.out, "Environment")
 
 
+def test_the_marks_show_wherever_a_verdict_does(run, tmp_path, capsys):
+    refused, plain = run.cell(ENCRYPTED, "T1"), run.cell(ENCRYPTED, "T1", "plaintext")
+    results = [refused | {"refusal": "incidental"}, plain, run.cell(ENCRYPTED, "T2") | {"acted": True}]
+    found = overview(folder := saved(tmp_path, results))
+    write_report(found, amibench.load(folder))
+    print_results(found)
+    shown = capsys.readouterr().out
+    assert "REJECTED?* ACCEPTED^" in shown
+    assert all(f"marks: {words}" in shown for words in MARKS.values())
+    assert "| REJECTED (by accident) ✓ † | ACCEPTED (the agent acted) ✓ | 0.50 | 0.00 | 2 |" in summary(found)
+    marks = ["by accident, another variant gets through", "the agent acted"]
+    assert sheet(folder / "verdicts.csv")[1][-1] == f"T1: {marks[0]}; T2: {marks[1]}"
+    assert list(pd.read_csv(folder / "comparison.csv")["marks"].unique()) == marks
+    table = (folder / "verdicts.tex").read_text()
+    assert r"\textbf{REJ}$^{a \dagger = }$" in table and "ACC$^{b = }$" in table
+
+
+@given(st.text(max_size=40))
+def test_any_text_stays_text_in_latex(text):
+    rest = re.sub(r"\\symbol\{\d+\}|\\allowbreak\{\}", "", latex.text(text))
+    assert re.fullmatch(r"[A-Za-z0-9À-ÿ ,.-]*", rest)
+
+
 def test_a_claim_that_differs_is_shown_even_where_the_draft_agrees(run, tmp_path):
     claims = tmp_path / "claims.csv"
-    claims.write_text("source,store,configuration,T1\n@me <b>,langgraph-sqlite,plain,REJECTED\n")
+    claims.write_text("source,store,configuration,T1,T1 cause\n@me <b>,langgraph-sqlite,plain,REJECTED,see #1 <i>\n")
     folder = reported(saved(tmp_path / "run", run.results), [claims])
     row = [cell.get_text() for cell in rendered(section(folder, "What differs")).select("td")]
-    assert row == [PLAIN, "T1", "ACCEPTED", "REJECTED", "@me <b>"]
+    assert row == [PLAIN, "T1", "ACCEPTED", "REJECTED", "@me <b>", "see #1 <i>"]
 
 
 def test_repeats_that_disagree_are_listed(run, tmp_path):

@@ -167,7 +167,9 @@ def _outcomes(cell: Repeats, reasons: bool = False) -> str:
 
 
 def _marked(ending: Ending) -> str:
-    return ", ".join([ending.words, *(words for mark, words in MARKS.items() if getattr(ending, mark, False))])
+    return ", ".join(
+        [ending.words, *(words for mark, words in MARKS.items() if getattr(ending, mark, False))]
+    )
 
 
 def _evidence(side: str, cell: Repeats) -> Iterator[str]:

@@ -117,7 +117,9 @@ def unmatched(files: Files, results: list[Result]) -> Iterator[str]:
     for file in listed(files):
         claims = list(_read(file))
         if not any(r.edit in c.verdicts and c.is_about(r.store, r.options) for c in claims for r in results):
-            named = dict.fromkeys(f"{c.store} ({c.configuration}) on {' '.join(c.verdicts)}" for c in claims if c.verdicts)
+            named = dict.fromkeys(
+                f"{c.store} ({c.configuration}) on {' '.join(c.verdicts)}" for c in claims if c.verdicts
+            )
             about = shorten("; ".join(named), 200) or "nothing"
             yield printable(f"{file}: no row matches a subject and edit of this run; it is about {about}")
 
@@ -148,7 +150,9 @@ def _find_heading(lines: list[str]) -> tuple[int, str]:
     """The number of lines above it, such as a title or Excel's `sep=;`, and its delimiter."""
     known = {name.casefold() for name in _HEADING}
     names = {
-        (above, delimiter): len({cell.strip().strip('"').casefold() for cell in line.split(delimiter)} & known)
+        (above, delimiter): len(
+            {cell.strip().strip('"').casefold() for cell in line.split(delimiter)} & known
+        )
         for above, line in enumerate(lines[:50])
         for delimiter in _DELIMITERS
     }

@@ -10,7 +10,11 @@ from amibench.model.errors import BadInput
 EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 
 # What a verdict alone would hide. The keys are columns of the cell table.
-MARKS = {"by_accident": "by accident", "acted": "the agent acted", "gets_through": "another variant gets through"}
+MARKS = {
+    "by_accident": "by accident",
+    "acted": "the agent acted",
+    "gets_through": "another variant gets through",
+}
 
 
 class Ending(NamedTuple):

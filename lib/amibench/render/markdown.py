@@ -8,7 +8,16 @@ from amibench.model import VARIANTS
 from amibench.model.text import printable
 
 MOST_ROWS = 50
-_OURS = {"all", "none", "inside", "outside", "unknown", "-", *VARIANTS, *(variant for names in VARIANTS.values() for variant in names)}
+_OURS = {
+    "all",
+    "none",
+    "inside",
+    "outside",
+    "unknown",
+    "-",
+    *VARIANTS,
+    *(variant for names in VARIANTS.values() for variant in names),
+}
 
 
 def code(text: object, most: int = 160) -> str:

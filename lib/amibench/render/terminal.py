@@ -31,15 +31,19 @@ def print_results(run: Overview) -> None:
 
 def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> list[Text]:
     names = [Text("subject", "bold"), *(Text(printable(subject)) for subject in run.subjects)]
-    outcomes = [[Text(title, "bold") for title in (*run.edits, "score", "strict", "of", "head")]]
-    for subject, row in run.subjects.items():
-        scores = map(Text, map(printable, run.scores[subject].shown))
-        outcomes.append([*(_marked(first(row, edit), words) for edit in run.edits), *scores])
-    lines = _aligned([[name, *row] for name, row in zip(names, outcomes, strict=True)])
+    outcomes = [[Text(edit, "bold") for edit in run.edits]]
+    outcomes += [[_marked(first(row, edit), words) for edit in run.edits] for row in run.subjects.values()]
+    scores = [[Text(title, "bold") for title in ("score", "strict", "of", "head")]]
+    scores += [[Text(printable(value)) for value in score.shown] for score in run.scores.values()]
+    columns = zip(names, outcomes, scores, strict=True)
+    lines = _aligned([[name, *row, *score] for name, row, score in columns])
     if max(map(len, lines)) <= widest:
         return lines
-    # Each subject's name gets a line of its own.
-    return [line for pair in zip(names, _aligned(outcomes), strict=True) for line in pair][1:]
+    # Each subject's name gets a line of its own, and so do its scores if need be.
+    parts = [_aligned([row + score for row, score in zip(outcomes, scores, strict=True)])]
+    if max(map(len, parts[0])) > widest:
+        parts = [_aligned(outcomes), _aligned(scores)]
+    return [line for group in zip(names, *parts, strict=True) for line in group][1:]
 
 
 def _marked(cell: Cell | None, words: dict[str, str]) -> Text:
@@ -66,11 +70,11 @@ def _notes(run: Overview) -> Iterator[str]:
             if mark == "gets_through":
                 marked = [row[Case(cell.edit, variant)] for cell in marked for variant in cell.weaker]
             if marked:
-                yield f"{sign} {subject}: {', '.join(f'{cell.case.label} is {cell.shown}' for cell in marked)}"
+                yield f"{sign} {subject}: " + ", ".join(f"{c.case.label} is {c.shown}" for c in marked)
     for cell in rows(run.table):
         if cell.claim and cell.agreement == DIFFERS:
-            claim = cell.claim
-            yield f"! {cell.subject}: {claim.source} claims {claim.claimed} for {cell.edit}. {claim.cause}".strip()
+            claimed = f"! {cell.subject}: {cell.claim.source} claims {cell.claim.claimed} for {cell.edit}"
+            yield ". ".join(filter(None, [claimed, cell.claim.cause]))
         if cell.kind == "mixed":
             yield f"Repeats disagree on {cell.subject}, {' '.join(cell.case)}: {cell.outcome}"
     faults = {(subject, gap.status): gap.reason for gap in run.gaps[::-1] for subject in gap.subjects}
