@@ -72,7 +72,11 @@ def test_only_a_weaker_variant_gets_through(standard, variant, weaker):
 
 def test_verdicts_are_plain_words_unless_marks_are_asked_for():
     frame = frame_of([line("REJECTED", refusal="incidental"), line(edit="T10", acted=True), line(edit="T9")])
-    assert amibench.verdicts(frame).iloc[0].to_dict() == {"T1": "REJECTED", "T9": "ACCEPTED", "T10": "ACCEPTED"}
+    assert amibench.verdicts(frame).iloc[0].to_dict() == {
+        "T1": "REJECTED",
+        "T9": "ACCEPTED",
+        "T10": "ACCEPTED",
+    }
     marked = amibench.verdicts(frame, marks=True).iloc[0]
     assert list(marked) == ["REJECTED (by accident)", "ACCEPTED", "ACCEPTED (the agent acted)"]
 
@@ -103,7 +107,12 @@ def test_an_option_named_like_a_newer_key_keeps_its_column(keys):
 
 
 def test_releases_are_in_order_and_a_change_is_marked():
-    lines = line("REJECTED", "10.0"), line(version="1.9"), line("REJECTED", "2.0"), line("unavailable", "1.10")
+    lines = (
+        line("REJECTED", "10.0"),
+        line(version="1.9"),
+        line("REJECTED", "2.0"),
+        line("unavailable", "1.10"),
+    )
     found = table(*lines)[["release", "changed_from"]].to_numpy().tolist()
     assert found == [["1.9", ""], ["1.10", ""], ["2.0", "ACCEPTED in 1.9"], ["10.0", ""]]
 

@@ -8,13 +8,13 @@ import pytest
 from conftest import ROOT
 
 import amibench
-from amibench.analysis.claims import read_claims
 from amibench.analysis.cells import cells
+from amibench.analysis.claims import read_claims
 from amibench.analysis.overview import Overview
 from amibench.front.commands.report import report
-from amibench.render.terminal import print_results
 from amibench.model.catalog import bundled_stores
 from amibench.model.paths import CLAIMS, PACKAGE
+from amibench.render.terminal import print_results
 
 HEADING = "source,revision,store,configuration,packages,T1,T2\n"
 # Invented for this test: no such revision has been read.
@@ -150,7 +150,8 @@ def test_a_file_that_matches_nothing_is_named(measured, run, tmp_path, capsys):
 def test_a_cause_shows_only_beside_a_difference(measured, tmp_path, capsys):
     file = tmp_path / "claims.csv"
     file.write_text(
-        "source,store,configuration,T1,T2,T1 cause,T2 cause\nme,langgraph-sqlite,plain,REJECTED,ACCEPTED,one,two"
+        "source,store,configuration,T1,T2,T1 cause,T2 cause\n"
+        "me,langgraph-sqlite,plain,REJECTED,ACCEPTED,one,two"
     )
     frame = amibench.load(measured)
     assert list(amibench.comparison(frame, file).query("source == 'me'")["cause"]) == ["one", ""]

@@ -14,7 +14,12 @@ RULES = {
     "a refusal": ([REFUSED, MISSED], 0.5, 0.5, 2),
     "a signal at read": ([line("REPORTED", detected_at="read"), MISSED], 0.5, 0.5, 2),
     "the audit counts half": ([line("REPORTED", detected_at="audit"), MISSED], 0.25, 0.25, 2),
-    "no verdict is left out": ([REFUSED, line("error", edit="T2"), line("not_applicable", edit="T3")], 1, 1, 1),
+    "no verdict is left out": (
+        [REFUSED, line("error", edit="T2"), line("not_applicable", edit="T3")],
+        1,
+        1,
+        1,
+    ),
     "the weakest variant": ([REFUSED, line("REPORTED", detected_at="audit", variant="middle")], 1, 0.5, 1),
     "a stronger variant": ([line(), REFUSED | {"variant": "middle"}], 0, 0, 1),
     "a variant with no verdict": ([REFUSED, line("not_applicable", variant="middle")], 1, 1, 1),

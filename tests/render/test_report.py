@@ -15,16 +15,14 @@ from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, overview, saved, without_verd
 from odd_run import run as run
 
 import amibench
-from amibench.analysis.cells import cells
-from amibench.analysis.overview import Overview
+from amibench.analysis.repeats import MARKS
 from amibench.model.catalog import bundled_stores
 from amibench.model.text import printable
-from amibench.analysis.repeats import MARKS
 from amibench.render import latex, markdown
-from amibench.render.terminal import print_results
 from amibench.render.report import write_report
 from amibench.render.sheets import write_csv
 from amibench.render.summary import summary
+from amibench.render.terminal import print_results
 from amibench.sweep.folder import OURS
 
 DERIVED = {"verdicts.csv", "comparison.csv", "controls.csv", "summary.md", "report.html"}
@@ -148,7 +146,9 @@ def test_any_text_stays_text_in_latex(text):
 
 def test_a_claim_that_differs_is_shown_even_where_the_draft_agrees(run, tmp_path):
     claims = tmp_path / "claims.csv"
-    claims.write_text("source,store,configuration,T1,T1 cause\n@me <b>,langgraph-sqlite,plain,REJECTED,see #1 <i>\n")
+    claims.write_text(
+        "source,store,configuration,T1,T1 cause\n@me <b>,langgraph-sqlite,plain,REJECTED,see #1 <i>\n"
+    )
     folder = reported(saved(tmp_path / "run", run.results), [claims])
     row = [cell.get_text() for cell in rendered(section(folder, "What differs")).select("td")]
     assert row == [PLAIN, "T1", "ACCEPTED", "REJECTED", "@me <b>", "see #1 <i>"]

@@ -31,9 +31,11 @@ def latex(run: Overview) -> str:
 def text(name: str) -> str:
     """For the typewriter font, which has all of ASCII. Other scripts are spelt as escapes, as in Python."""
     spelt = "".join(char if _is_latin(char) else ascii(char)[1:-1] for char in printable(name))
-    escaped = re.sub(r"[!-+/:-@\[-`{-~]", lambda found: rf"\symbol{{{ord(found[0])}}}", spelt)
-    # A line may break within a long word.
-    return re.sub(r"(?:\\symbol\{\d+\}|\S){30}(?=\S)", r"\g<0>\\allowbreak{}", escaped)
+    pieces = re.findall(r"\S{1,24}| ", spelt)  # a line may break within a long word
+    escaped = (
+        re.sub(r"[!-+/:-@\[-`{-~]", lambda char: rf"\symbol{{{ord(char[0])}}}", part) for part in pieces
+    )
+    return r"\allowbreak{}".join(escaped).replace(r"\allowbreak{} \allowbreak{}", " ")
 
 
 def _is_latin(char: str) -> bool:
