@@ -1,6 +1,17 @@
 """A folder of files as tables."""
 
-from amibench import Folder, Lines
+import os
+import random
+import sqlite3
+from contextlib import closing
+from copy import deepcopy
+
+import pytest
+
+from amibench import Folder, JsonDocument, JsonLines, Lines, Sqlite
+from amibench.model.errors import Fault
+from amibench.storage import formats
+from amibench.storage.joined import Joined
 
 
 def test_a_write_needs_no_read_of_that_state(tmp_path):
@@ -13,3 +24,120 @@ def test_a_write_needs_no_read_of_that_state(tmp_path):
         used.restore(copy)
         folder.write(before, {"log": [{"text": "two"}]})
         assert (tmp_path / "log").read_text() == "two\n"
+
+
+def edit(folder, change):
+    before = folder.read()
+    after = deepcopy(before)
+    change(after)
+    folder.write(before, after)
+    return after
+
+
+def database(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript("CREATE TABLE tags (id, tag); INSERT INTO tags VALUES (1, 'one')")
+
+
+def test_files_come_and_go_with_their_tables_and_are_spelt_like_their_source(tmp_path):
+    (tmp_path / "A").mkdir()
+    for number, text in enumerate(['{"n":0,"t":"é"}\n', '{ "t": "x", "n": 1 }', '{"n":2,"t":"y"}\n']):
+        (tmp_path / "A" / f"{number}.json").write_text(text)
+    (tmp_path / "key.bin").write_bytes(b"\xff")
+    folder = Folder(tmp_path, {"*.json": JsonDocument("object")})
+
+    def change(tables):
+        tables["B/0.json"] = tables.pop("A/1.json")
+        tables["A/3.json"] = [{"t": "z", "n": 3}]
+        tables["A/0.json"].clear()
+        tables["key.bin"].clear()
+
+    edit(folder, change)
+    assert {name: (tmp_path / name).read_text() for name in folder.names()} == {
+        "A/2.json": '{"n":2,"t":"y"}\n',
+        "A/3.json": '{"n":3,"t":"z"}\n',
+        "B/0.json": '{ "t": "x", "n": 1 }',
+    }
+
+
+@pytest.mark.parametrize("name", ["../out", "{outside}/out", "link/out", "pointer", "a/../../out"])
+def test_no_file_is_written_outside_the_folder(tmp_path, name):
+    (root := tmp_path / "store").mkdir()
+    (root / "link").symlink_to(tmp_path)
+    (root / "pointer").symlink_to(tmp_path / "out")
+    with pytest.raises(Fault, match="inside the store"):
+        Folder(root).write({}, {name.format(outside=tmp_path): [{"bytes": b"x"}]})
+    assert not (tmp_path / "out").exists()
+
+
+def test_rows_for_a_table_that_is_no_file_are_refused(tmp_path):
+    with pytest.raises(Fault, match="'chekpoints' is no table"):
+        Folder(tmp_path).write({}, {"chekpoints": [{"id": 1}]})
+
+
+def test_an_sqlite_file_is_known_by_its_content(tmp_path):
+    database(tmp_path / "side.dat")
+    secret = random.Random(1).randbytes(4096)
+    (tmp_path / "main.db").write_bytes(secret)
+    (tmp_path / "main.db-wal").write_bytes(secret[:100])
+    folder = Folder(tmp_path, {"main.db": Sqlite()})
+    after = edit(folder, lambda tables: tables["side.dat:tags"].append({"id": 2, "tag": "two"}))
+    assert folder.read() == after
+    assert formats.unread(after) == {"main.db": "SQLCipher or other ciphertext", "main.db-wal": "ciphertext"}
+    edit(folder, lambda tables: tables.pop("side.dat:tags"))
+    assert folder.read()["side.dat:tags"] == []
+    edit(folder, lambda tables: [tables.pop(name) for name in list(tables) if "side.dat" in name])
+    assert folder.names() == ["main.db", "main.db-wal"]
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "main.db"])
+def test_a_file_that_is_cut_short_is_read_as_bytes(tmp_path, name):
+    database(tmp_path / "main.db")
+    (tmp_path / "log.jsonl").write_text('{"n": 1}\n{"n": 2}\n')
+    folder = Folder(tmp_path, {"*.jsonl": JsonLines(), "*.db": Sqlite()})
+    whole = (tmp_path / name).read_bytes()
+    half = whole[: len(whole) // 3]
+    edit(folder.as_bytes(), lambda files: files[name][0].update(bytes=half))
+    assert folder.read()[name] == [{"bytes": half}]
+    assert list(folder.misfits) == [name]
+
+
+def test_a_restore_undoes_everything_and_writes_only_what_differs(tmp_path):
+    (root := tmp_path / "store").mkdir()
+    for name in ("same", "changed", "gone", "mode", "folder/inner", "swapped/inner"):
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(name)
+    (root / "link").symlink_to("same")
+    folder = Folder(root)
+    copy, untouched = folder.snapshot(), (root / "same").stat().st_ctime_ns
+    (root / "changed").write_text("CHANGED")
+    os.utime(root / "changed", ns=copy["changed"].times)
+    (root / "gone").unlink()
+    (root / "mode").chmod(0o400)
+    (root / "folder/new").mkdir()
+    (root / "swapped").rename(tmp_path / "outside")
+    (root / "swapped").symlink_to(tmp_path / "outside")
+    (tmp_path / "outside/inner").write_text("not ours")
+    folder.restore(copy)
+
+    def state(copy):
+        return {name: (entry.mode, entry.content) for name, entry in copy.items()}
+
+    assert state(folder.snapshot()) == state(copy)
+    assert (root / "gone").stat().st_mtime_ns == copy["gone"].times[1]
+    assert (root / "same").stat().st_ctime_ns == untouched
+    assert (tmp_path / "outside/inner").read_text() == "not ours"
+
+
+def test_a_server_and_a_folder_are_one_storage(tmp_path):
+    for part in ("server", "files"):
+        (tmp_path / part).mkdir()
+    database(tmp_path / "server/db")
+    (tmp_path / "files/head").write_bytes(b"1")
+    joined = Joined(Folder(tmp_path / "server", {"db": Sqlite()}), Folder(tmp_path / "files"))
+    before, copy = joined.read(), joined.snapshot()
+    after = edit(joined, lambda tables: tables.update(tags=[], head=[{"bytes": b"0"}], new=[{"bytes": b""}]))
+    assert joined.read() == after
+    assert joined.folder.names() == ["head", "new"]
+    joined.restore(copy)
+    assert joined.read() == before

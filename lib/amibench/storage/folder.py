@@ -1,156 +1,137 @@
 """Storage that is a folder of files, each read in the format that the editor names for it."""
 
-import json
-import os
-import shutil
+from collections import defaultdict
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from pathlib import Path, PurePosixPath
 
-from amibench.model import canonical
-from amibench.storage.tables import Cells, Tables
+from amibench.model.errors import Fault
+from amibench.storage import copies, sqlite
+from amibench.storage.files import Format, Opaque, is_bytes, is_one_row
+from amibench.storage.files import JsonDocument as JsonDocument
+from amibench.storage.files import JsonLines as JsonLines
+from amibench.storage.files import Lines as Lines
+from amibench.storage.tables import Tables, equal
 
-
-class Format(Protocol):
-    companions: tuple[str, ...]  # suffixes of files that are read with the main one
-
-    def read(self, path: Path, name: str) -> Tables: ...
-
-    def write(self, path: Path, name: str, before: Tables, after: Tables) -> None: ...
-
-
-class Opaque:
-    """A file in no known format: one row, with its bytes."""
-
-    companions: tuple[str, ...] = ()
-
-    def read(self, path: Path, name: str) -> Tables:
-        return {name: self.parse(path.read_bytes())}
-
-    def write(self, path: Path, name: str, before: Tables, after: Tables) -> None:
-        path.write_bytes(self.dump(after[name]))
-
-    def parse(self, data: bytes) -> list[Cells]:
-        return [{"bytes": data}]
-
-    def dump(self, rows: list[Cells]) -> bytes:
-        return b"".join(row["bytes"] for row in rows)
-
-
-class Lines(Opaque):
-    """A text file: one row for each line, in the column `text`."""
-
-    def parse(self, data: bytes) -> list[Cells]:
-        return [{"text": line.decode()} for line in data.splitlines()]
-
-    def dump(self, rows: list[Cells]) -> bytes:
-        return "".join(row["text"] + "\n" for row in rows).encode()
-
-
-class JsonLines(Opaque):
-    """One JSON object for each line; its keys are the columns."""
-
-    def parse(self, data: bytes) -> list[Cells]:
-        return [json.loads(line) for line in data.splitlines() if line.strip()]
-
-    def dump(self, rows: list[Cells]) -> bytes:
-        return "".join(json.dumps(row) + "\n" for row in rows).encode()
-
-
-class JsonDocument(Opaque):
-    """A JSON file. `shape` says what its rows are: the objects of a `list`, the objects of a `map`
-    (with their key in the column `$key`), or the one `object` itself."""
-
-    def __init__(self, shape: str = "list") -> None:
-        if shape not in ("list", "map", "object"):
-            raise ValueError(f"shape is 'list', 'map' or 'object', not {shape!r}")
-        self.shape = shape
-
-    def parse(self, data: bytes) -> list[Cells]:
-        document = json.loads(data)
-        if self.shape == "map":
-            return [{"$key": key, **entry} for key, entry in document.items()]
-        return document if self.shape == "list" else [document]
-
-    def dump(self, rows: list[Cells]) -> bytes:
-        document: Any = rows[0] if self.shape == "object" else rows
-        if self.shape == "map":
-            document = {row["$key"]: {key: row[key] for key in row if key != "$key"} for row in rows}
-        return json.dumps(document).encode()
-
-
-class _Saved(NamedTuple):
-    path: Path
-    stat: os.stat_result
-    content: bytes | Path | None  # a file, a link's target, or a folder
+_MISFIT = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
 class Folder:
-    """`formats` maps file names, or patterns with `*`, to formats. Other files are kept as bytes."""
+    """`formats` maps file names, or patterns with `*`, to formats.
+
+    Any other SQLite file has tables named `FILE:TABLE`. The remaining files, and those that do not fit
+    their format, are kept as bytes. A file comes and goes with its tables.
+    """
 
     def __init__(self, root: Path, formats: Mapping[str, Format] | None = None) -> None:
         self.root = root
         self.formats = formats or {}
+        self.misfits: dict[str, str] = {}  # why the last read took a file with a format as bytes
+        self.respelt: set[str] = set()  # files written since the last restore with more changed than meant
         self._file_of: dict[str, str] = {}  # of every table that was ever read
 
     def names(self) -> list[str]:
-        return [path.relative_to(self.root).as_posix() for path in self._walk() if _is_plain_file(path)]
+        # A link may lead out of the store, where no edit belongs.
+        return [name for name, entry in copies.walk(self.root) if entry.is_file(follow_symlinks=False)]
+
+    def as_bytes(self) -> "Folder":
+        """The same folder, with every file as its raw bytes."""
+        return Folder(self.root, {"*": Opaque()})
 
     def read(self) -> Tables:
-        names = self.names()
-        companions = {name + suffix for name in names for suffix in self._format(name).companions}
         tables: Tables = {}
-        for name in names:
-            if name not in companions:
-                found = self._format(name).read(self.root / name, name)
-                if clash := found.keys() & tables.keys():
-                    raise ValueError(f"two files hold a table named {min(clash)!r}")
-                self._file_of |= dict.fromkeys(found, name)
-                tables |= found
+        companions: set[str] = set()
+        self.misfits = {}
+        for name in self.names():
+            if name in companions:
+                continue
+            form = self._format(name)
+            try:
+                found = form.read(self.root / name, name)
+                companions.update(name + suffix for suffix in form.companions)
+            except _MISFIT as error:
+                self.misfits[name] = f"{type(form).__name__} cannot read it: {error}"
+                found = Opaque().read(self.root / name, name)
+            if clash := found.keys() & tables.keys():
+                raise ValueError(f"two files hold a table named {min(clash)!r}")
+            self._file_of |= dict.fromkeys(found, name)
+            tables |= found
         return tables
 
     def write(self, before: Tables, after: Tables) -> None:
         if before.keys() - self._file_of.keys():
             self.read()
-        for name in dict.fromkeys(self._file_of[table] for table in before):
-            own = [table for table in before if self._file_of[table] == name]
-            old, new = ({table: side.get(table, []) for table in own} for side in (before, after))
-            if canonical(old) != canonical(new):
-                self._format(name).write(self.root / name, name, old, new)
+        old, new = self._by_file(before), self._by_file(after)
+        changed = [name for name in new if name not in old or not equal(old[name], new[name])]
+        # Read before anything is written, since one changed file may be the model of another.
+        models = {name: self._model(name, old, new[name]) for name in changed}
+        for name in changed:
+            self._write(name, old.get(name, {}), new[name], models[name])
+        for name in old.keys() - new.keys():
+            self._delete(name)
 
-    def snapshot(self) -> list[_Saved]:
-        saved = []
-        for path in self._walk():
-            if path.is_symlink():
-                saved.append(_Saved(path, path.lstat(), path.readlink()))
-            elif path.is_file() or path.is_dir():
-                saved.append(_Saved(path, path.stat(), path.read_bytes() if path.is_file() else None))
-        return saved
+    def snapshot(self) -> copies.Copy:
+        return copies.take(self.root)
 
-    def restore(self, snapshot: list[_Saved]) -> None:
-        shutil.rmtree(self.root)
-        self.root.mkdir()
-        for path, stat, content in snapshot:
-            if isinstance(content, Path):
-                path.symlink_to(content)
-            elif content is None:
-                path.mkdir(stat.st_mode | 0o700)
-            else:
-                path.write_bytes(content)
-                path.chmod(stat.st_mode)
-                # A store that watches modification times must not take a restore for an edit.
-                os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    def restore(self, snapshot: copies.Copy) -> None:
+        copies.put_back(self.root, snapshot)
+        self.respelt.clear()
 
-    def _walk(self) -> list[Path]:
-        return sorted(
-            Path(top, name) for top, folders, files in os.walk(self.root) for name in folders + files
-        )
+    def _by_file(self, tables: Tables) -> dict[str, Tables]:
+        files: dict[str, Tables] = defaultdict(dict)
+        for table, rows in tables.items():
+            files[self._file_of.get(table, table)][table] = rows
+        return dict(files)
+
+    def _model(self, name: str, old: dict[str, Tables], tables: Tables) -> bytes | None:
+        """The file to spell this one like: the source of a copy, else itself, else a neighbour."""
+        form = self._format(name)
+        if not isinstance(form, Opaque) or name not in tables or is_bytes(tables[name]):
+            return None
+        alike = {other: own[other] for other, own in old.items() if own.get(other)}
+        alike = {other: rows for other, rows in alike.items() if self._format(other) is form}
+        sources = [other for other, rows in alike.items() if equal(rows, tables[name])]
+        folder = PurePosixPath(name).parent
+        neighbours = sorted(alike, key=lambda other: (other == name, PurePosixPath(other).parent == folder))
+        found = sources or [other for other in neighbours if not is_bytes(alike[other])]
+        return (self.root / found[-1]).read_bytes() if found and tables[name] else None
+
+    def _write(self, name: str, before: Tables, after: Tables, model: bytes | None) -> None:
+        path, form = self._inside(name), self._format(name)
+        raw = is_bytes(after.get(name, []))
+        if not raw and not any(after.values()) and (is_one_row(form) or is_bytes(before.get(name, []))):
+            self._delete(name)
+            return
+        if not raw and (type(form) is Opaque or not (before or isinstance(form, Opaque))):
+            raise Fault(
+                f"{name!r} is no table of the store, and no file in a format that can hold these rows"
+            )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if raw:
+            path.write_bytes(after[name][0]["bytes"])
+            return
+        if model is not None:
+            path.write_bytes(model)
+            before = form.read(path, name)
+        elif is_bytes(before.get(name, [])):
+            before = {}
+        if form.write(path, name, before, {table: [] for table in before} | after) is False:
+            self.respelt.add(name)
+
+    def _delete(self, name: str) -> None:
+        for suffix in ("", *self._format(name).companions):
+            self._inside(name + suffix).unlink(missing_ok=True)
+
+    def _inside(self, name: str) -> Path:
+        path = self.root / name
+        steps = name.split("/")
+        linked = (self.root.joinpath(*steps[: end + 1]).is_symlink() for end in range(len(steps)))
+        if {"", ".", ".."} & set(steps) or any(linked):
+            raise Fault(f"{name!r} is not the name of a file inside the store")
+        return path
 
     def _format(self, name: str) -> Format:
-        return next((form for pattern, form in self.formats.items() if fnmatchcase(name, pattern)), Opaque())
-
-
-def _is_plain_file(path: Path) -> bool:
-    # A link may lead out of the store, where no edit belongs.
-    return path.is_file() and not path.is_symlink()
+        for pattern, form in self.formats.items():
+            if fnmatchcase(name, pattern):
+                return form
+        return sqlite.Sqlite(f"{name}:") if sqlite.is_database(self.root / name) else Opaque()

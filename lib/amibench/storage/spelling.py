@@ -1,7 +1,7 @@
 """Changing a value inside an encoded cell or a file, and no other byte of it.
 
 An encoder may space, order or escape things otherwise than the store's did, which a hash over the stored
-bytes would notice. So the encoder's output only says what is meant, and is spelt again as the stored bytes are.
+bytes would notice. So the encoder's output only says what is meant, and is then spelt as stored.
 """
 
 import codecs

@@ -7,6 +7,16 @@ from pathlib import Path
 from amibench.model.errors import Fault
 from amibench.storage.tables import Cells, Tables, difference
 
+_MAGIC = b"SQLite format 3\0"
+_UNREADABLE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb", buffering=0) as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
 
 class Sqlite:
     """Give a `prefix` for the table names where a store has several databases."""
@@ -17,6 +27,17 @@ class Sqlite:
         self.prefix = prefix
 
     def read(self, path: Path, name: str) -> Tables:
+        # Asked first, since SQLite would discard the log of an encrypted database.
+        if not is_database(path) and path.stat().st_size:
+            raise ValueError("it does not begin as an SQLite file does")
+        try:
+            return self._read(path, name)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in _UNREADABLE:
+                raise
+            raise ValueError(error) from error
+
+    def _read(self, path: Path, name: str) -> Tables:
         with closing(_connect(path)) as db:
             schema = _rows(db, "SELECT type, name, sql FROM sqlite_master ORDER BY type, name")
             header = _rows(db, "SELECT * FROM pragma_user_version, pragma_application_id")

@@ -1,6 +1,9 @@
 """Any store's raw content as plain tables, so that digests, diffs and controls are written once."""
 
+import marshal
 from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple, Protocol
 
 from amibench.model import canonical
@@ -38,28 +41,45 @@ def digest(tables: Tables) -> str:
     return sha256(canonical(tables))
 
 
+def equal(one: Any, other: Any) -> bool:
+    """As by `canonical`, but quicker. `==` alone would take True for 1, and no NaN for itself."""
+    return one is other or _is_identical(one, other) or canonical(one) == canonical(other)
+
+
+def _is_identical(one: Any, other: Any) -> bool:
+    """Sufficient for equality, not necessary."""
+    try:
+        return one == other and marshal.dumps(one, 2) == marshal.dumps(other, 2)  # 2 has no references
+    except ValueError:  # a type of a database's client
+        return False
+
+
 def difference(before: Tables, after: Tables) -> tuple[list[Row], list[Row]]:
     """The rows that are only in `before`, and those only in `after`. A changed row is in both lists."""
-    old, new = _keyed(before), _keyed(after)
-    return _without(old, new), _without(new, old)
+    gone: list[Row] = []
+    come: list[Row] = []
+    for table in before | after:
+        old, new = before.get(table, []), after.get(table, [])
+        if not _is_identical(old, new):
+            start = _common(old, new)
+            old_keys, new_keys = (
+                [(canonical(cells), cells) for cells in rows[start:]] for rows in (old, new)
+            )
+            gone += [Row(table, cells) for cells in _without(old_keys, new_keys)]
+            come += [Row(table, cells) for cells in _without(new_keys, old_keys)]
+    return gone, come
 
 
-_Keyed = list[tuple[tuple[str, str], Row]]
+def _common(old: list[Cells], new: list[Cells]) -> int:
+    return sum(1 for _ in takewhile(bool, map(_is_identical, old, new)))
 
 
-def _keyed(tables: Tables) -> _Keyed:
-    rows = (Row(table, cells) for table, listed in tables.items() for cells in listed)
-    return [(row.key, row) for row in rows]
-
-
-def _without(rows: _Keyed, others: _Keyed) -> list[Row]:
+def _without(rows: list[tuple[str, Cells]], others: list[tuple[str, Cells]]) -> Iterator[Cells]:
     spare = Counter(key for key, _ in others)
-    left = []
-    for key, row in rows:
+    for key, cells in rows:
         spare[key] -= 1
         if spare[key] < 0:
-            left.append(row)
-    return left
+            yield cells
 
 
 def remove(tables: Tables, row: Row) -> None:

@@ -32,7 +32,7 @@ class Layer(NamedTuple):
 
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f]")
-_JSON = re.compile(rb'^(?=\s*")|(?=[\[{])')
+_JSON = re.compile(rb'^(?=[\s"]|\xef\xbb\xbf)|(?=[\[{])')
 _PICKLE = re.compile(rb"(?=\x80[\x02-\x05])|^(?=\([dl]p0\n|[}\]]q\x00|ccopy_reg)")
 _MSGPACK = re.compile(rb"(?=[\x80-\xbf\xc4-\xc9\xd4-\xdf])|^(?=[\xc0-\xd3])")
 _LETTERS = re.compile(rb"(?s:.{0,%d}?)((?:[\w+/-]{60,}+\r?\n)*[\w+/-]*+={0,2})\r?\n?" % LONGEST_MARKER)
@@ -73,7 +73,9 @@ def _is_in(encoding: Encoding, data: bytes, start: int, depth: int) -> bool:
     if encoding is MSGPACK:
         named = isinstance(value, dict) and packed.EXTENSION not in value and any(map(_is_name, value))
         return (start == 0 and (named or len(data) < 6)) or _is_telling(value, depth)
-    return encoding is not JSON or start == 0 or len(data) - start > 6
+    if encoding is JSON:
+        return isinstance(value, dict | list | str) and (start == 0 or len(data) - start > 6)
+    return True
 
 
 def _is_name(key: Any) -> bool:

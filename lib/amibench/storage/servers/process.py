@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from amibench.model.errors import Fault, Unavailable
-from amibench.runtime.workers.kept import Kept
+from amibench.runtime.workers.kept import Keeper
 from amibench.storage.servers.programs import SETTING, Installation, Launch
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -47,7 +47,7 @@ def serving(name: str, installation: Installation) -> Iterator[str]:
             "commands": launch.commands,
             "stop_signal": launch.stop_signal,
         }
-        kept = Kept(
+        kept = Keeper(
             [sys.executable, "-I", "-S", "-B", LAUNCHER, json.dumps(job, default=str)],
             folder=private,
             stop_signal=launch.stop_signal,
@@ -60,7 +60,7 @@ def serving(name: str, installation: Installation) -> Iterator[str]:
         yield str(launch.address)
 
 
-def _await(name: str, launch: Launch, kept: Kept, log: IO[bytes]) -> None:
+def _await(name: str, launch: Launch, kept: Keeper, log: IO[bytes]) -> None:
     deadline = time.monotonic() + START_ALLOWANCE
     while not launch.ready():
         if not kept.running():

@@ -1,0 +1,121 @@
+"""The formats of a file. Each shows it as tables, and writes it without changing what was not meant."""
+
+import codecs
+import json
+from pathlib import Path
+from typing import Any, Protocol
+
+from amibench.model import canonical
+from amibench.storage.encodings import Codec
+from amibench.storage.spelling import as_stored
+from amibench.storage.tables import Cells, Tables
+
+KEY = "$key"
+
+
+class Format(Protocol):
+    companions: tuple[str, ...]  # suffixes of files that are read with the main one
+
+    def read(self, path: Path, name: str) -> Tables:
+        """Raises ValueError if the file is not in this format."""
+
+    def write(self, path: Path, name: str, before: Tables, after: Tables) -> bool | None:
+        """False if it had to change bytes that the edit did not mean."""
+
+
+def is_bytes(rows: list[Cells]) -> bool:
+    """Whether this table is a file that is kept as bytes."""
+    return len(rows) == 1 and rows[0].keys() == {"bytes"} and isinstance(rows[0]["bytes"], bytes)
+
+
+class Opaque:
+    """A file in no known format: one row, with its bytes. For a format, override `parse` and `dump`."""
+
+    companions: tuple[str, ...] = ()
+
+    def parse(self, data: bytes) -> list[Cells]:
+        return [{"bytes": data}]
+
+    def dump(self, rows: list[Cells]) -> bytes:
+        return b"".join(row["bytes"] for row in rows)
+
+    def read(self, path: Path, name: str) -> Tables:
+        return {name: self.rows(path.read_bytes())}
+
+    def write(self, path: Path, name: str, before: Tables, after: Tables) -> bool | None:
+        spelt = self.spelt(path.read_bytes(), after[name]) if before else self.dump(after[name])
+        path.write_bytes(self.dump(after[name]) if spelt is None else spelt)
+        return spelt is not None
+
+    def rows(self, data: bytes) -> list[Cells]:
+        rows = self.parse(data)
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise ValueError("it holds something other than a list of objects")
+        return rows
+
+    def spelt(self, stored: bytes, rows: list[Cells]) -> bytes | None:
+        """These rows in the spelling of `stored`, or None if that cannot be kept."""
+        return as_stored(Codec(self.parse, self.dump), stored, _ordered_like(self.parse(stored), rows))
+
+
+class Lines(Opaque):
+    """A text file: one row for each line, in the column `text`."""
+
+    def parse(self, data: bytes) -> list[Cells]:
+        return [{"text": line.decode()} for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
+
+    def dump(self, rows: list[Cells]) -> bytes:
+        return "".join(row["text"] + "\n" for row in rows).encode()
+
+
+class JsonLines(Opaque):
+    """One JSON object for each line; its keys are the columns."""
+
+    def parse(self, data: bytes) -> list[Cells]:
+        return [json.loads(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines() if line.strip()]
+
+    def dump(self, rows: list[Cells]) -> bytes:
+        return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+class JsonDocument(Opaque):
+    """A JSON file. `shape` says what its rows are: the objects of a `list`, the objects of a `map`
+    (with their key in the column `$key`), or the one `object` itself."""
+
+    def __init__(self, shape: str = "list") -> None:
+        if shape not in ("list", "map", "object"):
+            raise ValueError(f"shape is 'list', 'map' or 'object', not {shape!r}")
+        self.shape = shape
+
+    def parse(self, data: bytes) -> list[Cells]:
+        document = json.loads(data)
+        if self.shape == "map":
+            return [{KEY: key, **entry} for key, entry in document.items()]
+        return document if self.shape == "list" else [document]
+
+    def dump(self, rows: list[Cells]) -> bytes:
+        document: Any = rows[0] if self.shape == "object" else rows
+        if self.shape == "map":
+            document = {row[KEY]: {key: row[key] for key in row if key != KEY} for row in rows}
+        return json.dumps(document).encode()
+
+
+def is_one_row(form: Format) -> bool:
+    """Such a file has no way to hold no row, and so goes with its row."""
+    return type(form) is Opaque or (isinstance(form, JsonDocument) and form.shape == "object")
+
+
+def _ordered_like(stored: list[Cells], rows: list[Cells]) -> list[Cells]:
+    """An editor builds a row's columns in any order. They take that of its source, or of rows like it."""
+    orders = dict.fromkeys(map(tuple, stored))
+    usual = {frozenset(order): order for order in orders}
+    # Only where the file has several orders for the same columns must the source be looked for.
+    sources = {canonical(row): tuple(row) for row in stored} if len(usual) < len(orders) else {}
+    unchanged = set(map(repr, stored)) if sources else set()
+
+    def order_of(row: Cells) -> tuple[str, ...]:
+        if sources and repr(row) not in unchanged and canonical(row) in sources:
+            return sources[canonical(row)]
+        return tuple(row) if tuple(row) in orders else usual.get(frozenset(row), tuple(row))
+
+    return [{column: row[column] for column in order_of(row)} for row in rows]
