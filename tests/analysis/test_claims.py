@@ -81,9 +81,10 @@ def test_a_file_can_be_tried_without_adding_it(run, cli, tmp_path):
         REVISION.replace(",", ";").replace("\n", ";;\n").encode(),
         ("\n" + REVISION.swapcase().replace(",", " , ") + ",,,\n").encode(),
         ("sep=;\n" + REVISION.replace(",", ";")).encode(),
+        REVISION.replace("T2\n", "T2,Remarks\n").replace("D\n", "D,seen once\n").encode(),
         ('Claims; by store, "as read\n,,\n' + REVISION).encode(),
     ],
-    ids=["bom and crlf", "tabs in utf-16", "semicolons", "case and spaces", "sep", "title"],
+    ids=["bom and crlf", "tabs in utf-16", "semicolons", "case and spaces", "sep", "remarks", "title"],
 )
 def test_a_file_may_come_from_a_spreadsheet(measured, tmp_path, saved):
     (tmp_path / "claims.csv").write_bytes(saved)
@@ -100,6 +101,7 @@ GOOD = "me,1,langgraph-sqlite,plain,,ACCEPTED,\n"
     [
         ("", 1, "the column 'configuration' is missing"),
         (HEADING.replace("store", "stor"), 1, "did you mean 'store'"),
+        (HEADING.replace("T2", "T42"), 1, "unknown column 'T42'"),
         (HEADING.replace("T2", "t1"), 1, "the column 'T1' is repeated"),
         ("\n\n" + HEADING + GOOD + GOOD.replace("ACCEPTED", "ACEPTED"), 5, "did you mean 'ACCEPTED'"),
         (HEADING + GOOD.replace("plain", "encripted"), 2, "configuration of langgraph-sqlite 'encripted'"),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from itertools import islice, zip_longest
@@ -130,9 +131,9 @@ def _read(file: Path) -> Iterator[Claim]:
     above, delimiter = _find_heading(stream.readlines())
     stream.seek(0)
     lines = csv.reader(islice(stream, above, None), delimiter=delimiter, skipinitialspace=True)
-    rows = (row for row in ([cell.strip() for cell in line] for line in lines) if any(row))
+    rows = (row for row in ([" ".join(cell.split()) for cell in line] for line in lines) if any(row))
     try:
-        heading = [name and choose("column", name, _HEADING + _OURS) for name in next(rows, [])]
+        heading = [name and _column(name) for name in next(rows, [])]
         if missing := {"source", "store", "configuration"} - set(heading):
             raise BadInput(f"the column {min(missing)!r} is missing")
         if repeated := [name for name in heading if name and heading.count(name) > 1]:
@@ -157,6 +158,13 @@ def _find_heading(lines: list[str]) -> tuple[int, str]:
         for delimiter in _DELIMITERS
     }
     return max(names, key=names.__getitem__, default=(0, ","))
+
+
+def _column(typed: str) -> str:
+    """A column of remarks is let be; a near miss, or an edit that we lack, is a slip."""
+    known = _HEADING + _OURS
+    is_near = get_close_matches(typed.lower(), [name.lower() for name in known], cutoff=0.7)
+    return choose("column", typed, known) if is_near or re.match(r"[Tt]\d", typed) else typed
 
 
 def _claim(row: dict[str, str]) -> Claim:
