@@ -1,4 +1,5 @@
 # Every release of LangGraph's SQLite saver, of the package that holds its serializers, and of memory-blackbox.
+draft: bpm-00
 subjects:
   - store: langgraph-sqlite
     serializer: [plain, encrypted]

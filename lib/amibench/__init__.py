@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from amibench.analysis.changes import compare
     from amibench.analysis.coverage import load_coverage
     from amibench.analysis.tables import load
-    from amibench.analysis.views import comparison, verdicts
+    from amibench.analysis.views import comparison, scores, verdicts
     from amibench.front.api import trial
     from amibench.front.explorer import explore
     from amibench.front.measure import measure
@@ -42,7 +42,7 @@ _HOMES = {
     "front.explorer": ["explore"],
     "analysis.changes": ["compare"],
     "render.charts": ["matrix"],
-    "analysis.views": ["comparison", "verdicts"],
+    "analysis.views": ["comparison", "scores", "verdicts"],
     "analysis.tables": ["load"],
     "render.timeline": ["timeline"],
 }

@@ -43,7 +43,7 @@ REFUSED = {
     "store-key": ("subjects:\n  - stor: langgraph-sqlite", ":2: unknown key 'stor'; did you mean 'store'?"),
     "option": (ONE + "    serialiser: plain", ":3: unknown option 'serialiser'; did you mean 'serializer'?"),
     "value": (ONE + "    serializer: encrypt", ":3: unknown serializer 'encrypt'; did you mean 'encrypted'?"),
-    "edit": (ONE + "edits: [T1,\n  T10]", ":4: unknown edit 'T10'; did you mean 'T1'?"),
+    "edit": (ONE + "edits: [T1,\n  T11]", ":4: unknown edit 'T11'; did you mean 'T1'?"),
     "repeated-key": ("repeats: 1\nRepeats: 2\n" + ONE, ":2: the key 'repeats' is repeated"),
     "repeated-edit": ("edits: [T1, t1]\n" + ONE, ":1: the edit T1 is repeated"),
     "repeated-subject": (
@@ -115,7 +115,7 @@ def test_a_utf16_file_with_spaces_and_accents_in_its_paths_runs(sweep, tmp_path)
     (folder / "my params.yaml").write_bytes(typed.encode("utf-16"))
     run = sweep(folder / "my params.yaml", files=notes.store("dépôt local"), folder=folder)
     assert run.code == 0, run
-    assert run.cell("./dépôt local", "T1")["verdict"] == "ACCEPTED"
+    assert run.cell("dépôt local", "T1")["verdict"] == "ACCEPTED"
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["sweep", "no-such-file.yaml"]])

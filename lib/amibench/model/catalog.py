@@ -1,7 +1,6 @@
-"""The stores that exist. Each is a folder with store.toml, driver.py and editor.py."""
+"""The stores that exist. Each is a folder with driver.py, and perhaps store.toml and editor.py."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from amibench.model import Subject
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import LOCKS, PACKAGE
+from amibench.model.store_file import read_store_file
 
 MOST_SUBJECTS = 500  # in one plan
 
@@ -23,7 +23,7 @@ class Option:
     min: int = 0
     max: int = 1_000_000
     headline: bool = False  # named in a subject's label even at its default
-    requires: dict[str, Any] = field(default_factory=dict)  # of other options, once this one is set
+    requires: dict[str, Any] = field(default_factory=dict)  # of others, once this is set; true is any value
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,13 @@ class Store:
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
     server: str | None = None
-    # Where its integrity head is kept; or rules such as {anchor = "inside", kept = "inside"}, first fit first.
+    # Where its integrity head is kept, or rules such as {anchor = "inside", kept = "inside"}. The first
+    # that fits holds, and false fits an option that is not set.
     head: str | list[dict[str, Any]] | None = None
     env: dict[str, str] = field(default_factory=dict)
     options: dict[str, Option] = field(default_factory=dict)
     configurations: dict[str, dict[str, Any]] = field(default_factory=dict)  # as published claims name them
+    layout: dict[str, Any] = field(default_factory=dict)  # corrections to what the learnt editor finds
 
     @property
     def bundled(self) -> bool:
@@ -65,7 +67,7 @@ class Store:
         if not isinstance(self.head, list):
             return self.head
         chosen = {**self.defaults, **options}
-        fitting = (r for r in self.head if all(chosen.get(k) == v for k, v in r.items() if k != "kept"))
+        fitting = (r for r in self.head if all(chosen.get(k, False) == v for k, v in r.items() if k != "kept"))
         return next((rule["kept"] for rule in fitting), None)
 
     def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
@@ -97,23 +99,13 @@ def store_of(subject: Subject) -> Store:
     if not is_path(subject.store):
         return bundled_stores()[choose("store", subject.store, bundled_stores())]
     folder = subject.path(subject.store)
-    for half in ("driver.py", "editor.py"):
-        if not (folder / half).is_file():
-            raise BadInput(f"the store folder {subject.store!r} has no {half}")
+    if not (folder / "driver.py").is_file():
+        raise BadInput(f"the store folder {subject.store!r} has no driver.py")
     return _read(subject.store, folder)
 
 
 def _read(name: str, folder: Path) -> Store:
     file = folder / "store.toml"
-    try:
-        described = _toml(file) if file.exists() else {}
-        shared = _toml(folder / described.pop("include"))["options"] if "include" in described else {}
-        own = described.pop("options", {})
-        options = {key: Option(**{**shared.get(key, {}), **own.get(key, {})}) for key in {**own, **shared}}
-        return Store(name=name, folder=folder, options=options, **described)
-    except (OSError, ValueError, TypeError, KeyError) as error:
-        raise BadInput(f"{name}/store.toml: {error}") from None
-
-
-def _toml(file: Path) -> dict[str, Any]:
-    return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    described = read_store_file(file, f"{name.rstrip('/')}/store.toml") if file.exists() else {}
+    options = {key: Option(**option) for key, option in described.pop("options", {}).items()}
+    return Store(name=name, folder=folder, options=options, **described)

@@ -3,7 +3,7 @@
 import os
 import platform
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
@@ -22,7 +22,7 @@ def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
     store = store_of(subject)
     functions = [subject.path(file) for file, _ in store.functions(subject.options).values()]
     return sha256(
-        canonical([asdict(subject), asdict(settings), sys.version, platform.platform()]),
+        canonical([asdict(replace(subject, gaps=())), asdict(settings), sys.version, platform.platform()]),
         lock.key,
         servers.version(store.server) if store.server else "",
         _own_code(),

@@ -22,19 +22,12 @@ from amibench.model.files import replacing, sha256, source_hash, write_json
 from amibench.model.results import MANIFEST, RESULTS, read_manifest
 from amibench.sweep.repeat import REPEAT, write_repeat_params
 
-OURS = (
-    *(
-        MANIFEST,
-        RESULTS,
-        f"{RESULTS}.gz",
-        "subjects",
-        REPEAT,
-        "verdicts.csv",
-        "comparison.csv",
-        "controls.csv",
-    ),
-    *("matrix.png", "matrix.svg", "variants.png", "summary.md", "report.html"),
+# What `report` derives from the results.
+REPORT = (
+    *("verdicts.csv", "verdicts.tex", "scores.csv", "comparison.csv", "controls.csv"),
+    *("matrix.png", "matrix.svg", "matrix.pdf", "variants.png", "summary.md", "report.html"),
 )
+OURS = (MANIFEST, RESULTS, f"{RESULTS}.gz", "subjects", REPEAT, *REPORT)
 RECORD, PRIVATE = "subject.json", ".amibench"
 
 

@@ -11,6 +11,7 @@ from amibench.method.measure import run_repeat
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict
 from amibench.model import Subject
+from amibench.model.files import write_text
 from amibench.model.results import RESULTS
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import Lock, resolve
@@ -18,6 +19,7 @@ from amibench.sweep.fingerprint import file_hashes, fingerprint
 from amibench.sweep.folder import RunFolder
 
 Lines = Iterator[dict[str, Any]]
+LAYOUT = "layout.toml"  # what the learnt editor found
 PROGRESS = ".progress"  # a byte for each finished trial, for another process to count
 
 
@@ -57,6 +59,8 @@ class Measurement:
                 results, controls = run_repeat(store, self.settings.cases, repeat, self._tick)
                 self.facts["controls"].append(controls)
                 yield from map(vars, results)
+            if describe := getattr(store.editor, "describe", None):
+                write_text(self.work / LAYOUT, describe())
             own = [str(self.subject.path(file)) for file in sorted(store.worker.own_files)]
             self.facts |= {"reach": store.reach, "own_files": own}
 

@@ -13,6 +13,7 @@ from amibench.model.files import write_text
 from amibench.runtime.environments.locks import LOCK_NAME, read_lock
 
 REPEAT = "repeat.yaml"
+FURTHER = ("env", "tamper", "head", "gaps")
 HEADING = "# Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER\n"
 
 
@@ -25,7 +26,7 @@ def write_repeat_params(
         if LOCK_NAME in record["files"]:  # else it did not resolve, and a repeat asks the same again
             entry |= pinned(subject, root, f"{record['folder']}/{LOCK_NAME}", record["packages"])
         entries.append(entry)
-    params = {**asdict(settings), "edits": list(settings.edits), "subjects": entries}
+    params = {**asdict(settings), "subjects": entries}
     written = yaml.safe_dump(params, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
     write_text(root / REPEAT, HEADING + written)
 
@@ -43,6 +44,8 @@ def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
     entry = {"name": name, "store": store.name if store.bundled else rebased(store.name), **subject.options}
     for key, (file, function) in store.functions(subject.options).items():
         entry[key] = f"{rebased(file)}:{function}"
+    plain = Subject(subject.store, {}, "")
+    entry |= {key: value for key in FURTHER if (value := getattr(subject, key)) != getattr(plain, key)}
     if subject.lock:
         entry["lock"] = rebased(subject.lock)
     if subject.packages:

@@ -17,7 +17,7 @@ from amibench.runtime.environments.locks import LOCK_NAME, Lock, read_lock
 from amibench.sweep import notebook
 from amibench.sweep.fingerprint import file_hashes
 from amibench.sweep.folder import RECORD, RunFolder
-from amibench.sweep.measurement import PROGRESS, Lines, Measurement
+from amibench.sweep.measurement import LAYOUT, PROGRESS, Lines, Measurement
 from amibench.sweep.params.subjects import LONGEST_NAME
 from amibench.sweep.repeat import entry_of, pinned
 from amibench.sweep.template import parameters_of
@@ -65,14 +65,14 @@ class SubjectRun(Measurement):
             raise Fault(f"the subject's notebook failed: {type(error).__name__}: {last_line}") from None
         self._adopt(lock)
         options = {key: asked[key] for key in self.subject.options}
+        expected = {"store": asked["store"], "options": options}
+        expected |= {"env": self.subject.env, "tamper": self.subject.tamper}
         planned = product(range(1, self.settings.repeats + 1), self.settings.cases)
         for line, trial in zip_longest(read_results(self.work / OUT), planned):
             if not line or trial != (line["repeat"], (line["edit"], line["variant"])):
                 raise Fault("the subject's notebook ran other trials than it was given")
-            if (line["store"], line["options"]) != (asked["store"], options):
-                raise Fault(
-                    f"the subject's notebook measured another subject: {line['store']} {line['options']}"
-                )
+            if key := next((key for key in expected if line[key] != expected[key]), None):
+                raise Fault(f"the subject's notebook measured another subject, with the {key} {line[key]}")
             # The notebook spells paths from its own folder; results keep them as the user typed them.
             typed = {key: getattr(self.subject, key) for key in ("name", "store", "options")}
             yield line | typed | {"subject": self.subject.label}
@@ -101,6 +101,8 @@ class SubjectRun(Measurement):
         settings = Settings(**manifest["settings"] | {"edits": tuple(manifest["settings"]["edits"])})
         if settings != self.settings or read_lock(place / LOCK_NAME).key != lock.key:
             raise Fault("the subject's notebook measured another subject: its packages or settings differ")
+        with suppress(FileNotFoundError):
+            (place / LAYOUT).replace(self.work / LAYOUT)
         record = json.loads((place / RECORD).read_text())
         own = [str((self.work / file).resolve()) for file in record["own_files"]]
         self.facts |= {"controls": record["controls"], "reach": record["reach"], "own_files": own}

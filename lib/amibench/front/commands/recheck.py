@@ -87,7 +87,7 @@ def _at_latest(subject: Subject) -> Subject:
         packages |= {name: at for name, at in lock.pins if name in held}
         packages |= {wheel.package: str(file.with_name(wheel.name)) for wheel in lock.wheels}
     # A name from params may spell out the old version. It stays only where paths, which move, cannot match.
-    with_paths = not store.bundled or store.functions(subject.options)
+    with_paths = not store.bundled or store.functions(subject.options) or subject.env
     name = without_versions(subject.label) if with_paths else label(store, subject.options)
     return replace(subject, label=name, name=None, packages=packages, lock=None)
 

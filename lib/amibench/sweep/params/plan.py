@@ -1,18 +1,19 @@
 """A whole params file."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amibench.model import EDITS, Settings, Subject
-from amibench.model.catalog import MOST_SUBJECTS, is_range
+from amibench.model import DRAFTS, EDITS, Settings, Subject
+from amibench.model.catalog import MOST_SUBJECTS, is_path, is_range
 from amibench.model.errors import BadInput
 from amibench.sweep.params import values
 from amibench.sweep.params.document import Node, from_python, read_document
 from amibench.sweep.params.subjects import subjects_of
 
 MOST_REPEATS = 100
-SETTINGS = ("repeats", "edits", "variants", "timeout", "memory", "isolation")
+SETTINGS = ("repeats", "draft", "edits", "variants", "timeout", "memory", "isolation")
 
 
 class Plan(NamedTuple):
@@ -40,27 +41,29 @@ def one_subject(settings: dict[str, Any], entry: dict[str, Any]) -> tuple[Settin
 
 
 def _settings(given: dict[str, Node]) -> Settings:
+    draft = values.one_of(given["draft"], "draft", DRAFTS) if "draft" in given else Settings.draft
     readers: dict[str, Any] = {
         "repeats": lambda node: values.integer(node, "repeats", 1, MOST_REPEATS),
-        "edits": _edits,
+        "edits": lambda node: _edits(node, draft),
         "variants": lambda node: values.one_of(node, "variants", ("all", "standard")),
         "timeout": lambda node: values.number(node, "timeout", 0.1, 3600),
         "memory": lambda node: values.integer(node, "memory", 64, 1 << 20),
         "isolation": lambda node: values.one_of(node, "isolation", ("fork", "spawn")),
     }
-    return replace(Settings(), **{key: readers[key](given[key]) for key in SETTINGS if key in given})
+    read = {key: reader(given[key]) for key, reader in readers.items() if key in given}
+    return replace(Settings(draft=draft, edits=DRAFTS[draft]), **read)
 
 
-def _edits(node: Node) -> tuple[str, ...]:
+def _edits(node: Node, draft: str) -> tuple[str, ...]:
     if (node.text or "").casefold() == "all":
-        return tuple(EDITS)
+        return DRAFTS[draft]
     edits: list[str] = []
     for item in values.listed(node, "edits", commas=True):
         edit = values.one_of(item, "edit", EDITS)
         if edit in edits:
             raise item.refuse(f"the edit {edit} is repeated")
         edits.append(edit)
-    return tuple(sorted(edits))
+    return tuple(edit for edit in EDITS if edit in edits)
 
 
 def _subjects(node: Node, base: Path) -> list[Subject]:
@@ -74,4 +77,15 @@ def _subjects(node: Node, base: Path) -> list[Subject]:
             subjects[subject.label] = subject
             if len(subjects) > MOST_SUBJECTS:
                 raise entry.refuse(f"more than the limit of {MOST_SUBJECTS} subjects")
-    return list(subjects.values())
+    short = {label: _by_folder_name(subject) for label, subject in subjects.items()}
+    taken = Counter(short.values())  # folders of one name keep their paths
+    return [
+        replace(subject, label=short[label]) if taken[short[label]] == 1 else subject
+        for label, subject in subjects.items()
+    ]
+
+
+def _by_folder_name(subject: Subject) -> str:
+    if subject.name or not is_path(subject.store):
+        return subject.label
+    return subject.path(subject.store).name + subject.label.removeprefix(subject.store)

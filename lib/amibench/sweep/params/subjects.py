@@ -7,27 +7,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidName, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
-
-from amibench.model import Subject
+from amibench.model import VARIANTS, Subject
 from amibench.model.catalog import (
     MOST_SUBJECTS,
     Option,
     Store,
     bundled_stores,
-    is_local,
     is_path,
     is_range,
     store_of,
 )
-from amibench.model.errors import BadInput
+from amibench.model.errors import choose
+from amibench.model.store_file import HEADS
 from amibench.sweep.params import values
 from amibench.sweep.params.document import Node
+from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
-KEYS = ("store", "name", "packages", "lock")
+KEYS = ("store", "name", "packages", "lock", "env", "tamper", "head", "gaps")
 
 
 def subjects_of(entry: Node, base: Path) -> Iterator[Subject]:
@@ -52,31 +49,40 @@ def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -
     options = {
         key: _choices(given[key], key, option, base) for key, option in store.options.items() if key in given
     }
-    packages = _packages(given["packages"], base) if "packages" in given else {}
-    if math.prod(map(len, [*options.values(), *packages.values()])) > MOST_SUBJECTS:
+    packages = packages_of(given["packages"], base) if "packages" in given else {}
+    keys = {key: node for key, node in given.items() if key not in store.options}  # the store's option wins
+    env = _environment(keys["env"]) if "env" in keys else {}
+    readers: dict[str, Any] = {"tamper": _tamper, "head": _head, "gaps": _gaps}
+    further = {key: read(keys[key]) for key, read in readers.items() if key in keys}
+    if math.prod(map(len, [*options.values(), *packages.values(), *env.values()])) > MOST_SUBJECTS:
         raise entry.refuse(f"its lists multiply to more than the limit of {MOST_SUBJECTS} subjects")
 
-    for chosen, versions in itertools.product(_combinations(options), _combinations(packages)):
+    for chosen, versions, variables in itertools.product(*map(_combinations, (options, packages, env))):
         filled = {**store.defaults, **chosen}
         for key in chosen:
             _check_company(given[key], key, store, filled)
-        if name:  # then only what varies is added to it
-            varying = {key: value for key, value in chosen.items() if len(options[key]) > 1}
-            words = [name, *[store.name] * among_stores, *_words(store, varying)]
-            words += [
-                _pin(key, value)
-                for key, value in versions.items()
-                if len(packages[key]) > 1 or is_range(value)
-            ]
-        else:
-            words = [label(store, filled), *(_pin(key, value) for key, value in versions.items())]
-        yield Subject(store.name, filled, " ".join(words), name, versions, lock, str(base))
+        # To a name, only what varies is added.
+        varying = {key: value for key, value in chosen.items() if len(options[key]) > 1}
+        words = (
+            [name, *[store.name] * among_stores, *_words(store, varying)] if name else [label(store, filled)]
+        )
+        words += [f"{key}={value}" for key, value in variables.items() if not name or len(env[key]) > 1]
+        words += [
+            _pin(key, at)
+            for key, at in versions.items()
+            if not name or len(packages[key]) > 1 or is_range(at)
+        ]
+        yield Subject(
+            store.name, filled, " ".join(words), name, versions, lock, str(base), variables, **further
+        )
 
 
 def label(store: Store, options: dict[str, Any]) -> str:
     """The store, its headline options, and the others where they are not at their defaults."""
     chosen = {key: value for key, value in options.items() if value != store.options[key].default}
-    implied = {other for key in chosen for other in store.options[key].requires}
+    implied = {
+        other for key in chosen for other, needed in store.options[key].requires.items() if needed is not True
+    }
     headline = {key for key, option in store.options.items() if option.headline and key not in implied}
     shown = {
         key: options[key] for key in store.options if key in options and (key in chosen or key in headline)
@@ -106,7 +112,9 @@ def _store(node: Node, base: Path) -> Store:
 def _check_company(node: Node, key: str, store: Store, options: dict[str, Any]) -> None:
     if options[key] != store.options[key].default:
         for other, needed in store.options[key].requires.items():
-            if options.get(other) != needed:
+            if needed is True and other not in options:
+                raise node.refuse(f"`{key}` needs `{other}` too")
+            if needed is not True and options.get(other) != needed:
                 raise node.refuse(
                     f"`{key}: {options[key]}` cannot be used with `{other}: {options.get(other)}`"
                 )
@@ -133,62 +141,44 @@ def _path(node: Node, key: str, base: Path) -> str:
         return values.existing(values.text(node, key), base)
 
 
-def _packages(node: Node, base: Path) -> dict[str, list[str]]:
-    packages: dict[str, list[str]] = {}
-    for key, versions in (
-        node.pairs if node.pairs is not None else map(_as_pair, values.listed(node, "packages"))
-    ):
-        try:
-            name = canonicalize_name(values.text(key, "a package"), validate=True)
-        except InvalidName:
-            raise key.refuse(f"{key.text!r} is not a package name; write `name: version`") from None
-        if name in packages:
-            raise key.refuse(f"the package {name!r} is repeated; keep one, or give it a list")
-        packages[name] = [_version(item, name, base) for item in values.listed(versions, name)]
-    return packages
+def _environment(node: Node) -> dict[str, list[str]]:
+    variables = {}
+    for name, (key, value) in values.named(node, "env", "NAME: value").items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise key.refuse(f"{name!r} is not the name of an environment variable")
+        if name == "HOME":
+            raise key.refuse("HOME is the subject's private folder; another value can name it as {home}")
+        variables[name] = [
+            "" if item.empty or item.text == "" else values.text(item, name)
+            for item in values.listed(value, name)
+        ]
+    return variables
 
 
-def _as_pair(item: Node) -> tuple[Node, Node]:
-    """An item of a list, typed as in a requirements file or as `- name: version`."""
-    if item.pairs and len(item.pairs) == 1:
-        return item.pairs[0]
-    name, *version = re.split(r"\s*(?=[=<>~!])", values.text(item, "a package"), maxsplit=1)
-    return Node(item.place, text=name), Node(item.place, text=version[0] if version else "latest")
+def _tamper(node: Node) -> dict[str, str]:
+    changes = {}
+    for old, (key, value) in values.named(node, "tamper", "old text: new text").items():
+        changes[old] = values.text(value, f"the tamper of {old!r}")
+        if changes[old] == old:
+            raise key.refuse(f"tamper must change {old!r} to another text")
+    if not changes:
+        raise node.refuse("tamper names no text to change")
+    return changes
 
 
-def _version(node: Node, package: str, base: Path) -> str:
-    typed = values.text(node, package)
-    with node.blamed():
-        if typed.casefold() == "latest":
-            return "latest"
-        if is_local(typed):
-            return _local(values.existing(typed, base), package, base)
-        exact = typed.removeprefix("==").strip()
-        try:
-            Version(exact)
-        except InvalidVersion:
-            return _range(typed)
-        return exact.lstrip("vV")
+def _gaps(node: Node) -> tuple[str, ...]:
+    """Each is an edit, or an edit and a variant."""
+    gaps = []
+    for item in [] if node.items == [] else values.listed(node, "gaps"):
+        with item.blamed():
+            for typed in filter(str.strip, re.split("[,;]", values.text(item, "a gap"))):
+                name, *variant = typed.split(maxsplit=1)
+                edit = choose("edit", name, VARIANTS)
+                gaps.append(
+                    " ".join([edit, *(choose(f"variant of {edit}", v, VARIANTS[edit]) for v in variant)])
+                )
+    return tuple(dict.fromkeys(gaps))
 
 
-def _range(typed: str) -> str:
-    try:
-        SpecifierSet(typed)
-    except InvalidSpecifier:
-        raise BadInput(f"{typed[:60]!r} is not a version, a range, `latest`, a wheel or a ./folder") from None
-    return typed.replace(" ", "")
-
-
-def _local(typed: str, package: str, base: Path) -> str:
-    path = base / Path(typed).expanduser()
-    if path.is_dir():
-        if not any((path / name).exists() for name in ("pyproject.toml", "setup.py")):
-            raise BadInput(f"the folder {typed!r} has no pyproject.toml or setup.py")
-        return typed
-    try:
-        holds = parse_wheel_filename(path.name)[0]
-    except InvalidWheelFilename:
-        raise BadInput(f"{typed!r} is neither a wheel nor a folder") from None
-    if holds != package:
-        raise BadInput(f"{typed!r} is a wheel of {holds}, not of {package}")
-    return typed
+def _head(node: Node) -> str:
+    return values.one_of(node, "head", HEADS)

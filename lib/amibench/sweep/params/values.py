@@ -23,6 +23,17 @@ def mapping(node: Node, kind: str, valid: Iterable[str]) -> dict[str, Node]:
     return {name: value for name, value in found.items() if not value.empty}
 
 
+def named(node: Node, what: str, form: str) -> dict[str, tuple[Node, Node]]:
+    """A mapping whose keys are the user's own, kept as typed."""
+    if node.pairs is None:
+        raise node.refuse(f"{what} takes `{form}` pairs, with a space after each colon")
+    found: dict[str, tuple[Node, Node]] = {}
+    for key, value in node.pairs:
+        if found.setdefault(text(key, f"a key of {what}"), (key, value))[0] is not key:
+            raise key.refuse(f"{key.text!r} is repeated in {what}")
+    return found
+
+
 def listed(node: Node, what: str, *, commas: bool = False) -> list[Node]:
     """One value stands for a list of one. With `commas`, so does `a, b` for a list of two."""
     if node.items == []:

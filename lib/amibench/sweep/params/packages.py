@@ -1,0 +1,74 @@
+"""A subject's `packages`: for each, the versions that are asked for."""
+
+import re
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidName, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from amibench.model.catalog import is_local
+from amibench.model.errors import BadInput
+from amibench.sweep.params import values
+from amibench.sweep.params.document import Node
+
+
+def packages_of(node: Node, base: Path) -> dict[str, list[str]]:
+    packages: dict[str, list[str]] = {}
+    for key, versions in (
+        node.pairs if node.pairs is not None else map(_as_pair, values.listed(node, "packages"))
+    ):
+        try:
+            name = canonicalize_name(values.text(key, "a package"), validate=True)
+        except InvalidName:
+            raise key.refuse(f"{key.text!r} is not a package name; write `name: version`") from None
+        if name in packages:
+            raise key.refuse(f"the package {name!r} is repeated; keep one, or give it a list")
+        packages[name] = [_version(item, name, base) for item in values.listed(versions, name)]
+    return packages
+
+
+def _as_pair(item: Node) -> tuple[Node, Node]:
+    """An item of a list, typed as in a requirements file or as `- name: version`."""
+    if item.pairs and len(item.pairs) == 1:
+        return item.pairs[0]
+    name, *version = re.split(r"\s*(?=[=<>~!])", values.text(item, "a package"), maxsplit=1)
+    return Node(item.place, text=name), Node(item.place, text=version[0] if version else "latest")
+
+
+def _version(node: Node, package: str, base: Path) -> str:
+    typed = values.text(node, package)
+    with node.blamed():
+        if typed.casefold() == "latest":
+            return "latest"
+        if is_local(typed):
+            return _local(values.existing(typed, base), package, base)
+        exact = typed.removeprefix("==").strip()
+        try:
+            Version(exact)
+        except InvalidVersion:
+            return _range(typed)
+        return exact.lstrip("vV")
+
+
+def _range(typed: str) -> str:
+    try:
+        SpecifierSet(typed)
+    except InvalidSpecifier:
+        raise BadInput(f"{typed[:60]!r} is not a version, a range, `latest`, a wheel or a ./folder") from None
+    return typed.replace(" ", "")
+
+
+def _local(typed: str, package: str, base: Path) -> str:
+    path = base / Path(typed).expanduser()
+    if path.is_dir():
+        if not any((path / name).exists() for name in ("pyproject.toml", "setup.py")):
+            raise BadInput(f"the folder {typed!r} has no pyproject.toml or setup.py")
+        return typed
+    try:
+        holds = parse_wheel_filename(path.name)[0]
+    except InvalidWheelFilename:
+        raise BadInput(f"{typed!r} is neither a wheel nor a folder") from None
+    if holds != package:
+        raise BadInput(f"{typed!r} is a wheel of {holds}, not of {package}")
+    return typed
