@@ -120,3 +120,8 @@ def test_releases_are_in_order_and_a_change_is_marked():
 def test_a_frame_filtered_to_nothing_gives_empty_tables():
     frame = frame_of([line()]).iloc[:0]
     assert amibench.verdicts(frame).empty and amibench.comparison(frame).empty
+
+
+def test_no_claim_is_about_a_subject_with_its_own_environment():
+    found = table(line(), line(subject="other", env={"KEY": "1"}))
+    assert [bool(claims) for claims in found["claims"]] == [True, False]

@@ -72,6 +72,9 @@ RULES = {
         "No change",
     ),
     "other options": ([ONE], [line(subject="b", **ENCRYPTED)], 1, "Cells: 1 missing, 1 new."),
+    "another environment": ([ONE], [line(subject="b", env={"KEY": "1"})], 1, "1 missing, 1 new"),
+    "keys added since": ([ONE], [line(subject="b", env={}, tamper={"pending": "granted"})], 0, "No change"),
+    "marks": ([ONE], [line("REJECTED", refusal="incidental")], 1, "-> REJECTED (changed), by accident"),
     "names outrank options": (
         [line(subject="a"), line("REJECTED", subject="b")],
         [line("REJECTED", subject="b"), line(subject="a")],

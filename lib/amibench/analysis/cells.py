@@ -147,7 +147,7 @@ def count(number: int, noun: str) -> str:
 def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[Cell]:
     one = next(iter(found.values())).results[0]
     store = bundled_stores().get(one.store)
-    about = [claim for claim in published if claim.is_about(one.store, one.options)]
+    about = [claim for claim in published if claim.is_about(one)]
     outcomes = {case: repeats.values("outcome") for case, repeats in found.items()}
     scored = {case: words for case, words in outcomes.items() if set(words) <= set(VERDICTS)}
     departing = [case for case, words in scored.items() if scored.get(Case(case.edit), words) != words]

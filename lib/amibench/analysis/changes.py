@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from amibench.analysis.pairing import Measured, paired
 from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in, merged
-from amibench.model import Case, Status
+from amibench.model import TAMPER, Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results
 from amibench.model.text import brief, printable
@@ -99,7 +99,9 @@ def read_run(run: Path) -> Run:
     for label, cells in found.items():
         results = [result for repeats in cells.values() for result in repeats.results]
         packages = {name: str(at) for result in results for name, at in result.packages.items()}
-        subjects.append(Scored(label, results[0].store, results[0].options, packages, cells))
+        one = results[0]
+        conditions = [one.env or {}, one.tamper or TAMPER]
+        subjects.append(Scored(label, one.store, one.options, packages, cells, conditions=conditions))
     return Run(subjects, read_manifest(folder).get("complete", True))
 
 

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from itertools import islice, zip_longest
 from pathlib import Path
 from textwrap import shorten
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import Version
@@ -74,11 +74,12 @@ class Claim(NamedTuple):
     causes: dict[str, str]  # by edit: why our measurement differs
     not_run: str  # why amibench cannot measure this row
 
-    def is_about(self, store: str, options: dict[str, Any]) -> bool:
-        known = bundled_stores().get(store)
-        if store != self.store or known is None:
+    def is_about(self, result: Result) -> bool:
+        """Environment variables make another configuration, which no claim names."""
+        known = bundled_stores().get(result.store)
+        if result.store != self.store or known is None or result.env:
             return False
-        return {**known.defaults, **options} == {**known.defaults, **known.configurations[self.configuration]}
+        return known.defaults | result.options == known.defaults | known.configurations[self.configuration]
 
     def is_for(self, packages: dict[str, str]) -> bool:
         return all(
@@ -117,7 +118,7 @@ def unmatched(files: Files, results: list[Result]) -> Iterator[str]:
     """A warning for each file that claims nothing about any of the results."""
     for file in listed(files):
         claims = list(_read(file))
-        if not any(r.edit in c.verdicts and c.is_about(r.store, r.options) for c in claims for r in results):
+        if not any(r.edit in c.verdicts and c.is_about(r) for c in claims for r in results):
             named = dict.fromkeys(
                 f"{c.store} ({c.configuration}) on {' '.join(c.verdicts)}" for c in claims if c.verdicts
             )

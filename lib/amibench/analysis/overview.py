@@ -56,9 +56,14 @@ class Overview:
         self.scores = {score.subject: score for score in map(score_of, self.subjects.values())}
         self._entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
 
+    @property
+    def program(self) -> str:
+        """As it is typed in the run's folder."""
+        return str(self.manifest.get("program", "amibench"))
+
     def command(self, *flags: str) -> str:
         params = "repeat.yaml" if self.repeatable else "PARAMS"
-        return shlex.join(["amibench", "sweep", params, *flags, "--out", "again"])
+        return shlex.join([self.program, "sweep", params, *flags, "--out", "again"])
 
     @cached_property
     def tallies(self) -> list[tuple[str, str, int, int, int]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ class Measured:
     store: str
     options: dict[str, Any]
     packages: dict[str, str]  # empty where no worker started
+    conditions: list[dict[str, str]] = field(default_factory=list, kw_only=True)  # its env and tamper
 
     @cached_property
     def name(self) -> str:
@@ -29,7 +30,7 @@ class Measured:
     def configuration(self) -> str:
         """An option that an older amibench did not have was, in effect, at today's default."""
         known = bundled_stores().get(self.store)
-        return canonical([self.store, {**(known.defaults if known else {}), **self.options}])
+        return canonical([self.store, {**(known.defaults if known else {}), **self.options}, self.conditions])
 
     def is_like(self, other: "Measured") -> bool:
         return self.name == other.name or self.configuration == other.configuration

@@ -1,6 +1,7 @@
 """summary.md: a replication note, for an issue, a mailing list or a CI job's summary."""
 
 import re
+import shlex
 
 import jinja2
 
@@ -16,7 +17,7 @@ def summary(run: Overview) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("amibench.render"), undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    templates.filters.update(code=code, prose=prose, word=word)
+    templates.filters.update(code=code, prose=prose, word=word, quote=shlex.quote)
     cells = rows(run.table)
     differences = [(cell, claim) for cell in cells for claim in cell.claims if claim.agreement == DIFFERS]
     note = templates.get_template("summary.md")
