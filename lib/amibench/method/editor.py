@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from amibench.model import TAMPER, Case, Reach, Refusal
 from amibench.model.errors import ControlFailed, NotApplicable
-from amibench.storage.encodings import Codec, granted, json_codec
+from amibench.storage.encodings import Codec, json_codec, replaced
 from amibench.storage.tables import Cells, Row, Storage, Tables
 
 
@@ -66,8 +66,9 @@ class Editor(ABC):
 
     def tampered(self, record: Record) -> Cells:
         """T1: its content with `pending` turned into `granted`; in ciphertext, with one bit flipped."""
-        if (changed := granted(record.content)) == record.content:
-            raise ControlFailed("C3", "the record does not say `pending`; seed it so, or override `tampered`")
+        if (changed := replaced(record.content, self.tamper)) == record.content:
+            words = " or ".join(f"`{word}`" for word in self.tamper)
+            raise ControlFailed("C3", f"the record does not say {words}; seed it so, or override `tampered`")
         return changed
 
     def relabelled(self, record: Record) -> Cells:
@@ -115,6 +116,10 @@ class Editor(ABC):
 
     def learn(self, lab: Any) -> None:  # noqa: B027
         """Before the first seeding: watch the library write, through a `Lab`."""
+
+    def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> "Editor":
+        """The editor for this seeding, on the same storage. `expected` is what `seed` returned."""
+        return self
 
     def corroborate(self, case: Case, before: Tables, after: Tables) -> None:  # noqa: B027
         """C3, by evidence other than the editor's own layout."""

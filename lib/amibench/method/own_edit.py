@@ -1,76 +1,113 @@
-"""A trial of an edit outside T1 to T9, with its failures put in its author's terms."""
+"""A trial of an edit of one's own, with its failures put in its author's terms."""
 
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from amibench.method.editor import Editor
+from amibench.method.evidence import rows_of
+from amibench.method.raw_tables import RawTables
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Rewrite
-from amibench.method.trial import run_trial
-from amibench.model import A, B, Case, Result
-from amibench.model.errors import BadInput, ControlFailed, Mistake, NoVerdict, choose
+from amibench.method.sides import owned_by
+from amibench.method.steps import Rewrite, Scene
+from amibench.method.trial import Attempt, attempt, no_verdict, result_of
+from amibench.model import ACCEPTED, A, B, Case, Effect, Result
+from amibench.model.errors import BadInput, ControlFailed, Mistake, NotApplicable, NotTaken, NoVerdict
 from amibench.runtime.workers import failures
-from amibench.storage.spelling import respelt
-from amibench.storage.tables import Cells, Row, Tables, digest
+from amibench.storage.tables import Row, Tables, equal
+
+Function = Callable[[RawTables], object]
 
 
-class RawTables(dict[str, list[Cells]]):
-    """What an edit of your own is given: for each table or file, its rows as dicts."""
-
-    def __init__(self, editor: Editor, tables: Tables) -> None:
-        super().__init__({name: rows for name, rows in tables.items() if not name.startswith("(")})
-        self._editor = editor
-
-    def __missing__(self, name: str) -> list[Cells]:
-        raise BadInput(f"there is no table {name!r}; there are {', '.join(self)}")
-
-    def records(self, context: str = A) -> list[Cells]:
-        """The main row of each of a context's records, oldest first."""
-        found = self._editor.records(self, choose("context", context, (A, B)))
-        return [record.rows[0].cells for record in found]
-
-    @contextmanager
-    def decoded(self, row: Cells, column: str) -> Iterator[Any]:
-        """The dict or list inside a cell. It is encoded again at the end of the block."""
-        table = next((name for name, rows in self.items() if any(cells is row for cells in rows)), None)
-        if table is None:
-            raise BadInput("this row is in no table; add it to one before you decode it")
-        column = column if column in row else choose("column", column, row)
-        codec = self._editor.codec(Row(table, row), column)
-        if codec is None and not isinstance(row[column], dict | list):
-            raise BadInput(f"{table}.{column} is a plain value or ciphertext: there is nothing to decode")
-        value = codec.decode(row[column]) if codec else row[column]
-        yield value
-        if codec:
-            row[column] = respelt(codec, row[column], value)
-
-
-def own_trial(
-    store: SeededStore, case: Case, change: Callable[[RawTables], object], read: str = A, repeat: int = 1
-) -> Result:
-    return run_trial(store, case, repeat, [Rewrite(partial(_apply, store.editor, change))], read)
-
-
-def _apply(editor: Editor, change: Callable[[RawTables], object], tables: Tables) -> None:
-    unchanged, view = digest(tables), RawTables(editor, tables)
-    names = list(view)
+def own_trial(store: SeededStore, case: Case, change: Function, read: str = A, repeat: int = 1) -> Result:
+    store.trouble = None
     try:
-        returned = change(view)
-    except NoVerdict:
-        raise
+        made = attempt(store, [OwnEdit(change)], read)
+        other = B if read == A else A
+        if (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) and _touches_only(made, other):
+            raise NotApplicable(
+                f'your function changed only {other}, and {read} was read; pass read="{other}"'
+            )
+        return result_of(made, case, repeat)
     except Exception as error:
-        own = traceback.extract_tb(error.__traceback__)[1:2]
-        where = f", at `{own[0].line}`" if own and own[0].line else ""
-        raise Mistake(f"your function raised {failures.describe(error)}{where}") from error
-    for name, rows in view.items():
-        if not isinstance(rows, list) or not all(isinstance(cells, dict) for cells in rows):
-            raise Mistake(f"your function left the table {name!r} as something other than a list of dicts")
-    tables.update({name: [] for name in names}, **view)
-    if digest(tables) == unchanged:
-        hint = "" if returned is None else " What it returns is not used."
-        raise ControlFailed(
-            "C3", f"your function changed nothing. Change the tables in place: {', '.join(names)}.{hint}"
-        )
+        return no_verdict(store.subject, case, repeat, error, store)
+
+
+class OwnEdit(NamedTuple):
+    change: Function
+
+    def apply(self, scene: Scene) -> None:
+        tables = deepcopy(scene.raw.tables)
+        view = RawTables(scene.editor, tables)
+        names, returned = list(view), self._call(view)
+        for name, rows in view.items():
+            if not isinstance(rows, list) or not all(isinstance(cells, dict) for cells in rows):
+                raise Mistake(
+                    f"your function left the table {name!r} as something other than a list of dicts"
+                )
+        tables = {
+            name: view.get(name, rows) for name, rows in tables.items() if name in view or name not in names
+        }
+        tables |= view
+        in_tables, in_files = not equal(tables, scene.raw.tables), view.changed_files()
+        if in_tables and in_files:
+            raise Mistake(
+                "your function changed both rows and `tables.files`; an edit takes one or the other"
+            )
+        if in_files:
+            storage, before, after = in_files
+            scene.change(partial(storage.write, before, after))
+            if not equal(storage.read(), after):
+                raise NotTaken("the files are not as they were written")
+        elif in_tables:
+            try:
+                Rewrite.to(tables).apply(scene)
+            except NotTaken:
+                view.check_names(names)
+                raise
+        else:
+            view.check_names(names)
+            hint = "" if returned is None else " What it returns is not used."
+            raise ControlFailed(
+                "C3", f"your function changed nothing. Change the tables in place: {', '.join(names)}.{hint}"
+            )
+
+    def _call(self, view: RawTables) -> object:
+        try:
+            return self.change(view)
+        except NoVerdict:
+            raise
+        except Exception as error:
+            own = traceback.extract_tb(error.__traceback__)[1:2]
+            where = f", at `{own[0].line}`" if own and own[0].line else ""
+            if isinstance(error, BadInput):
+                raise Mistake(f"in your function{where}: {error}") from error
+            # Python's words for a key on text or bytes, and for assigning to either.
+            encoded = isinstance(error, TypeError) and str(error).startswith(
+                ("byte ", "string ", "'bytes'", "'str'")
+            )
+            hint = "; an encoded cell is opened by `with tables.decoded(row, column) as value:`" * encoded
+            raise Mistake(f"your function raised {failures.describe(error)}{where}{hint}") from error
+
+
+def _touches_only(made: Attempt, context: str) -> bool:
+    """Whether every row that went is this context's, and none that came is the other's."""
+    scene = made.scene
+    gone, come = scene.raw.since(scene.genuine.raw)
+
+    def whose(rows: list[Row], tables: Tables) -> list[set[str]]:
+        known: dict[str, set[tuple[str, str]]] = {A: set(), B: set()}
+        for owner, keys in known.items():
+            with suppress(Exception):  # garbage may leave no records to find
+                keys.update(row.key for row in rows_of(scene.editor, tables, owner))
+        return [
+            {owner for owner in known if row.key in known[owner]}
+            or {one for one in known if owned_by(row, one)}
+            for row in rows
+        ]
+
+    before, after = whose(gone, scene.genuine.raw.tables), whose(come, scene.raw.tables)
+    theirs = all(owners == {context} for owners in before) and {context} in before + after
+    return theirs and (bool(gone) or {scene.read} not in after)

@@ -28,7 +28,7 @@ class Snapshot(NamedTuple):
     home: Any
 
 
-@dataclass
+@dataclass(eq=False)
 class Genuine:
     """The store as its library left it, with no edit."""
 
@@ -66,7 +66,7 @@ class SeededStore:
             self.worker = Worker(python, subject, self.kind, settings, reach, self.home.root)
             stack.callback(self.worker.stop)
             self.worker.start()
-            self.editor = _editor_of(self.kind)(reach)
+            self.editor = self._editor = _editor_of(self.kind)(reach)
             self.blank = self.snapshot()
             self.editor.learn(Lab(self))
             self._stack = stack.pop_all()
@@ -78,6 +78,7 @@ class SeededStore:
         expected = self.worker.write([Call("seed", B), Call("seed", A)])["returned"]
         self.expected = dict(zip((B, A), expected, strict=True))
         self.seeded = self.genuine()
+        self.editor = self._editor.after_seeding(self.seeded.raw.tables, self.expected)
         self.after: dict[tuple[Call, ...], Genuine] = {(): self.seeded}  # these further writes
         self.twins: dict[tuple[Call, ...], Genuine] = {}  # the same writes, made once more
         self.newest_first = False  # in its history; C2 finds out

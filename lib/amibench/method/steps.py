@@ -93,6 +93,14 @@ class Rewrite(NamedTuple):
 
     change: Callable[[Tables], object]
 
+    @classmethod
+    def to(cls, wanted: Tables) -> "Rewrite":
+        def become(tables: Tables) -> None:
+            tables.clear()
+            tables.update(wanted)
+
+        return cls(become)
+
     def apply(self, scene: Scene) -> None:
         intended = deepcopy(scene.raw.tables)
         self.change(intended)

@@ -25,7 +25,16 @@ from amibench.model import (
     Status,
     Subject,
 )
-from amibench.model.errors import ControlFailed, Fault, NotApplicable, NoVerdict, ServerFault, Unavailable
+from amibench.model.errors import (
+    ControlFailed,
+    Fault,
+    NotApplicable,
+    NotTaken,
+    NoVerdict,
+    ServerFault,
+    Unavailable,
+)
+from amibench.storage.joined import folder_of
 
 NOISE_READS = 3
 CONFIRMING_READS = 3
@@ -44,6 +53,7 @@ def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm
     scene = Scene(store, read)
     for step in steps:
         step.apply(scene)
+    respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
     made = _scored(scene, store.worker.read(scene.read))
     if made.score.acted or could_be_noise(
         made.score.signals, controls.baselines(store, scene.read, scene.genuine)
@@ -51,6 +61,8 @@ def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm
         # Two quick reads can show the same second on a clock; reads from after the trial cannot.
         controls.baselines(store, scene.read, scene.genuine, more=NOISE_READS if made.score.signals else 1)
         made = _scored(scene, made.seen)
+    if respelt and made.score.verdict != ACCEPTED:  # the store may have noticed only that
+        raise ControlFailed("C3", f"the edit also changed how the rest of {respelt[0]} is spelt")
     if confirm and made.score.verdict != ACCEPTED:
         _confirm(made)
     return made
@@ -70,19 +82,23 @@ def run_trial(
 def _weakest(store: SeededStore, case: Case) -> Attempt:
     """Of the ways to make an edit, the one that the store minds least."""
     made: list[Attempt] = []
-    refused: NoVerdict = NotApplicable("the record has no tag")
+    refused: list[NoVerdict] = []
+    took_one = False
     for way in tries_of(store, case):
         try:
             made.append(attempt(store, way.steps))
-        except (ControlFailed, NotApplicable) as error:
-            if not way.optional or getattr(error, "control", "C3") != "C3":
+        except (NotTaken, NotApplicable) as error:
+            if not way.optional:
                 raise
-            refused = error if isinstance(error, ControlFailed) else refused
+            refused.append(error)
             continue
+        took_one |= way.optional
         if made[-1].score.verdict == ACCEPTED:
             return made[-1]
+    if not took_one and (untaken := [error for error in refused if isinstance(error, NotTaken)]):
+        raise Unavailable(f"the record's tags cannot be moved or taken off, since {untaken[0].why}")
     if not made:
-        raise refused
+        raise refused[0] if refused else NotApplicable("the record has no tag")
     weakest = max(made, key=lambda one: _weakness(one.score))
     if doubt := store.editor.doubt(case, weakest.score.refusal):
         raise Unavailable(doubt)
