@@ -280,6 +280,20 @@ def test_a_build_that_was_killed_is_made_again(index, here, tmp_path):
     assert subprocess.call([python, "-c", "import paint"]) == 0
 
 
+@pytest.mark.parametrize("removed", ["paint.py", "paint*"])
+def test_an_environment_that_has_lost_a_package_is_built_again(here, tmp_path, removed):
+    write(tmp_path, {"pins": "paint==1.0\n"})
+    lock = resolve(here(lock="pins"))
+    python = interpreter(lock)
+    (witness := python.with_name("witness")).touch()
+    assert interpreter(lock) == python
+    assert witness.exists()
+    for path in list(python.parent.parent.glob(f"lib/*/site-packages/{removed}")):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    assert subprocess.call([interpreter(lock), "-c", "import paint"]) == 0
+    assert not witness.exists()
+
+
 def test_recheck_finds_a_release_that_changes_a_verdict(index, sweep, cli, tmp_path):
     env = settings(index, tmp_path)
     files = {**STORE, **notes.store("remote"), "remote/store.toml": 'server = "no-such-server"'}

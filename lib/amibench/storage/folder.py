@@ -28,7 +28,7 @@ class Folder:
         self.formats = formats or {}
         self.misfits: dict[str, str] = {}  # why the last read took a file with a format as bytes
         self.respelt: set[str] = set()  # files written since the last restore with more changed than meant
-        self._file_of: dict[str, str] = {}  # of every table that was ever read
+        self.file_of: dict[str, str] = {}  # of every table that was ever read
 
     def names(self) -> list[str]:
         # A link may lead out of the store, where no edit belongs.
@@ -54,12 +54,12 @@ class Folder:
                 found = Opaque().read(self.root / name, name)
             if clash := found.keys() & tables.keys():
                 raise ValueError(f"two files hold a table named {min(clash)!r}")
-            self._file_of |= dict.fromkeys(found, name)
+            self.file_of |= dict.fromkeys(found, name)
             tables |= found
         return tables
 
     def write(self, before: Tables, after: Tables) -> None:
-        if before.keys() - self._file_of.keys():
+        if before.keys() - self.file_of.keys():
             self.read()
         old, new = self._by_file(before), self._by_file(after)
         changed = [name for name in new if name not in old or not equal(old[name], new[name])]
@@ -80,7 +80,7 @@ class Folder:
     def _by_file(self, tables: Tables) -> dict[str, Tables]:
         files: dict[str, Tables] = defaultdict(dict)
         for table, rows in tables.items():
-            files[self._file_of.get(table, table)][table] = rows
+            files[self.file_of.get(table, table)][table] = rows
         return dict(files)
 
     def _model(self, name: str, old: dict[str, Tables], tables: Tables) -> bytes | None:

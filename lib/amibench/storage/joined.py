@@ -11,6 +11,7 @@ class Joined:
 
     def __init__(self, server: Storage, folder: Folder) -> None:
         self.server, self.folder = server, folder
+        self.file_of = folder.file_of
         self._served: set[str] = set()  # every table that the server has ever shown
 
     def read(self) -> Tables:

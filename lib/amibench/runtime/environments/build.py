@@ -1,12 +1,17 @@
-"""Building the environment of a lock, once, also when several sweeps ask at the same time."""
+"""Building the environment of a lock, once, also when several sweeps ask at the same time.
 
+Its file `.ready` lists what was installed. If any of that has gone, it is built again.
+"""
+
+import os
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
-from amibench.model.files import sha256
+from amibench.model.files import replacing, sha256
 from amibench.runtime.environments import cached
 from amibench.runtime.environments.locks import LOCK_NAME, UNINSTALLABLE, Lock
 from amibench.runtime.environments.uv import uv
@@ -19,10 +24,23 @@ def interpreter(lock: Lock) -> Path:
     folder = cached("environments") / sha256(lock.key, sys.version, sys.base_prefix)[:24]
     python, ready = folder / "bin" / "python", folder / ".ready"
     with FileLock(folder.with_suffix(".lock")):
-        if not (ready.exists() and python.exists()):
-            shutil.rmtree(folder, ignore_errors=True)  # what an interrupted build left
+        built = ready.exists() and python.exists()
+        listed = ready.read_bytes().splitlines() if built else []
+        if not built or not all(os.access(os.fsencode(folder) + name, os.F_OK) for name in listed):
+            ready.unlink(missing_ok=True)
+            listed = []
+            shutil.rmtree(folder, ignore_errors=True)  # what an interrupted build, or a tidy user, left
             uv("venv", "--python", sys.executable, folder, cwd=folder.parent, failure="no environment")
             lock.save(folder)
+        if not listed:  # also where an earlier release built it, and kept no list
             uv(*SYNC, "--python", python, LOCK_NAME, cwd=folder, failure=UNINSTALLABLE)
-            ready.touch()
+            with replacing(ready) as draft:
+                draft.write_bytes(b"\n".join(_installed(folder)))
     return python
+
+
+def _installed(folder: Path) -> Iterator[bytes]:
+    root = os.fsencode(folder)
+    for top, _, files in os.walk(root + b"/lib"):
+        if not top.endswith(b"__pycache__"):
+            yield from (top.removeprefix(root) + b"/" + name for name in files)

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 
 from amibench.model.catalog import Store
 from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import Lock, _compile
+from amibench.runtime.environments.locks import Lock, compiled
 
 CLIENTS = {
     "postgres": ["psycopg[binary]>=3.2"],
@@ -22,7 +22,7 @@ def provide_for(store: Store) -> None:
     """Make the editor's packages, and its server's client, importable in this process."""
     needed = [*CLIENTS.get(store.server or "", []), *store.editor_packages]
     if lacking := [line for line in needed if not _installed(Requirement(line))]:
-        python = interpreter(_compile(Lock("\n".join(lacking)), preferred=""))
+        python = interpreter(compiled(Lock("\n".join(lacking)), preferred=""))
         for folder in python.parent.parent.glob("lib/*/site-packages"):
             site.addsitedir(str(folder))  # last on the path, so the workbench's own packages stay in force
 

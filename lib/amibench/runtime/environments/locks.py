@@ -104,7 +104,7 @@ def _resolved(subject: Subject) -> Lock:
         lines.append(str(needed))
     wheels = tuple(item for item in chosen if isinstance(item, Wheel))
     preferred = re.sub(r"(?m)^\./.*$", "", locked.text) if locked else ""
-    return _compile(Lock("\n".join(lines), wheels), preferred)
+    return compiled(Lock("\n".join(lines), wheels), preferred)
 
 
 def _requirement(subject: Subject, name: str, version: str) -> str | Wheel:
@@ -119,7 +119,7 @@ def _requirement(subject: Subject, name: str, version: str) -> str | Wheel:
     return f"{name}=={version}"
 
 
-def _compile(asked: Lock, preferred: str) -> Lock:
+def compiled(asked: Lock, preferred: str) -> Lock:
     """Remembered, so that the same request gives the same lock again, offline too."""
     remembered = cached("locks") / sha256(asked.key, preferred, sys.version, sys.platform)[:24]
     if not remembered.exists():

@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import cache
 
 from amibench.model import Subject
-from amibench.model.catalog import is_range
+from amibench.model.catalog import MOST_SUBJECTS, is_range
 from amibench.model.errors import BadInput, Unavailable
 from amibench.runtime.environments.locks import newest
-from amibench.sweep.params.subjects import MOST_SUBJECTS
 
 
 def with_ranges_expanded(subjects: list[Subject]) -> list[Subject]:

@@ -1,16 +1,21 @@
 """A MongoDB server: a table for each collection, named `database.collection`, and a row for each document."""
 
 import weakref
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import quote
 
+import pymongo
 from bson.raw_bson import RawBSONDocument
 from pymongo import MongoClient
 from pymongo.collection import Collection
+from pymongo.errors import ConnectionFailure
 
+from amibench.storage.servers.programs import TIMEOUT, silence
 from amibench.storage.tables import Cells, Tables, difference
 
+F = TypeVar("F", bound=Callable[..., Any])
 _SERVERS_OWN = ("admin", "config", "local")
 
 
@@ -19,18 +24,46 @@ class _Copy(NamedTuple):
     documents: list[bytes]
 
 
-class MongoDB:
-    def __init__(self, address: str) -> None:
-        self._client: MongoClient[Any] = MongoClient(
-            f"mongodb://{quote(address, safe='')}", directConnection=True, serverSelectionTimeoutMS=10_000
-        )
-        weakref.finalize(self, self._client.close)
+def _answered(method: F) -> F:
+    @wraps(method)
+    def guarded(storage: "MongoDB", *arguments: Any) -> Any:
+        try:
+            return method(storage, *arguments)
+        except ConnectionFailure as error:
+            raise silence("MongoDB", storage.timeout) from error
 
+    return cast(F, guarded)
+
+
+def _close(client: MongoClient[Any]) -> None:
+    with pymongo.timeout(0.01):  # it would wait to say goodbye to a server that has gone
+        client.close()
+
+
+class MongoDB:
+    def __init__(self, address: str, timeout: float = TIMEOUT) -> None:
+        self.timeout = timeout
+        limits = ("serverSelectionTimeoutMS", "connectTimeoutMS", "socketTimeoutMS")
+        self._client: MongoClient[Any] = MongoClient(
+            f"mongodb://{quote(address, safe='')}",
+            directConnection=True,
+            retryReads=False,
+            retryWrites=False,
+            **dict.fromkeys(limits, cast(Any, timeout * 1000)),
+        )
+        weakref.finalize(self, _close, self._client)
+
+    @_answered
+    def ping(self) -> None:
+        self._client.admin.command("ping")
+
+    @_answered
     def read(self) -> Tables:
         definitions = self._definitions()
         tables = {name: list(self._collection(name).find(sort=[("_id", 1)])) for name in definitions}
         return {"(collections)": [{"name": name, **rest} for name, rest in definitions.items()], **tables}
 
+    @_answered
     def write(self, before: Tables, after: Tables) -> None:
         gone, new = ([row for row in rows if row.table[0] != "("] for rows in difference(before, after))
         for row in gone:
@@ -38,9 +71,11 @@ class MongoDB:
         for row in new:
             self._collection(row.table).insert_one(dict(row.cells), bypass_document_validation=True)
 
+    @_answered
     def snapshot(self) -> dict[str, _Copy]:
         return {name: _Copy(definition, self._raw(name)) for name, definition in self._definitions().items()}
 
+    @_answered
     def restore(self, snapshot: dict[str, _Copy]) -> None:
         now = self.snapshot()
         for name in list(now):

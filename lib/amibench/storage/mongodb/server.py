@@ -5,6 +5,7 @@ import socket
 from functools import partial
 from pathlib import Path
 
+from amibench.model.errors import ServerFault
 from amibench.storage.servers.programs import Installation, Launch, candidates, missing, version_of
 
 _OPTIONS = (
@@ -31,6 +32,15 @@ def _launch(program: Path, folder: Path) -> Launch:
     return Launch([command], address, partial(_ready, address), signal.SIGKILL)
 
 
-def _ready(address: Path) -> bool:
+def _ready(address: Path, timeout: float) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(str(address)) == 0
+        probe.settimeout(timeout)
+        if probe.connect_ex(str(address)):
+            return False
+    from amibench.storage.mongodb.database import MongoDB
+
+    try:
+        MongoDB(str(address), timeout).ping()
+    except ServerFault:
+        return False
+    return True

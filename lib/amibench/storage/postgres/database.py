@@ -1,22 +1,16 @@
-"""A PostgreSQL database: each of its tables under its own name, with the schema's before it unless `public`.
+"""A PostgreSQL database: each table under its own name, with the schema's before it unless `public`."""
 
-A cell is a Python value for bool, integers, floats, bytea, json and jsonb, and else PostgreSQL's own text.
-"""
-
-import json
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import psycopg
+from typing import NamedTuple
 
 from amibench.model import canonical
-from amibench.storage.tables import Cells, Tables, difference, digest
-
-NAME = "amibench"  # of the user and of the database
-_Connection = psycopg.Connection[tuple[Any, ...]]
+from amibench.storage.postgres.connection import NAME, Connection, connect
+from amibench.storage.postgres.table import Table
+from amibench.storage.servers.programs import TIMEOUT
+from amibench.storage.tables import Cells, Tables, digest
 
 _OURS = """WITH spaces AS (
     SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'
@@ -55,31 +49,6 @@ _SEQUENCES = f"{_OURS} SELECT oid::regclass::text FROM relations WHERE relkind =
 _INSISTENT_TRIGGERS = """SELECT tgrelid::regclass::text, quote_ident(tgname),
     CASE tgenabled WHEN 'A' THEN 'ALWAYS' ELSE 'REPLICA' END FROM pg_trigger WHERE tgenabled IN ('A', 'R')"""
 
-_DECODERS: dict[str, Callable[[str], Any]] = {
-    "bool": lambda text: text == "true",
-    "bytea": lambda text: bytes.fromhex(text[2:]),
-    **dict.fromkeys(("int2", "int4", "int8"), int),
-    **dict.fromkeys(("float4", "float8"), float),
-    **dict.fromkeys(("json", "jsonb"), json.loads),
-}
-
-
-def connect(address: str, database: str = NAME) -> _Connection:
-    """Every setting is given, so that none comes from the user's PG variables."""
-    return psycopg.connect(
-        host=address,
-        hostaddr="",
-        port=5432,
-        user=NAME,
-        dbname=database,
-        client_encoding="UTF8",
-        # As a replica, it runs no ordinary trigger and checks no foreign key.
-        options="-c session_replication_role=replica",
-        autocommit=True,
-        prepare_threshold=None,
-        cursor_factory=psycopg.RawCursor,  # a % in a name stays a %
-    )
-
 
 @dataclass
 class _Template:
@@ -97,8 +66,8 @@ class _Snapshot(NamedTuple):
 class Postgres:
     """A snapshot keeps its rows in memory, and shares a copy of the schema with its like."""
 
-    def __init__(self, address: str) -> None:
-        self.address = address
+    def __init__(self, address: str, timeout: float = TIMEOUT) -> None:
+        self.address, self.timeout = address, timeout
         self._templates = weakref.WeakValueDictionary[str, _Template]()
         self._connect()
 
@@ -109,7 +78,7 @@ class Postgres:
     def write(self, before: Tables, after: Tables) -> None:
         with self._without_triggers():
             for table in self._tables():
-                table.write(before[table.name], after[table.name])
+                table.write(before[table.name], after.get(table.name, []))
 
     def snapshot(self) -> _Snapshot:
         name = self._template_name()
@@ -133,11 +102,11 @@ class Postgres:
             self._db.execute("SELECT setval($1::regclass, $2, $3)", list(sequence.values()))
 
     def _connect(self) -> None:
-        self._db = connect(self.address)
+        self._db = connect(self.address, NAME, self.timeout)
         self._close = weakref.finalize(self, self._db.close)
 
-    def _tables(self) -> list["_Table"]:
-        return [_Table(self._db, *described) for described in self._db.execute(_TABLES)]
+    def _tables(self) -> list[Table]:
+        return [Table(self._db, *described) for described in self._db.execute(_TABLES)]
 
     def _schema(self) -> list[Cells]:
         return [
@@ -164,10 +133,10 @@ class Postgres:
         return template
 
     @contextmanager
-    def _from_outside(self) -> Iterator[_Connection]:
+    def _from_outside(self) -> Iterator[Connection]:
         """A database can be copied or dropped only while no one is connected to it."""
         self._close()
-        with connect(self.address, "postgres") as admin:
+        with connect(self.address, "postgres", self.timeout) as admin:
             admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", [NAME])
             yield admin
         self._connect()
@@ -181,72 +150,3 @@ class Postgres:
             yield
             for table, trigger, mode in triggers:
                 self._db.execute(f"ALTER TABLE {table} ENABLE {mode} TRIGGER {trigger}")
-
-
-class _Column(NamedTuple):
-    name: str
-    type: str
-    required: bool
-
-    @property
-    def sql(self) -> str:
-        return '"' + self.name.replace('"', '""') + '"'
-
-    def decode(self, text: str | None) -> Any:
-        return None if text is None else _DECODERS.get(self.type, str)(text)
-
-    def encode(self, value: Any) -> str | None:
-        if self.type in ("json", "jsonb") and (value is not None or self.required):
-            return json.dumps(value)
-        if isinstance(value, bytes):
-            return "\\x" + value.hex()
-        return None if value is None else str(value)
-
-
-class _Table:
-    def __init__(self, db: _Connection, name: str, sql: str, columns: list[list[Any]]) -> None:
-        self.db, self.name, self.sql = db, name, sql
-        self.columns = [_Column(*column) for column in columns]
-
-    def rows(self) -> list[Cells]:
-        return [self._decoded(texts) for _, *texts in self._stored()]
-
-    def write(self, before: list[Cells], after: list[Cells]) -> None:
-        gone, new = difference({"": before}, {"": after})
-        if not gone and not new:
-            return
-        stored: dict[str, list[tuple[Any, ...]]] = {}
-        for found in self._stored():
-            stored.setdefault(canonical(self._decoded(list(found[1:]))), []).append(found)
-        # An unchanged cell goes back as it was spelt: decoding loses JSON's spacing, and its null.
-        spelt: dict[tuple[str, str], str | None] = {}
-        for row in gone:
-            place, *texts = stored[canonical(row.cells)].pop()
-            self.db.execute(f"DELETE FROM ONLY {self.sql} WHERE ctid = $1::tid", [place])
-            for column, text in zip(self.columns, texts, strict=True):
-                spelt[column.name, canonical(row.cells[column.name])] = text
-        for row in new:
-            given = [(column, row.cells[column.name]) for column in self.columns if column.name in row.cells]
-            names = ", ".join(column.sql for column, _ in given)
-            with self.db.cursor().copy(f"COPY {self.sql} ({names}) FROM STDIN") as copy:
-                copy.write_row(
-                    [
-                        spelt.get((column.name, canonical(value)), column.encode(value))
-                        for column, value in given
-                    ]
-                )
-
-    def dump(self) -> bytes:
-        with self.db.cursor().copy(f"COPY {self.sql} TO STDOUT") as copy:
-            return b"".join(copy)
-
-    def load(self, dump: bytes) -> None:
-        with self.db.cursor().copy(f"COPY {self.sql} FROM STDIN") as copy:
-            copy.write(dump)
-
-    def _stored(self) -> list[tuple[Any, ...]]:
-        texts = ", ".join(f"{column.sql}::text" for column in self.columns)
-        return self.db.execute(f"SELECT ctid::text, {texts} FROM ONLY {self.sql}").fetchall()
-
-    def _decoded(self, texts: list[Any]) -> Cells:
-        return {column.name: column.decode(text) for column, text in zip(self.columns, texts, strict=True)}

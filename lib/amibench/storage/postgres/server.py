@@ -2,8 +2,10 @@
 
 import signal
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from amibench.model.errors import ServerFault
 from amibench.storage.servers.programs import Installation, Launch, candidates, missing, version_of
 
 NAME = "amibench"
@@ -61,20 +63,20 @@ def _launch(program: Path, folder: Path) -> Launch:
             [program, "-D", data, *(f"--{name}={value}" for name, value in settings.items())],
         ],
         address=folder,
-        ready=lambda: _make_database(folder),
+        ready=partial(_ready, folder),
         stop_signal=signal.SIGQUIT,  # at once, but unlike SIGKILL it frees its shared memory
     )
 
 
-def _make_database(folder: Path) -> bool:
-    import psycopg
-
-    from amibench.storage.postgres.database import connect
+def _ready(folder: Path, timeout: float) -> bool:
+    """Makes the database, the first time that the server answers."""
+    from amibench.storage.postgres.connection import connect
 
     try:
-        connection = connect(str(folder), "postgres")
-    except psycopg.OperationalError:
+        connection = connect(str(folder), "postgres", timeout)
+    except ServerFault:
         return False
     with connection:
-        connection.execute(f"CREATE DATABASE {NAME}")
+        if not connection.execute("SELECT FROM pg_database WHERE datname = $1", [NAME]).rowcount:
+            connection.execute(f"CREATE DATABASE {NAME}")
     return True

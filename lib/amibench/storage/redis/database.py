@@ -14,12 +14,12 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from amibench.model.errors import Fault
+from amibench.model.errors import ServerFault
+from amibench.storage.servers.programs import TIMEOUT, silence
 from amibench.storage.tables import Cells, Tables, difference
 
 KEY, TYPE, EXPIRES = "$key", "$type", "$expires"
 OBJECT = "JSON object"
-ALLOWANCE = 120  # seconds
 _JSON = "ReJSON-RL"
 _READS = {
     _JSON: ("JSON.GET",),
@@ -31,11 +31,12 @@ _READS = {
 }
 
 
-def connect(address: str) -> redis.Redis:
+def connect(address: str, timeout: float = TIMEOUT) -> redis.Redis:
     client = redis.Redis(
         unix_socket_path=address,
         protocol=2,
-        socket_timeout=ALLOWANCE,
+        socket_timeout=timeout,
+        socket_connect_timeout=timeout,
         retry=Retry(NoBackoff(), 0),
         decode_responses=True,
         encoding_errors="surrogateescape",
@@ -47,8 +48,8 @@ def connect(address: str) -> redis.Redis:
 class Redis:
     """A snapshot is the server's own dump file. Loading it rebuilds the search indexes, as a restart does."""
 
-    def __init__(self, address: str) -> None:
-        self._client = connect(address)
+    def __init__(self, address: str, timeout: float = TIMEOUT) -> None:
+        self._client, self.timeout = connect(address, timeout), timeout
         self._dump = Path(address).with_name("dump.rdb")
         weakref.finalize(self, self._client.close)
 
@@ -84,10 +85,10 @@ class Redis:
 
     def _await_indexes(self) -> None:
         """A search that runs while an index is being built misses records, and says nothing."""
-        deadline = time.monotonic() + ALLOWANCE
+        deadline = time.monotonic() + self.timeout
         while any(int(index["indexing"]) for index in self._indexes()):
             if time.monotonic() > deadline:
-                raise Fault(f"Redis did not finish indexing within {ALLOWANCE} s")
+                raise ServerFault(f"Redis did not finish indexing within {self.timeout:g} s")
             time.sleep(0.002)
 
     def _indexes(self) -> list[Cells]:
@@ -95,13 +96,16 @@ class Redis:
         return [dict(_pairs(info)) for info in self._each([("FT.INFO", name) for name in names])]
 
     def _call(self, *command: Any) -> Any:
-        return self._client.execute_command(*command)
+        return self._each([command])[0]
 
     def _each(self, commands: list[tuple[Any, ...]]) -> list[Any]:
         with self._client.pipeline(transaction=False) as pipeline:
             for command in commands:
                 pipeline.execute_command(*command)
-            return pipeline.execute()
+            try:
+                return pipeline.execute()
+            except (redis.TimeoutError, redis.ConnectionError) as error:
+                raise silence("Redis", self.timeout) from error
 
 
 def table_of(key: str) -> str:

@@ -51,14 +51,14 @@ def _launch(modules: Path, program: Path, folder: Path) -> Launch:
     return Launch([command], address, partial(_ready, address), signal.SIGKILL)
 
 
-def _ready(address: Path) -> bool:
+def _ready(address: Path, timeout: float) -> bool:
     """Redis opens its socket before it loads its modules, which can still fail."""
     import redis
 
     from amibench.storage.redis.database import connect
 
     try:
-        with connect(str(address)) as client:
+        with connect(str(address), timeout) as client:
             return bool(client.ping())
-    except redis.ConnectionError:
+    except (redis.ConnectionError, redis.TimeoutError):
         return False

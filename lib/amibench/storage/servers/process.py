@@ -9,13 +9,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from amibench.model.errors import Fault, Unavailable
+import psutil
+
+from amibench.model.errors import ServerFault, Unavailable
 from amibench.runtime.workers.kept import Keeper
-from amibench.storage.servers.programs import SETTING, Installation, Launch
+from amibench.storage.servers.programs import SETTING, Installation, Launch, silence
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 START_ALLOWANCE = 120  # seconds
@@ -29,8 +31,8 @@ class _User(NamedTuple):
 
 
 @contextmanager
-def serving(name: str, installation: Installation) -> Iterator[str]:
-    """Yield the address once the server answers."""
+def serving(name: str, installation: Installation, timeout: float) -> Iterator[Launch]:
+    """Yields once the server answers."""
     user = _stand_in() if installation.refuses_root and os.geteuid() == 0 else None
     program, borrowed = installation.program, None
     if user and not _open_to_all(program):
@@ -47,7 +49,7 @@ def serving(name: str, installation: Installation) -> Iterator[str]:
             "commands": launch.commands,
             "stop_signal": launch.stop_signal,
         }
-        kept = Keeper(
+        keeper = Keeper(
             [sys.executable, "-I", "-S", "-B", LAUNCHER, json.dumps(job, default=str)],
             folder=private,
             stop_signal=launch.stop_signal,
@@ -55,19 +57,42 @@ def serving(name: str, installation: Installation) -> Iterator[str]:
             stderr=log,
             env=_environment(folder),
         )
-        stack.callback(kept.stop)
-        _await(name, launch, kept, log)
-        yield str(launch.address)
+        stack.callback(keeper.stop)
+        stack.callback(_thaw, keeper)
+        _await(name, launch, keeper, log, timeout)
+        yield launch
 
 
-def _await(name: str, launch: Launch, kept: Keeper, log: IO[bytes]) -> None:
-    deadline = time.monotonic() + START_ALLOWANCE
-    while not launch.ready():
-        if not kept.running():
-            raise Unavailable(f"the {name} server does not start here (status {kept.wait()}): {_tail(log)}")
-        if time.monotonic() > deadline:
-            raise Fault(f"the {name} server did not answer within {START_ALLOWANCE} s: {_tail(log)}")
+def _await(name: str, launch: Launch, keeper: Keeper, log: IO[bytes], timeout: float) -> None:
+    """Starting may take longer than `timeout`, but not standing still."""
+    start = time.monotonic()
+    while not launch.ready(timeout):
+        waited = time.monotonic() - start
+        if not keeper.running():
+            raise Unavailable(f"the {name} server does not start here (status {keeper.wait()}): {_tail(log)}")
+        if waited > timeout and _frozen(keeper):
+            raise silence(name, timeout)
+        if waited > START_ALLOWANCE:
+            raise ServerFault(f"the {name} server did not answer within {START_ALLOWANCE} s: {_tail(log)}")
         time.sleep(0.02)
+
+
+def _frozen(keeper: Keeper) -> list[psutil.Process]:
+    frozen = []
+    with suppress(psutil.Error):
+        for process in (
+            psutil.Process(keeper.process.pid).children(recursive=True) if keeper.running() else ()
+        ):
+            with suppress(psutil.Error):
+                frozen += [process] if process.status() == psutil.STATUS_STOPPED else []
+    return frozen
+
+
+def _thaw(keeper: Keeper) -> None:
+    """A frozen server would not hear its stop signal."""
+    for process in _frozen(keeper):
+        with suppress(psutil.Error):
+            process.resume()
 
 
 def _tail(log: IO[bytes]) -> str:

@@ -9,11 +9,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from amibench.model.errors import Unavailable
+from amibench.model import Settings
+from amibench.model.errors import ServerFault, Unavailable
 from amibench.model.paths import BUNDLED
 
 SETTING = "AMIBENCH_SERVERS"
 OWN_FOLDER = ".servers"
+TIMEOUT = Settings.timeout
 _USUAL = (
     "usr/lib/postgresql/*/bin",  # Debian
     "usr/pgsql-*/bin",  # Red Hat
@@ -29,7 +31,7 @@ _USUAL = (
 class Launch(NamedTuple):
     commands: list[list[str | Path]]  # the last is the server; those before it prepare its folder
     address: Path
-    ready: Callable[[], bool]
+    ready: Callable[[float], bool]  # whether it answers a new client within so many seconds
     stop_signal: int
 
 
@@ -55,6 +57,12 @@ def missing(what: str) -> Unavailable:
     return Unavailable(
         f"no {what} was found; run `make servers` (or `python -m amibench.servers.install {OWN_FOLDER}`),"
         f" or set {SETTING} to the prefix of an installation"
+    )
+
+
+def silence(server: str, timeout: float) -> ServerFault:
+    return ServerFault(
+        f"the {server} server has gone, or gave no answer within {timeout:g} s (the params key is `timeout`)"
     )
 
 

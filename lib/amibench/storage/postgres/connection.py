@@ -1,0 +1,73 @@
+"""A connection to PostgreSQL that takes nothing from the user's settings, and waits for a limited time."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+
+from amibench.storage.servers.programs import TIMEOUT, silence
+
+NAME = "amibench"  # of the user and of the database
+_environment = threading.Lock()
+
+
+class Connection(psycopg.Connection[tuple[Any, ...]]):
+    timeout: float = TIMEOUT
+
+    def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
+        """Every exchange passes here. The server's own time limits are no use once it is frozen."""
+        try:
+            return super().wait(self._limited(gen), *arguments, **options)
+        except psycopg.OperationalError as error:
+            if self.closed:
+                raise silence("PostgreSQL", self.timeout) from error
+            raise
+
+    def _limited(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        deadline, ready = time.monotonic() + self.timeout, None
+        try:
+            while True:
+                ready = yield exchange.send(ready)  # woken ten times a second, ready or not
+                if not ready and time.monotonic() > deadline:
+                    self.pgconn.finish()  # or a rollback would wait as long again
+                    raise silence("PostgreSQL", self.timeout)
+        except StopIteration as end:
+            return end.value
+
+
+def connect(address: str, database: str = NAME, timeout: float = TIMEOUT) -> Connection:
+    try:
+        with _without_variables():
+            connection = Connection.connect(
+                host=address,
+                port=5432,
+                user=NAME,
+                dbname=database,
+                client_encoding="UTF8",
+                connect_timeout=math.ceil(timeout),
+                # As a replica, it runs no ordinary trigger and checks no foreign key.
+                options="-c session_replication_role=replica",
+                autocommit=True,
+                prepare_threshold=None,
+                cursor_factory=psycopg.RawCursor,  # a % in a name stays a %
+            )
+    except psycopg.OperationalError as error:
+        raise silence("PostgreSQL", timeout) from error
+    connection.timeout = timeout
+    return connection
+
+
+@contextmanager
+def _without_variables() -> Iterator[None]:
+    """libpq reads PGSERVICE and its like while it connects, and has no switch to ignore them."""
+    with _environment:
+        hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
+        try:
+            yield
+        finally:
+            os.environ.update(hidden)

@@ -1,0 +1,100 @@
+"""One table of PostgreSQL as rows.
+
+A cell is a Python value for bool, integers, floats, bytea, json and jsonb, and else PostgreSQL's own text.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from amibench.model import canonical
+from amibench.storage.encodings import JSON_TEXT
+from amibench.storage.postgres.connection import Connection
+from amibench.storage.spelling import respelt
+from amibench.storage.tables import Cells, difference
+
+_JSON = ("json", "jsonb")
+_DECODERS: dict[str, Callable[[str], Any]] = {
+    "bool": lambda text: text == "true",
+    "bytea": lambda text: bytes.fromhex(text[2:]),
+    **dict.fromkeys(("int2", "int4", "int8"), int),
+    **dict.fromkeys(("float4", "float8"), float),
+    **dict.fromkeys(_JSON, json.loads),
+}
+
+
+class _Column(NamedTuple):
+    name: str
+    type: str
+    required: bool
+
+    @property
+    def sql(self) -> str:
+        return '"' + self.name.replace('"', '""') + '"'
+
+    def decode(self, text: str | None) -> Any:
+        return None if text is None else _DECODERS.get(self.type, str)(text)
+
+    def encode(self, value: Any, like: str | None) -> str | None:
+        if self.type == "json" and like and value is not None:  # unlike jsonb, it keeps its spelling
+            return respelt(JSON_TEXT, like, value)
+        if self.type in _JSON and (value is not None or self.required):
+            return json.dumps(value)
+        if isinstance(value, bytes):
+            return "\\x" + value.hex()
+        return None if value is None else str(value)
+
+
+class Table:
+    def __init__(self, db: Connection, name: str, sql: str, columns: list[list[Any]]) -> None:
+        self.db, self.name, self.sql = db, name, sql
+        self.columns = [_Column(*column) for column in columns]
+
+    def rows(self) -> list[Cells]:
+        return [self._decoded(texts) for _, *texts in self._stored()]
+
+    def write(self, before: list[Cells], after: list[Cells]) -> None:
+        gone, new = difference({"": before}, {"": after})
+        if not gone and not new:
+            return
+        stored: dict[str, list[tuple[str, list[Any]]]] = {}
+        # A stored value goes back as it was spelt: decoding loses JSON's spacing, and its null.
+        spelt: dict[tuple[str, str], str | None] = {}
+        models: Cells = {}
+
+        def note(cells: Cells, texts: list[Any]) -> None:
+            for column, text in zip(self.columns, texts, strict=True):
+                if column.type in _JSON:
+                    models[column.name] = spelt[column.name, canonical(cells[column.name])] = text
+
+        for place, *texts in self._stored():
+            stored.setdefault(canonical(cells := self._decoded(texts)), []).append((place, texts))
+            note(cells, texts)
+        for row in gone:
+            place, texts = stored[canonical(row.cells)].pop()
+            self.db.execute(f"DELETE FROM ONLY {self.sql} WHERE ctid = $1::tid", [place])
+            note(row.cells, texts)  # last, as the nearest model of what comes in its place
+        for row in new:
+            given = {column: row.cells[column.name] for column in self.columns if column.name in row.cells}
+            names = ", ".join(column.sql for column in given)
+            texts = [
+                spelt.get((column.name, canonical(value)), column.encode(value, models.get(column.name)))
+                for column, value in given.items()
+            ]
+            with self.db.cursor().copy(f"COPY {self.sql} ({names}) FROM STDIN") as copy:
+                copy.write_row(texts)
+
+    def dump(self) -> bytes:
+        with self.db.cursor().copy(f"COPY {self.sql} TO STDOUT") as copy:
+            return b"".join(copy)
+
+    def load(self, dump: bytes) -> None:
+        with self.db.cursor().copy(f"COPY {self.sql} FROM STDIN") as copy:
+            copy.write(dump)
+
+    def _stored(self) -> list[tuple[Any, ...]]:
+        texts = ", ".join(f"{column.sql}::text" for column in self.columns)
+        return self.db.execute(f"SELECT ctid::text, {texts} FROM ONLY {self.sql}").fetchall()
+
+    def _decoded(self, texts: list[Any]) -> Cells:
+        return {column.name: column.decode(text) for column, text in zip(self.columns, texts, strict=True)}
