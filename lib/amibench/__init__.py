@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
     from amibench.front.api import trial
+    from amibench.front.commands.check import check
     from amibench.front.explorer import explore
     from amibench.front.measure import measure
     from amibench.method.editor import Editor, Record
@@ -30,6 +31,7 @@ __path__.append(f"{__path__[0]}/_released")
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {
     "front.api": ["trial"],
+    "front.commands.check": ["check"],
     "front.measure": ["measure"],
     "render.coverage_map": ["coverage_map"],
     "analysis.coverage": ["load_coverage"],
@@ -54,3 +56,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"amibench.{module}"), name)
     raise AttributeError(f"module 'amibench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

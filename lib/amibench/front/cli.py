@@ -1,5 +1,7 @@
 """The command line. Heavy imports wait until the input is known to be good."""
 
+import errno
+import io
 import signal
 import sys
 from dataclasses import replace
@@ -15,8 +17,18 @@ from amibench.front.commands import BAD_INPUT, FAULT
 from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import DEFAULT_PARAMS
+from amibench.model.results import RESULTS, saved_file
 from amibench.sweep.params.plan import read_plan
 
+NO_ROOM_OR_RIGHT = (
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EROFS,
+    errno.EACCES,
+    errno.EPERM,
+    errno.EISDIR,
+)
 PATH = click.Path(path_type=Path)
 JOBS = click.option(
     "--jobs", type=click.IntRange(1, 256), metavar="N", help="Subjects at once. Default: what fits here."
@@ -42,6 +54,9 @@ class _Commands(click.Group):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, _stop)
+        for stream in (sys.stdout, sys.stderr):  # a name must not fail for an ASCII locale
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
         try:
             sys.exit(super().invoke(ctx))
         except BadInput as error:
@@ -55,7 +70,10 @@ class _Commands(click.Group):
             sys.exit(128 + stopped.args[0])
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in NO_ROOM_OR_RIGHT:
+                click.echo(f"amibench: {error.filename or 'cannot write'}: {error.strerror}", err=True)
+                sys.exit(BAD_INPUT)
             # Python's own status for a crash is 1, which here would read as a finding.
             sys.excepthook(*sys.exc_info())
             sys.exit(FAULT)
@@ -66,8 +84,8 @@ class _Commands(click.Group):
 def main() -> None:
     """When someone edits an AI agent's stored memory, does the store notice?
 
-    Exit status: 0 done; 1 --fail-on matched, or compare or recheck found a difference; 2 bad input;
-    3 a trial ended as error or control_failed, or nothing was scored.
+    Exit status: 0 done; 1 check failed, --fail-on matched, or compare or recheck found a difference;
+    2 bad input; 3 a trial ended as error or control_failed, or nothing was scored.
     """
 
 
@@ -96,11 +114,27 @@ def sweep(params: Path, out: Path, edits: tuple[str, ...], **options: Any) -> in
 
 
 @main.command()
+@click.argument("params", type=PATH)
+@click.option("--out", type=PATH, help="A run's folder for the results. Default: no files are left.")
+def check(params: Path, out: Path | None) -> int:
+    """Fail if an edit gets through that is not among a subject's `gaps`, or if a gap has closed.
+
+    An edit gets through if it is ACCEPTED, is refused only by accident, or lets the agent act.
+    """
+    plan = read_plan(params)
+    return _command("check").run(plan, out)
+
+
+@main.command()
 @click.argument("run", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--claims", type=PATH, multiple=True, help="A CSV file of further claims. Repeatable.")
 def report(run: Path, claims: tuple[Path, ...]) -> None:
     """Rebuild the tables, charts and page of a run from its saved results."""
-    _command("report").report(run, claims)
+    from amibench.sweep.folder import locked
+
+    saved_file(run, RESULTS)  # before the lock leaves its file there
+    with locked(run):
+        _command("report").report(run, claims)
 
 
 @main.command()

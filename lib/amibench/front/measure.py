@@ -1,6 +1,5 @@
 """Every trial of one subject, from a notebook cell."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,7 @@ from amibench.analysis.tables import load
 from amibench.model import Subject
 from amibench.model.catalog import store_of
 from amibench.model.errors import BadInput
-from amibench.runtime.workers.kept import scratch_folder
-from amibench.sweep.folder import RunFolder
-from amibench.sweep.measurement import Measurement
+from amibench.sweep.measurement import measured_here
 from amibench.sweep.params.plan import SETTINGS, one_subject
 
 
@@ -38,14 +35,8 @@ def measure(
     if twice := entry.keys() & options.keys():
         raise BadInput(f"{min(twice)} is a parameter of its own; leave it out of `options`")
     planned, subject = one_subject(given, entry | options)
-    with (
-        scratch_folder() if out is None else nullcontext(Path(str(out))) as root,
-        RunFolder.claimed(root, planned) as folder,
-    ):
-        measurement = Measurement(subject, folder)
-        measurement.run()
-        folder.finish([subject], [measurement.record])
-        return load(root)
+    with measured_here(planned, [subject], None if out is None else Path(str(out))) as folder:
+        return load(folder.root)
 
 
 def _mapping(value: Any, name: str) -> dict[str, Any]:

@@ -5,24 +5,30 @@ import json
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+DRAFT = ".amibench-"  # begins the name of a file that is being written
 _BUILD_PRODUCTS = {"__pycache__", "build", "dist", "outputs", "node_modules", "venv"}
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block ends well."""
-    draft = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    draft = path.with_name(f"{DRAFT}{secrets.token_hex(4)}.{path.name}")
     try:
         yield draft
         with draft.open("rb") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+    except OSError as error:
+        if str(error.filename) in ("None", str(draft)):
+            error.filename, error.filename2 = str(path), None
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -37,7 +43,8 @@ def write_json(path: Path, value: Any) -> None:
 def sha256(*parts: str | bytes) -> str:
     total = hashlib.sha256()
     for part in parts:
-        total.update(hashlib.sha256(part if isinstance(part, bytes) else os.fsencode(part)).digest())
+        data = part if isinstance(part, bytes) else part.encode(errors="surrogateescape")
+        total.update(hashlib.sha256(data).digest())
     return total.hexdigest()
 
 

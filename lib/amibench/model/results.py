@@ -3,6 +3,7 @@
 import gzip
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,12 +36,27 @@ def saved_file(run: Path, name: str) -> Path:
 
 def read_results(run: Path) -> Iterator[dict[str, Any]]:
     """One line at a time, so that a large run need not fit in memory."""
-    for place, result in read_lines(saved_file(run, RESULTS), FORMAT):
+    file, found = saved_file(run, RESULTS), defaultdict(list)
+    manifest = read_manifest(run)
+    for place, result in read_lines(file, FORMAT):
         if not isinstance(result, dict) or "format" not in result:
             raise BadInput(f"{place}: not a result of amibench")
         if missing := _NEEDED - result.keys():
             raise BadInput(f"{place}: the key {min(missing)!r} is missing")
+        found[str(result["subject"])].append(f"{result['edit']} {result['repeat']}")
         yield result
+    # A sweep may have replaced both files meanwhile.
+    if manifest.get("complete") and (short := _cut_short(manifest, found)) and read_manifest(run) == manifest:
+        raise BadInput(f"{file} is cut short: {MANIFEST} lists more trials of {short!r}; run the sweep again")
+
+
+def _cut_short(manifest: dict[str, Any], found: dict[str, list[str]]) -> str | None:
+    """A subject that lacks lines. The first release did not record `trials`, the number for each."""
+    settings = manifest.get("settings", {})
+    needed = {f"{edit} {settings.get('repeats')}" for edit in settings.get("edits", [])}
+    each = manifest.get("trials") or max(map(len, found.values()), default=0)
+    labels = (entry["subject"] for entry in manifest.get("subjects", []))
+    return next((label for label in labels if len(found[label]) < each or needed - {*found[label]}), None)
 
 
 def read_manifest(run: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 from amibench import __version__
 from amibench.model import FORMAT, Settings, Subject
 from amibench.model.errors import BadInput
-from amibench.model.files import replacing, sha256, source_hash, write_json
+from amibench.model.files import DRAFT, replacing, sha256, source_hash, write_json
 from amibench.model.results import MANIFEST, RESULTS, read_manifest
 from amibench.sweep.repeat import REPEAT, write_repeat_params
 
@@ -112,6 +113,8 @@ class RunFolder:
             else [entry for entry in earlier if (self.root / entry["folder"] / RESULTS).exists()]
         )
         self._write_manifest(finished + kept, complete=False)
+        for name in REPORT:  # an earlier run's, which must never be taken for that of these results
+            (self.root / name).unlink(missing_ok=True)
         with replacing(self.root / RESULTS) as draft, draft.open("wb") as lines:
             for record in finished + kept:
                 with (self.root / record["folder"] / RESULTS).open("rb") as part:
@@ -130,7 +133,9 @@ class RunFolder:
             "date": datetime.date.today().isoformat(),
             "complete": complete,
             "settings": asdict(self.settings),
+            "trials": len(self.settings.cases) * self.settings.repeats,
             "machine": _machine(),
+            "program": _program(self.root),
             "subjects": [
                 {key: entry[key] for key in ("subject", "folder", "controls", "reach")} for entry in records
             ],
@@ -149,8 +154,12 @@ def locked(root: Path) -> Iterator[None]:
     except OSError as error:
         raise BadInput(f"cannot write to {root}: {error.strerror}") from None
     with lock:
-        for leftover in (root / PRIVATE).glob("*/"):  # of a killed run
-            shutil.rmtree(leftover, ignore_errors=True)
+        # What a killed command left.
+        for workspace in (root / PRIVATE).glob("*/"):
+            shutil.rmtree(workspace, ignore_errors=True)
+        for draft in [*root.glob(f"{DRAFT}*"), *root.glob(f"subjects/*/{DRAFT}*")]:
+            if draft.is_file():
+                draft.unlink()
         yield
 
 
@@ -165,6 +174,13 @@ def _remove(place: Path) -> None:
         (place / name).unlink(missing_ok=True)
     with suppress(OSError):  # it stays if someone has put a file of their own there
         place.rmdir()
+
+
+def _program(root: Path) -> str:
+    """How to call amibench from the run's folder. `make` puts it in a .venv that is not on PATH."""
+    program = Path(sys.prefix).resolve() / "bin" / "amibench"
+    near = program.parents[1].name == ".venv" and root.resolve().is_relative_to(program.parents[2])
+    return os.path.relpath(program, root.resolve()) if near and program.exists() else "amibench"
 
 
 def _machine() -> dict[str, Any]:
