@@ -1,12 +1,13 @@
 PYTHON ?= python3
 PARAMS ?= params/default.yaml
 OUT ?= outputs/latest
-REFERENCE ?= outputs/reference
+REFERENCE ?= outputs/reference/latest
 BIN := .venv/bin
 READY := .venv/.ready
+LAB_SETTINGS := .venv/share/jupyter/lab/settings
 PYTEST := $(BIN)/pytest -n auto --dist loadscope
 
-.PHONY: run test test-all lint lab servers recheck bench reference light notebooks lock
+.PHONY: run test test-all lint lab servers recheck bench reference baseline light notebooks lock
 
 run: $(READY)
 	$(BIN)/amibench sweep "$(PARAMS)" --out "$(OUT)"
@@ -24,9 +25,12 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# In a container the only user is often root.
+# Served from this folder, so that links reach the manual. In a container the only user is often root.
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/00-start.ipynb \
+	mkdir -p $(LAB_SETTINGS)
+	echo '{"@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}}}' \
+		> $(LAB_SETTINGS)/overrides.json
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00-start.ipynb \
 		$$([ "$$(id -u)" != 0 ] || echo --allow-root)
 
 servers: $(READY)
@@ -51,11 +55,18 @@ reference: $(READY)
 	for name in calibration langgraph versions; do \
 		$(BIN)/amibench sweep params/$$name.yaml --out outputs/whole/$$name || exit; done
 	$(BIN)/amibench coverage params/coverage.yaml --out outputs/whole/coverage
-	$(MAKE) light notebooks
+	$(BIN)/amibench search params/search.yaml --out outputs/whole/search
+	$(MAKE) light baseline notebooks
+
+# Accepts today's latest releases as what `make recheck` compares with. Status 1 says only that they differ.
+baseline: $(READY)
+	$(BIN)/amibench recheck outputs/reference --out outputs/whole/latest || [ $$? = 1 ]
+	$(MAKE) light RUNS=latest
 
 # Of each run in outputs/whole, only what cannot be rebuilt is committed: results, locks and manifest.
+light: RUNS = $(notdir $(wildcard outputs/whole/*))
 light:
-	set -e; for run in $(notdir $(wildcard outputs/whole/*)); do \
+	set -e; for run in $(RUNS); do \
 		from=outputs/whole/$$run; to=outputs/reference/$$run; rm -rf $$to; mkdir $$to; \
 		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock; ls *.jsonl) \
 			| tar cf - -C $$from -T - | tar xf - -C $$to; \

@@ -166,7 +166,7 @@ def coverage(params: Path, out: Path) -> int:
 @main.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 def init(folder: Path) -> None:
-    """Lay out the notebooks, params and reference results in DIR, to work in."""
+    """Lay out the notebooks, params, manual, examples and reference results in DIR."""
     _command("init").run(folder)
 
 

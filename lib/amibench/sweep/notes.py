@@ -20,4 +20,4 @@ def notes_on(folder: RunFolder, subjects: list[Subject]) -> Iterator[str]:
         yield from (f"    {printable(line)}" for line in layout.splitlines())
     draft, newest = folder.settings.draft, list(DRAFTS)[-1]
     if added := [edit for edit in DRAFTS[newest] if edit not in (*DRAFTS[draft], *folder.settings.edits)]:
-        yield f"These params follow the draft {draft}. There is a newer one: `draft: {newest}` adds {', '.join(added)}."
+        yield f"This run follows {draft}. There is a newer draft: `draft: {newest}` adds {', '.join(added)}."

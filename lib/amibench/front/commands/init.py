@@ -9,7 +9,10 @@ from amibench.model.paths import BUNDLED
 
 # Locks and claims stay in the package, where the sweep reads them.
 OF_A_RUN = ("*.jsonl*", "run.json", "repeat.yaml", "requirements.lock")
-LAID_OUT = ("notebooks/*.ipynb", "params/*.*", *(f"outputs/reference/**/{name}" for name in OF_A_RUN))
+LAID_OUT = (
+    *("notebooks/*.ipynb", "params/*.*", "docs/*.*", "examples/*.*", "examples/*/*.*"),
+    *(f"outputs/reference/**/{name}" for name in OF_A_RUN),
+)
 
 
 def run(folder: Path) -> None:
@@ -25,4 +28,5 @@ def run(folder: Path) -> None:
         except OSError as error:
             raise BadInput(f"cannot write {target}: {error.strerror}") from None
     click.echo(f"Laid out in {folder}. From there, run:")
-    click.echo("  amibench sweep params/default.yaml\n  jupyter lab notebooks/00-start.ipynb")
+    click.echo("  amibench sweep params/default.yaml")
+    click.echo("  jupyter lab --LabApp.default_url=/lab/tree/notebooks/00-start.ipynb")
