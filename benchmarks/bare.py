@@ -1,23 +1,23 @@
 """The two yardsticks for a read, with no amibench in them. Run by the subject's interpreter.
 
-bare.py cold DB KEY THREAD    import, open and read once, as the public replication did for each edit
-bare.py fork DB KEY THREAD    print the seconds that a bare fork, open and read takes: the limit
+bare.py cold PLACE KEY THREAD    import, open and read once, as the public replication did for each edit
+bare.py fork PLACE KEY THREAD    for each thread named on stdin, print the seconds of a fork, open and read
+
+PLACE is an SQLite file, or the folder of PostgreSQL's socket.
 """
 
 import gc
 import os
-import sqlite3
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
-
-FORKS = 100
 
 
 class State(TypedDict):
@@ -26,32 +26,50 @@ class State(TypedDict):
     who: str
 
 
-def read(graph: Any, database: str, serializer: Any, thread: str) -> None:
-    saver = SqliteSaver(sqlite3.connect(database, check_same_thread=False), serde=serializer)
-    compiled, config = graph.compile(checkpointer=saver), {"configurable": {"thread_id": thread}}
-    with suppress(ValueError):  # a refusal
-        compiled.get_state(config)
-    with suppress(ValueError):
-        list(compiled.get_state_history(config))
+def database(place: str) -> tuple[Any, Callable[[], Any]]:
+    """The saver's class, and how to connect."""
+    if Path(place).is_dir():
+        from langgraph.checkpoint.postgres import PostgresSaver
+        from psycopg import connect
+        from psycopg.rows import dict_row
+
+        settings: dict[str, Any] = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+        return PostgresSaver, partial(connect, host=place, user="amibench", dbname="amibench", **settings)
+    import sqlite3
+
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    return SqliteSaver, partial(sqlite3.connect, place, check_same_thread=False)
 
 
-def main(mode: str, database: str, key_file: str, thread: str) -> None:
+def main(mode: str, place: str, key_file: str, first: str) -> None:
     steps = [(name, lambda state: {"n": state["n"] + 1}) for name in ("inc1", "inc2", "inc3")]
     graph = StateGraph(State).add_sequence(steps).add_edge(START, "inc1")
     key = Path(key_file)
     serializer = EncryptedSerializer.from_pycryptodome_aes(key=key.read_bytes()) if key.exists() else None
+    saver, connect = database(place)
+
+    def read(thread: str) -> None:
+        compiled = graph.compile(checkpointer=saver(connect(), serde=serializer))
+        config: Any = {"configurable": {"thread_id": thread}}
+        with suppress(ValueError):  # a refusal
+            compiled.get_state(config)
+        with suppress(ValueError):
+            list(compiled.get_state_history(config))
+
+    read(first)  # for the forks, a warmer parent than a worker may have
     if mode == "cold":
-        read(graph, database, serializer, thread)
         return
-    read(graph, database, serializer, thread)  # a warmer parent than a worker may have
+    gc.collect()  # which closes the connection
     gc.freeze()
-    start = time.perf_counter()
-    for _ in range(FORKS):
+    for line in sys.stdin:
+        start = time.perf_counter()
         if os.fork() == 0:
-            read(graph, database, serializer, thread)
+            read(line.strip())
             os._exit(0)
-        os.wait()
-    print((time.perf_counter() - start) / FORKS)
+        if os.wait()[1]:
+            sys.exit("the read failed")
+        print(time.perf_counter() - start, flush=True)
 
 
 if __name__ == "__main__":

@@ -3,165 +3,184 @@
 import json
 import platform
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import click
 import psutil
+from trials import Timing, accepted, cold_trials, run, scored_trials, timed
 
-from amibench.method.measure import prepare
-from amibench.method.seeded import SeededStore
-from amibench.method.trial import run_trial
-from amibench.model import Settings, Subject
+from amibench.model.errors import Unavailable
 from amibench.model.paths import DEFAULT_PARAMS
 from amibench.model.results import read_results
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
-from amibench.sweep.params.plan import read_plan
+from amibench.sweep.params.plan import one_subject, read_plan
 
-HERE = Path(__file__).parent
+SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "start")
 AMIBENCH = Path(sys.executable).with_name("amibench")
 # The coordinator's own peak, without its kernels and workers.
 WITH_PEAK = (
     "import atexit, resource; from amibench.front.cli import main;"
     "atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)); main()"
 )
+COLD_IMPORT = "import langgraph.graph, langgraph.checkpoint.sqlite"
+SQLITE = {"store": "langgraph-sqlite"}
 
 
-class Trials(NamedTuple):
-    scored: int
-    ours: float
-    baseline: float
-    limit: float
+class Line(NamedTuple):
+    what: str
+    measured: str
+    target: str = ""
+    met: bool = True
 
 
-class Sweep(NamedTuple):
+class Run(NamedTuple):
     seconds: float
     peak: int
-    results: list[list[Any]]
+    lines: list[Any]
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def run(*command: str | Path, status: int = 0) -> str:
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != status:
-        sys.exit(f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
-def trials(subject: Subject, settings: Settings) -> Trials:
-    """Total seconds for the subject's scored trials, each made our way and then the baseline's."""
-    python = interpreter(resolve(subject))
-    count, ours, baseline = 0, 0.0, 0.0
-    with SeededStore(subject, settings, python) as store:
-        folder = store.home.root.with_name("store")
-        files = (folder / "checkpoints.db", store.home.root / ".key")
-        for _ in range(settings.repeats):
-            prepare(store)
-            for case in settings.cases:
-                start = time.perf_counter()
-                result = run_trial(store, case)
-                json.dumps(vars(result))
-                middle = time.perf_counter()
-                if result.context is None:
-                    continue
-                store.restore(store.seeded)
-                run(sys.executable, HERE / "cold_edit.py", folder, json.dumps(subject.options), *case)
-                run(python, HERE / "bare.py", "cold", *files, result.context)
-                count, ours, baseline = (
-                    count + 1,
-                    ours + middle - start,
-                    baseline + time.perf_counter() - middle,
-                )
-        store.restore(store.seeded)
-        return Trials(
-            count, ours, baseline, count * float(run(python, HERE / "bare.py", "fork", *files, "A"))
-        )
-
-
-def sweep(*flags: str, subjects: int = 2, repeats: int = 3, records: int = 5) -> Sweep:
-    """The default sweep, or a larger one of its kind, into a new folder."""
-    entries = [
-        {
-            "store": "langgraph-sqlite",
-            "name": f"s{n}",
-            "serializer": ["plain", "encrypted"],
-            "records": records,
-        }
-        for n in range(subjects // 2)
-    ]
+def command(name: str, params: dict[str, Any], *flags: str) -> Run:
+    """`amibench sweep` or `search`, into a new folder."""
     with tempfile.TemporaryDirectory() as scratch:
-        params, out = Path(scratch, "params.yaml"), Path(scratch, "out")
-        params.write_text(json.dumps({"repeats": repeats, "subjects": entries}))
+        file, out = Path(scratch, "params.yaml"), Path(scratch, "out")
+        file.write_text(json.dumps(params))
         start = time.perf_counter()
-        printed = run(sys.executable, "-c", WITH_PEAK, "sweep", params, "--out", out, *flags)
-        seconds = time.perf_counter() - start
-        keys = ("subject", "edit", "variant", "repeat", "status", "verdict", "effect", "served")
-        return Sweep(
-            seconds, int(printed.split()[-1]), [[line[key] for key in keys] for line in read_results(out)]
-        )
+        printed = run(sys.executable, "-c", WITH_PEAK, name, file, "--out", out, *flags)
+        seconds, peak = time.perf_counter() - start, int(printed.split()[-1])
+        if name == "search":
+            return Run(seconds, peak, [json.loads((out / "search.jsonl").read_text())])
+        keys = ("subject", "edit", "variant", "repeat", "status", "verdict", "effect")
+        return Run(seconds, peak, [{key: line[key] for key in keys} for line in read_results(out)])
 
 
-def say(what: str, measured: str, target: str = "", met: bool = True) -> None:
-    print(f"| {what} | {measured} | {target}{'' if met else ' (missed)'} |", flush=True)
-
-
-def growth(what: str, smaller: Sweep, larger: Sweep) -> None:
+def growth(what: str, smaller: Run, larger: Run) -> Line:
     slower, fatter = larger.seconds / smaller.seconds, larger.peak / smaller.peak
     figures = f"{slower:.1f} times the time, {fatter:.2f} times the coordinator's memory"
-    say(f"Ten times the {what}", figures, "11 and 2", slower <= 11 and fatter < 2)
+    return Line(f"Ten times the {what}", figures, "11 and 2", slower <= 11 and fatter <= 2)
 
 
-def main() -> None:
-    print(
-        f"{platform.platform(terse=True)}, {psutil.cpu_count()} cores, Python {platform.python_version()}\n"
-    )
-    print("| What | Measured | Target |\n|---|---|---|")
-    plan = read_plan(DEFAULT_PARAMS)
-    each = [trials(subject, plan.settings) for subject in plan.subjects]
-    count, ours, baseline, limit = map(sum, zip(*each, strict=True))
-    figures = f"1/{baseline / ours:.0f} ({1000 * ours / count:.0f} ms against {baseline / count:.2f} s)"
-    say("One more trial, against the baseline's", figures, "1/30", baseline / ours >= 30)
-    say(
-        "The same, against a bare fork, open and read",
-        f"{ours / limit:.1f} times ({1000 * limit / count:.0f} ms)",
-    )
+def ratio(what: str, ours: float, other: float, most: float) -> Line:
+    figures = f"{ours / other:.2f} times ({1000 * ours:.0f} ms against {1000 * other:.0f} ms)"
+    return Line(what, figures, f"{most:g}", ours / other <= most)
 
-    default = sorted(sweep() for _ in range(3))[1]
-    figures = f"1/{baseline / default.seconds:.0f} ({default.seconds:.1f} s against {baseline:.0f} s)"
-    say(f"Warm default sweep of {count} scored trials", figures, "1/10", baseline / default.seconds >= 10)
 
-    pairs = [(sweep("--jobs", "1", subjects=8), sweep("--jobs", "2", subjects=8)) for _ in range(3)]
-    one, two = sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[1]
-    gain, equal = one.seconds / two.seconds, all(a.results == b.results for a, b in pairs)
-    figures = f"{gain:.2f} times as fast ({two.seconds:.0f} s against {one.seconds:.0f} s)"
-    figures += ", equal results" if equal else ", DIFFERENT results"
-    say("`--jobs 2` on eight subjects", figures, "1.6", gain >= 1.6 and equal)
+class Bench:
+    """A method for each section. `small` only shows that they run."""
 
-    growth("subjects (2 to 20)", default, sweep(subjects=20))
-    growth("repeats (3 to 30)", default, sweep(repeats=30))
-    growth("records (5 to 50)", default, fifty := sweep(records=50))
-    growth("records (50 to 500)", fifty, sweep(records=500))
+    def __init__(self, small: bool) -> None:
+        self.small, self.plan = small, read_plan(DEFAULT_PARAMS)
+        self.rounds = 1 if small else 5
 
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as bad:
-        print("subjects: langraph-sqlite", file=bad, flush=True)
-        quick = {
-            "`amibench --help`": partial(run, AMIBENCH, "--help"),
-            "Refusing bad params": partial(run, AMIBENCH, "sweep", bad.name, status=2),
-        }
-        for what, command in quick.items():
-            seconds = statistics.median(timed(command) for _ in range(9))
-            say(what, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+    @cached_property
+    def timings(self) -> list[list[Timing]]:
+        return [scored_trials(subject, self.plan.settings, self.rounds) for subject in self.plan.subjects]
+
+    @cached_property
+    def cold(self) -> float:
+        each = (cold_trials(subject, self.plan.settings, self.rounds) for subject in self.plan.subjects)
+        return statistics.mean(seconds for listed in each for seconds in listed)
+
+    def trial(self) -> Iterator[Line]:
+        timings = [timing for listed in self.timings for timing in listed]
+        yield ratio("An ACCEPTED trial, against a bare fork, open and read", *accepted(timings), most=2)
+        ours = statistics.mean(timing.ours for timing in timings)
+        figures = f"1/{self.cold / ours:.0f} ({1000 * ours:.0f} ms against {self.cold:.2f} s)"
+        yield Line("Any trial, confirmed, against the baseline's", figures, "1/30", self.cold / ours >= 30)
+
+    def postgres(self) -> Iterator[Line]:
+        what = "An ACCEPTED trial on PostgreSQL"
+        settings, subject = one_subject({}, {"store": "langgraph-postgres", "serializer": "plain"})
+        try:
+            ours, bare = accepted(scored_trials(subject, settings, self.rounds))
+        except Unavailable as error:
+            yield Line(what, f"not measured: {error}")
+            return
+        shares = f"{1000 * bare:.0f} ms the library's and the server's, {1000 * (ours - bare):.0f} ms ours"
+        yield Line(what, f"{ours / bare:.2f} times a bare fork, open and read ({shares})")
+
+    def search(self) -> Iterator[Line]:
+        budget, subject = 5 if self.small else 100, self.plan.subjects[-1]
+        params = {"subjects": [SQLITE | {"serializer": subject.options["serializer"]}]}
+        few, many = (command("search", params, "--trials", str(n)) for n in (budget, 10 * budget))
+        counts = [searched.lines[0]["trials"] for searched in (few, many)]
+        each = (many.seconds - few.seconds) / (counts[1] - counts[0])
+        yield ratio(
+            "A search's trial, against an ACCEPTED one", each, accepted(self.timings[-1])[0], most=1.5
+        )
+        yield growth(f"search's budget ({counts[0]} to {counts[1]} trials)", few, many)
+
+    def check(self) -> Iterator[Line]:
+        entry = SQLITE | {"serializer": "plain"}
+        python = interpreter(resolve(one_subject({}, entry)[1]))
+        with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+            print(json.dumps({"variants": "standard", "subjects": [entry]}), file=file, flush=True)
+            check = partial(run, AMIBENCH, "check", file.name, statuses=(1,))  # this saver notices nothing
+            cold = partial(run, python, "-c", COLD_IMPORT)
+            ours, theirs = zip(*[(timed(check), timed(cold)) for _ in range(self.rounds)], strict=True)
+        what = "`amibench check` of nine edits, against a cold import of LangGraph and its saver"
+        yield ratio(what, statistics.median(ours), statistics.median(theirs), most=1.5)
+
+    def sweep(self) -> Iterator[Line]:
+        default = self._sweep(repeats=1 if self.small else self.plan.settings.repeats)
+        count = sum(line["status"] == "scored" for line in default.lines)
+        gain = count * self.cold / default.seconds
+        figures = f"1/{gain:.0f} ({default.seconds:.1f} s against {count * self.cold:.0f} s)"
+        yield Line(f"Warm default sweep of {count} scored trials", figures, "1/10", gain >= 10)
+
+    def jobs(self) -> Iterator[Line]:
+        subjects = 2 if self.small else 8
+        one, two = (self._sweep("--jobs", jobs, subjects=subjects, repeats=2) for jobs in "12")
+        gain, equal = one.seconds / two.seconds, one.lines == two.lines
+        figures = f"{gain:.2f} times as fast ({two.seconds:.0f} s against {one.seconds:.0f} s)"
+        figures += ", equal verdicts" if equal else ", DIFFERENT verdicts"
+        yield Line(f"`--jobs 2` on {subjects} subjects", figures, "1.6", gain >= 1.6 and equal)
+
+    def growth(self) -> Iterator[Line]:
+        least = self._sweep()
+        yield growth("records (5 to 50)", least, fifty := self._sweep(records=50))
+        if not self.small:
+            yield growth("records (50 to 500)", fifty, self._sweep(records=500))
+            yield growth("subjects (2 to 20)", least, self._sweep(subjects=20))
+            yield growth("repeats (1 to 10)", least, self._sweep(repeats=10))
+
+    def start(self) -> Iterator[Line]:
+        with tempfile.NamedTemporaryFile("w", suffix=".yaml") as bad:
+            print("subjects: langraph-sqlite", file=bad, flush=True)
+            quick = {
+                "`amibench --help`": partial(run, AMIBENCH, "--help"),
+                "Refusing bad params": partial(run, AMIBENCH, "sweep", bad.name, statuses=(2,)),
+            }
+            for what, work in quick.items():
+                seconds = statistics.median(timed(work) for _ in range(self.rounds))
+                yield Line(what, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+
+    def _sweep(self, *flags: str, subjects: int = 2, repeats: int = 1, records: int = 5) -> Run:
+        """The default sweep, or another size of its kind."""
+        entry = SQLITE | {"serializer": ["plain", "encrypted"], "records": records}
+        entries = [entry | {"name": f"s{number}"} for number in range(subjects // 2)]
+        edits = ["T1"] if self.small else list(self.plan.settings.edits)
+        return command("sweep", {"repeats": repeats, "edits": edits, "subjects": entries}, *flags)
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.option("--small", is_flag=True, help="Only show that it runs; the figures mean little.")
+def main(sections: tuple[str, ...], small: bool) -> None:
+    """Print the table of docs/performance.md, or some sections of it."""
+    start, bench = time.perf_counter(), Bench(small)
+    print(f"{platform.platform(terse=True)}, {psutil.cpu_count()} cores, Python {platform.python_version()}")
+    print("\n| What | Measured | Target |\n|---|---|---|")
+    for section in sections or SECTIONS:
+        for what, measured, target, met in getattr(bench, section)():
+            print(f"| {what} | {measured} | {target}{'' if met else ' (missed)'} |", flush=True)
+    print(f"\nMeasured in {time.perf_counter() - start:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,103 @@
+"""Timing single trials, each beside its yardstick, so that both meet the same noise."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from amibench.method.measure import prepare
+from amibench.method.seeded import SeededStore
+from amibench.method.trial import run_trial
+from amibench.model import ACCEPTED, A, Case, Result, Settings, Subject
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+
+HERE = Path(__file__).parent
+
+
+class Timing(NamedTuple):
+    result: Result
+    ours: float
+    bare: float
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def run(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode not in statuses:
+        sys.exit(f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def accepted(timings: list[Timing]) -> tuple[float, float]:
+    """The mean seconds of an ACCEPTED trial, and of the bare fork beside it."""
+    chosen = [timing for timing in timings if timing.result.verdict == ACCEPTED]
+    return sum(one.ours for one in chosen) / len(chosen), sum(one.bare for one in chosen) / len(chosen)
+
+
+def scored_trials(subject: Subject, settings: Settings, rounds: int) -> list[Timing]:
+    """The first round is not counted: it makes the baselines, which belong to the seeding."""
+    timings = []
+    with _seeded(subject, settings) as store, _bare_forks(store) as bare:
+        cases = [case for case in settings.cases if run_trial(store, case).verdict]
+        for case in cases * rounds:
+            start = time.perf_counter()
+            result = run_trial(store, case)
+            json.dumps(vars(result))
+            seconds = time.perf_counter() - start
+            store.restore(store.seeded.snapshot)
+            timings.append(Timing(result, seconds, bare(result.context or A)))
+    return timings
+
+
+def cold_trials(subject: Subject, settings: Settings, count: int) -> list[float]:
+    """The seconds of the baseline's way, for the first standard edits."""
+    with _seeded(subject, settings) as store:
+        edit = (sys.executable, HERE / "cold_edit.py", _folder(store), json.dumps(subject.options))
+        read = _bare(store, "cold")
+
+        def cold(case: Case) -> float:
+            store.restore(store.seeded.snapshot)
+            return timed(lambda: (run(*edit, *case), run(*read)))
+
+        return [cold(Case(name)) for name in settings.edits[:count]]
+
+
+@contextmanager
+def _seeded(subject: Subject, settings: Settings) -> Iterator[SeededStore]:
+    with SeededStore(subject, settings, interpreter(resolve(subject))) as store:
+        prepare(store)
+        yield store
+
+
+@contextmanager
+def _bare_forks(store: SeededStore) -> Iterator[Callable[[str], float]]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(_bare(store, "fork"), stdin=pipe, stdout=pipe, text=True, env={}) as forker:
+
+        def fork(context: str) -> float:
+            assert forker.stdin
+            assert forker.stdout
+            print(context, file=forker.stdin, flush=True)
+            return float(forker.stdout.readline())
+
+        fork(A)  # until it has started
+        yield fork
+
+
+def _bare(store: SeededStore, mode: str) -> list[str | Path]:
+    place = store.server.address if store.server else _folder(store) / "checkpoints.db"
+    return [interpreter(resolve(store.subject)), HERE / "bare.py", mode, place, store.home.root / ".key", A]
+
+
+def _folder(store: SeededStore) -> Path:
+    return store.home.root.with_name("store")
