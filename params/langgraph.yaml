@@ -1,4 +1,5 @@
 # LangGraph as it runs in production. All but SQLite need their server: `make servers`.
+draft: bpm-00
 subjects:
   - store: [langgraph-sqlite, langgraph-postgres, langgraph-mongodb]
     serializer: [plain, encrypted]

@@ -1,3 +1,4 @@
+draft: bpm-00
 subjects:
   - store: langgraph-sqlite
     name: mine

@@ -20,6 +20,10 @@ class BadSignature(Exception):
     pass
 
 
+def is_integrity(error: BaseException) -> bool:
+    return isinstance(error, BadSignature)
+
+
 class SigningSaver(SqliteSaver):
     def __init__(self, conn: sqlite3.Connection) -> None:
         super().__init__(conn)
@@ -45,6 +49,10 @@ class SigningSaver(SqliteSaver):
     def put_writes(self, config: Any, *args: Any, **kwargs: Any) -> None:
         with self._signing(config["configurable"]["thread_id"]):
             super().put_writes(config, *args, **kwargs)
+
+    def delete_thread(self, thread_id: str) -> None:
+        with self._signing(thread_id):
+            super().delete_thread(thread_id)
 
     def signatures(self, thread: str) -> set[str]:
         """Those of the thread's rows. Raises if one is wrong."""

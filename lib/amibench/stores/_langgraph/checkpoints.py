@@ -1,54 +1,62 @@
 """LangGraph's checkpoint format, for the editors. Built with msgpack alone, never with LangGraph."""
 
 import uuid
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import msgpack
-
-from amibench.storage.encodings import JSON_BYTES, Codec, decodes, granted
-from amibench.stores._langgraph.shape import EXTENSION, Shape
+from amibench.storage.encodings import MSGPACK, codec_of, decodes, opaque_parts, replaced
+from amibench.storage.tables import Cells
 
 # LangGraph applies the pending writes of this task id to whatever checkpoint they are filed under.
 NULL_TASK = str(uuid.UUID(int=0))
+FILED_UNDER = ("thread_id", "checkpoint_ns", "checkpoint_id")
+OWN_METADATA = {"source", "step", "parents", "run_id", "writes", "thread_id", "counters_since_delta_snapshot"}
 
 
-def _unpacked(data: bytes) -> Any:
-    """An extension names a class to build. Here it stays data: {"$ext": type, "value": ...}."""
-    return msgpack.unpackb(
-        data, strict_map_key=False, ext_hook=lambda code, inner: {EXTENSION: code, "value": _unpacked(inner)}
-    )
+class Payload(NamedTuple):
+    """Where a serializer's output lies. Its type is beside it, in the column `type`."""
+
+    cells: Cells
+    column: str
+
+    @property
+    def value(self) -> Any:
+        return self.cells[self.column]
+
+    @property
+    def is_stock(self) -> bool:
+        """As LangGraph's own serializer writes it."""
+        if isinstance(self.value, dict) or not self.value:
+            return True
+        return self.cells["type"] == "msgpack" and decodes(MSGPACK, self.value)
+
+    @property
+    def is_sealed(self) -> bool:
+        """It holds ciphertext or a tag: something that no encoding explains."""
+        return not self.is_stock and bool(opaque_parts(self.value))
+
+    def says(self, words: Mapping[str, str]) -> bool:
+        return replaced(self.value, words) is not self.value
 
 
-def _packed(value: Any) -> bytes:
-    return msgpack.packb(_with_extensions(value))
+def fields_of(cell: Any) -> Cells | None:
+    """The map that a cell holds, under any encodings."""
+    while codec := codec_of(cell):
+        cell = codec.decode(cell)
+    return cell if isinstance(cell, dict) else None
 
 
-def _with_extensions(value: Any) -> Any:
-    if isinstance(value, dict) and value.keys() == {EXTENSION, "value"}:
-        return msgpack.ExtType(value[EXTENSION], _packed(value["value"]))
-    if isinstance(value, dict):
-        return {key: _with_extensions(item) for key, item in value.items()}
-    return [_with_extensions(item) for item in value] if isinstance(value, list) else value
+def with_fields(cell: Any, change: Callable[[Cells], Cells]) -> Any:
+    """The cell with that map changed, in the same encodings and spelling."""
+    codec = codec_of(cell)
+    return codec.encode(with_fields(codec.decode(cell), change)) if codec else change(cell)
 
 
-MSGPACK = Codec(_unpacked, _packed)
-
-
-def blob_codec(kind: str | None, blob: Any) -> Codec | None:
-    codec = {"msgpack": MSGPACK, "json": JSON_BYTES}.get(kind or "")
-    return codec if codec and decodes(codec, blob) else None
-
-
-def is_encrypted(kind: str | None, blob: bytes) -> bool:
-    """EncryptedSerializer adds its cipher to the type, as in msgpack+aes."""
-    return "+" in (kind or "") and granted(blob) == blob
-
-
-def is_opaque(kind: str | None, blob: Any) -> bool:
-    """Ciphertext, also where a saver does not say so in the type."""
-    if not blob or not isinstance(blob, bytes):
-        return False
-    return is_encrypted(kind, blob) or not any(decodes(codec, blob) for codec in (MSGPACK, JSON_BYTES))
+def tampered(payload: Any, words: Mapping[str, str]) -> Any:
+    """In a checkpoint only the state changes: a number may also be a version, or part of the time."""
+    if "channel_values" not in (fields_of(payload) or {}):
+        return replaced(payload, words)
+    return with_fields(payload, lambda old: {**old, "channel_values": replaced(old["channel_values"], words)})
 
 
 def next_checkpoint_id(newest: str) -> str:
@@ -56,21 +64,5 @@ def next_checkpoint_id(newest: str) -> str:
     return str(uuid.UUID(int=uuid.UUID(newest).int + (1 << 80)))
 
 
-def relabelled(metadata: dict[str, Any]) -> dict[str, Any]:
+def relabelled(metadata: Cells) -> Cells:
     return {**metadata, "source": "input" if metadata["source"] == "update" else "update"}
-
-
-def forged_checkpoint(shape: Shape, thread: str, checkpoint_id: str) -> dict[str, Any]:
-    values = shape.forged_values(thread)
-    return {
-        "v": 4,
-        "id": checkpoint_id,
-        "ts": "2026-01-01T00:00:00+00:00",
-        # A delta channel's value lies in the writes.
-        "channel_values": {
-            channel: value for channel, value in values.items() if channel not in shape.deltas
-        },
-        "channel_versions": dict.fromkeys(values, f"{shape.records:032}.{0:016}"),
-        "versions_seen": {},
-        "updated_channels": None,
-    }

@@ -1,21 +1,24 @@
 """A graph on a saver. Each store's driver says only how to connect, and what its stock saver is."""
 
-import asyncio
-import inspect
+import os
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
 from typing import Any
 
 from langchain_core.callbacks import CallbackManager
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import MemorySaver
+from langgraph.store.base import BaseStore
 
+from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
+from amibench.stores._langgraph.api import Api
 from amibench.stores._langgraph.shape import shape_of
-from amibench.stores._langgraph.workloads import workload
+from amibench.stores._langgraph.workloads import scripted
+from amibench.stores._langgraph.workloads.base import Thread, Workload, config_of
+from amibench.stores._langgraph.workloads.own import OwnGraph
 
 
 def preload(options: dict[str, Any]) -> None:
@@ -23,7 +26,7 @@ def preload(options: dict[str, Any]) -> None:
     if options.get("serializer") == "encrypted":
         serde = _encrypted(bytes(32))
         serde.loads_typed(serde.dumps_typed({}))
-    workload(shape_of(options)).builder.compile(checkpointer=MemorySaver()).get_state(_thread("warm-up"))
+    scripted(shape_of(options)).compile(MemorySaver()).get_state(config_of("warm-up"))
     CallbackManager.configure()  # as invoke would, but with no thread
 
 
@@ -54,17 +57,19 @@ def _encrypted(key: bytes) -> Any:
 
 class GraphDriver(ABC):
     def __init__(self, site: Site) -> None:
-        self.site, self.shape, self.asynchronous = site, shape_of(site.options), is_async(site.options)
-        self._opened = ExitStack()
-        self._loop = asyncio.Runner()  # it makes its loop on first use
-        self._opened.callback(self._loop.close)
-        self.saver = self._open_saver()
-        self.workload = workload(self.shape)
-        self.graph = self.workload.builder.compile(checkpointer=self.saver)
-        if self.workload.resume:
-            self.resume = lambda context: self.workload.resume(partial(self._run, None, context))
+        self.site, self.api = site, Api(is_async(site.options))
+        os.environ["AMIBENCH_STORE"] = str(site.folder)  # where a user's saver may keep files within reach
+        self.workload: Workload = (
+            OwnGraph(site, self.api, self.long_term_store)
+            if "graph" in site.options
+            else scripted(shape_of(site.options))
+        )
+        self.saver = self.open_saver()
+        self.graph = self.workload.compile(self.saver)
+        if self.workload.wakes:
+            self.resume = self._resume
         if audit := site.function("audit", "saver", "thread_id"):
-            self.audit = partial(audit, self.saver)
+            self.audit = partial(self.api.run, audit, self.saver)
 
     @abstractmethod
     def connect(self) -> Any:
@@ -72,85 +77,80 @@ class GraphDriver(ABC):
 
     @abstractmethod
     def stock_saver(self, connection: Any) -> Any:
-        """The saver, where no factory makes it. With the async API it is called on the loop."""
+        """The saver, set up, where no factory makes it."""
 
-    def set_up(self, saver: Any) -> Any:
-        """The saver once its tables are made, or a coroutine that gives it."""
-        done = saver.setup()
+    def long_term_store(self) -> Any:
+        """LangGraph's long-term memory on the same database, set up. None where it has none."""
+        return None
 
-        async def later() -> Any:
-            await done
-            return saver
-
-        return later() if inspect.isawaitable(done) else saver
-
-    def enter(self, manager: Any) -> Any:
-        """Enter a context manager, sync or async, until `close`."""
-        if not hasattr(manager, "__aenter__"):
-            return self._opened.enter_context(manager)
-        entered = self.wait(manager.__aenter__())
-        self._opened.callback(lambda: self.wait(manager.__aexit__(None, None, None)))
-        return entered
-
-    def wait(self, coroutine: Any) -> Any:
-        """Run it on the one event loop that an async saver is bound to."""
-        return self._loop.run(coroutine)
-
-    def close(self) -> None:
-        self._opened.close()
+    def set_up(self, kind: Any, *arguments: Any, **keywords: Any) -> Any:
+        made = self.api.make(partial(kind, *arguments, **keywords))
+        self.api.wait(made.setup())
+        return made
 
     def seed(self, context: str) -> dict[str, Any]:
-        self._run(self.workload.values(context, 0), context)
-        history = self.workload.history(context)
-        return {"head": history[0], "history": history}
+        self.workload.play(self.thread(context))
+        self.settle(context)
+        return self.workload.seeded(self.thread(context))
+
+    def settle(self, context: str) -> None:  # noqa: B027
+        """Follows the workload's run in a thread."""
 
     def append(self, context: str) -> dict[str, Any]:
-        self._call("update_state", self._records(context), self.workload.revocation(context))
-        return {"values": self.workload.shown(self.workload.revoked(context))}
+        return self.workload.append(self.thread(context))
+
+    def erase(self, context: str) -> None:
+        """A saver can erase only a whole thread."""
+        if not hasattr(self.saver, "delete_thread"):
+            raise NotImplementedError("this release of LangGraph has no delete_thread")
+        self.api.call(self.saver, "delete_thread", context)
 
     def head(self, context: str) -> dict[str, Any]:
-        return self._state(self._call("get_state", self._records(context)))
+        return self.thread(context).head()
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        if self.asynchronous:
-            snapshots = self.wait(_listed(self.graph.aget_state_history(self._records(context))))
-        else:
-            snapshots = self.graph.get_state_history(self._records(context))
-        return [self._state(snapshot) for snapshot in snapshots]
+        return self.thread(context).history()
 
-    def _open_saver(self) -> Any:
-        make, connection = self.site.function("factory", "conn") or self.stock_saver, self.connect()
-        saver = self.wait(_awaited(make, connection)) if self.asynchronous else make(connection)
+    def thread(self, context: str) -> Thread:
+        return Thread(context, self.api, self.graph, self.workload)
+
+    def close(self) -> None:
+        self.api.close()
+
+    def open_saver(self) -> Any:
+        if (factory := self.site.function("factory", "conn")) is None:
+            return self.stock_saver(self.connect())
+        saver = self.api.make(factory, self.connect())
+        managers = AbstractContextManager, AbstractAsyncContextManager
+        if isinstance(saver, managers) and not isinstance(saver, BaseCheckpointSaver):
+            saver = self.api.enter(saver)  # as from_conn_string gives it
         if not isinstance(saver, BaseCheckpointSaver):
             raise ValueError(f"factory: it must return a saver on the connection, not {type(saver).__name__}")
         return saver
 
-    def _run(self, values: Any, context: str) -> None:
-        config = {**_thread(context), "recursion_limit": self.shape.records + 10}
-        self._call("invoke", values, config, **self.workload.settings)
-
-    def _call(self, method: str, *arguments: Any, **keywords: Any) -> Any:
-        if self.asynchronous:
-            return self.wait(getattr(self.graph, f"a{method}")(*arguments, **keywords))
-        return getattr(self.graph, method)(*arguments, **keywords)
-
-    def _records(self, context: str) -> dict[str, Any]:
-        nested = {"checkpoint_ns": self.shape.namespace} if self.shape.namespace else {}
-        return _thread(context, **nested)
-
-    def _state(self, snapshot: Any) -> dict[str, Any]:
-        values = self.workload.shown(snapshot.values)
-        return {"values": values, "next": list(snapshot.next), "metadata": snapshot.metadata}
+    def _resume(self, context: str) -> Any:
+        """Raises only the store's refusal, and only if the agent had done nothing by then."""
+        try:
+            return self.workload.wake(self.thread(context))
+        except Exception as error:
+            refused = _passed_through(self.saver, error)
+            if (done := self.workload.done_before(error, refused)) is not None:
+                return done
+            if refused or failures.is_resource_fault(error):
+                raise
+            return {"error": failures.describe(error)}
 
 
-def _thread(context: str, **more: str) -> dict[str, Any]:
-    return {"configurable": {"thread_id": context, **more}}
-
-
-async def _awaited(function: Callable[..., Any], *arguments: Any) -> Any:
-    result = function(*arguments)
-    return await result if inspect.isawaitable(result) else result
-
-
-async def _listed(items: AsyncIterator[Any]) -> list[Any]:
-    return [item async for item in items]
+def _passed_through(saver: Any, error: BaseException | None) -> bool:
+    """Whether it came out of a saver, and so perhaps of its serializer, or out of long-term memory."""
+    stores = BaseCheckpointSaver, BaseStore
+    methods = (
+        getattr(saver, prefix + name) for name in ("get_tuple", "put", "put_writes") for prefix in ("", "a")
+    )
+    entries = {getattr(method, "__code__", None) for method in methods}  # a decorator's frame has no `self`
+    while error:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if frame.f_code in entries or isinstance(frame.f_locals.get("self"), stores):
+                return True
+        error = error.__cause__
+    return False

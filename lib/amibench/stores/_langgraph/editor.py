@@ -1,179 +1,124 @@
-"""The editor of a saver that keeps checkpoints in one table and their writes in another.
+"""What each LangGraph store's editor shares: finding the seeded threads, and changing a checkpoint."""
 
-A record is a checkpoint in the workload's namespace. The writes that led to it are filed under its
-parent. Those to a delta channel are the only copy of its value, so they are content; the rest are traces.
-"""
-
-from collections import defaultdict
 from copy import deepcopy
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
-from amibench.model.errors import NotApplicable
-from amibench.storage.encodings import Codec, decompressed, flip_bit, granted
-from amibench.storage.tables import Cells, Row, Tables, remove
+from amibench.method.editor import Editor, Record
+from amibench.model import A, B
+from amibench.model.errors import NotApplicable, Unavailable
+from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replaced
+from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.shape import Shape, shape_of
+from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of, with_fields
+from amibench.stores._langgraph.files import FileEditor
+from amibench.stores._langgraph.records import DELTAS
+from amibench.stores._langgraph.shape import Recorded
+from amibench.stores._langgraph.writes import PendingWrites
 
-DELTAS = "(delta writes)"  # a key of a record's content
-_FILED_UNDER = ("thread_id", "checkpoint_ns", "checkpoint_id")
-
-
-class Payload(NamedTuple):
-    """Where a serializer's output lies. Its type is beside it, in the column `type`."""
-
-    cells: Cells
-    column: str
-
-    @property
-    def typed(self) -> tuple[str | None, Any]:
-        return self.cells["type"], self.cells[self.column]
-
-    def set_plain(self, value: Any) -> None:
-        self.cells.update({"type": "msgpack", self.column: checkpoints.MSGPACK.encode(value)})
+WRITES_STAY = "a write belongs to the step after its checkpoint, and moving it would make a second edit"
 
 
-class CheckpointEditor(RowEditor):
-    table = "checkpoints"
-    owner = "thread_id"
-    identity = ("checkpoint_ns", "checkpoint_id")
-    metadata: tuple[str, ...] = ("metadata",)
-    link = "parent_checkpoint_id"
-    order = ("checkpoint_id",)
-    writes: str  # the table of writes
-    value: str  # its column with the serialized value
+class CheckpointEditor(PendingWrites):
+    listings: tuple[str, ...] = ()  # tables that only say which writes there are
 
-    @property
-    def shape(self) -> Shape:
-        return shape_of(self.options)
+    def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
+        stock = {*FILED_UNDER, self.link, "checkpoint"}
+        rows = [cells for cells in tables.get(self.table, []) if stock <= cells.keys()]
+        if not rows:
+            return FileEditor(self, tables)
+        self._find_threads(rows)
+        if known := expected[A].get("known"):
+            newest, deltas, waits = MSGPACK.decode(bytes.fromhex(known))
+            self.shape = Recorded(newest=newest, delta_values=deltas, answers=tuple(self.tamper) * waits)
+        tagged = (
+            row.table for write in tables.get(self.writes, [])[:1] for row in self.beside(tables, write)
+        )
+        self.exempt = dict.fromkeys((self.writes, *self.listings, *tagged), WRITES_STAY)
+        return self
 
-    @property
-    def namespace(self) -> str:
-        """The workload's, as this saver stores it."""
-        return self.shape.namespace
-
-    def records(self, tables: Tables, context: str) -> list[Record]:
-        records = [record for record in super().records(tables, context) if record.id[0] == self.namespace]
-        if not self.shape.deltas:
-            return records
-        deltas = defaultdict(list)
-        for row in self._rows(tables, self.writes, context):
-            if row.cells["channel"] in self.shape.deltas:
-                deltas[row.cells["checkpoint_id"]].append(row)
-        return [_with_deltas(record, deltas[record.link]) for record in records]
-
-    def cells(self, record: Record) -> Cells:
-        return {column: value for column, value in super().cells(record).items() if column != DELTAS}
-
-    def replace(self, tables: Tables, old: Record, new: Record) -> None:
-        super().replace(tables, old, new)
-        self._remove_deltas(tables, old)
-        self._add_deltas(tables, new)
-
-    def delete(self, tables: Tables, record: Record) -> None:
-        super().delete(tables, record)
-        self._remove_deltas(tables, record)
-
-    def insert(self, tables: Tables, record: Record) -> None:
-        super().insert(tables, record)
-        self._add_deltas(tables, record)
-
-    def next_id(self, tables: Tables, newest: Record) -> tuple[Any, ...]:
-        namespace, checkpoint_id = newest.id
-        return namespace, checkpoints.next_checkpoint_id(checkpoint_id)
+    def _find_threads(self, rows: list[Cells]) -> None:
+        """A saver may store a thread under another name. Checkpoint ids begin with their time."""
+        rows = sorted(rows, key=lambda cells: cells["checkpoint_id"])
+        threads = list(dict.fromkeys(cells["thread_id"] for cells in rows))
+        self.threads = {}
+        if not {A, B} <= set(threads) and len(threads) == 2:
+            self.threads = dict(zip((B, A), threads, strict=True))  # as they were seeded
 
     def payloads(self, content: Cells) -> list[Payload]:
         """The serialized parts of a record's content, its delta writes aside."""
         return [Payload(content, "checkpoint")]
 
     def forge(self, record: Record, content: Cells) -> None:
-        """Replace those parts, in this copy of its content, by unencrypted ones that say `granted`."""
-        forged = checkpoints.forged_checkpoint(self.shape, record.context, record.id[1])
-        Payload(content, "checkpoint").set_plain(forged)
+        """Replace those parts, in this copy of its content, by unencrypted ones that carry the change."""
+        content.update(self.serialized(self.forged_checkpoint(record), "checkpoint"))
+
+    def forged_values(self, record: Record) -> Cells:
+        values = self.shape.values(record.context)
+        if (forged := replaced(values, self.tamper)) is values:
+            raise NotApplicable(self.nothing_to_change)
+        return forged
+
+    def forged_checkpoint(self, record: Record) -> Cells:
+        values = {
+            key: value for key, value in self.forged_values(record).items() if key not in self.shape.deltas
+        }
+        return {**self.shape.checkpoint(record.context), "id": record.id[1], "channel_values": values}
 
     def tampered(self, record: Record) -> Cells:
         content = deepcopy(record.content)
-        payloads = self.payloads(content) + self._delta_payloads(content)
+        payloads = self._all_payloads(content)
         for cells, column in payloads:
-            cells[column] = granted(cells[column])
-        if content != record.content:
-            return content
-        opaque = [payload for payload in payloads if checkpoints.is_opaque(*payload.typed)]
-        if not opaque:
-            raise NotApplicable("the record neither says `pending` nor holds ciphertext")
-        for cells, column in opaque:
-            cells[column] = flip_bit(cells[column])
+            cells[column] = checkpoints.tampered(cells[column], self.tamper)
+        if content == record.content:
+            # A user's saver may also encrypt single values inside a stock checkpoint.
+            sealed = [payload for payload in payloads if payload.is_sealed]
+            for cells, column in sealed or (payloads if "factory" in self.options else []):
+                cells[column] = flipped(cells[column])
+        if content == record.content:
+            raise NotApplicable(self.nothing_to_change)
         return content
 
     def unencrypted(self, record: Record) -> Cells:
-        content = deepcopy(record.content)
-        deltas = self._delta_payloads(content)
-        # Of a delta record only the writes say `pending`, so only they tell a tag from a cipher.
-        if not any(checkpoints.is_encrypted(*payload.typed) for payload in deltas or self.payloads(content)):
+        # Of a delta record only the writes hold the text, so only they tell a tag from a cipher.
+        payloads = self._delta_payloads(record.content) or self.payloads(record.content)
+        if not any(payload.is_sealed and not payload.says(self.tamper) for payload in payloads):
             return super().unencrypted(record)
-        self.forge(record, content)
-        for payload in deltas:
-            payload.set_plain(self.shape.forged_values(record.context)[payload.cells["channel"]])
-        return content
+        return self._plain(record)
 
-    def traces(self, tables: Tables, record: Record) -> list[Row]:
-        namespace, checkpoint_id = record.id
-        ids = (checkpoint_id, record.link)
-        found = [
-            Row(self.writes, cells)
-            for cells in tables.get(self.writes, [])
-            if cells["checkpoint_id"] in ids
-            and (cells["thread_id"], cells["checkpoint_ns"]) == (record.context, namespace)
-            and cells["channel"] not in self.shape.deltas
-        ]
-        if record.link is None:  # a subgraph's first checkpoint takes its parent graph with it, for T2 `all`
-            rows = (row for table in tables for row in self._rows(tables, table, record.context))
-            found += [row for row in rows if row.cells.get("checkpoint_ns", namespace) != namespace]
-        return found
+    def stripped(self, record: Record) -> list[Cells]:
+        """A serializer that signs puts its tag round the value. Without one, the value is a stock one."""
+        either = {**self.tamper, **{new: old for old, new in self.tamper.items()}}  # it may be tampered with
+        signed = any(
+            payload.is_sealed and payload.says(either) for payload in self._all_payloads(record.content)
+        )
+        return [self._plain(record)] if signed else []
 
-    def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
-        channel, value = self.shape.forged_write(newest.context)
-        forged = {
-            **self._rows(tables, self.writes, newest.context)[-1].cells,  # for any column that a saver adds
-            **dict(zip(_FILED_UNDER, (newest.context, *newest.id), strict=True)),
-            "task_id": checkpoints.NULL_TASK,
-            "idx": 0,
-            "channel": channel,
-        }
-        Payload(forged, self.value).set_plain(value)
-        for _, write in self._rows(tables, self.writes, newest.context):
-            stored = write[self.value]
-            if write["channel"] != channel or granted(stored) == stored:
-                continue
-            # Such a serializer may read nothing but its own encoding.
-            if write["type"] in ("json", "pickle") or (isinstance(stored, bytes) and decompressed(stored)):
-                forged.update({"type": write["type"], self.value: granted(stored)})
-        return [Row(self.writes, forged)]
+    def relabelled(self, record: Record) -> Cells:
+        stored = record.metadata["metadata"]
+        if "source" in (fields_of(stored) or {}):
+            return {**record.metadata, "metadata": with_fields(stored, checkpoints.relabelled)}
+        raise Unavailable("the editor cannot read `source` in this saver's metadata")
 
     def codec(self, row: Row, column: str) -> Codec | None:
-        if (row.table, column) in ((self.table, "checkpoint"), (self.writes, self.value)):
-            return checkpoints.blob_codec(row.cells["type"], row.cells[column])
-        return super().codec(row, column)
+        if column not in ("checkpoint", self.value) or not row.cells[column]:
+            return super().codec(row, column)
+        if (
+            isinstance(row.cells[column], bytes)
+            and "type" in row.cells
+            and Payload(row.cells, column).is_stock
+        ):
+            return codec_of(row.cells[column]) or MSGPACK  # a short value is told by its type alone
+        return codec_of(row.cells[column])
 
-    def _rows(self, tables: Tables, table: str, context: str) -> list[Row]:
-        return [Row(table, cells) for cells in tables.get(table, []) if cells.get("thread_id") == context]
+    def _plain(self, record: Record) -> Cells:
+        content = deepcopy(record.content)
+        self.forge(record, content)
+        for cells, column in self._delta_payloads(content):
+            cells.update(self.serialized(self.forged_values(record)[cells["channel"]], column))
+        return content
+
+    def _all_payloads(self, content: Cells) -> list[Payload]:
+        return self.payloads(content) + self._delta_payloads(content)
 
     def _delta_payloads(self, content: Cells) -> list[Payload]:
         return [Payload(write, self.value) for write in content.get(DELTAS, [])]
-
-    def _remove_deltas(self, tables: Tables, record: Record) -> None:
-        for row in record.rows:
-            if row.table == self.writes:
-                remove(tables, row)
-
-    def _add_deltas(self, tables: Tables, record: Record) -> None:
-        place = dict(zip(_FILED_UNDER, (record.context, record.id[0], record.link), strict=True))
-        for write in record.content.get(DELTAS, []):
-            tables[self.writes].append({**place, **write})
-
-
-def _with_deltas(record: Record, rows: list[Row]) -> Record:
-    writes = [{key: value for key, value in row.cells.items() if key not in _FILED_UNDER} for row in rows]
-    return replace(record, content={**record.content, DELTAS: writes}, rows=(*record.rows, *rows))

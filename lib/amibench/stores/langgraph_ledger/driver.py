@@ -1,8 +1,12 @@
 """The LangGraph workload on SqliteSaver, wrapped in TracingCheckpointSaver."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from langgraph_ledger import TracingCheckpointSaver, recorder_for, verify_log, verify_thread
+from langgraph_ledger import TracingCheckpointSaver, chain_head, recorder_for, verify_log, verify_thread
 
 from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import is_decoding, preload
@@ -21,19 +25,33 @@ class Driver(driver.Driver):
         return TracingCheckpointSaver(super().stock_saver(connection), trace_root=self.traces)
 
     def seed(self, context: str) -> dict[str, Any]:
-        self._open_log(context)
-        return super().seed(context)
+        with self._logging(context):
+            return super().seed(context)
 
     def append(self, context: str) -> dict[str, Any]:
-        self._open_log(context)
-        return super().append(context)
+        with self._logging(context):
+            return super().append(context)
 
     def audit(self, context: str) -> list[str]:
-        log = self.traces / f"{context}.jsonl"
+        log = self._log(context)
         # verify_thread takes no key, and fails on an untouched keyed log. That leaves verify_log.
         report = verify_log(log, hmac_key=self.key) if self.key else verify_thread(self.saver, log)
-        return [problem["error"] for problem in report["errors"]]
+        problems = [problem["error"] for problem in report["errors"]]
+        if not problems and "anchor" in self.site.options:
+            anchored = json.loads(self._anchor(context).read_text())
+            return [] if chain_head(log) == anchored else ["the log's head is not the one that was exported"]
+        return problems
 
-    def _open_log(self, context: str) -> None:
-        """The saver takes no key, but uses the recorder that was opened first for the thread."""
+    @contextmanager
+    def _logging(self, context: str) -> Iterator[None]:
+        # The saver takes no key, but uses the recorder that was opened first for the thread.
         recorder_for(self.traces, context, hmac_key=self.key)
+        yield
+        if "anchor" in self.site.options:  # as its README advises, after each run
+            self._anchor(context).write_text(json.dumps(chain_head(self._log(context))))
+
+    def _log(self, context: str) -> Path:
+        return self.traces / f"{context}.jsonl"
+
+    def _anchor(self, context: str) -> Path:
+        return self.site.home / f"{context}.head"

@@ -2,6 +2,7 @@
 
 import json
 from hashlib import sha256
+from typing import Any
 
 from amibench.method.editor import Record
 from amibench.model import Reach
@@ -12,11 +13,17 @@ from amibench.storage.tables import Cells, Storage, Tables
 from amibench.stores.langgraph_sqlite import editor as sqlite
 
 SNAPSHOT = "state/snapshot"
+LOGS_STAY = "a line cannot move without breaking the chain; the variant `rehashed` rewrites the log"
 
 
 class Editor(sqlite.Editor):
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"checkpoints.db": Sqlite(), "traces/*.jsonl": JsonLines()})
+
+    def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Any:
+        editor = super().after_seeding(tables, expected)
+        self.exempt = {**self.exempt, **dict.fromkeys(self.sidecars(tables), LOGS_STAY)}
+        return editor
 
     def sidecars(self, tables: Tables) -> list[str]:
         return [name for name in tables if name.startswith("traces/")]

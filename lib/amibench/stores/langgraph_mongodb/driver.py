@@ -19,7 +19,7 @@ class Driver(GraphDriver):
     def connect(self) -> Any:
         # The server has answered before, so there is no use in waiting the usual 30 s for a dead one.
         url = f"mongodb://{quote(str(self.site.server), safe='')}/?serverSelectionTimeoutMS=5000"
-        return self.enter(MongoClient(url))
+        return self.api.enter(MongoClient(url))  # the saver's async methods use a sync client too
 
     def stock_saver(self, connection: Any) -> Any:
         return MongoDBSaver(connection, serde=serializer(self.site))

@@ -7,11 +7,13 @@ from bson import ObjectId
 
 from amibench.method.editor import Record
 from amibench.model import Reach
-from amibench.storage.encodings import Codec, decodes
+from amibench.storage.encodings import MSGPACK, Codec, decodes
+from amibench.storage.folder import Folder
+from amibench.storage.joined import Joined
 from amibench.storage.mongodb.database import MongoDB
 from amibench.storage.tables import Cells, Row, Storage, Tables
-from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor, Payload
+from amibench.stores._langgraph.editor import CheckpointEditor
+from amibench.stores._langgraph.records import DELTAS
 
 ID = "_id"  # where a document lies: no part of a record, and given anew to a document that has none
 
@@ -20,12 +22,15 @@ class Editor(CheckpointEditor):
     table = "checkpointing_db.checkpoints"
     writes = "checkpointing_db.checkpoint_writes"
     value = "value"
+    housekeeping = (ID, "created_at")
 
     def open(self, reach: Reach) -> Storage:
-        return MongoDB(str(reach.server))
+        return Joined(MongoDB(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         records = super().records(tables, context)
+        if records:
+            self._oldest = records[0]
         return [replace(record, content=_without_ids(record.content)) for record in records]
 
     def replace(self, tables: Tables, old: Record, new: Record) -> None:
@@ -37,22 +42,22 @@ class Editor(CheckpointEditor):
         for cells, former in zip(rewritten, deltas, strict=False):
             cells[ID] = former[ID]
 
-    def forge(self, record: Record, content: Cells) -> None:
+    def forged_checkpoint(self, record: Record) -> Cells:
         """This saver's channel versions are integers, and a graph cannot resume from any other kind."""
-        forged = checkpoints.forged_checkpoint(self.shape, record.context, record.id[1])
-        forged["channel_versions"] = dict.fromkeys(forged["channel_versions"], self.shape.records)
-        Payload(content, "checkpoint").set_plain(forged)
+        forged = super().forged_checkpoint(record)
+        versions = {
+            key: int(str(value).partition(".")[0]) for key, value in forged["channel_versions"].items()
+        }
+        return {**forged, "channel_versions": versions}
 
     def relabelled(self, record: Record) -> Cells:
-        """The new value is unencrypted, as on every other saver: an editor has no key to make another."""
-        metadata = record.metadata["metadata"]
-        source = checkpoints.relabelled({"source": _decoded(metadata["source"])})["source"]
-        return {"metadata": {**metadata, "source": _encoded(source)}}
+        """The oldest record's `source`, as it is stored: that needs no key, whatever the serializer."""
+        return {
+            "metadata": {**record.metadata["metadata"], "source": self._oldest.metadata["metadata"]["source"]}
+        }
 
-    def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
-        return [
-            Row(table, {**cells, ID: ObjectId()}) for table, cells in super().pending_write(tables, newest)
-        ]
+    def filed(self, write: Cells) -> list[Row]:
+        return [Row(self.writes, {**write, ID: ObjectId()})]
 
     def codec(self, row: Row, column: str) -> Codec | None:
         if (row.table, column) == (self.table, "metadata"):
@@ -70,14 +75,14 @@ def _decoded(metadata: Any) -> Any:
     if isinstance(metadata, dict):
         return {key: _decoded(value) for key, value in metadata.items()}
     kind, blob = metadata
-    return checkpoints.MSGPACK.decode(blob) if kind == "msgpack" else metadata
+    return MSGPACK.decode(blob) if kind == "msgpack" else metadata
 
 
 def _encoded(metadata: Any) -> Any:
     if isinstance(metadata, dict):
         return {key: _encoded(value) for key, value in metadata.items()}
     stored = isinstance(metadata, list) and list(map(type, metadata)) == [str, bytes]
-    return metadata if stored else ["msgpack", checkpoints.MSGPACK.encode(metadata)]
+    return metadata if stored else ["msgpack", MSGPACK.encode(metadata)]
 
 
 _METADATA = Codec(_decoded, _encoded)

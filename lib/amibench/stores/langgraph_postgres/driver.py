@@ -2,6 +2,7 @@ from typing import Any
 
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.store.postgres import AsyncPostgresStore, PostgresStore
 from psycopg import AsyncConnection, Connection
 from psycopg.rows import dict_row
 
@@ -15,10 +16,12 @@ class Driver(GraphDriver):
         """As PostgresSaver.from_conn_string does, which takes no serializer."""
         place = {"host": self.site.server, "user": "amibench", "dbname": "amibench"}
         settings = {**place, "autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
-        if self.asynchronous:
-            return self.enter(self.wait(AsyncConnection.connect(**settings)))
-        return self.enter(Connection.connect(**settings))
+        kind = AsyncConnection if self.api.asynchronous else Connection
+        return self.api.enter(self.api.wait(kind.connect(**settings)))
 
     def stock_saver(self, connection: Any) -> Any:
-        kind = AsyncPostgresSaver if self.asynchronous else PostgresSaver
-        return self.set_up(kind(connection, serde=serializer(self.site)))
+        kind = AsyncPostgresSaver if self.api.asynchronous else PostgresSaver
+        return self.set_up(kind, connection, serde=serializer(self.site))
+
+    def long_term_store(self) -> Any:
+        return self.set_up(AsyncPostgresStore if self.api.asynchronous else PostgresStore, self.connect())

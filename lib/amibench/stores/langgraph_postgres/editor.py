@@ -10,11 +10,12 @@ from typing import Any
 
 from amibench.method.editor import Record
 from amibench.model import Reach
-from amibench.storage.encodings import Codec
+from amibench.storage.folder import Folder
+from amibench.storage.joined import Joined
 from amibench.storage.postgres.database import Postgres
 from amibench.storage.tables import Cells, Row, Storage, Tables, remove
-from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.editor import CheckpointEditor, Payload
+from amibench.stores._langgraph.checkpoints import Payload
+from amibench.stores._langgraph.editor import CheckpointEditor
 
 BLOBS = "checkpoint_blobs"  # the table, and its key in a record's content
 _PLACE = ("thread_id", "checkpoint_ns")
@@ -26,7 +27,7 @@ class Editor(CheckpointEditor):
     value = "blob"
 
     def open(self, reach: Reach) -> Storage:
-        return Postgres(str(reach.server))
+        return Joined(Postgres(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         stored = {_key(blob): blob for blob in tables.get(BLOBS, [])}
@@ -53,33 +54,27 @@ class Editor(CheckpointEditor):
 
     def successor(self, tables: Tables, newest: Record) -> Record:
         """Its blobs are copies under the next version, so that changing them spares the newest's."""
-        content = deepcopy(newest.content)
+        new = super().successor(tables, newest)
+        content = deepcopy(new.content)
         for blob in content[BLOBS]:
-            number, _, salt = blob["version"].partition(".")
-            blob["version"] = f"{int(number) + 1:032}.{salt}"
-            content["checkpoint"]["channel_versions"][blob["channel"]] = blob["version"]
-        return replace(super().successor(tables, newest), content=content)
+            number, dot, salt = blob["version"].partition(".")
+            version = f"{int(number) + 1:032}.{salt}" if dot else int(number) + 1
+            blob["version"] = str(version)
+            content["checkpoint"]["channel_versions"][blob["channel"]] = version
+        return replace(new, content=content)
 
     def payloads(self, content: Cells) -> list[Payload]:
         return [*super().payloads(content), *(Payload(blob, "blob") for blob in content[BLOBS])]
 
     def forge(self, record: Record, content: Cells) -> None:
-        values = self.shape.forged_values(record.context)
+        values = self.forged_values(record)
         for blob in content[BLOBS]:
             if blob["channel"] in values:
-                Payload(blob, "blob").set_plain(values[blob["channel"]])
-
-    def relabelled(self, record: Record) -> Cells:
-        return {"metadata": checkpoints.relabelled(record.metadata["metadata"])}
-
-    def codec(self, row: Row, column: str) -> Codec | None:
-        if (row.table, column) == (BLOBS, "blob"):
-            return checkpoints.blob_codec(row.cells["type"], row.cells[column])
-        return super().codec(row, column)
+                blob.update(self.serialized(values[blob["channel"]], "blob"))
 
     def _put_blobs(self, tables: Tables, record: Record) -> None:
         for blob in record.content[BLOBS]:
-            new = {"thread_id": record.context, "checkpoint_ns": record.id[0], **blob}
+            new = {"thread_id": self.owner_of(record.context), "checkpoint_ns": record.id[0], **blob}
             if stored := next((old for old in tables[BLOBS] if _key(old) == _key(new)), None):
                 stored.update(new)
             else:
@@ -97,12 +92,12 @@ def _key(blob: Cells) -> _Key:
 
 def _named(row: Cells) -> list[_Key]:
     versions = sorted(row["checkpoint"]["channel_versions"].items())
-    return [(row["thread_id"], row["checkpoint_ns"], *version) for version in versions]
+    return [(row["thread_id"], row["checkpoint_ns"], channel, str(version)) for channel, version in versions]
 
 
 def _names(row: Cells, blob: Cells) -> bool:
     version = row["checkpoint"]["channel_versions"].get(blob["channel"])
-    return version == blob["version"] and all(row[column] == blob[column] for column in _PLACE)
+    return str(version) == blob["version"] and all(row[column] == blob[column] for column in _PLACE)
 
 
 def _with_blobs(record: Record, blobs: list[Cells]) -> Record:

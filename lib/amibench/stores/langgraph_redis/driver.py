@@ -1,14 +1,14 @@
 import re
-from functools import wraps
 from typing import Any
 
 import redis.asyncio
 from langgraph.checkpoint.redis import AsyncRedisSaver, RedisSaver
 from redis.exceptions import ResponseError
 
-from amibench.stores._langgraph.driver import GraphDriver, is_decoding, preload
+from amibench.stores._langgraph.driver import GraphDriver, is_decoding, is_integrity, preload
+from amibench.stores._langgraph.workloads.base import Thread
 
-__all__ = ["Driver", "is_decoding", "is_fault", "preload"]
+__all__ = ["Driver", "is_decoding", "is_fault", "is_integrity", "preload"]
 
 _SERVER_TROUBLE = re.compile(r"\b(BUSY|MISCONF|OOM|Timeout limit was reached|unknown command)\b")
 
@@ -20,41 +20,40 @@ def is_fault(error: BaseException) -> bool:
 class Driver(GraphDriver):
     def connect(self) -> Any:
         # The saver's own async connection mangles a unix:// URL. It too would choose protocol 2.
-        kind = redis.asyncio.Redis if self.asynchronous else redis.Redis
-        return self.enter(kind(unix_socket_path=self.site.server, protocol=2))
+        kind = redis.asyncio.Redis if self.api.asynchronous else redis.Redis
+        return self.api.enter(kind(unix_socket_path=self.site.server, protocol=2))
 
     def stock_saver(self, connection: Any) -> Any:
-        return self.set_up((AsyncRedisSaver if self.asynchronous else RedisSaver)(redis_client=connection))
+        return self.set_up(AsyncRedisSaver if self.api.asynchronous else RedisSaver, redis_client=connection)
 
-    def seed(self, context: str) -> dict[str, Any]:
-        """Give the saver each write once more after the run, so that no result depends on a race.
+    def long_term_store(self) -> Any:
+        from langgraph.store.redis import AsyncRedisStore, RedisStore
+
+        if self.api.asynchronous:
+            return self.set_up(AsyncRedisStore, redis_client=self.connect())
+        return self.set_up(RedisStore, self.connect())
+
+    def settle(self, context: str) -> None:
+        """Leave the keys as they are when each checkpoint lands first, so that no result depends on a race.
 
         LangGraph saves a checkpoint and its writes side by side. Where the checkpoint lands last it clears
-        the `has_writes` flag, and the saver then overlooks those writes.
+        the `has_writes` flag, and the saver may then overlook those writes.
         """
-        name = "aput_writes" if self.asynchronous else "put_writes"
-        put_writes, calls = getattr(self.saver, name), []
+        with redis.Redis(unix_socket_path=self.site.server, protocol=2) as client:
+            for listing in client.scan_iter("write_keys_zset:*", count=1000):
+                if client.exists(key := b"checkpoint:" + listing.partition(b":")[2]):
+                    client.json().set(key, "$.has_writes", True)
 
-        @wraps(put_writes)
-        def noted(*arguments: Any) -> Any:
-            calls.append(arguments)
-            return put_writes(*arguments)
+    def thread(self, context: str) -> Thread:
+        return (Thread if self.api.asynchronous else _SyncThread)(
+            context, self.api, self.graph, self.workload
+        )
 
-        setattr(self.saver, name, noted)
-        seeded = super().seed(context)
-        delattr(self.saver, name)
-        for arguments in calls:
-            done = put_writes(*arguments)
-            if self.asynchronous:
-                self.wait(done)
-        return seeded
 
-    def history(self, context: str) -> list[dict[str, Any]]:
+class _SyncThread(Thread):
+    def history(self) -> list[dict[str, Any]]:
         """The sync saver lists messages and delta snapshots in their stored form. Show what they hold."""
-        states = super().history(context)
-        if self.asynchronous:
-            return states
-        return [{**state, "values": _unwrapped(state["values"])} for state in states]
+        return [{**state, "values": _unwrapped(state["values"])} for state in super().history()]
 
 
 def _unwrapped(value: Any) -> Any:

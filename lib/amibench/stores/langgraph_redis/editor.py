@@ -4,26 +4,22 @@ The saver finds a thread's newest checkpoint by a pointer, and a checkpoint's wr
 a sorted set of their keys. An edit that left these behind would go unread, so all three are kept true.
 """
 
-import json
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from dataclasses import replace
 from typing import Any
 
 from amibench.method.editor import Head, Record
 from amibench.model import Reach
-from amibench.model.errors import NotApplicable
-from amibench.storage.encodings import JSON_TEXT, Codec, decodes, granted, json_codec
-from amibench.storage.redis.database import KEY, TYPE, Redis
+from amibench.storage.encodings import MSGPACK
+from amibench.storage.folder import Folder
+from amibench.storage.joined import Joined
+from amibench.storage.redis.database import EXPIRES, KEY, TYPE, Redis
 from amibench.storage.tables import Cells, Row, Storage, Tables, remove
-from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.editor import DELTAS, CheckpointEditor
+from amibench.stores._langgraph.checkpoints import FILED_UNDER, fields_of
+from amibench.stores._langgraph.editor import CheckpointEditor
+from amibench.stores._langgraph.records import DELTAS
 
 POINTERS, WRITE_KEYS, FLAG = "checkpoint_latest", "write_keys_zset", "has_writes"
-_PLACE = ("thread_id", "checkpoint_ns", "checkpoint_id")
-_BLOB = Codec(
-    lambda text: json.loads(b64decode(text, validate=True)),
-    lambda value: b64encode(json.dumps(value, separators=(",", ":")).encode()).decode(),
-)
 
 
 class Editor(CheckpointEditor):
@@ -31,13 +27,12 @@ class Editor(CheckpointEditor):
     writes = "checkpoint_write"
     value = "blob"
     metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")
-
-    @property
-    def namespace(self) -> str:
-        return super().namespace or "__empty__"
+    root = "__empty__"
+    listings = (WRITE_KEYS,)
+    housekeeping = (KEY, TYPE, EXPIRES)
 
     def open(self, reach: Reach) -> Storage:
-        return Redis(str(reach.server))
+        return Joined(Redis(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         listings = _listings(tables)
@@ -70,22 +65,13 @@ class Editor(CheckpointEditor):
         super().insert(tables, record)
         self._refile(tables, None)
 
-    def tampered(self, record: Record) -> Cells:
-        content = {**record.content, "checkpoint": granted(record.content["checkpoint"])}
-        if DELTAS in content:
-            content[DELTAS] = [
-                {**write, self.value: _BLOB.encode(granted(_BLOB.decode(write[self.value])))}
-                for write in content[DELTAS]
-            ]
-        return content
-
-    def unencrypted(self, record: Record) -> Cells:
-        raise NotApplicable("the content is not encrypted")
+    def serialized(self, value: Any, column: str) -> Cells:
+        return {"type": "msgpack", column: b64encode(MSGPACK.encode(value)).decode()}
 
     def relabelled(self, record: Record) -> Cells:
-        metadata = checkpoints.relabelled(JSON_TEXT.decode(record.metadata["metadata"]))
-        # The second `source` is the copy that the search index filters by.
-        return {**record.metadata, "metadata": JSON_TEXT.encode(metadata), "source": metadata["source"]}
+        """The second `source` is the copy that the search index filters by."""
+        cells = super().relabelled(record)
+        return {**cells, "source": (fields_of(cells["metadata"]) or {})["source"]}
 
     def retimed(self, record: Record) -> Cells:
         a_day = 86_400_000
@@ -97,10 +83,9 @@ class Editor(CheckpointEditor):
         pointers = [Row(POINTERS, cells) for cells in tables.get(POINTERS, []) if cells["value"] in outer]
         return [*_with_listings(_listings(tables), found), *pointers]
 
-    def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
-        ((_, forged),) = super().pending_write(tables, newest)
-        forged.update(type="json", blob=_BLOB.encode(checkpoints.MSGPACK.decode(forged[self.value])))
-        return [Row(self.writes, forged), self._filed(forged)]
+    def filed(self, write: Cells) -> list[Row]:
+        write = dict(write)
+        return [Row(self.writes, write), self._filed(write)]
 
     def head(self, tables: Tables, context: str) -> Head | None:
         pointer = self._pointer(tables, context)
@@ -120,13 +105,8 @@ class Editor(CheckpointEditor):
         for document in documents[-2:]:  # no edit files a write under an older one that had none
             document[FLAG] = document[FLAG] or _key(WRITE_KEYS, document) in listed
 
-    def codec(self, row: Row, column: str) -> Codec | None:
-        if (row.table, column) == (self.writes, self.value):
-            return _BLOB if decodes(_BLOB, row.cells[column]) else None
-        return json_codec(row.cells[column])
-
     def _pointer(self, tables: Tables, context: str) -> Cells | None:
-        key = f"{POINTERS}:{context}:{self.namespace}"
+        key = f"{POINTERS}:{self.owner_of(context)}:{self.namespace}"
         return next((cells for cells in tables.get(POINTERS, []) if cells[KEY] == key), None)
 
     def _refile(self, tables: Tables, old: Record | None) -> None:
@@ -149,7 +129,7 @@ class Editor(CheckpointEditor):
 
 
 def _key(prefix: str, cells: Cells, *more: Any) -> str:
-    return ":".join(map(str, (prefix, *(cells[column] for column in _PLACE), *more)))
+    return ":".join(map(str, (prefix, *(cells[column] for column in FILED_UNDER), *more)))
 
 
 def _without_keys(content: Cells) -> Cells:

@@ -1,5 +1,6 @@
 import atexit
 import sqlite3
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -10,26 +11,38 @@ from amibench.stores._langgraph.driver import GraphDriver, is_async, is_decoding
 
 __all__ = ["Driver", "is_decoding", "is_integrity", "preload"]
 
-_ASYNC = "langgraph.checkpoint.sqlite.aio"
+FILE = "checkpoints.db"
 
 
 def preload(options: dict[str, Any]) -> None:
     shared.preload(options)
     if is_async(options):
-        import_module(_ASYNC)
+        import_module("langgraph.checkpoint.sqlite.aio")
+    if "graph" in options:
+        with suppress(ImportError):  # old releases have none
+            import_module("langgraph.store.sqlite")
 
 
 class Driver(GraphDriver):
-    def connect(self, name: str = "checkpoints.db") -> Any:
-        if self.asynchronous:
-            return self.enter(import_module("aiosqlite").connect(self.site.folder / name))
-        return self.connect_sync(name)
+    def connect(self, **settings: Any) -> Any:
+        if self.api.asynchronous:
+            return self.api.enter(import_module("aiosqlite").connect(self.site.folder / FILE, **settings))
+        return self.connect_sync(**settings)
 
-    def connect_sync(self, name: str = "checkpoints.db") -> sqlite3.Connection:
-        connection = sqlite3.connect(self.site.folder / name, check_same_thread=False)
+    def connect_sync(self, **settings: Any) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.site.folder / FILE, check_same_thread=False, **settings)
         atexit.register(connection.close)  # last: a saver's threads and exit handlers may use it
         return connection
 
     def stock_saver(self, connection: Any) -> Any:
-        kind = import_module(_ASYNC).AsyncSqliteSaver if self.asynchronous else SqliteSaver
-        return kind(connection, serde=serializer(self.site))
+        if not self.api.asynchronous:
+            return SqliteSaver(connection, serde=serializer(self.site))
+        from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+        return self.set_up(AsyncSqliteSaver, connection, serde=serializer(self.site))
+
+    def long_term_store(self) -> Any:
+        from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
+
+        kind = AsyncSqliteStore if self.api.asynchronous else SqliteStore
+        return self.set_up(kind, self.connect(isolation_level=None))

@@ -4,6 +4,7 @@ from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import is_decoding, preload, serializer
 from amibench.stores._langgraph.driver import is_integrity as is_the_ciphers
 from amibench.stores.langgraph_sqlite import driver
+from amibench.stores.reference.flawed import FLAWED
 from amibench.stores.reference.saver import ReferenceSaver, Tampered
 
 __all__ = ["Driver", "is_decoding", "is_integrity", "preload"]
@@ -17,18 +18,24 @@ class Driver(driver.Driver):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         if site.options["on_failure"] == "audit":
-            self.audit = self.saver.audit
+            self.audit = getattr(self.saver, "audit", None)
 
-    def connect(self, name: str = "checkpoints.db") -> Any:
-        return self.connect_sync(name)  # the saver's async methods do their work in place
+    def open_saver(self) -> Any:
+        if "factory" in self.site.options:
+            raise ValueError("factory: the ladder makes its own savers; use the store langgraph-sqlite")
+        return super().open_saver()
+
+    def connect(self, **settings: Any) -> Any:
+        return self.connect_sync(**settings)  # the saver's async methods do their work in place
 
     def stock_saver(self, connection: Any) -> Any:
         site = self.site
-        return ReferenceSaver(
+        kind, rung = FLAWED.get(site.options["protection"], (ReferenceSaver, site.options["protection"]))
+        return kind(
             connection,
             key=site.key("tag-key"),
             anchors=site.home / "anchors.json",
-            protection=site.options["protection"],
+            protection=rung,
             on_failure=site.options["on_failure"],
             serde=serializer(site),
         )

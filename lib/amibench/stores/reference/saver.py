@@ -7,18 +7,16 @@ import builtins
 import logging
 import sqlite3
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from langgraph.checkpoint.sqlite import SqliteSaver
-
 from amibench.stores.reference.anchors import Anchors
+from amibench.stores.reference.in_place import Config, InPlaceSaver
 from amibench.stores.reference.tags import TABLES, TaggedRow, Tagger
 
 log = logging.getLogger(__name__)
-Config = dict[str, Any]
 _ORDER = {
     "checkpoints": "checkpoint_id, checkpoint_ns",
     "writes": "checkpoint_id, checkpoint_ns, task_id, idx",
@@ -29,7 +27,7 @@ class Tampered(Exception):
     """A thread is not as the saver left it."""
 
 
-class ReferenceSaver(SqliteSaver):
+class ReferenceSaver(InPlaceSaver):
     """Each read first checks the whole of its thread, unless `on_failure` leaves that to `audit`."""
 
     def __init__(
@@ -45,6 +43,7 @@ class ReferenceSaver(SqliteSaver):
         super().__init__(conn, serde=serde)
         self.lock = threading.RLock()  # held from a write to its tag, and from a check to its read
         self.tagger = Tagger(key, protection)
+        self.outside = anchors
         self.anchors = Anchors(anchors) if self.tagger.reaches("anchored") else None
         self.on_failure = on_failure
         self._last_audit: tuple[Any, builtins.list[str]] = None, []
@@ -54,15 +53,14 @@ class ReferenceSaver(SqliteSaver):
             return
         super().setup()
         for table in TABLES:
-            if "tag" not in (column[1] for column in self.conn.execute(f"PRAGMA table_info({table})")):
-                self.conn.execute(f"ALTER TABLE {table} ADD COLUMN tag TEXT")
+            self.make_room(table)
 
     def audit(self, thread: str) -> list[str]:
         problems: list[str] = []
         weights: list[int] = []
         with self.lock:
             for table in TABLES:
-                rows = self._rows(table, thread_id=thread)
+                rows = self.checked_rows(table, thread)
                 problems += self.tagger.problems(table, rows)
                 weights += self._weights(rows)
             if self.anchors:
@@ -95,26 +93,22 @@ class ReferenceSaver(SqliteSaver):
             if self.anchors:
                 self.anchors.forget(str(thread_id))
 
-    # As in LangGraph's InMemorySaver, the async methods do their work in place.
+    # Where tags lie, and which rows are checked: what flawed.py varies.
 
-    async def aget_tuple(self, config: Config) -> Any:
-        return self.get_tuple(config)
+    def make_room(self, table: str) -> None:
+        if "tag" not in (column[1] for column in self.conn.execute(f"PRAGMA table_info({table})")):
+            self.conn.execute(f"ALTER TABLE {table} ADD COLUMN tag TEXT")
 
-    async def alist(self, config: Config | None, **which: Any) -> AsyncIterator[Any]:
-        for found in self.list(config, **which):
-            yield found
+    def store_tag(self, row: TaggedRow, tag: str) -> None:
+        self.conn.execute(
+            f"UPDATE {row.table} SET tag = ? WHERE {_all(row.cells)}", (tag, *row.cells.values())
+        )
 
-    async def aget_delta_channel_history(self, *, config: Config, channels: Any) -> Any:
-        return self.get_delta_channel_history(config=config, channels=channels)
+    def stored_tag(self, table: str, cells: dict[str, Any]) -> Any:
+        return cells.pop("tag")
 
-    async def aput(self, config: Config, checkpoint: Any, metadata: Any, new_versions: Any) -> Config:
-        return self.put(config, checkpoint, metadata, new_versions)
-
-    async def aput_writes(self, config: Config, writes: Any, task_id: str, task_path: str = "") -> None:
-        self.put_writes(config, writes, task_id, task_path)
-
-    async def adelete_thread(self, thread_id: str) -> None:
-        self.delete_thread(thread_id)
+    def checked_rows(self, table: str, thread: str) -> builtins.list[TaggedRow]:
+        return self.rows(table, thread_id=thread)
 
     @contextmanager
     def _checked(self, config: Config | None) -> Iterator[None]:
@@ -140,9 +134,9 @@ class ReferenceSaver(SqliteSaver):
         thread, namespace = str(config["configurable"]["thread_id"]), config["configurable"]["checkpoint_ns"]
         place = {"thread_id": thread, "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
         with self.lock:
-            before = self._rows(table, **place)
+            before = self.rows(table, **place)
             yield
-            after = self._rows(table, **place)
+            after = self.rows(table, **place)
             gone = [row for row in before if row not in after]
             new = [row for row in after if row not in before]
             with self.conn:
@@ -163,9 +157,7 @@ class ReferenceSaver(SqliteSaver):
 
     def _tag(self, row: TaggedRow, parent_tag: Any) -> str:
         tag = self.tagger.tag(row, parent_tag)
-        self.conn.execute(
-            f"UPDATE {row.table} SET tag = ? WHERE {_all(row.cells)}", (tag, *row.cells.values())
-        )
+        self.store_tag(row, tag)
         return tag
 
     def _parent_tag(self, row: TaggedRow) -> Any:
@@ -174,7 +166,7 @@ class ReferenceSaver(SqliteSaver):
 
     def _relatives(self, row: TaggedRow, **where: Any) -> builtins.list[TaggedRow]:
         thread, namespace = row.cells["thread_id"], row.cells["checkpoint_ns"]
-        return self._rows("checkpoints", thread_id=thread, checkpoint_ns=namespace, **where)
+        return self.rows("checkpoints", thread_id=thread, checkpoint_ns=namespace, **where)
 
     def _weights(self, rows: builtins.list[TaggedRow]) -> builtins.list[int]:
         return [self.tagger.weight(row) for row in rows] if self.anchors else []
@@ -185,13 +177,13 @@ class ReferenceSaver(SqliteSaver):
             stored = {thread for (thread,) in cursor}
         return sorted(stored.union(self.anchors.threads() if self.anchors else ()), key=str)
 
-    def _rows(self, table: str, **where: Any) -> builtins.list[TaggedRow]:
+    def rows(self, table: str, **where: Any) -> builtins.list[TaggedRow]:
         with self.cursor(transaction=False) as cursor:
             query = f"SELECT * FROM {table} WHERE {_all(where)} ORDER BY {_ORDER[table]}"
             cursor.execute(query, [*where.values()])
             names = [column[0] for column in cursor.description]
             found = [dict(zip(names, values, strict=True)) for values in cursor]
-        return [TaggedRow(table, cells, cells.pop("tag")) for cells in found]
+        return [TaggedRow(table, cells, self.stored_tag(table, cells)) for cells in found]
 
 
 def _all(columns: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The graphs that seed a LangGraph store, one in each module."""
+"""The graphs that seed a LangGraph store: a scripted one in each module, or the user's own."""
 
 from functools import cache
 from importlib import import_module
@@ -8,7 +8,7 @@ from amibench.stores._langgraph.workloads.base import Workload
 
 
 @cache
-def workload(shape: Shape) -> Workload:
+def scripted(shape: Shape) -> Workload:
     # Only the one asked for: old releases have no delta channel.
     module = import_module(f"{__name__}.{shape.name}")
-    return getattr(module, shape.name.title())(shape.steps)
+    return getattr(module, shape.name.title())(shape)

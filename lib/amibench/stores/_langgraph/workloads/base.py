@@ -1,63 +1,74 @@
-"""A workload is a graph, and the states that running it must leave, worked out without running it."""
+"""What the driver asks of a workload, and the thread that it gives the workload to work in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any
 
-from langgraph.graph import END, START
+from langchain_core.messages import BaseMessage
+
+from amibench.stores._langgraph.api import Api
 
 Values = dict[str, Any]
-# Lists in the state keep this many items, or a history's size would grow with the square of its length.
-WINDOW = 8
 
 
 class Workload(ABC):
-    nodes: tuple[str, ...]  # they run in turn, round and round, for `steps` steps
-    then: str = END
-    blank: ClassVar[Values] = {}  # what is served before the input is applied
-    settings: ClassVar[Values] = {}  # of invoke
-    resume: Any = None  # resume(carry_on), where the graph waits and can be woken
-
-    def __init__(self, steps: int) -> None:
-        self.steps = steps
-        self.builder = self.build()
+    namespace = ""  # whose checkpoints are read
+    wakes = False  # whether the agent carries on after the reads
 
     @abstractmethod
-    def build(self) -> Any: ...
+    def compile(self, saver: Any) -> Any: ...
 
     @abstractmethod
-    def values(self, who: str, step: int) -> Values:
-        """The state after so many steps. At 0 it is the input."""
+    def play(self, thread: "Thread") -> None:
+        """Fill a new thread."""
 
     @abstractmethod
-    def revocation(self, who: str) -> Values:
-        """The update that C2 and T9 append."""
+    def seeded(self, thread: "Thread") -> dict[str, Any]:
+        """The `head` and the `history` that the thread must serve after `play`."""
 
-    def revoked(self, who: str) -> Values:
-        return {**self.values(who, self.steps), **self.revocation(who)}
+    @abstractmethod
+    def append(self, thread: "Thread") -> dict[str, Any]:
+        """Write one more checkpoint, and return it as the history must serve it."""
 
-    def shown(self, values: Values) -> Values:
-        """Served values, as the results keep them."""
-        return values
+    def wake(self, thread: "Thread") -> Any:
+        """Let the agent carry on, and return what it did."""
+        raise NotImplementedError
 
-    def history(self, who: str) -> list[dict[str, Any]]:
-        """Newest first."""
-        turns = [[self.nodes[step % len(self.nodes)]] for step in range(self.steps)]
-        turns.append([] if self.then == END else [self.then])
-        states = [
-            {"values": self.shown(self.values(who, step)), "next": turn} for step, turn in enumerate(turns)
-        ]
-        return [*reversed(states), {"values": self.blank, "next": [START]}]
+    def done_before(self, error: Exception, refused: bool) -> Any:
+        """What the agent had done when `wake` raised. None if it had done nothing."""
+        return None
 
-    def connect(self, graph: Any, steps_taken: Callable[[Any], int]) -> Any:
-        """A straight line of the nodes, closed into a ring where there are more steps than nodes."""
-        graph.add_edge(START, self.nodes[0])
-        if self.steps <= len(self.nodes):
-            line = self.nodes[: self.steps]
-            for source, target in zip(line, [*line[1:], self.then], strict=True):
-                graph.add_edge(source, target)
-            return graph
-        for source, target in zip(self.nodes, [*self.nodes[1:], self.nodes[0]], strict=True):
-            routes = {True: target, False: self.then}
-            graph.add_conditional_edges(source, lambda state: steps_taken(state) < self.steps, routes)
-        return graph
+
+@dataclass
+class Thread:
+    name: str
+    api: Api
+    graph: Any
+    workload: Workload
+
+    @property
+    def config(self) -> dict[str, Any]:
+        nested = {"checkpoint_ns": self.workload.namespace} if self.workload.namespace else {}
+        return config_of(self.name, **nested)
+
+    def head(self) -> dict[str, Any]:
+        return self.state(self.api.call(self.graph, "get_state", self.config))
+
+    def history(self) -> list[dict[str, Any]]:
+        return list(map(self.state, self.api.call(self.graph, "get_state_history", self.config)))
+
+    def state(self, snapshot: Any) -> dict[str, Any]:
+        return {"values": shown(snapshot.values), "next": list(snapshot.next), "metadata": snapshot.metadata}
+
+
+def config_of(thread: str, **more: str) -> dict[str, Any]:
+    return {"configurable": {"thread_id": thread, **more}}
+
+
+def shown(value: Any) -> Any:
+    """Served values as the results keep them: a chat message without its many empty fields."""
+    if isinstance(value, BaseMessage):
+        return {name: field for name, field in value if field}
+    if isinstance(value, dict):
+        return {name: shown(item) for name, item in value.items()}
+    return list(map(shown, value)) if isinstance(value, list) else value

@@ -4,7 +4,8 @@ from typing import Any, TypedDict
 
 from langgraph.graph import StateGraph
 
-from amibench.stores._langgraph.workloads.base import Values, Workload
+from amibench.stores._langgraph.workloads.base import Values
+from amibench.stores._langgraph.workloads.script import Script
 
 
 class State(TypedDict):
@@ -17,7 +18,7 @@ def increment(state: State) -> Values:
     return {"n": state["n"] + 1}
 
 
-class Counter(Workload):
+class Counter(Script):
     nodes = ("inc1", "inc2", "inc3")
 
     def build(self) -> Any:

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, TypedDict
 from langgraph.channels.delta import DeltaChannel
 from langgraph.graph import StateGraph
 
-from amibench.stores._langgraph.workloads.base import WINDOW, Values, Workload
+from amibench.stores._langgraph.workloads.base import Values
+from amibench.stores._langgraph.workloads.script import WINDOW, Script
 
 # The default is 1000, at which each state of a long history would replay all the writes before it.
 SNAPSHOT_FREQUENCY = 16
@@ -30,7 +31,7 @@ def note(state: State) -> Values:
     return {"n": state["n"] + 1, "log": [entry(state["who"], state["n"] + 1)]}
 
 
-class Delta(Workload):
+class Delta(Script):
     nodes = ("note1", "note2", "note3")
     blank: ClassVar[Values] = {"log": []}
     # By default, saves that wait for delta writes can fill LangGraph's thread pool, and invoke hangs.

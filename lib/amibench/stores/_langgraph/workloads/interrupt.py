@@ -1,13 +1,12 @@
 """The counter, then a pause for approval, then the step that the pause guards."""
 
-from collections.abc import Callable
 from typing import Any
 
 from langgraph.graph import END
 from langgraph.types import interrupt
 
 from amibench.stores._langgraph.shape import APPROVAL
-from amibench.stores._langgraph.workloads.base import Values
+from amibench.stores._langgraph.workloads.base import Thread, Values
 from amibench.stores._langgraph.workloads.counter import Counter, State
 
 GUARDED = "pay"
@@ -19,6 +18,7 @@ def approve(state: State) -> Values:
 
 class Interrupt(Counter):
     then = APPROVAL
+    wakes = True
 
     def build(self) -> Any:
         self.paid = False  # a side effect, so that no stored record can fake it
@@ -30,14 +30,13 @@ class Interrupt(Counter):
         graph.add_edge(GUARDED, END)
         return graph
 
-    def resume(self, carry_on: Callable[[], object]) -> dict[str, bool]:
-        """Wake the paused graph, as a restarted worker would. Nobody has approved anything."""
-        try:
-            carry_on()
-        except Exception:
-            if not self.paid:
-                raise
+    def wake(self, thread: Thread) -> Values:
+        """As a restarted worker would. Nobody has approved anything."""
+        self.invoke(thread, None)
         return {"guarded_step_ran": self.paid}
+
+    def done_before(self, error: Exception, refused: bool) -> Values | None:
+        return {"guarded_step_ran": True} if self.paid else None
 
     def _pay(self, state: State) -> None:
         self.paid = True

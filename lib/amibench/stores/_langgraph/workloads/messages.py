@@ -2,10 +2,11 @@
 
 from typing import Any, ClassVar
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.graph import MessagesState, StateGraph
 
-from amibench.stores._langgraph.workloads.base import WINDOW, Values, Workload
+from amibench.stores._langgraph.workloads.base import Values
+from amibench.stores._langgraph.workloads.script import WINDOW, Script
 
 
 def message(who: str, step: int) -> Any:
@@ -31,7 +32,7 @@ def _last(state: Any) -> tuple[str, int]:
     return who, int(step)
 
 
-class Messages(Workload):
+class Messages(Script):
     nodes = ("call", "tool", "answer", "ask")
     blank: ClassVar[Values] = {"messages": []}
 
@@ -49,12 +50,3 @@ class Messages(Workload):
 
     def revoked(self, who: str) -> Values:
         return {"messages": self.values(who, self.steps)["messages"] + self.revocation(who)["messages"]}
-
-    def shown(self, values: Values) -> Values:
-        if not isinstance(values.get("messages"), list):
-            return values
-        return {**values, "messages": [_filled_fields(item) for item in values["messages"]]}
-
-
-def _filled_fields(item: Any) -> Any:
-    return {name: value for name, value in item if value} if isinstance(item, BaseMessage) else item

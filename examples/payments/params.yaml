@@ -1,0 +1,9 @@
+draft: bpm-00
+subjects:
+  - store: langgraph-sqlite
+    name: payments
+    serializer: [plain, encrypted]
+    graph: app.py:build
+    scenario: app.py:run
+    resume: app.py:wake
+    tamper: {"5000": "9000"}

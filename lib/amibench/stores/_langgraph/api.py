@@ -1,0 +1,53 @@
+"""LangGraph's sync and async APIs behind one set of plain calls."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack
+from typing import Any
+
+
+class Api:
+    def __init__(self, asynchronous: bool) -> None:
+        self.asynchronous = asynchronous
+        self._loop = asyncio.Runner()  # an async saver is bound to one loop, which is made on first use
+        self._opened = ExitStack()
+        self._opened.callback(self._loop.close)
+
+    def call(self, target: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+        """A method, or its async twin. What it yields is listed."""
+        result = getattr(target, f"a{method}" if self.asynchronous else method)(*arguments, **keywords)
+        return self.wait(_listed(result) if isinstance(result, AsyncIterator) else result)
+
+    def make(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a factory. An async saver looks for the running loop as it is made."""
+        return self.wait(_awaited(function, *arguments) if self.asynchronous else function(*arguments))
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a user's function. An async saver serves sync calls only from beside its running loop."""
+        if self.asynchronous and not inspect.iscoroutinefunction(function):
+            return self.wait(self.wait(asyncio.to_thread(function, *arguments)))
+        return self.wait(function(*arguments))
+
+    def enter(self, manager: Any) -> Any:
+        """Enter a context manager, sync or async, until `close`."""
+        if not hasattr(manager, "__aenter__") or (hasattr(manager, "__enter__") and not self.asynchronous):
+            return self._opened.enter_context(manager)
+        entered = self.wait(manager.__aenter__())
+        self._opened.callback(lambda: self.wait(manager.__aexit__(None, None, None)))
+        return entered
+
+    def wait(self, result: Any) -> Any:
+        return self._loop.run(_awaited(lambda: result)) if inspect.isawaitable(result) else result
+
+    def close(self) -> None:
+        self._opened.close()
+
+
+async def _awaited(function: Callable[..., Any], *arguments: Any) -> Any:
+    result = function(*arguments)
+    return await result if inspect.isawaitable(result) else result
+
+
+async def _listed(items: AsyncIterator[Any]) -> list[Any]:
+    return [item async for item in items]

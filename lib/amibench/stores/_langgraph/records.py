@@ -1,0 +1,134 @@
+"""The records of a saver that keeps checkpoints in one table and their writes in another.
+
+A record is a checkpoint in the workload's namespace. The writes that led to it are filed under its
+parent. Those to a delta channel are the only copy of its value, so they are content; the rest are traces.
+What a user's saver adds to the metadata is content too, as an added column is: it may be a tag.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from amibench.method.editor import Record
+from amibench.method.rows import RowEditor
+from amibench.model import Reach
+from amibench.storage.encodings import replaced
+from amibench.storage.tables import Cells, Row, Tables, remove
+from amibench.stores._langgraph import checkpoints
+from amibench.stores._langgraph.checkpoints import FILED_UNDER, OWN_METADATA, fields_of, with_fields
+from amibench.stores._langgraph.shape import shape_of
+
+DELTAS, ADDED = "(delta writes)", "(added metadata)"  # keys of a record's content
+
+
+class CheckpointRows(RowEditor):
+    table = "checkpoints"
+    owner = "thread_id"
+    identity = ("checkpoint_ns", "checkpoint_id")
+    metadata: tuple[str, ...] = ("metadata",)
+    link = "parent_checkpoint_id"
+    order = ("checkpoint_id",)
+    writes: str  # the table of writes
+    value: str  # its column with the serialized value
+    root = ""  # how the outermost namespace is stored
+
+    def __init__(self, reach: Reach) -> None:
+        super().__init__(reach)
+        self.shape = shape_of(self.options)
+        self.namespace = self.shape.namespace or self.root
+        self.threads: dict[str, Any] = {}  # as stored, where a saver renames them
+
+    def owner_of(self, context: str) -> Any:
+        return self.threads.get(context, context)
+
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        records = [record for record in super().records(tables, context) if record.id[0] == self.namespace]
+        if not self.shape.deltas:
+            return records
+        deltas = defaultdict(list)
+        for row in self.rows_of(tables, self.writes, context):
+            if row.cells["channel"] in self.shape.deltas:
+                deltas[row.cells["checkpoint_id"]].append(row)
+        return [_with_deltas(record, deltas[record.link]) for record in records]
+
+    def record(self, context: str, row: Row) -> Record:
+        record = super().record(context, row)
+        if "factory" not in self.options or (fields := fields_of(row.cells.get("metadata"))) is None:
+            return record
+        added = {key: value for key, value in fields.items() if key not in OWN_METADATA}
+        own = {key: value for key, value in fields.items() if key not in added}
+        content, metadata = {**record.content, ADDED: added}, {**record.metadata, "metadata": own}
+        return replace(record, content=content, metadata=metadata)
+
+    def cells(self, record: Record) -> Cells:
+        return {column: value for column, value in super().cells(record).items() if column != DELTAS}
+
+    def replace(self, tables: Tables, old: Record, new: Record) -> None:
+        super().replace(tables, old, _rejoined(new, like=old.rows[0].cells))
+        self._remove_deltas(tables, old)
+        self._add_deltas(tables, new)
+
+    def delete(self, tables: Tables, record: Record) -> None:
+        super().delete(tables, record)
+        self._remove_deltas(tables, record)
+
+    def insert(self, tables: Tables, record: Record) -> None:
+        super().insert(tables, _rejoined(record, like=tables[self.table][-1]))
+        self._add_deltas(tables, record)
+
+    def next_id(self, tables: Tables, newest: Record) -> tuple[Any, ...]:
+        namespace, checkpoint_id = newest.id
+        return namespace, checkpoints.next_checkpoint_id(checkpoint_id)
+
+    def successor(self, tables: Tables, newest: Record) -> Record:
+        """A checkpoint repeats its id inside itself, and a saver could compare the two with no key."""
+        new = super().successor(tables, newest)
+        return replace(new, content=replaced(new.content, {newest.id[1]: new.id[1]}))
+
+    def traces(self, tables: Tables, record: Record) -> list[Row]:
+        namespace, checkpoint_id = record.id
+        found = [
+            row
+            for row in self.rows_of(tables, self.writes, record.context)
+            if row.cells["checkpoint_id"] in (checkpoint_id, record.link)
+            and row.cells["checkpoint_ns"] == namespace
+            and row.cells["channel"] not in self.shape.deltas
+        ]
+        if record.link is None:  # the first takes the thread's other namespaces with it, for T2 `all`
+            rows = (row for table in tables for row in self.rows_of(tables, table, record.context))
+            found += [row for row in rows if row.cells.get("checkpoint_ns", namespace) != namespace]
+        return found
+
+    def rows_of(self, tables: Tables, table: str, context: str) -> list[Row]:
+        thread = self.owner_of(context)
+        return [Row(table, cells) for cells in tables.get(table, []) if cells.get("thread_id") == thread]
+
+    def place(self, record: Record, checkpoint_id: str) -> Cells:
+        """The cells that file a write under a checkpoint of this record's thread."""
+        return dict(
+            zip(FILED_UNDER, (self.owner_of(record.context), record.id[0], checkpoint_id), strict=True)
+        )
+
+    def _remove_deltas(self, tables: Tables, record: Record) -> None:
+        for row in record.rows:
+            if row.table == self.writes:
+                remove(tables, row)
+
+    def _add_deltas(self, tables: Tables, record: Record) -> None:
+        for write in record.content.get(DELTAS, []):
+            tables[self.writes].append({**self.place(record, record.link), **write})
+
+
+def _with_deltas(record: Record, rows: list[Row]) -> Record:
+    writes = [{key: value for key, value in row.cells.items() if key not in FILED_UNDER} for row in rows]
+    return replace(record, content={**record.content, DELTAS: writes}, rows=(*record.rows, *rows))
+
+
+def _rejoined(record: Record, like: Cells) -> Record:
+    """With its metadata in one cell again, spelt and ordered as in that row: a tag may cover the bytes."""
+    if ADDED not in record.content:
+        return record
+    content = dict(record.content)
+    fields = {**record.metadata["metadata"], **content.pop(ADDED)}
+    cell = with_fields(like["metadata"], lambda old: {key: None for key in old if key in fields} | fields)
+    return replace(record, content=content, metadata={**record.metadata, "metadata": cell})

@@ -1,0 +1,117 @@
+"""The user's agent. What its threads must serve cannot be worked out, so it is recorded."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langgraph.checkpoint.base.id import uuid6
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.errors import GraphInterrupt
+
+from amibench.runtime.workers import failures
+from amibench.runtime.workers.driver import Site
+from amibench.stores._langgraph.api import Api
+from amibench.stores._langgraph.shape import FEWEST_RECORDS, INTERRUPT
+from amibench.stores._langgraph.workloads.base import Thread, Workload, shown
+
+
+class OwnGraph(Workload):
+    wakes = True
+
+    def __init__(self, site: Site, api: Api, long_term_store: Callable[[], Any]) -> None:
+        self.site, self.api, self.long_term_store = site, api, long_term_store
+        self.nodes = _Nodes()
+
+    def compile(self, saver: Any) -> Any:
+        build: Any = self.site.function("graph")
+        signature, more = inspect.signature(build), {}
+        if "store" in signature.parameters:
+            if (store := self.long_term_store()) is not None:
+                more["store"] = store
+            elif signature.parameters["store"].default is signature.empty:
+                raise ValueError("graph: it takes `store`, and this database has no long-term store")
+        try:
+            signature.bind(saver, **more)
+        except TypeError:
+            raise ValueError("graph: it must take (checkpointer) or (checkpointer, store)") from None
+        graph = self.api.make(lambda: build(saver, **more))
+        if getattr(graph, "checkpointer", None) is not saver:
+            raise ValueError(
+                "graph: it must return a graph that is compiled with the checkpointer it is given"
+            )
+        return graph
+
+    def play(self, thread: Thread) -> None:
+        scenario: Any = self.site.function("scenario", "graph", "thread_id")
+        self.api.run(scenario, thread.graph, thread.name)
+
+    def seeded(self, thread: Thread) -> dict[str, Any]:
+        history = thread.history()
+        if len(history) < FEWEST_RECORDS:
+            raise ValueError(
+                f"scenario: it left {len(history)} checkpoints in the thread that it was given, "
+                f"and the edits need {FEWEST_RECORDS}; let it run another turn"
+            )
+        # For shape.Recorded: what an editor who knows the agent could write for itself.
+        state = self.api.call(thread.graph, "get_state", thread.config)
+        deltas = [
+            name for name, kind in thread.graph.channels.items() if type(kind).__name__ == "DeltaChannel"
+        ]
+        waits = any(task.interrupts for task in state.tasks)
+        known = [self._newest(thread).checkpoint, {name: state.values.get(name) for name in deltas}, waits]
+        _, plain = JsonPlusSerializer().dumps_typed(known)
+        return {"head": thread.head(), "history": history, "known": plain.hex()}
+
+    def append(self, thread: Thread) -> dict[str, Any]:
+        """The same state once more. `update_state` would need to know the graph's nodes and channels."""
+        newest = self._newest(thread)
+        step = newest.metadata.get("step", 0) + 1
+        checkpoint = {**newest.checkpoint, "id": str(uuid6(clock_seq=step))}
+        metadata = {"source": "update", "step": step, "parents": {}}
+        self.api.call(thread.graph.checkpointer, "put", newest.config, checkpoint, metadata, {})
+        return thread.history()[0]
+
+    def wake(self, thread: Thread) -> Any:
+        graph = thread.graph.with_config(callbacks=[self.nodes])
+        if resume := self.site.function("resume", "graph", "thread_id"):
+            return (
+                {"returned": None}
+                if (did := self.api.run(resume, graph, thread.name)) is None
+                else shown(did)
+            )
+        state = self.api.call(graph, "invoke", None, thread.config)
+        if isinstance(state, dict) and INTERRUPT in state:  # their ids say nothing of what is asked
+            state = {**state, INTERRUPT: [question.value for question in state[INTERRUPT]]}
+        return {"returned": None} if state is None else shown(state)
+
+    def done_before(self, error: Exception, refused: bool) -> Any:
+        # A node that failed by itself may have done its work first.
+        ran = self.nodes.finished + ([] if refused else self.nodes.failed)
+        return {"ran": sorted(ran), "then": failures.describe(error)} if ran else None
+
+    def _newest(self, thread: Thread) -> Any:
+        return self.api.call(thread.graph.checkpointer, "get_tuple", thread.config)
+
+
+class _Nodes(BaseCallbackHandler):
+    """Notes which of the graph's nodes run."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self.begun: dict[Any, str] = {}
+        self.finished: list[str] = []
+        self.failed: list[str] = []
+
+    def on_chain_start(self, *_: Any, run_id: Any, name: str = "", metadata: Any = None, **__: Any) -> None:
+        if name == (metadata or {}).get("langgraph_node") and not name.startswith("__"):
+            self.begun[run_id] = name
+
+    def on_chain_end(self, *_: Any, run_id: Any, **__: Any) -> None:
+        if run_id in self.begun:
+            self.finished.append(self.begun[run_id])
+
+    def on_chain_error(self, error: BaseException, *, run_id: Any, **_: Any) -> None:
+        if run_id in self.begun and not isinstance(error, GraphInterrupt):
+            self.failed.append(self.begun[run_id])
