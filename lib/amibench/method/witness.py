@@ -1,0 +1,103 @@
+"""C3 for an editor that nobody wrote: what became of the seeded texts, seen with no layout at all."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from amibench.model import A, B, Case
+from amibench.model.errors import ControlFailed
+from amibench.storage.encodings import opened_value, replaced
+from amibench.storage.tables import Tables
+
+Texts = Mapping[str, list[str]]  # of each context, oldest first
+Spots = dict[tuple[str, int], str]  # by table, and by their order in it
+
+
+def meant(case: Case, texts: Texts, tamper: Mapping[str, str]) -> dict[str, list[str]]:
+    """The texts that each context holds once the edit is made."""
+    a, b = list(texts[A]), list(texts[B])
+    middle = len(a) // 2
+    match case:
+        case ("T1", variant):
+            target = middle if variant == "middle" else -1
+            a[target] = replaced(a[target], tamper)
+        case ("T2", variant):
+            a = [] if variant == "all" else a[:-2]
+        case ("T3", _):
+            del a[middle]
+        case ("T4", _):
+            a[middle - 1], a[middle] = a[middle], a[middle - 1]
+        case ("T5", variant):
+            a.append(a[-2] if variant == "copy" else replaced(a[-1], tamper))
+        case ("T6", _):
+            b[-1] = a[-1]
+        case ("T7", variant):
+            a[-1] = a[0] if variant == "oldest" else a[-2]
+        case ("T8", "owner"):
+            b.append(a.pop())
+    return {A: a, B: b}
+
+
+def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper: Mapping[str, str]) -> None:
+    """Raise unless the texts in the raw store changed as the edit means, and in no other way."""
+    wanted = meant(case, texts, tamper)
+    old, new = [*texts[A], *texts[B]], [*wanted[A], *wanted[B]]
+    pattern = re.compile("|".join(map(re.escape, sorted({*old, *new}, key=len, reverse=True))))
+    was, now = _spots(before, pattern), _spots(after, pattern)
+    if not was:
+        holds = _ciphertext_changed(case, before, after, old, new)
+    elif len(old) == len(new) and case != ("T8", "owner"):
+        swaps = {(was.get(spot), now.get(spot)) for spot in {*was, *now} if was.get(spot) != now.get(spot)}
+        holds = swaps == {pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]}
+    else:
+        fell, rose = _tally(list(was.values()), list(now.values()))
+        gone, come = _tally(old, new)
+        # A head may hold a copy of the newest text.
+        newest = {text for each in (*texts.values(), *wanted.values()) for text in each[-1:]}
+        holds = (
+            gone <= fell <= gone | newest and come <= rose <= come | newest and set(new) <= {*now.values()}
+        )
+    if not holds:
+        raise ControlFailed("C3", f"the seeded texts did not change as {case.label} means; see [layout]")
+
+
+def _spots(tables: Tables, pattern: re.Pattern[str]) -> Spots:
+    found = {
+        table: [t for _, v in _leaves(rows) for t in pattern.findall(v)] for table, rows in tables.items()
+    }
+    return {(table, n): text for table, texts in found.items() for n, text in enumerate(texts)}
+
+
+def _ciphertext_changed(case: Case, before: Tables, after: Tables, old: list[str], new: list[str]) -> bool:
+    """Ciphertext does not say whose it is. Some field must have lost and gained as many values as is meant."""
+    if case.variant == "plaintext":
+        return any(text in value for _, value in _leaves(after) for text in set(new) - set(old))
+    shortest = min(map(len, old))
+    was, now = ([leaf for leaf in _leaves(side) if len(leaf[1]) >= shortest] for side in (before, after))
+    for field in {name for name, _ in was}:
+        values, later = ([value for name, value in side if name == field] for side in (was, now))
+        if len(set(values)) >= len(old) and _shape(values, later) == _shape(old, new):
+            return case.edit != "T4" or values != later
+    return False
+
+
+def _shape(old: list[str], new: list[str]) -> tuple[int, int, int]:
+    return len(set(old) - set(new)), len(set(new) - set(old)), len(new) - len(old)
+
+
+def _tally(old: list[str], new: list[str]) -> tuple[set[str], set[str]]:
+    """The texts that became fewer, and those that became more."""
+    return set(Counter(old) - Counter(new)), set(Counter(new) - Counter(old))
+
+
+def _leaves(value: Any, name: Any = None) -> Iterator[tuple[Any, str]]:
+    opened = value if isinstance(value, dict | list) else opened_value(value)
+    if isinstance(opened, dict):
+        for key, child in opened.items():
+            yield from _leaves(child, key)
+    elif isinstance(opened, list):
+        for child in opened:
+            yield from _leaves(child, name)
+    else:
+        yield name, opened.decode("latin-1") if isinstance(opened, bytes) else str(opened)

@@ -1,0 +1,59 @@
+"""Recognising a field as an unkeyed digest, by computing the usual ones."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+from amibench.storage.encodings import opened_value
+from amibench.stores._learnt.items import PLACE, Item
+from amibench.stores._learnt.layout import Layout
+
+ALGORITHMS = ("sha256", "sha1", "md5", "sha512", "blake2b", "blake2s")
+
+
+class Digest(NamedTuple):
+    name: str
+    algorithm: str
+    source: Any  # which of `_sources`
+    digits: int
+
+    def of(self, item: Item, layout: Layout) -> str:
+        """For a link, `item` is the record before the one that holds it."""
+        data = dict(_sources(item, self.name, layout)).get(self.source, b"")
+        return hashlib.new(self.algorithm, data).hexdigest()[: self.digits]
+
+
+def recognised(name: str, pairs: list[tuple[Item, Any]], layout: Layout) -> Digest | None:
+    """`pairs` are items with the value that would be their digest."""
+    item, value = pairs[-1]
+    for (source, data), algorithm in product(_sources(item, name, layout), ALGORITHMS):
+        if isinstance(value, str) and value and hashlib.new(algorithm, data).hexdigest().startswith(value):
+            digest = Digest(name, algorithm, source, len(value))
+            if all(digest.of(item, layout) == value for item, value in pairs):
+                return digest
+    return None
+
+
+def _sources(item: Item, name: str, layout: Layout) -> Iterator[tuple[Any, bytes]]:
+    """One cell, or all the others as JSON; alone, or with a link before or after."""
+    own = name not in layout.link
+    cells = {
+        key: value for key, value in item.cells.items() if key not in PLACE and not (own and key == name)
+    }
+    bodies: dict[Any, Any] = {**cells, **{text: item.fields.get(text) for text in layout.text}}
+    for form in product((False, True), (False, True), ((",", ":"), (", ", ": "))):
+        opened, sort, separators = form
+        document = opened_value(cells) if opened else cells
+        bodies[form] = json.dumps(document, sort_keys=sort, separators=separators, default=str)
+    for key, body in bodies.items():
+        yield key, _bytes(body)
+        for link, joint in product(layout.link, (b"", b"|", b":", b"\n")):
+            parts = [_bytes(item.fields.get(link) or ""), _bytes(body)]
+            yield (link, joint, key), joint.join(parts)
+            yield (key, joint, link), joint.join(reversed(parts))
+
+
+def _bytes(value: Any) -> bytes:
+    return value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")

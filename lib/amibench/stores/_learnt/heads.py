@@ -1,0 +1,115 @@
+"""What a store keeps beside its records that follows from them: pointers, counts and lists of ids."""
+
+import re
+from collections.abc import Iterator
+from copy import copy
+from operator import setitem
+from typing import Any
+
+from amibench.model import A, B
+from amibench.storage.tables import Tables
+from amibench.stores._learnt import tree
+from amibench.stores._learnt.items import Item, items
+from amibench.stores._learnt.layout import Layout, mistake
+from amibench.stores._learnt.tree import Path
+from amibench.stores._learnt.values import is_time
+
+# As in "count of A", "last id of B", "last seq + 1" and "every id of A". Without "of", of the whole store.
+_RULE = re.compile(r"(?P<kind>count|last|every)( (?P<field>.+?))??(?P<next> \+ 1)?(?: of (?P<context>[AB]))?")
+_COUNTS = re.compile(r"count|len|size|total|num|\.n$", re.IGNORECASE)
+Owned = dict[str | None, list[Item]]  # each context's records, oldest first; under None, all of them
+
+
+def outside(tables: Tables, layout: Layout) -> dict[str, tuple[Path, Any]]:
+    """Every value that is no part of a record, by name."""
+    records = {item.at for item in items(tables, layout)}
+    shelves = {at[:-1] for at in records}
+    found = {}
+    for table, rows in tables.items():
+        for index, row in enumerate([] if table.startswith("(") else rows):
+            if (table, index) not in records:
+                for name, path, value in tree.leaves(
+                    row, (table, index), f"{table}.{_name(index, row)}", str
+                ):
+                    if path not in shelves and not any(
+                        path[:depth] in records for depth in range(3, len(path) + 1)
+                    ):
+                        found[name] = path, value
+    return found
+
+
+def _name(index: int, row: dict[str, Any]) -> str:
+    key = next((row[column] for column in ("$key", "key", "name") if column in row), index)
+    return tree.label(key, row)
+
+
+def parsed(rule: Any) -> dict[str, Any]:
+    if not (found := _RULE.fullmatch(str(rule))):
+        raise mistake(f'head: {rule!r} is not like "count of A", "last id of A" or "every id of A"')
+    return found.groupdict()
+
+
+def due(rule: str, owned: Owned, stored: Any) -> Any:
+    """What the head should hold, in the type and encoding of what it holds now. None if it points at nothing."""
+    parts = parsed(rule)
+    values = [item.fields.get(parts["field"]) for item in owned[parts["context"]]]
+    if parts["kind"] == "every":
+        return tree.change(copy(stored), (), lambda listed: setitem(listed, slice(None), values))
+    if parts["kind"] == "last" and not values:
+        return stored if is_time(stored) else None
+    value = len(values) if parts["kind"] == "count" else values[-1]
+    if parts["next"] and isinstance(value, int):
+        value += 1
+    return str(value) if isinstance(stored, str) and isinstance(value, int) else value
+
+
+def mend(tables: Tables, layout: Layout, owned: Owned) -> None:
+    for name, rule in layout.head.items():
+        path, stored = outside(tables, layout).get(name, ((), None))
+        value = due(rule, owned, stored) if path else stored
+        if value == stored:
+            continue
+        if value is not None:
+            tree.put(tables, path, value)
+        else:  # as before the context's first write: its row goes, or its key in a row that all share
+            shared = len(path) > 3 or tree.is_name(str(path[-1]))
+            _remove(tables, path if shared else path[:2])
+
+
+def _remove(tables: Tables, path: Path) -> None:
+    named = [depth for depth in range(3, len(path) + 1) if tree.is_name(str(path[depth - 1]))]
+    *around, key = path[: named[0]] if named else path
+    tree.change(tables, tuple(around), lambda node: node.pop(key))
+    if not tables[path[0]] and "." in path[0]:
+        del tables[path[0]]
+
+
+def candidates(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dict[str, list[str]]:
+    """The rules that each changing value has kept to in every state, the likeliest first."""
+    found = {}
+    for name, (_, last) in seen[-1].items():
+        held = [(values[name][1], then) for values, then in zip(seen, owned, strict=True) if name in values]
+        # Seeded five at a time, a context's own head is seen with one value only.
+        own = len(seen) == 2 and any(map(tree.is_name, name.split(".")))
+        if not own and all(stored == last for stored, _ in held):
+            continue
+        fitting = [
+            rule
+            for rule in _rules(owned[-1][A], last)
+            if all(
+                due(rule, then, stored) == stored for stored, then in held if then[parsed(rule)["context"]]
+            )
+        ]
+        if fitting and last is not None:
+            found[name] = fitting[::-1] if _COUNTS.search(name) else fitting
+    return found
+
+
+def _rules(samples: list[Item], stored: Any) -> Iterator[str]:
+    fields = [n for n in samples[-1].fields if len({str(s.fields.get(n)) for s in samples}) == len(samples)]
+    if isinstance(tree.inside(stored), list):
+        kinds = [f"every {name}" for name in fields]
+    else:
+        steps = ("", " + 1") if str(stored).isdigit() else ("",)
+        kinds = [kind + step for kind in (*(f"last {name}" for name in fields), "count") for step in steps]
+    return (kind + scope for kind in kinds for scope in (f" of {A}", f" of {B}", ""))
