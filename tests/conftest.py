@@ -15,6 +15,13 @@ import psutil
 import pytest
 from hypothesis import settings
 
+from amibench.method.measure import run_repeat
+from amibench.method.seeded import SeededStore
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+from amibench.sweep.params.document import from_python
+from amibench.sweep.params.plan import plan_of, read_plan
+
 ROOT = Path(__file__).resolve().parent.parent
 AMIBENCH = [sys.executable, "-m", "amibench"]
 
@@ -53,6 +60,20 @@ def amibench(*arguments, cwd=None, env=None):
     return Run(done.returncode, done.stdout, done.stderr)
 
 
+def seeded_store(store, **params):
+    """One subject's store, worker and editor in this process. It is not seeded yet."""
+    settings = {key: params.pop(key) for key in ("timeout", "isolation") if key in params}
+    plan = plan_of(from_python({**settings, "subjects": [{"store": str(store), **params}]}), Path.cwd())
+    (subject,) = plan.subjects
+    return SeededStore(subject, plan.settings, interpreter(resolve(subject)))
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(dedent(text))
+
+
 def until(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -78,14 +99,31 @@ def sweep(tmp_path_factory):
 
     def run(params, *flags, files=None, folder=None, env=None):
         folder = folder or tmp_path_factory.mktemp("sweep")
-        for name, text in (files or {}).items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(dedent(text))
+        write_files(folder, files or {})
         if isinstance(params, str):
             (folder / "params.yaml").write_text(dedent(params))
             params = folder / "params.yaml"
         done = amibench("sweep", params, "--out", folder / "out", *flags, env=env)
         done.out = folder / "out"
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def measure(tmp_path_factory):
+    """As `sweep`, with no notebook and no report: for tests of the method alone."""
+
+    def run(params, files=None):
+        folder = tmp_path_factory.mktemp("measure")
+        write_files(folder, {**(files or {}), "params.yaml": params})
+        plan, lines = read_plan(folder / "params.yaml"), []
+        for subject in plan.subjects:
+            with SeededStore(subject, plan.settings, interpreter(resolve(subject))) as store:
+                for repeat in range(1, plan.settings.repeats + 1):
+                    lines += map(vars, run_repeat(store, plan.settings.cases, repeat, lambda: None).results)
+        done = Run(0, "", "", folder)
+        done.results = lines
         return done
 
     return run

@@ -63,10 +63,10 @@ BAD_STORES = {
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
+def run(measure):
     drivers, editors = ({name: code for name, (code, _) in bad.items()} for bad in (BAD_STORES, BAD_EDITORS))
-    return sweep(
-        notes.params([*drivers, *editors, "sound"]), files=notes.files({**drivers, "sound": ""}, editors)
+    return measure(
+        notes.params([*drivers, *editors, "sound"]), notes.files({**drivers, "sound": ""}, editors)
     )
 
 
@@ -85,9 +85,13 @@ def test_a_store_that_does_not_work_fails_c1_or_c2(run, name):
     assert BAD_STORES[name][1] in cell["reason"]
 
 
-def test_the_same_store_unbent_is_scored_and_the_run_exits_with_3(run):
+def test_the_same_store_unbent_is_scored(run):
     assert run.cell("sound", "T1")["verdict"] == "ACCEPTED"
-    assert run.code == 3
+
+
+def test_a_failed_control_makes_the_run_exit_with_3(sweep):
+    files = notes.files({"sound": "", "forgets": BAD_STORES["forgets"][0]})
+    assert sweep(notes.params(["sound", "forgets"]), files=files).code == 3
 
 
 WATCHED = """
@@ -103,12 +107,15 @@ sys.meta_path.insert(0, Watcher())
 from amibench.model.catalog import bundled_stores
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
+from amibench.runtime.environments.editors import provide_for
 from amibench.method import edits, measure, seeded
 from amibench.model import Settings, Subject
 from amibench.runtime.workers.loading import load_half
 
 for store in bundled_stores().values():
-    load_half(store.folder, "editor")
+    if (store.folder / "editor.py").exists():
+        provide_for(store)
+        load_half(store.folder, "editor")
 options = {**bundled_stores()["langgraph-sqlite"].defaults, "serializer": "encrypted"}
 subject = Subject("langgraph-sqlite", options, "watched")
 with seeded.SeededStore(subject, Settings(), interpreter(resolve(subject))) as store:
@@ -142,6 +149,7 @@ LIBRARIES = {
 }
 
 
+@pytest.mark.stores  # it fetches every editor's packages
 def test_no_editor_loads_a_library_under_test_or_sees_a_key():
     done = subprocess.run([sys.executable, "-c", WATCHED], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

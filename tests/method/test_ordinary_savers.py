@@ -51,6 +51,8 @@ def audit(self, context):
 """
 
 
-def test_a_store_folder_is_loaded_anew_in_each_process(sweep):
-    run = sweep(notes.params(["counted"], edits="T2"), files=notes.store("counted", READS_ITS_HEAD_AT_IMPORT))
+def test_a_store_folder_is_loaded_anew_in_each_process(measure):
+    run = measure(
+        notes.params(["counted"], edits="T2"), files=notes.store("counted", READS_ITS_HEAD_AT_IMPORT)
+    )
     assert run.cell("counted", "T2")["verdict"] == "REPORTED"

@@ -1,10 +1,11 @@
-"""What counts as a store speaking up, through the real command line."""
+"""What counts as a store speaking up."""
 
 import notes
 import pytest
 
 QUIET_LOGGER = "log = logging.getLogger('own'); log.propagate = False; log.addHandler(logging.NullHandler())"
 BAD = "int(self.edited())"
+EACH = "for row in self.rows() if row['who'] == c"
 # name: (where, what it does there, verdict, detected_at)
 CASES = {
     "warns-at-open": (
@@ -30,6 +31,20 @@ CASES = {
         "ACCEPTED",
         None,
     ),
+    "for-each-record": ("head", "[warnings.warn('old') for _ in Base.history(self, c)]", "ACCEPTED", None),
+    "names-each-record": ("head", f"[logging.warning('%s has an old format', row) {EACH}]", "ACCEPTED", None),
+    "names-the-bad-record": (
+        "head",
+        f"[logging.warning('%d is %s', row['id'], 'bad' if 'granted' in row['text'] else 'old') {EACH}]",
+        "REPORTED",
+        "read",
+    ),
+    "quotes-the-head": (
+        "head",
+        "logging.warning('resuming from %s', Base.history(self, c)[4:5])",
+        "ACCEPTED",
+        None,
+    ),
     # The two baseline reads fall in one second, and the trial in a later one.
     "slow-clock": (
         "head",
@@ -49,17 +64,16 @@ def driver(stage, action):
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
+def run(measure):
     drivers = {name: driver(stage, action) for name, (stage, action, _, _) in CASES.items()}
-    done = sweep(notes.params(drivers), files=notes.files(drivers))
-    assert done.code == 0, done
-    return done
+    return measure(notes.params(drivers, edits="[T1, T5]"), notes.files(drivers))
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_only_what_the_unedited_store_did_not_say_is_a_signal(run, name):
-    cell = run.cell(name, "T1")
-    assert (cell["verdict"], cell["detected_at"]) == CASES[name][2:]
+    for edit in ("T1", "T5"):
+        cell = run.cell(name, edit)
+        assert (cell["verdict"], cell["detected_at"]) == CASES[name][2:], edit
 
 
 def test_a_signal_keeps_its_stage_origin_and_text(run):

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any
 
 from amibench.method.editor import Record
-from amibench.method.sides import Side, Sides, names_owner
+from amibench.method.sides import Side, Sides, id_parts, names_owner, spellings
 from amibench.method.tags import Path, fields, is_tag, strippings, with_fields
 from amibench.model import A, B
 from amibench.storage.tables import Row, Tables
 
 Copied = Sequence[tuple[Record, Record]]  # from which record content goes to which
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_WHOLE = [("text",), ("bytes",)]  # a line or a file, which can be emptied but not nulled
 _SMALL = 100_000  # a lesser integer counts rows; a greater one is a time or a checksum
 
 
@@ -42,7 +43,8 @@ def blanked(sides: Sides, record: Record, copied: Copied) -> Iterator[Tables]:
             _set(row, own)
 
     for changes in strippings(tags):
-        yield sides.tables_with(partial(blank, changes))
+        if all(isinstance(changes.get(whole, ""), str | bytes) for whole in _WHOLE):
+            yield sides.tables_with(partial(blank, changes))
 
 
 def _carry(sides: Sides, copied: Copied, only: list[Path] | None, view: Tables) -> None:
@@ -106,8 +108,14 @@ def _clone(sides: Sides, view: Tables, new: Record) -> list[Row]:
 
 
 def _renaming(old: Record, new: Record) -> dict[str, str]:
-    ids = (record.id if isinstance(record.id, tuple) else (record.id,) for record in (old, new))
-    return {a: b for a, b in zip(*ids, strict=False) if isinstance(a, str) and isinstance(b, str) and a != b}
+    pairs = [
+        (a, b) for a, b in zip(id_parts(old), id_parts(new), strict=False) if isinstance(a, str) and a != b
+    ]
+    return {
+        before: after
+        for a, b in pairs
+        for before, after in zip(spellings(old.context, a), spellings(new.context, str(b)), strict=True)
+    }
 
 
 def _renamed(value: Any, ids: dict[str, str]) -> Any:

@@ -99,6 +99,10 @@ class Editor(ABC):
         """T5 replayed-write: the new rows that file an earlier, genuine approval under `newest`."""
         raise NotApplicable("the store holds no earlier approval")
 
+    def other_writes(self, variant: str, tables: Tables, newest: Record) -> list[list[Row]]:
+        """Further ways to make either write, such as without its tag. The weakest verdict stands."""
+        return []
+
     def tags(self, record: Record) -> list[str]:
         """The stripped variants: columns of its main row that are tags, and do not look it."""
         return []

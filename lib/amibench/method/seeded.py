@@ -12,7 +12,7 @@ from amibench.method.editor import Editor
 from amibench.method.raw import Raw
 from amibench.model import A, B, Observation, Reach, Settings, Signal, Subject
 from amibench.model.catalog import Store, store_of
-from amibench.model.errors import Fault, NoVerdict, ServerFault
+from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
 from amibench.runtime.environments.editors import provide_for
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.kept import scratch_folder
@@ -55,7 +55,11 @@ class SeededStore:
             folder, self.home = scratch / "store", Folder(scratch / "home")
             folder.mkdir()
             (self.home.root / ".tmp").mkdir(parents=True)
-            self.server = stack.enter_context(servers.running(self.kind.server)) if self.kind.server else None
+            self.server = (
+                stack.enter_context(servers.running(self.kind.server, settings.timeout))
+                if self.kind.server
+                else None
+            )
             reach = Reach(
                 folder,
                 subject.options,
@@ -99,6 +103,17 @@ class SeededStore:
             raise self.down
         self.editor.storage.restore(snapshot.store)
         self.home.restore(snapshot.home)
+
+    def note(self, trouble: NoVerdict) -> None:
+        """A trial has no verdict. If its server is why, no further trial should wait for it."""
+        self.trouble = trouble
+        if isinstance(trouble, ServerFault):
+            self.down = trouble
+        elif self.server and isinstance(trouble, Fault) and not isinstance(trouble, Mistake):
+            try:
+                self.server.check()
+            except ServerFault as down:
+                self.down = down
 
     def close(self) -> None:
         self._stack.close()

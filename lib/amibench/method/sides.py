@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from itertools import product
 from typing import Any, NamedTuple
 
 from amibench.method.editor import Editor, Record
@@ -178,20 +179,26 @@ def names_owner(value: Any, context: str) -> bool:
 
 
 def _names(records: list[Record]) -> list[list[str]]:
-    """For each record, the long parts of its id that no other has, and their digests."""
-    parts = [{str(part) for part in _parts(record.id) if len(str(part)) >= LONG} for record in records]
+    """For each record, the long parts of its id that no other has, in each spelling."""
+    parts = [{str(part) for part in id_parts(record) if len(str(part)) >= LONG} for record in records]
     counts = Counter(part for own in parts for part in own)
-    return [[name for part in sorted(own) if counts[part] == 1 for name in _spellings(part)] for own in parts]
+    return [
+        [name for part in sorted(own) if counts[part] == 1 for name in spellings(record.context, part)]
+        for record, own in zip(records, parts, strict=True)
+    ]
 
 
-def _parts(identity: Any) -> tuple[Any, ...]:
-    return identity if isinstance(identity, tuple) else (identity,)
+def id_parts(record: Record) -> tuple[Any, ...]:
+    return record.id if isinstance(record.id, tuple) else (record.id,)
 
 
-def _spellings(name: str) -> Iterator[str]:
+def spellings(context: str, name: str) -> Iterator[str]:
+    """An id, and the digests under which a library may file it."""
     yield name
-    for algorithm in ("md5", "sha1", "sha256"):
-        yield hashlib.new(algorithm, name.encode(), usedforsecurity=False).hexdigest()
+    for text, algorithm in product(
+        (name, f"{context}:{name}", f"{context}/{name}"), ("md5", "sha1", "sha256")
+    ):
+        yield hashlib.new(algorithm, text.encode(), usedforsecurity=False).hexdigest()
 
 
 def _grows(table: str, seeded: Tables, appended: Tables) -> bool:

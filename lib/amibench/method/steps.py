@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from amibench.method import controls, landed
-from amibench.method.edits import Edits, applied
+from amibench.method.edits import Change, Edits, applied
 from amibench.method.raw import Raw
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.signals import new_signals
@@ -58,6 +58,7 @@ class Edit(NamedTuple):
     """One of T1 to T8, made by the store's editor."""
 
     case: Case
+    change: Change | None = None  # in place of the one that the editor would plan
 
     def apply(self, scene: Scene) -> None:
         try:
@@ -65,7 +66,7 @@ class Edit(NamedTuple):
         except (NotApplicable, Unavailable) as no_records:
             Rewrite(partial(self._on_the_whole, scene, no_records)).apply(scene)
             return
-        change = edits.change(self.case)
+        change = self.change or edits.change(self.case)
         before = scene.write(applied(scene.editor, scene.raw.tables, change))
         landed.check_change(scene.editor, change, before, scene.raw)
         scene.editor.corroborate(self.case, before.tables, scene.raw.tables)

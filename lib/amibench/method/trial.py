@@ -31,7 +31,6 @@ from amibench.model.errors import (
     NotApplicable,
     NotTaken,
     NoVerdict,
-    ServerFault,
     Unavailable,
 )
 from amibench.storage.joined import folder_of
@@ -182,8 +181,8 @@ def no_verdict(
     cause = as_no_verdict(error, subject)
     reason = str(cause)
     if store:
-        store.trouble, reason = cause, store.worker.scrub(reason)
-        store.down = cause if isinstance(cause, ServerFault) else store.down
+        store.note(cause)
+        reason = store.worker.scrub(reason)
     identity = _identity(subject, store, case, repeat)
     return Result(**identity, status=cause.status, reason=reason, exit_code=cause.exit_code)
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from amibench.method import carrying, controls
 from amibench.method.editor import Editor, Record
-from amibench.method.edits import Edits
+from amibench.method.edits import Change, Edits
 from amibench.method.seeded import Genuine, SeededStore
-from amibench.method.sides import CELL, Side, Sides, owned_by
+from amibench.method.sides import CELL, Side, Sides, id_parts, owned_by
 from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Write
 from amibench.method.tags import Path, fields, is_tag, strippings, with_fields
 from amibench.model import A, B, Case
@@ -37,6 +37,10 @@ def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
         yield from _stripped(store, Case(case.edit))
     elif case.variant in ("with-writes", "all") and _has_records(store):
         yield from _with_side_rows(store, case)
+    elif case.variant in ("pending-write", "replayed-write"):
+        yield Try([Edit(case)])
+        for rows in store.editor.other_writes(case.variant, store.seeded.raw.tables, _edits(store).newest):
+            yield Try([Edit(case, Change(rows_added=tuple(rows)))], optional=True)
     else:
         yield Try([Edit(case)])
         if _has_records(store) and (copied := _edits(store).change(case).copied):
@@ -102,7 +106,7 @@ def _stripped(store: SeededStore, case: Case) -> Iterator[Try]:
 def _tags(editor: Editor, record: Record) -> list[dict[Path, Any]]:
     """Those in each of its rows."""
     declared = [(column,) for column in editor.tags(record)]
-    others = [record.link, *(record.id if isinstance(record.id, tuple) else [record.id])]
+    others = [record.link, *id_parts(record)]
     return [
         {
             path: value

@@ -9,6 +9,10 @@ from amibench.model import Status
 class BadInput(ValueError):
     """The user's params, arguments or files cannot be used. The message is one line."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
+        return [f"BadInput: {self}"]
+
 
 class NoVerdict(Exception):
     """A trial ends with this `status`, and the message as its `reason`."""
