@@ -1,6 +1,8 @@
 """Trials from a cell: warm subjects, and edits of one's own."""
 
 import os
+import subprocess
+import sys
 import time
 from textwrap import dedent
 
@@ -179,3 +181,23 @@ def test_an_own_edit_that_fails_says_why_and_has_no_verdict(edit, status, reason
 def test_bad_arguments_are_named(arguments, keywords, complaint):
     with pytest.raises(amibench.BadInput, match=complaint):
         amibench.trial(STORE, *arguments, **keywords)
+
+
+def test_tab_offers_the_public_names_and_each_exists():
+    assert set(dir(amibench)) == {*amibench.__all__, "__version__"}
+    assert all(callable(getattr(amibench, name)) for name in amibench.__all__)
+
+
+def test_a_misspelt_option_shows_one_line_in_a_notebook():
+    code = "import amibench; amibench.trial('langgraph-sqlite', 'T1', serialiser='plain')"
+    shell = [
+        sys.executable,
+        "-m",
+        "IPython",
+        "--colors=nocolor",
+        "--HistoryManager.enabled=False",
+        "-c",
+        code,
+    ]
+    (line,) = subprocess.run(shell, capture_output=True, text=True).stdout.strip().splitlines()
+    assert "did you mean 'serializer'" in line

@@ -9,9 +9,10 @@ import pytest
 from conftest import ROOT
 
 import amibench
+from amibench.model import Settings
 
 PLAIN, ENCRYPTED = "langgraph-sqlite plain", "langgraph-sqlite encrypted"
-EDITS = [f"T{number}" for number in range(1, 10)]
+EDITS = [f"T{number}" for number in range(1, 11)]
 PROMISED = {
     *("format", "subject", "store", "options", "packages", "python", "edit", "variant", "repeat", "status"),
     *("verdict", "detected_at", "effect", "refusal", "reason", "signals", "served", "baseline"),
@@ -108,10 +109,13 @@ def test_a_damaged_results_file_is_refused_with_its_line(run, cli, tmp_path):
     assert f"results.jsonl:{len(run.results)}:" in done.stderr
 
 
+@pytest.mark.stores
 def test_a_cold_interpreter_gives_the_same_results_as_a_fork(run, sweep):
     cold = sweep("isolation: spawn\nsubjects: {store: langgraph-sqlite, serializer: encrypted}")
     assert cold.code == 0, cold
-    assert len(cold.results) == 23
+    assert len(cold.results) == len(Settings().cases)
+    assert "There is a newer draft" in cold.stderr
+    assert "newer draft" not in run.stderr
     for line in cold.results:
         forked = run.cell(ENCRYPTED, line["edit"], line["variant"])
         assert (line["isolation"]["process"], forked["isolation"]["process"]) == ("spawn", "fork")

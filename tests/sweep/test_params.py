@@ -1,16 +1,20 @@
 """Params as people type and save them."""
 
 import json
+import re
 import subprocess
 import sys
 import unicodedata
+from dataclasses import replace
 
 import notes
 import pytest
 import yaml
 from conftest import ROOT
 
+from amibench import BadInput
 from amibench.sweep.params.plan import read_plan
+from amibench.sweep.repeat import write_repeat_params
 
 CLEAN = (ROOT / "params/default.yaml").read_text()
 SAME = {
@@ -27,7 +31,7 @@ SAME = {
     "quoted-number": CLEAN.replace("3", "'3'").encode(),
     "no-brackets": CLEAN.replace("[", "").replace("]", "").encode(),
     "one-for-a-list": CLEAN.replace("- ", "  ").encode(),
-    "merge-key": b"repeats: 3\nsubjects:\n- &a {store: langgraph-sqlite}\n- {<<: *a, serializer: encrypted}",
+    "merge-key": b"draft: bpm-00\nrepeats: 3\nsubjects:\n- &a {store: langgraph-sqlite}\n- {<<: *a, serializer: encrypted}",
     "json": json.dumps(yaml.safe_load(CLEAN), indent=2).encode(),
 }
 ONE = "subjects:\n  - store: langgraph-sqlite\n"
@@ -50,6 +54,15 @@ REFUSED = {
         ONE + "  - store: langgraph-sqlite",
         ":3: the subject 'langgraph-sqlite plain' is repeated",
     ),
+    "draft": (ONE + "draft: bpm-01", ":3: unknown draft 'bpm-01'; did you mean 'bpm-00'?"),
+    "env-form": (ONE + "    env: A=1", ":3: env takes `NAME: value` pairs"),
+    "env-name": (ONE + "    env: {A B: 1}", "not the name of an environment variable"),
+    "env-home": (ONE + "    env: {HOME: /srv}", "private folder"),
+    "env-repeated": (ONE + "    env: {A: 1, A: 2}", "'A' is repeated in env"),
+    "tamper-same": (ONE + "    tamper: {a: a}", "must change 'a'"),
+    "tamper-none": (ONE + "    tamper: {}", "names no text"),
+    "head": (ONE + "    head: above", ":3: unknown head"),
+    "gap": (ONE + "    gaps: [T2 pending-write]", ":3: unknown variant of T2"),
     "empty": ("", "no `subjects:`"),
     "tab": ("subjects:\n\t- store: langgraph-sqlite", ":2: not valid YAML"),
     "fence": (f"```yaml\n{ONE}```", "remove the Markdown fence"),
@@ -87,13 +100,108 @@ def test_an_ordinary_way_of_saving_plans_the_same_run(tmp_path, form):
 
 
 @pytest.mark.parametrize("mistake", REFUSED)
+def test_a_mistake_is_refused_with_its_cause(tmp_path, mistake):
+    text, complaint = REFUSED[mistake]
+    with pytest.raises(BadInput, match=re.escape(complaint)):
+        plan(tmp_path, text)
+
+
+@pytest.mark.parametrize("mistake", ["option", "tab", "endless-nesting"])
 def test_a_mistake_gets_one_line_before_any_work(sweep, mistake):
     text, complaint = REFUSED[mistake]
     run = sweep(text)
-    assert run.code == 2
+    assert (run.code, len(run.stderr.splitlines())) == (2, 1)
     assert complaint in run.stderr
-    assert len(run.stderr.splitlines()) == 1
     assert not run.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "numbers"),
+    [
+        ("", range(1, 10)),
+        ("edits: all", range(1, 10)),
+        ("draft: bpm-00", range(1, 11)),
+        ("edits: T10, T2", [2, 10]),
+    ],
+)
+def test_the_draft_says_which_edits_are_planned_unless_they_are_named(tmp_path, keys, numbers):
+    assert plan(tmp_path, ONE + keys).settings.edits == tuple(f"T{number}" for number in numbers)
+
+
+FURTHER = """
+    env: {Strict_Mode: [true, 010], EMPTY: }
+    tamper: {5000: 9000.10}
+    head: Outside
+    gaps: t2, T5 Pending_Write, T1 standard
+"""
+
+
+def test_the_further_keys_of_a_subject_stay_as_typed(tmp_path):
+    first, second = plan(tmp_path, ONE + FURTHER).subjects
+    assert (first.env, second.env["Strict_Mode"]) == ({"Strict_Mode": "true", "EMPTY": ""}, "010")
+    assert (first.tamper, first.head) == ({"5000": "9000.10"}, "outside")
+    assert first.gaps == ("T2", "T5 pending-write", "T1 standard")
+    assert first.label == "langgraph-sqlite plain Strict_Mode=true EMPTY="
+
+
+def test_repeat_params_plan_the_same_run(tmp_path):
+    settings, subjects = plan(tmp_path, ONE + FURTHER + "draft: bpm-00")
+    write_repeat_params(tmp_path, settings, subjects, [{"files": {}}] * 2)
+    again = read_plan(tmp_path / "repeat.yaml")
+    assert again == (settings, [replace(subject, name=subject.label) for subject in subjects])
+
+
+def folder_store(tmp_path, name, toml=""):
+    (tmp_path / name).mkdir(parents=True)
+    (tmp_path / name / "driver.py").touch()
+    (tmp_path / name / "store.toml").write_text(toml)
+
+
+def test_a_stores_option_wins_over_a_key_of_the_same_name(tmp_path):
+    folder_store(tmp_path, "mine", '[options.head]\nchoices = ["file", "memory"]')
+    (subject,) = plan(tmp_path, "subjects: {store: ./mine, head: file}").subjects
+    assert (subject.options, subject.head) == ({"head": "file"}, None)
+
+
+def test_a_folder_store_is_labelled_by_its_name_unless_two_share_it(tmp_path):
+    for name in ("mine", "old/log", "new/log"):
+        folder_store(tmp_path, name)
+    subjects = plan(tmp_path / "mine", "subjects: [./, ../old/log, ../new/log]").subjects
+    assert [subject.label for subject in subjects] == ["mine", "../old/log", "../new/log"]
+
+
+@pytest.mark.parametrize(
+    ("toml", "complaint"),
+    [
+        ('title = "x"\npackages = "jsonlines"', ":2: packages takes a list of texts"),
+        ('packages = ["json lines"]', ":1: 'json lines' is not a requirement"),
+        ("\npackage = []", ":2: unknown key 'package'; did you mean 'packages'?"),
+        ('[options.a]\nchoices = ["x"]\n[options.b]\nchoices = [1, 2]', ":4: choices takes a list of texts"),
+        (
+            '[options]\n\na = {choices = ["on"], default = "On"}',
+            ":3: unknown default 'On'; did you mean 'on'?",
+        ),
+        ('[options.a]\ntype = "int"', ":2: unknown type 'int'; did you mean 'integer'?"),
+        ('[options.a]\ntype = "integer"\ndefault = "5"', ":3: default takes a whole number"),
+        ("[options.a]\nrequires = {b = true}", ":2: unknown option 'b'"),
+        ('\n[options]\nchoices = ["x"]', ":2: options takes a table for each name"),
+        ("\n[env]\nDEBUG = 1", ":2: env takes a table of texts"),
+        ('head = "outsid"', ":1: unknown head 'outsid'; did you mean 'outside'?"),
+        ("\ntitle = my store", ":2: not valid TOML"),
+    ],
+)
+def test_a_mistake_in_store_toml_is_refused_with_its_line(tmp_path, toml, complaint):
+    folder_store(tmp_path, "mine", toml)
+    with pytest.raises(BadInput, match=re.escape(f"./mine/store.toml{complaint}")):
+        plan(tmp_path, "subjects: ./mine")
+
+
+def test_an_option_can_need_another_to_be_set(tmp_path):
+    toml = '[options.a]\nchoices = ["x"]\nrequires = {b = true}\n[options.b]\nchoices = ["y"]'
+    folder_store(tmp_path, "mine", toml)
+    assert plan(tmp_path, "subjects: {store: ./mine, a: x, b: y}").subjects[0].label == "mine a=x b=y"
+    with pytest.raises(BadInput, match="`a` needs `b` too"):
+        plan(tmp_path, "subjects: {store: ./mine, a: x}")
 
 
 @pytest.mark.parametrize(
@@ -129,7 +237,9 @@ def test_help_and_refusals_import_nothing_heavy(arguments):
     assert not imported & {"pandas", "matplotlib", "papermill", "rich"}
 
 
-def test_every_bundled_params_file_is_valid():
+def test_every_bundled_params_file_is_valid_and_follows_the_newest_draft():
     files = list((ROOT / "params").glob("*.yaml"))
     assert len(files) >= 5
-    assert all(read_plan(file).subjects for file in files)
+    assert {file.name: read_plan(file).settings.draft for file in files} == {
+        file.name: "bpm-00" for file in files
+    }

@@ -1,6 +1,7 @@
 """The command line. Heavy imports wait until the input is known to be good."""
 
 import errno
+import gc
 import io
 import signal
 import sys
@@ -36,7 +37,12 @@ JOBS = click.option(
 
 
 def _command(name: str) -> ModuleType:
-    return import_module(f"amibench.front.commands.{name}")
+    gc.disable()  # importing makes no garbage, and looking for it takes a tenth of the time
+    try:
+        return import_module(f"amibench.front.commands.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _Stopped(BaseException):

@@ -78,9 +78,18 @@ class Store:
 
 @cache
 def bundled_stores() -> dict[str, Store]:
+    return {name: _bundled(name) for name in _bundled_folders()}
+
+
+@cache
+def _bundled_folders() -> dict[str, Path]:
     folders = sorted(file.parent for file in (PACKAGE / "stores").glob("*/store.toml"))
-    stores = (_read(folder.name.replace("_", "-"), folder) for folder in folders)
-    return {store.name: store for store in stores}
+    return {folder.name.replace("_", "-"): folder for folder in folders}
+
+
+@cache
+def _bundled(name: str) -> Store:
+    return _read(name, _bundled_folders()[name])
 
 
 def is_path(typed: str) -> bool:
@@ -97,7 +106,7 @@ def is_range(version: str) -> bool:
 
 def store_of(subject: Subject) -> Store:
     if not is_path(subject.store):
-        return bundled_stores()[choose("store", subject.store, bundled_stores())]
+        return _bundled(choose("store", subject.store, _bundled_folders()))
     folder = subject.path(subject.store)
     if not (folder / "driver.py").is_file():
         raise BadInput(f"the store folder {subject.store!r} has no driver.py")

@@ -27,9 +27,9 @@ PROGRESS = ".progress"  # a byte for each finished trial, for another process to
 class Measurement:
     """Measures in this process. Whatever goes wrong, each planned trial gets its line."""
 
-    def __init__(self, subject: Subject, folder: RunFolder) -> None:
+    def __init__(self, subject: Subject, folder: RunFolder, *, reusable: bool = True) -> None:
         self.subject, self.folder, self.settings = subject, folder, folder.settings
-        self.work = folder.workspace(subject)
+        self.work, self.reusable = folder.workspace(subject), reusable
         self.record: dict[str, Any] = {}  # subject.json, once it is saved
         self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
 
@@ -39,7 +39,8 @@ class Measurement:
             try:
                 lock = resolve(self.subject)
                 lock.save(self.work)
-                self.facts["fingerprint"] = fingerprint(self.subject, self.settings, lock)
+                if self.reusable:
+                    self.facts["fingerprint"] = fingerprint(self.subject, self.settings, lock)
                 if self.reuse():
                     return
                 self._write(self.results(lock))
@@ -89,7 +90,7 @@ class Measurement:
 def measured_here(settings: Settings, subjects: list[Subject], out: Path | None) -> Iterator[RunFolder]:
     """A whole run with no notebook. Without `out`, its folder lasts only as long as the block."""
     with nullcontext(out) if out else scratch_folder() as root, RunFolder.claimed(root, settings) as folder:
-        measurements = [Measurement(subject, folder) for subject in subjects]
+        measurements = [Measurement(subject, folder, reusable=bool(out)) for subject in subjects]
         try:
             for measurement in measurements:
                 measurement.run()
