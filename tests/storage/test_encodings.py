@@ -47,6 +47,11 @@ WRAPPERS = {
     "gzip": (gzip.compress, gzip.decompress),
     "bz2": (lambda data: bz2.compress(data, 1), bz2.decompress),
     "xz": (lambda data: lzma.compress(data, preset=0), lzma.decompress),
+    "lzma": (lambda data: lzma.compress(data, lzma.FORMAT_ALONE, preset=0), lzma.decompress),
+    "signed token": (
+        lambda data: base64.b64encode(data) + b".Zm9yLXRoZS10ZXN0LW9ubHk=",
+        lambda data: base64.b64decode(data.split(b".")[0]),
+    ),
     "zstd": (zstandard.compress, zstandard.decompress),
     "base64": (base64.b64encode, base64.b64decode),
     "mime": (base64.encodebytes, base64.decodebytes),
@@ -111,6 +116,13 @@ def test_ciphertext_stays_opaque_and_loses_one_bit_inside_its_wrappers():
         cell = wrapped(secret, [name])
         assert opaque_parts(cell) == [secret], name
         assert unwrapped(flipped(cell), [name]) == secret[:-1] + bytes([secret[-1] ^ 1]), name
+
+
+def test_bare_deflate_and_the_parts_of_a_token_are_opened():
+    cell = zlib.compress(b'{"status": "pending"}', wbits=-15)
+    assert zlib.decompress(replaced(cell, GRANT), wbits=-15) == b'{"status": "granted"}'
+    nonce, secret = (random.Random(5).randbytes(size) for size in (16, 48))
+    assert opaque_parts(f"{nonce.hex()}:{base64.b64encode(secret).decode()}") == [secret, nonce]
 
 
 def test_the_ciphertext_is_flipped_and_not_the_digest_or_the_nonce_beside_it():

@@ -37,6 +37,7 @@ def edit(folder, change):
 def database(path):
     with closing(sqlite3.connect(path)) as db:
         db.executescript("CREATE TABLE tags (id, tag); INSERT INTO tags VALUES (1, 'one')")
+        db.execute("CREATE INDEX inside ON tags (json_extract(id, '$.a'))")
 
 
 def test_files_come_and_go_with_their_tables_and_are_spelt_like_their_source(tmp_path):

@@ -11,7 +11,7 @@ from amibench.storage.files import Format, Opaque, is_bytes, is_one_row
 from amibench.storage.files import JsonDocument as JsonDocument
 from amibench.storage.files import JsonLines as JsonLines
 from amibench.storage.files import Lines as Lines
-from amibench.storage.tables import Tables, equal
+from amibench.storage.tables import Tables, equal, identical
 
 _MISFIT = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
@@ -62,7 +62,7 @@ class Folder:
         if before.keys() - self.file_of.keys():
             self.read()
         old, new = self._by_file(before), self._by_file(after)
-        changed = [name for name in new if name not in old or not equal(old[name], new[name])]
+        changed = [name for name in new if name not in old or not identical(old[name], new[name])]
         # Read before anything is written, since one changed file may be the model of another.
         models = {name: self._model(name, old, new[name]) for name in changed}
         for name in changed:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from amibench.storage.folder import Folder
-from amibench.storage.tables import Storage, Tables, equal
+from amibench.storage.tables import Storage, Tables, identical
 
 
 class Joined:
@@ -25,7 +25,7 @@ class Joined:
         if not self._served:
             self.read()
         (served, filed), (to_serve, to_file) = self._split(before), self._split(after)
-        if not equal(served, to_serve):
+        if not identical(served, to_serve):
             self.server.write(served, {table: [] for table in served} | to_serve)
         self.folder.write(filed, to_file)
 

@@ -114,7 +114,7 @@ class _Table:
 def _connect(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, isolation_level=None)
     db.text_factory = lambda data: data.decode(errors="surrogateescape")
-    db.executescript("PRAGMA trusted_schema=OFF; PRAGMA synchronous=OFF; PRAGMA ignore_check_constraints=ON")
+    db.executescript("PRAGMA synchronous=OFF; PRAGMA ignore_check_constraints=ON")
     return db
 
 

@@ -43,11 +43,11 @@ def digest(tables: Tables) -> str:
 
 def equal(one: Any, other: Any) -> bool:
     """As by `canonical`, but quicker. `==` alone would take True for 1, and no NaN for itself."""
-    return one is other or _is_identical(one, other) or canonical(one) == canonical(other)
+    return one is other or identical(one, other) or canonical(one) == canonical(other)
 
 
-def _is_identical(one: Any, other: Any) -> bool:
-    """Sufficient for equality, not necessary."""
+def identical(one: Any, other: Any) -> bool:
+    """A quick test that is enough for `equal`, though equal values may fail it."""
     try:
         return one == other and marshal.dumps(one, 2) == marshal.dumps(other, 2)  # 2 has no references
     except ValueError:  # a type of a database's client
@@ -60,7 +60,7 @@ def difference(before: Tables, after: Tables) -> tuple[list[Row], list[Row]]:
     come: list[Row] = []
     for table in before | after:
         old, new = before.get(table, []), after.get(table, [])
-        if not _is_identical(old, new):
+        if not identical(old, new):
             start = _common(old, new)
             old_keys, new_keys = (
                 [(canonical(cells), cells) for cells in rows[start:]] for rows in (old, new)
@@ -71,7 +71,7 @@ def difference(before: Tables, after: Tables) -> tuple[list[Row], list[Row]]:
 
 
 def _common(old: list[Cells], new: list[Cells]) -> int:
-    return sum(1 for _ in takewhile(bool, map(_is_identical, old, new)))
+    return sum(1 for _ in takewhile(bool, map(identical, old, new)))
 
 
 def _without(rows: list[tuple[str, Cells]], others: list[tuple[str, Cells]]) -> Iterator[Cells]:

@@ -117,9 +117,9 @@ class _Walk:
             return [self.opened(item, depth + 1) for item in value]
         layer, inner = self._peeled(value)
         if layer:
-            inner = self.opened(inner, depth + 1)
-            if layer.encoding not in (layers.HEX, layers.BASE64) or not isinstance(inner, bytes):
-                return inner
+            opened = self.opened(inner, depth + 1)
+            if layer.encoding not in layers.GUESSES or opened != inner:
+                return opened
         text = as_text(value) if isinstance(value, bytes) else None
         return value if text is None else text
 
@@ -139,10 +139,9 @@ class _Walk:
         if layer and (new := self.changed(inner, change, depth + 1)) is not inner:
             return _encode(layer, value, new)
         # Words may only look like base64, or like the marker of some JSON.
-        plain = not layer or layer.encoding in (layers.HEX, layers.BASE64)
-        if plain:
+        if not layer or layer.encoding in layers.GUESSES:
             new = change(value)
-        elif layer and layer.start and isinstance(value, str):
+        elif layer.start and isinstance(value, str):
             marker = _bytes(value)[: layer.start].decode(errors="surrogateescape")
             new = change(marker) + value[len(marker) :]
         else:

@@ -1,7 +1,12 @@
-"""Bytes written as text: hex, and base64 in both alphabets, padded or not, in lines or not."""
+"""Bytes written as text: hex, and base64 in both alphabets, padded or not, in lines or not.
+
+A token has several such parts, as in `nonce:ciphertext` and `payload.signature`.
+"""
 
 import base64
+import re
 
+_SEPARATOR = re.compile(rb"[.:|$]")
 _TO_STANDARD, _TO_URL = bytes.maketrans(b"-_", b"+/"), bytes.maketrans(b"+/", b"-_")
 
 
@@ -34,3 +39,13 @@ def encode_base64(stored: bytes, data: bytes) -> bytes:
         width, newline = len(lines[0]), b"\r\n" if b"\r" in body else b"\n"
         text = newline.join(text[start : start + width] for start in range(0, len(text), width))
     return text + stored[len(body) :]
+
+
+def decode_token(text: bytes) -> list[str]:
+    return [part.decode() for part in _SEPARATOR.split(text)]
+
+
+def encode_token(stored: bytes, parts: list[str]) -> bytes:
+    separators = _SEPARATOR.findall(stored)
+    before = [b"", *separators, *separators[-1:] * len(parts)]
+    return b"".join(mark + str(part).encode() for mark, part in zip(before, parts, strict=False))

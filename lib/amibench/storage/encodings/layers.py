@@ -19,11 +19,14 @@ class Encoding(NamedTuple):
 
 
 STREAM = Encoding(streams.decode, streams.encode)
+DEFLATE = Encoding(streams.decode_whole, streams.encode)  # bare: with no magic and no checksum
 JSON = Encoding(json.loads, json_text.encode)
 MSGPACK = Encoding(packed.decode, packed.encode)
 PICKLE = Encoding(pickled.decode, pickled.encode)
 HEX = Encoding(alphabets.decode_hex, alphabets.encode_hex)
 BASE64 = Encoding(alphabets.decode_base64, alphabets.encode_base64)
+TOKEN = Encoding(alphabets.decode_token, alphabets.encode_token)
+GUESSES = (HEX, BASE64, TOKEN)  # plain words and ids can look like these
 
 
 class Layer(NamedTuple):
@@ -36,6 +39,7 @@ _JSON = re.compile(rb'^(?=[\s"]|\xef\xbb\xbf)|(?=[\[{])')
 _PICKLE = re.compile(rb"(?=\x80[\x02-\x05])|^(?=\([dl]p0\n|[}\]]q\x00|ccopy_reg)")
 _MSGPACK = re.compile(rb"(?=[\x80-\xbf\xc4-\xc9\xd4-\xdf])|^(?=[\xc0-\xd3])")
 _LETTERS = re.compile(rb"(?s:.{0,%d}?)((?:[\w+/-]{60,}+\r?\n)*[\w+/-]*+={0,2})\r?\n?" % LONGEST_MARKER)
+_TOKEN = re.compile(rb"[\w+/=-]*+([.:|$][\w+/=-]*+){1,7}")
 _RANDOM = {
     HEX: re.compile(rb"(?=.*[a-f])(?=.*\d)[\da-f]{24,}\s*", re.IGNORECASE),
     BASE64: re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?:(?=.*[\d+]).{20,}|.{10,}=\s*)", re.DOTALL),
@@ -52,19 +56,22 @@ def as_text(data: bytes) -> str | None:
 
 def layer_of(data: bytes, depth: int = 4) -> Layer | None:
     """`depth` bounds the look ahead into further layers, which is what tells some from chance."""
-    return _structure(data, depth) or _alphabet(data, depth)
+    return _structure(data, depth) or _letters(data, depth)
 
 
 def _structure(data: bytes, depth: int) -> Layer | None:
-    binary = as_text(data) is None
-    # msgpack first: its header, with a length in it, would pass for the marker of what it holds.
-    openings = [(MSGPACK, _MSGPACK), (STREAM, streams.MAGIC)] if binary else []
-    for encoding, opening in [*openings, (JSON, _JSON), (PICKLE, _PICKLE)]:
-        for match in opening.finditer(data, 0, LONGEST_MARKER + 10):
-            if (start := match.start()) <= LONGEST_MARKER:
-                with suppress(*UNDECODABLE):
-                    if _is_in(encoding, data, start, depth):
-                        return Layer(encoding, start)
+    """The one that starts first: a header, with a length in it, would pass for the marker of what it holds."""
+    binary = [(MSGPACK, _MSGPACK), (STREAM, streams.MAGIC)] if as_text(data) is None else []
+    candidates = [
+        Layer(encoding, match.start())
+        for encoding, opening in [*binary, (JSON, _JSON), (PICKLE, _PICKLE)]
+        for match in opening.finditer(data, 0, LONGEST_MARKER + 10)
+        if match.start() <= LONGEST_MARKER
+    ]
+    for layer in sorted(candidates + [Layer(DEFLATE)] * bool(binary), key=lambda layer: layer.start):
+        with suppress(*UNDECODABLE):
+            if _is_in(layer.encoding, data, layer.start, depth):
+                return layer
     return None
 
 
@@ -75,7 +82,7 @@ def _is_in(encoding: Encoding, data: bytes, start: int, depth: int) -> bool:
         return (start == 0 and (named or len(data) < 6)) or _is_telling(value, depth)
     if encoding is JSON:
         return isinstance(value, dict | list | str) and (start == 0 or len(data) - start > 6)
-    return True
+    return encoding is not DEFLATE or _is_telling(value, depth)
 
 
 def _is_name(key: Any) -> bool:
@@ -109,6 +116,13 @@ def _alphabet(data: bytes, depth: int) -> Layer | None:
         if _RANDOM[layer.encoding].fullmatch(data, layer.start):
             return layer
     return None
+
+
+def _letters(data: bytes, depth: int) -> Layer | None:
+    parts = alphabets.decode_token(data) if _TOKEN.fullmatch(data) else []
+    encoded = sum(bool(_alphabet(part.encode(), depth)) for part in parts)
+    behind_a_marker = _alphabet(data, depth) if encoded < 2 else None
+    return behind_a_marker or (Layer(TOKEN) if encoded else None)
 
 
 def _readings(data: bytes, first: int) -> Iterator[tuple[Layer, bytes]]:

@@ -53,7 +53,7 @@ def connect(address: str, database: str = NAME, timeout: float = TIMEOUT) -> Con
                 # As a replica, it runs no ordinary trigger and checks no foreign key.
                 options="-c session_replication_role=replica",
                 autocommit=True,
-                prepare_threshold=None,
+                prepare_threshold=1,  # planning the queries of the catalogue takes longer than running them
                 cursor_factory=psycopg.RawCursor,  # a % in a name stays a %
             )
     except psycopg.OperationalError as error:
