@@ -78,6 +78,7 @@ def test_the_text_of_a_trial_is_stable():
     ]
 
 
+@pytest.mark.stores
 def test_a_warm_subject_does_not_survive_a_change_to_the_factory_or_to_what_it_imports(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     factory = """
@@ -132,7 +133,7 @@ def test_an_own_edit_reaches_inside_a_cell():
     result = amibench.trial(STORE, set_n, read="b")
     assert (result.verdict, result.edit, result.variant) == ("ACCEPTED", "own", "set_n")
     assert result.served["head"]["values"] == {"n": 1000, "status": "pending", "who": "B"}
-    assert amibench.trial(STORE, set_n).effect == "none"
+    assert amibench.trial(STORE, set_n).status == "not_applicable"
     sealed = amibench.trial(STORE, set_n, serializer="encrypted")
     assert (sealed.verdict, sealed.status) == (None, "error")
     assert "checkpoints.checkpoint is a plain value or ciphertext" in sealed.reason
@@ -155,7 +156,7 @@ def test_an_own_edit_may_replace_or_drop_a_table():
         (lambda tables: tables.update(writes=None), "error", "a list of dicts"),
         (lambda tables: tables["writes"].append(tables["writes"][0]), "control_failed", "UNIQUE constraint"),
         (lambda tables: tables["writes"][0].update(new=1), "control_failed", "no column named new"),
-        (lambda tables: tables.update(new=[{"a": 1}]), "control_failed", "not what was written"),
+        (lambda tables: tables.update(new=[{"a": 1}]), "control_failed", "no table 'new'"),
     ],
 )
 def test_an_own_edit_that_fails_says_why_and_has_no_verdict(edit, status, reason):
@@ -168,7 +169,7 @@ def test_an_own_edit_that_fails_says_why_and_has_no_verdict(edit, status, reason
 @pytest.mark.parametrize(
     ("arguments", "keywords", "complaint"),
     [
-        (("T10",), {}, "unknown edit 'T10'"),
+        (("T11",), {}, "unknown edit 'T11'"),
         ((1,), {}, "unknown edit '1'"),
         (("T1", "midle"), {}, "did you mean 'middle'"),
         (("T1",), {"serialiser": "plain"}, "did you mean 'serializer'"),

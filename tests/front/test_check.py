@@ -39,7 +39,7 @@ def test_a_failure_names_the_variant_what_was_served_and_what_would_stop_it(para
     assert "T2 standard (tail truncation): ACCEPTED" in said
     assert 'served:   "A2 pending"' in said
     assert "`anchored`" in said
-    assert "T1" not in said
+    assert "T1 standard" not in said
     assert "passed" in amibench.check(params(said.split("gaps: ")[1].splitlines()[0]))
 
 

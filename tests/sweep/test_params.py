@@ -13,6 +13,7 @@ import yaml
 from conftest import ROOT
 
 from amibench import BadInput
+from amibench.model import DRAFTS
 from amibench.sweep.params.plan import read_plan
 from amibench.sweep.repeat import write_repeat_params
 
@@ -31,7 +32,8 @@ SAME = {
     "quoted-number": CLEAN.replace("3", "'3'").encode(),
     "no-brackets": CLEAN.replace("[", "").replace("]", "").encode(),
     "one-for-a-list": CLEAN.replace("- ", "  ").encode(),
-    "merge-key": b"draft: bpm-00\nrepeats: 3\nsubjects:\n- &a {store: langgraph-sqlite}\n- {<<: *a, serializer: encrypted}",
+    "merge-key": CLEAN.split("subjects:")[0].encode()
+    + b"subjects:\n- &a {store: langgraph-sqlite}\n- {<<: *a, serializer: encrypted}",
     "json": json.dumps(yaml.safe_load(CLEAN), indent=2).encode(),
 }
 ONE = "subjects:\n  - store: langgraph-sqlite\n"
@@ -216,6 +218,7 @@ def test_a_name_is_told_apart_by_what_varies(tmp_path):
     assert [subject.label for subject in subjects] == ["mine plain", "mine encrypted"]
 
 
+@pytest.mark.stores
 def test_a_utf16_file_with_spaces_and_accents_in_its_paths_runs(sweep, tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()
@@ -240,6 +243,5 @@ def test_help_and_refusals_import_nothing_heavy(arguments):
 def test_every_bundled_params_file_is_valid_and_follows_the_newest_draft():
     files = list((ROOT / "params").glob("*.yaml"))
     assert len(files) >= 5
-    assert {file.name: read_plan(file).settings.draft for file in files} == {
-        file.name: "bpm-00" for file in files
-    }
+    older = {file.stem for file in files if read_plan(file).settings.draft != list(DRAFTS)[-1]}
+    assert older <= {"coverage", "search"}, "only these make none of the draft's edits"

@@ -52,7 +52,10 @@ def test_papermill_measures_the_subject_that_it_names(tmp_path):
 
 @pytest.mark.stores
 def test_an_executed_copy_runs_again(sweep):
-    run = sweep(notes.params(["mine"]), files=notes.store("mine"))
+    keys = "env: {A: 'it''s'}, tamper: {pending: 'done'}, head: none, gaps: [T1, T5 copy]"
+    run = sweep(f"edits: T1\nsubjects: {{store: ./mine, name: mine, {keys}}}", files=notes.store("mine"))
+    assert (run.cell("mine", "T1")["env"], run.cell("mine", "T1")["head"]) == ({"A": "it's"}, "none")
+    assert run.cell("mine", "T1")["served"]["head"] == "A4 done"
     (place,) = (run.out / "subjects").iterdir()
     assert papermill("subject.ipynb", cwd=place).returncode == 0
     assert amibench.verdicts(amibench.load(place / "measured")).loc["mine", "T1"] == "ACCEPTED"

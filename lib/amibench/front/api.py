@@ -22,7 +22,7 @@ def trial(
 ) -> Trial:
     """Seed a disposable store, pass C1 and C2, make one edit, and read the store in a new process.
 
-    `edit` is "T1" to "T9", or a function that changes the raw tables in place; after such a function
+    `edit` is "T1" to "T10", or a function that changes the raw tables in place; after such a function
     the context `read` is read. `params` are the keys of a subject in a params file, and `timeout`,
     `memory` and `isolation`. The subject stays warm, so that the next trial on it is quick.
     """

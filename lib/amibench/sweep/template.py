@@ -28,9 +28,9 @@ def arguments_of(notebook: dict[str, Any]) -> dict[str, Any]:
 
 def parameters_of(entry: dict[str, Any], settings: Settings, out: str) -> dict[str, Any]:
     """From one subject's keys in a params file."""
-    options, others = dict(entry), asdict(settings)
+    options, others = json.loads(json.dumps([entry, asdict(settings)]))  # papermill turns a tuple into text
     named = {key: options.pop(key) for key in ("store", "serializer", "packages") if key in options}
-    named |= {"edits": list(others.pop("edits")), "repeats": others.pop("repeats")}
+    named |= {key: others.pop(key) for key in ("edits", "repeats")}
     return {**named, "options": options, "settings": others, "out": out}
 
 
