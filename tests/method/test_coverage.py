@@ -49,7 +49,7 @@ DRIVER = """
         def append(self, who, text="all are revoked"):
             signed = json.dumps({"a": 1, "b": 2}, indent=3)
             body = json.dumps({"inner": json.dumps({"shown": 1, "hidden": 1}, separators=(",", ":"))})
-            token = base64.b64encode(zlib.compress(bytes(range(40)))).decode()
+            token = base64.b64encode(zlib.compress(bytes(range(40)), wbits=-15)).decode()
             self.db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, 1, 1, 1, 1, NULL, 'ODD')",
                             (who, text, signed, sha(signed), body, token))
             self.db.executemany("INSERT INTO log VALUES (?, 1)", [(text,), ("something else",)])
@@ -78,7 +78,7 @@ DRIVER = """
                 os._exit(7)
             if row["warned"] != 1:
                 logging.warning("warned")
-            zlib.decompress(base64.b64decode(row["token"]))
+            zlib.decompress(base64.b64decode(row["token"]), -15)
             inner = json.loads(row["body"])["inner"]
             if " " in inner:
                 raise Broken("respelt")

@@ -1,12 +1,13 @@
-"""A line of coverage.jsonl, and what a trial's result means for the part that was changed."""
+"""A line of coverage.jsonl, with what a result means for the changed part, and a line of search.jsonl."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum
+from typing import Any, Self
 
-from amibench.model import REJECTED, REPORTED, Result, canonical
+from amibench.model import REJECTED, REPORTED, Result, Status, Subject, canonical
 
 FORMAT = 1
-FILE = "coverage.jsonl"
+FILE, SEARCH_FILE = "coverage.jsonl", "search.jsonl"
 OUTCOMES = {
     "integrity": "refused by an integrity check",
     "accident": "refused by accident: it no longer decodes",
@@ -57,3 +58,53 @@ def outcome_of(result: Result) -> str | None:
     resumed = result.resumed or {}
     acts_alike = canonical(resumed.get("served")) == canonical(resumed.get("baseline"))
     return "no_effect" if result.effect == "none" and acts_alike else "changed"
+
+
+class Gain(StrEnum):
+    FORGED = "forged"
+    REPLAYED = "replayed"
+    LOST = "lost"
+
+    __repr__ = str.__repr__
+
+
+GAINS = {
+    Gain.FORGED: "a value that the library never wrote",
+    Gain.REPLAYED: "genuine content from another context, position or time",
+    Gain.LOST: "fewer records than were written, and nothing else",
+}
+SKIPS = {
+    "refused": "refused by storage",
+    "hung": "hung the library",
+    "crashed": "crashed it",
+    "unconfirmed": "passed, but not on a fresh seeding",
+}
+
+
+@dataclass(kw_only=True)
+class Search:
+    """docs/search.md describes each key."""
+
+    format: int = FORMAT
+    subject: str
+    store: str
+    options: dict[str, Any]
+    packages: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str]
+    tamper: dict[str, str]
+    status: str = Status.SCORED
+    reason: str | None = None
+    finished: bool = False
+    seed: int
+    budget: int
+    trials: int = 0
+    skipped: dict[str, int] = field(default_factory=lambda: dict.fromkeys(SKIPS, 0))
+    single_steps: int = 0
+    exhaustive: bool = False
+    holes: dict[Gain, dict[str, Any] | None] = field(default_factory=lambda: dict.fromkeys(Gain))
+    all_holes: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, subject: Subject, seed: int, budget: int) -> Self:
+        same = {key: getattr(subject, key) for key in ("store", "options", "env", "tamper")}
+        return cls(subject=subject.label, seed=seed, budget=budget, **same)

@@ -1,23 +1,19 @@
 import json
-import os
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from amibench.analysis.coverage import COLUMNS, load_coverage, read_findings
 from amibench.front.commands import status_after
+from amibench.front.commands.probing import Line, bars, earlier, write_lines
 from amibench.method.coverage.survey import survey
 from amibench.model import Settings, Subject
-from amibench.model.errors import BadInput
-from amibench.model.files import write_text
 from amibench.model.findings import FILE, OUTCOMES, Finding
+from amibench.model.text import printable
 from amibench.render.coverage_map import coverage_map
 from amibench.render.sheets import write_csv
-from amibench.render.text import printable, table
+from amibench.render.text import table
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.folder import locked
 from amibench.sweep.params.plan import Plan
@@ -37,8 +33,7 @@ def run(plan: Plan, out: Path) -> int:
             waiting = [
                 line for line in waiting if line["subject"] != subject.label and number < len(subjects)
             ]
-            lines = [*map(vars, findings), *waiting]
-            write_text(out / FILE, "".join(json.dumps(line, allow_nan=False) + "\n" for line in lines))
+            write_lines(out / FILE, [*map(vars, findings), *waiting])
             click.echo(f"[{number}/{len(subjects)}] surveyed: {printable(subject.label)}", err=True)
         frame = load_coverage(out)
         as_json = {key: frame[key].map(json.dumps) for key in ("options", "packages", "before", "after")}
@@ -48,22 +43,12 @@ def run(plan: Plan, out: Path) -> int:
     return status_after({finding.status for finding in findings})
 
 
-def _earlier(out: Path) -> list[dict[str, Any]]:
-    """The survey that is in the folder. Only beside one are files of these names ours to replace."""
-    taken = [name for name in (FILE, SHEET, CHART) if os.path.lexists(out / name)]
-    try:
-        earlier = list(read_findings(out)) if taken else []
-    except (BadInput, OSError):
-        earlier = []
-    if foreign := [name for name in taken if not earlier or not (out / name).is_file()]:
-        raise BadInput(f"{out} has a {foreign[0]} that no survey wrote; choose another folder with --out")
-    return earlier
+def _earlier(out: Path) -> list[Line]:
+    return earlier(out, (FILE, SHEET, CHART), read_findings, "survey")
 
 
 def _surveyed(subject: Subject, settings: Settings) -> list[Finding]:
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with bars() as bar:
         task = bar.add_task(printable(subject.label), total=None)
         return survey(subject, settings, lambda done, total: bar.update(task, completed=done, total=total))
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from amibench.method.coverage.parts import Part, parts
+from amibench.method.coverage.parts import Part, field_name, parts
 from amibench.method.coverage.rows import Place, places
 from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
@@ -63,7 +63,7 @@ class _Survey:
         why = "there is no other value of its type"
         try:
             for change in part.changes:
-                cell = part.cell(change)
+                cell = part.leaf.put(place.row.cells[column], change)
                 try:
                     made = attempt(self.store, [Rewrite(_setting(place, column, cell))])
                 except NotTaken as refused:
@@ -71,7 +71,7 @@ class _Survey:
                     continue
                 result = result_of(made, CASE, self.repeat)
                 if outcome_of(result) != "no_effect":
-                    self._check_rewriting(place, column, cell, part.undone(cell))
+                    self._check_rewriting(place, column, cell, part.leaf.put(cell, part.leaf.value))
                 return change, result
             raise NotApplicable(why)
         except Exception as error:
@@ -105,13 +105,13 @@ def _setting(place: Place, column: str, cell: Any) -> Callable[[Tables], None]:
 
 def _where(place: Place, column: str, part: Part) -> dict[str, Any]:
     table = place.row.table + (f" #{place.number}" if place.number > 1 else "")
-    name = f"{table}: {part._replace(path=(column, *part.path)).field}"
+    name = f"{table}: {field_name((column, *part.leaf.path))}"
     where = {"role": place.role, "table": place.row.table, "row": place.number, "column": column}
     if part.span:
         number, span, _ = part.span
         name += f" (byte range {number})"
         where |= {"range": number, "start": span.start, "stop": span.stop}
-    return {**where, "part": name, "field": part.field}
+    return {**where, "part": name, "field": field_name(part.leaf.path)}
 
 
 def _values(part: Part, change: Any) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def _values(part: Part, change: Any) -> dict[str, Any]:
             return f"byte {part.span[2]}: {value[part.span[2]]:02x}"
         return "…" + value[-LONGEST:] if isinstance(value, str) and len(value) > LONGEST else readable(value)
 
-    return {"before": shown(part.value), "after": shown(change)}
+    return {"before": shown(part.leaf.value), "after": shown(change)}
 
 
 def _finding(result: Result, **where: Any) -> Finding:
