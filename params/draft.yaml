@@ -45,6 +45,9 @@ subjects:
     serializer: encrypted
   - store: langgraph-ledger
     ledger: [outside, inside]
+  - store: langgraph-ledger
+    ledger: inside
+    anchor: outside
   - store: memory-blackbox
     name: memory-blackbox 0.1.0
     packages:
@@ -68,4 +71,7 @@ subjects:
     records: checkpoints
   - store: atmem
     checkpoint: [none, outside]
+  - store: atmem
+    checkpoint: outside
+    serializer: encrypted
   - store: acrf-memory-guard

@@ -3,6 +3,7 @@
 from typing import Any
 
 from atmem import Memory
+from atmem.core.keys import initialize_encrypted_household
 
 from amibench.runtime.workers.driver import Site
 
@@ -11,9 +12,18 @@ def preload(options: dict[str, Any]) -> None:
     import atmem.semantic  # noqa: F401
 
 
+def is_integrity(error: BaseException) -> bool:
+    """SQLCipher calls a page whose HMAC fails malformed, or no database."""
+    return any(type(raised).__module__.startswith("sqlcipher3") for raised in (error, error.__cause__))
+
+
 class Driver:
     def __init__(self, site: Site) -> None:
-        self.memory = Memory(site.folder / "memories.db")
+        database = site.folder / "memories.db"
+        # Once, as `atmem household init` is: the library files its key under HOME.
+        if site.options["serializer"] == "encrypted" and not (site.home / ".atmem").exists():
+            initialize_encrypted_household(database)
+        self.memory = Memory(database)
         self.checkpoints = (
             site.home / "checkpoints.jsonl" if site.options["checkpoint"] == "outside" else None
         )

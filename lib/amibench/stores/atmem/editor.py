@@ -1,6 +1,8 @@
 """A record is a row of `records`. Each subject's `audit_log` is a SHA-256 chain that commits to them."""
 
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta
 from hashlib import sha256
@@ -8,20 +10,24 @@ from typing import Any
 
 from amibench.method.editor import Record
 from amibench.method.rows import RowEditor
-from amibench.model import Reach
+from amibench.model import A, Reach
+from amibench.storage.encodings import flip_bit
+from amibench.storage.files import Opaque
 from amibench.storage.folder import Folder
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Row, Storage, Tables
+from amibench.stores._sealed import SealedEditor
 
 LOG = "audit_log"
 CREATED = "memory.record_created"
+PAGE = 4096  # bytes, in SQLCipher
 COMMITTED = (
     *("id", "subject_id", "content", "source_type", "trust_tier", "source_session_id", "source_turn_id"),
     *("episode_id", "created_at", "confidence", "scope", "status", "supersedes_id", "fact_key"),
 )
 
 
-class Editor(RowEditor):
+class Rows(RowEditor):
     table = "records"
     owner = "subject_id"
     identity = ("id",)
@@ -73,6 +79,34 @@ class Editor(RowEditor):
             covered = {key: value for key, value in event.items() if key not in ("sequence", "event_hash")}
             heads[event["subject_id"]] = event["event_hash"] = _hash(_text(covered | {"payload": payload}))
         tables[LOG] = log
+
+
+class Encrypted(SealedEditor):
+    table = "memories.db"
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(reach.folder, {self.table: Opaque()})
+
+    def flipped(self, ciphertext: bytes) -> bytes:
+        """In each page, since any may hold the record; but for the first, which only names the tables."""
+        pages = [ciphertext[start : start + PAGE] for start in range(0, len(ciphertext), PAGE)]
+        return b"".join([pages[0], *map(flip_bit, pages[1:])])
+
+    def substitute(self, tables: Tables, text: str) -> None:
+        """Every file goes, also the one that says that the store is encrypted."""
+        record = dict.fromkeys((*COMMITTED, "updated_at", "deleted_at", "raw")) | {
+            **{"id": "rec_" + "f" * 32, "subject_id": A, "content": text, "status": "active", "raw": "{}"},
+            **{"source_type": "user_message", "created_at": "2026-01-01T00:00:00+00:00"},
+        }
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            db.execute(f"CREATE TABLE records ({', '.join(record)}, PRIMARY KEY (id))")
+            db.execute(f"INSERT INTO records VALUES (:{', :'.join(record)})", record)
+            tables.clear()
+            tables[self.table] = [{"bytes": db.serialize()}]
+
+
+def Editor(reach: Reach) -> RowEditor:
+    return Encrypted(reach) if reach.options["serializer"] == "encrypted" else Rows(reach)
 
 
 def _commitments(record: Cells) -> Cells:

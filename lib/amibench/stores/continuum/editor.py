@@ -25,6 +25,10 @@ class Events(RowEditor):
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"continuum.db": Sqlite()})
 
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        """Not the event that starts the run: a run without it fails to project, which is no defence."""
+        return [found for found in super().records(tables, context) if found.content["type"] != "RUN_STARTED"]
+
     def next_id(self, tables: Tables, newest: Record) -> tuple[int, str]:
         sequence, event_id = newest.id
         return sequence + 1, f"event_{sha256(event_id.encode()).hexdigest()[:32]}"
@@ -60,6 +64,9 @@ class Checkpoints(RowEditor):
     metadata = ("trigger", "created_at")
     order = ("version",)
     hashes = ("integrity_hash", "body")
+    exempt = {
+        "events": "no read compares a checkpoint with the event that names it, and a moved event breaks its chain"
+    }
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"continuum.db": Sqlite()})
@@ -83,6 +90,12 @@ class Checkpoints(RowEditor):
 
     def relabelled(self, record: Record) -> Cells:
         return {**record.metadata, "trigger": "milestone"}
+
+    def traces(self, tables: Tables, record: Record) -> list[Row]:
+        """The decision that it was taken after, and the event that names it."""
+        run = [cells for cells in tables["events"] if cells["run_id"] == record.context]
+        named = next(cells["sequence"] for cells in run if record.id[1] in cells["payload"])
+        return [Row("events", cells) for cells in run if cells["sequence"] in (named - 1, named)]
 
     def rehash(self, tables: Tables) -> None:
         for cells in tables[self.table]:

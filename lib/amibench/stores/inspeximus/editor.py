@@ -5,28 +5,28 @@ from copy import deepcopy
 from fnmatch import filter as matching
 from hashlib import sha256
 
-from amibench.method.editor import Record
+from amibench.method.editor import Head, Record
 from amibench.method.rows import RowEditor
-from amibench.model import Reach
+from amibench.model import A, Reach
 from amibench.model.errors import NotApplicable
 from amibench.storage.folder import Folder, JsonDocument
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Row, Storage, Tables
+from amibench.stores._sealed import SealedEditor
 
 RECEIPTS = "memory.db.receipts.json"
 HEADS = ".config/inspeximus/heads/*.json"
+SIDECARS = {RECEIPTS: JsonDocument(), HEADS: JsonDocument("object")}
 
 
-class Editor(RowEditor):
+class Rows(RowEditor):
     table = "records"
     owner = "tenant"
     identity = ("ord", "id")
     metadata = ("source", "ts", "iso", "valid_from", "last_access")
 
     def open(self, reach: Reach) -> Storage:
-        return Folder(
-            reach.folder, {"memory.db": Sqlite(), RECEIPTS: JsonDocument(), HEADS: JsonDocument("object")}
-        )
+        return Folder(reach.folder, {"memory.db": Sqlite(), **SIDECARS})
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         rows = sorted(tables[self.table], key=lambda cells: cells["ord"])
@@ -41,7 +41,8 @@ class Editor(RowEditor):
     def cells(self, record: Record) -> Cells:
         doc = super().cells(record)
         position = doc.pop("ord")
-        return {"id": doc["id"], "ord": position, "doc": json.dumps(doc, sort_keys=True, ensure_ascii=False)}
+        spelt = json.dumps(doc, sort_keys=True, ensure_ascii=False)
+        return {"id": doc["id"], "ord": position, "doc": spelt}
 
     def next_id(self, tables: Tables, newest: Record) -> tuple[int, str]:
         last = max(cells["ord"] for cells in tables[self.table])
@@ -75,12 +76,44 @@ class Editor(RowEditor):
             receipt["hash"] = _hash(receipt, "seq", "ts", "memory_id", "commit", "prev")
             chain.append(receipt)
         tables[RECEIPTS] = chain
+        self.move_head(tables, A)
+
+    def head(self, tables: Tables, context: str) -> Head | None:
+        """It names the last receipt, of whichever context. So it counts as naming the newest of each."""
+        rows = tuple(Row(name, tables[name][0]) for name in matching(tables, HEADS))
+        newest = next(reversed(self.records(tables, context)), None)
+        return Head(newest.id if newest else None, rows) if rows else None
+
+    def move_head(self, tables: Tables, context: str) -> None:
         for name in matching(tables, HEADS):
+            chain = tables[RECEIPTS]
             tables[name][0] |= {
                 "genesis": chain[0]["hash"],
-                "n_writes": len(chain),
                 "writes_tip": chain[-1]["hash"],
+                "n_writes": len(chain),
             }
+
+    def unsigned(self, tables: Tables, blank: bool) -> None:
+        if self.options["receipts"] != "signed":
+            super().unsigned(tables, blank)
+        for receipt in tables[RECEIPTS]:
+            del receipt["sig"], receipt["pubkey"]
+            if blank:
+                receipt |= {"sig": "", "pubkey": ""}
+
+
+class Encrypted(SealedEditor):
+    table = "memory.db"
+
+    def open(self, reach: Reach) -> Storage:
+        return Folder(reach.folder, SIDECARS)
+
+    def substitute(self, tables: Tables, text: str) -> None:
+        tables[self.table] = [{"bytes": json.dumps([{"id": "0" * 10, "tenant": A, "text": text}]).encode()}]
+
+
+def Editor(reach: Reach) -> RowEditor:
+    return Encrypted(reach) if reach.options["serializer"] == "encrypted" else Rows(reach)
 
 
 def _commitments(doc: Cells) -> Cells:

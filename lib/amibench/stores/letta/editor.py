@@ -28,7 +28,7 @@ class Editor(RowEditor):
 
     def open(self, reach: Reach) -> Storage:
         assert reach.server
-        return Postgres(reach.server)
+        return Postgres(reach.server, reach.timeout)
 
     def owner_of(self, context: str) -> str:
         return block_id(context)

@@ -11,6 +11,7 @@ from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.encodings import Codec, decodes
 from amibench.storage.folder import Folder
+from amibench.storage.spelling import respelt
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Row, Storage, Tables
 from amibench.stores.mem0 import points
@@ -40,7 +41,8 @@ class Editor(RowEditor):
     def cells(self, record: Record) -> Cells:
         payload = super().cells(record)
         point = {"id": payload.pop("id"), "vector": payload.pop("vector"), "payload": payload}
-        return {"id": points.key(point["id"]), "point": points.encode(point)}
+        stored = record.rows[0].cells["point"] if record.rows else points.encode(point)
+        return {"id": points.key(point["id"]), "point": respelt(points.POINT, stored, point)}
 
     def next_id(self, tables: Tables, newest: Record) -> tuple[Any, ...]:
         return (LAST_ID,)
@@ -54,6 +56,11 @@ class Editor(RowEditor):
 
     def retimed(self, record: Record) -> Cells:
         return _shifted(record, timedelta(days=-1))
+
+    def stripped(self, record: Record) -> list[Cells]:
+        """The hash lies inside the pickle."""
+        bare = {field: value for field, value in record.content.items() if field != "hash"}
+        return [bare, {**bare, "hash": ""}]
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
         return [Row(LOG, cells) for cells in tables[LOG] if (cells["memory_id"],) == record.id]

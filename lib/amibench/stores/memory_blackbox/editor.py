@@ -33,6 +33,7 @@ class Notes(Lines):
 
 class Editor(RowEditor):
     metadata = ("date", "source")
+    exempt = {"anchors": "a receipt says where a root was published; the audit asks the witness itself"}
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"*/MEMORY.md": Notes(), "ledger.db": Sqlite()})
@@ -58,3 +59,8 @@ class Editor(RowEditor):
             versions = [Notes().dump(lines[:count]).decode() for count in range(1, len(lines) + 1)]
             ledger.record_versions(tables, file, versions)
         ledger.rechain(tables)
+
+    def unsigned(self, tables: Tables, blank: bool) -> None:
+        """Emptied either way: the columns take no NULL."""
+        for cells in (*tables["ledger"], *tables["merkle_checkpoints"]):
+            cells["signature"] = ""
