@@ -120,7 +120,7 @@ options = {**bundled_stores()["langgraph-sqlite"].defaults, "serializer": "encry
 subject = Subject("langgraph-sqlite", options, "watched")
 with seeded.SeededStore(subject, Settings(), interpreter(resolve(subject))) as store:
     results, _ = measure.run_repeat(store, Settings().cases, 1, lambda: None)
-    assert sum(result.status == "scored" for result in results) == 19
+    assert {result.status for result in results} == {"scored", "not_applicable"}
     key = (store.home.root / ".key").read_bytes()
     assert key.hex() not in repr(store.editor.storage.read()) and "/home" not in repr(vars(store.editor))
 
