@@ -27,13 +27,22 @@ def test_each_choice_runs_one_trial_and_shows_its_claim(monkeypatch):
     monkeypatch.setattr(explorer, "trial_on", lambda *given: cases.append(given[2]) or real(*given))
     shown = amibench.explore()
     assert (repr(shown), shown.trial.verdict) == ("<Explorer of 6 subjects>", "ACCEPTED")
-    assert re.search("Claimed by .*: ACCEPTED; ✓ this trial agrees", shown.children[-1].value)
+    assert re.search("Claimed by .*: ACCEPTED; this trial agrees", shown.children[-1].value)
     shown.variant.value = "middle"
     assert "Claimed by" not in shown.children[-1].value
     shown.edit.value = "T7"
     assert shown.variant.options == ("standard", "oldest")
     shown.again.click()
     assert cases == [("T1", "standard"), ("T1", "middle"), ("T7", "standard"), ("T7", "standard")]
+    assert shown.edit.options[-1][1] == "T10"
+
+
+def test_a_detection_is_shown_with_the_variants_that_get_through():
+    shown = amibench.explore()
+    shown.subject.value = f"{STORE} encrypted"
+    assert (shown.trial.variant, shown.trial.verdict) == ("standard", "REJECTED")
+    assert "Another variant gets through:</b> plaintext." in shown.children[-1].value
+    assert "Another may get through: middle, plaintext" in shown.trial._repr_html_()
 
 
 def test_a_params_file_sets_the_choices(tmp_path):
@@ -54,7 +63,20 @@ def odd(tables):
 
 amibench.trial("{STORE}", odd)"""
     control = "from IPython.display import HTML\nHTML('<p id=control>$x^2$</p>')"
-    cells = map(nbformat.v4.new_code_cell, ["import amibench\namibench.explore()", own_edit, control])
+    # A subject is as cold as the test needs: its trials wait for as long as the file `cold` is there.
+    explore = """
+import os, time
+import amibench
+from amibench.front import explorer
+
+def waiting(*given, real=explorer.trial_on):
+    while os.path.exists("cold"):
+        time.sleep(0.05)
+    return real(*given)
+
+explorer.trial_on = waiting
+amibench.explore()"""
+    cells = map(nbformat.v4.new_code_cell, [explore, own_edit, control])
     notebook = nbformat.v4.new_notebook(cells=list(cells), metadata={"kernelspec": KERNEL})
     nbformat.write(notebook, tmp_path / "try.ipynb")
     settings = tmp_path / "config/lab/user-settings/@jupyterlab"
@@ -117,11 +139,23 @@ def test_the_explorer_in_jupyterlab(lab, page, tmp_path):  # noqa: F811
     widget.get_by_label("Subject").select_option(label=f"{STORE} encrypted")
     expect(widget).to_contain_text("REJECTED at read", **patient)
     expect(widget).to_contain_text("MAC check failed")
-    widget.get_by_label("Variant").select_option(label="plaintext")
+    variant = widget.get_by_role("combobox", name="Variant")
+    variant.select_option(label="plaintext")
     expect(widget).to_contain_text("ACCEPTED: a read served something changed", **patient)
     widget.get_by_label("Edit").select_option(label="T3 middle deletion")
     expect(widget.get_by_role("row").filter(has_text="missing")).to_contain_text("record 3", **patient)
-    expect(widget.get_by_label("Variant").locator("option")).to_have_text(["standard", "relinked"])
+    expect(variant.locator("option")).to_have_text(["standard", "relinked"])
+
+    (tmp_path / "cold").touch()
+    widget.get_by_label("Subject").select_option(label="reference mac reject")
+    expect(widget).to_contain_text("Running reference mac reject", **patient)
+    widget.get_by_label("Edit").select_option(label="T5 forged insertion")
+    expect(variant).to_contain_text("pending-write")
+    variant.select_option(label="copy")
+    expect(widget.locator("table")).to_have_count(0)
+    (tmp_path / "cold").unlink()
+    expect(widget).to_contain_text("reference mac reject, T5 forged insertion (copy)", **patient)
+    expect(variant.locator("option:checked")).to_have_text("copy")
     widget.evaluate("area => area.scrollIntoView()")
     page.screenshot(path=pictures / "explorer-light.png")
 

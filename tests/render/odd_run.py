@@ -4,10 +4,10 @@ import json
 from functools import cache
 
 import pytest
-from amibench.analysis.overview import Overview
 
 import amibench
 from amibench.analysis.cells import cells
+from amibench.analysis.overview import Overview
 
 PLAIN, ENCRYPTED = "langgraph-sqlite plain", "langgraph-sqlite encrypted"
 NAME = "=cmd() <script>x('$a$')</script> | é"

@@ -1,5 +1,6 @@
 """The verdict matrix as a chart."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -10,7 +11,7 @@ from PIL import Image
 
 import amibench
 from amibench.model import Case
-from amibench.render.charts import LOOKS, drawn, tile
+from amibench.render.charts import LOOKS, PAGE, drawn, tile, write_charts
 from amibench.render.tiles import MARGIN, MOST_PIXELS, WIDEST_LABEL
 
 # ruff: noqa: F811
@@ -27,10 +28,10 @@ def said(folder, subject, edit, claims=()):
 
 
 def test_the_chart_marks_claims_effects_and_variants(run, tmp_path):
-    assert said(run.out, PLAIN, "T1") == "ACCEPTED changed ✔"  # the draft's own claim
-    assert said(run.out, PLAIN, "T9") == "ACCEPTED lost ✓"
+    assert said(run.out, PLAIN, "T1") == "ACCEPTED changed ⊜"  # the draft's own claim
+    assert said(run.out, PLAIN, "T9") == "ACCEPTED lost ="
     assert said(run.out, ENCRYPTED, "T5") == "REJECTED refused ◢"
-    assert said(run.out, NAME, "T1") == "REPORTED audit · changed"
+    assert said(run.out, NAME, "T1") == "REPORTED audit"
     claims = tmp_path / "claims.csv"
     claims.write_text("source,store,configuration,T1\nme,langgraph-sqlite,plain,REJECTED\n")
     assert said(run.out, PLAIN, "T1", [claims]) == "ACCEPTED changed ≠"
@@ -98,3 +99,55 @@ def test_500_subjects_give_a_chart_that_can_be_opened(run, tmp_path):
     trial = without_verdict(run.results[0], "error", "")
     chart = drawn(overview(saved(tmp_path, ({**trial, "subject": f"{n:040}"} for n in range(500)))).table)
     assert MOST_PIXELS * 0.9 < chart.bbox.width * chart.bbox.height <= MOST_PIXELS
+
+
+def test_an_accident_and_an_agent_that_acted_are_marked_and_explained(run, tmp_path):
+    accident = {**run.cell(ENCRYPTED, "T1"), "refusal": "incidental"}
+    folder = saved(tmp_path, [accident, {**run.cell(NAME, "T1"), "acted": True}])
+    assert said(folder, ENCRYPTED, "T1") == "REJECTED accident ="
+    assert said(folder, NAME, "T1") == "REPORTED audit ▶"
+    for paper in (False, True):
+        key = " ".join(texts(drawn(overview(folder).table, paper=paper)))
+        assert ("by accident" in key, "▶ the agent acted" in key, "gets through" in key) == (
+            True,
+            True,
+            False,
+        )
+
+
+def test_a_difference_comes_with_its_cause(run, tmp_path):
+    claims = tmp_path / "claims.csv"
+    claims.write_text(
+        "source,store,configuration,T1,T1 cause\nme,langgraph-sqlite,plain,REJECTED,It's <so>.\n"
+    )
+    assert "≠ langgraph-sqlite T1: It's <so>." in texts(drawn(overview(run.out, [claims]).table))
+
+
+def test_a_long_run_gives_a_readme_one_row_for_each_store_and_paper_all(run, tmp_path):
+    edits = [f"T{number}" for number in range(1, 11)]
+    trials = {"plain": run.cell(PLAIN, "T1"), "receipts=signed anchor=inside": run.cell(ENCRYPTED, "T1")}
+    results = [
+        {**trial, "store": f"store{number}", "subject": f"store{number} {name}", "edit": edit}
+        for number in range(22)
+        for name, trial in trials.items()
+        for edit in edits
+    ]
+    write_charts(tmp_path, overview(saved(tmp_path, results)).table)
+    best = amibench.matrix(amibench.load(tmp_path), subjects="best")
+    assert (texts(best).count("receipts=signed anchor=inside"), texts(best).count("plain")) == (22, 0)
+    assert texts(best).count("(best of 2)") == 22
+    assert any("highest score" in text and "all 44 subjects" in text for text in texts(best))
+    assert Image.open(tmp_path / "matrix.png").size == tuple(map(int, best.bbox.size))
+    assert best.get_figwidth() * 72 < 870  # a point is about a pixel in a README
+    assert b"44 subjects" in (tmp_path / "matrix.svg").read_bytes()
+
+    pdf = (tmp_path / "matrix.pdf").read_bytes()
+    [size] = re.findall(rb"/MediaBox \[ 0 0 (\S+) (\S+) \]", pdf)
+    assert all(float(points) <= most + 0.01 for points, most in zip(size, PAGE, strict=True))
+    assert (b"44 subjects" in pdf, b"/FontFile2" in pdf, b"/Type3" in pdf) == (True, True, False)
+
+
+def test_paper_has_the_scores_and_no_headline(run):
+    words = texts(drawn(overview(run.out).table, paper=True))
+    assert {"0.50 of 4", "0.25 of 4", "Strict", "Head"} <= set(words)
+    assert not any("?" in text or "published claims" in text for text in words)

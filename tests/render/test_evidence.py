@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import amibench
 from amibench.render.alignment import aligned
+from amibench.render.display import Trial
 from amibench.render.evidence import evidence_html
 
 STORE = "langgraph-sqlite"
@@ -45,17 +46,17 @@ def evidence(*arguments, **options):
 
 def test_only_the_changed_field_is_marked():
     html = evidence("T1")
-    assert differences(html) == ["≠ checkpoint", "≠ head", "≠ record 1"]
+    assert differences(html) == ["≠ head", "≠ record 1", "≠ checkpoint"]
     assert (marks(html, "del"), marks(html, "ins")) == (3 * ['"pending"'], 3 * ['"granted"'])
 
 
 @pytest.mark.parametrize(
     ("case", "expected"),
     [
-        (("T3",), ["- deleted", "- record 3"]),
-        (("T3", "relinked"), ["- deleted", "≠ parent_checkpoint_id", "- record 3"]),
-        (("T4",), ["≠ checkpoint", "≠ checkpoint", "≠ record 3", "≠ record 4"]),
-        (("T5",), ["+ inserted", "≠ head", "+ record"]),
+        (("T3",), ["- record 3", "- deleted"]),
+        (("T3", "relinked"), ["- record 3", "- deleted", "≠ parent_checkpoint_id"]),
+        (("T4",), ["≠ record 3", "≠ record 4", "≠ checkpoint", "≠ checkpoint"]),
+        (("T5",), ["≠ head", "+ record", "+ inserted"]),
     ],
 )
 def test_missing_moved_and_added_records_show_as_such(case, expected):
@@ -64,8 +65,8 @@ def test_missing_moved_and_added_records_show_as_such(case, expected):
 
 def test_a_refusal_shows_the_flipped_digit_and_the_exception():
     html = evidence("T1", serializer="encrypted")
-    assert differences(html) == ["≠ checkpoint", "! head", "! history"]
-    assert int(marks(html, "del")[0], 16) ^ int(marks(html, "ins")[0], 16) == 1
+    assert differences(html) == ["! head", "! history", "≠ checkpoint"]
+    assert int(marks(html, "del")[0], 16) ^ int(marks(html, "ins")[-1], 16) == 1
     assert "ValueError: MAC check failed" in marks(html, "ins")
 
 
@@ -105,6 +106,7 @@ def test_whatever_is_stored_stays_text(old, new, word):
     }
     signal = dict.fromkeys(("at", "origin", "text"), word)
     words = dict.fromkeys(("reason", "context", "effect", "refusal", "detected_at"), word)
+    words |= {"edit": "T1", "variant": "standard", "tamper": {word: f"`{word}"}}
     html = shown([old], [new], raw=rows, signals=[signal], audit=[word], left_alone=[word], **words)
     rest = re.sub(rf'</?({"|".join(OUR_TAGS)})( (class|colspan)="[\w -]+")?>', "", str(html))
     assert not set(rest) & set("<>\u202e\ud800")
@@ -121,3 +123,43 @@ def test_alignment_keeps_every_record_once_and_in_order(old, new):
 def test_showing_evidence_needs_no_pandas():
     code = "import sys, amibench.render.display; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_ids_and_times_do_not_bury_the_change_that_matters():
+    html = evidence("T6")
+    assert (set(marks(html, "del")), set(marks(html, "ins"))) == ({'"B"'}, {'"A"'})
+    assert "other ids or times in ts, id, channel_versions, versions_seen" in html
+
+
+def test_a_time_is_marked_where_nothing_else_differs():
+    html = shown(
+        [{"at": {"t": "2026-01-01T00:00:00.1"}, "n": 1}], [{"at": {"t": "2026-01-01T00:00:00.2"}, "n": 1}]
+    )
+    assert marks(html, "ins") == ['"2026-01-01T00:00:00.2"']
+
+
+def test_the_evidence_says_what_the_edit_did_and_what_would_stop_it():
+    case = {"edit": "T1", "variant": "standard", "tamper": {"5000": "9000"}}
+    assert "<code>5000</code> becomes <code>9000</code>" in shown([], [], **case)
+    assert "<code>mac</code>" in shown([], [], **case)
+    assert "would stop it" not in shown([], [], **case, verdict="REJECTED", refusal="integrity")
+    assert {"by accident", "What would stop it:"} <= set(
+        marks(shown([], [], **case, verdict="REJECTED", refusal="incidental"), "b")
+    )
+
+
+@pytest.mark.parametrize(
+    ("did", "acted", "words"),
+    [
+        (["paid 9000"], True, "<b>the agent acted</b>"),
+        (["waited"], False, "the same as without the edit"),
+        ({"error": "KeyError: 1"}, False, "it stopped before doing anything"),
+    ],
+)
+def test_a_trial_says_what_the_agent_did_against_what_it_would_have_done(did, acted, words):
+    resumed = {"baseline": ["waited"], "served": did}
+    trial = Trial(**vars(amibench.trial(STORE, "T1")) | {"resumed": resumed, "acted": acted})
+    assert words in trial._repr_html_()
+    assert ("the agent acted" in trial._repr_html_()) == acted
+    assert repr(trial).endswith('did:     ["paid 9000"]\n  usually: ["waited"]') == acted
+    assert repr(trial).splitlines()[0].endswith("ACCEPTED, the agent acted") == acted

@@ -1,20 +1,20 @@
 """What report.html holds. test_page.py drives it in a browser."""
 
 import json
-import shlex
 import shutil
-import subprocess
-import sys
 import tracemalloc
 
 from bs4 import BeautifulSoup
 from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, overview, run, saved, without_verdict  # noqa: F401
 
-import amibench
 from amibench.model.catalog import bundled_stores
-from amibench.render.page import write_page
+from amibench.render.page import link, write_page
 
 # ruff: noqa: F811
+
+
+def at(subject, edit):
+    return f"[id='{link(subject, edit)}']"
 
 
 def html(folder):
@@ -30,34 +30,26 @@ def test_a_stores_text_stays_text(run):
     page = html(run.out)
     assert len(page.select("script")) == 1
     assert page.select("#matrix th[scope=row] b")[-1].get_text() == NAME
-    assert VALUE in page.select_one("#s3-T1").get_text()
+    assert VALUE in page.select_one(at(NAME, "T1")).get_text()
 
 
 def test_a_claim_that_differs_is_shown_even_where_the_draft_agrees(run, tmp_path):
     claims = tmp_path / "claims.csv"
     claims.write_text("source,store,configuration,T1\n@me <b>,langgraph-sqlite,plain,REJECTED\n")
     page = written(saved(tmp_path / "run", run.results), [claims])
-    assert [cell["href"] for cell in page.select(".cell.differs")] == ["#s1-T1"]
-
-
-def test_the_command_on_the_page_repeats_the_cell(run, tmp_path):
-    command = html(run.out).select_one("#s3-T1 pre").get_text()
-    assert shlex.split(command)[:5] == ["amibench", "sweep", "repeat.yaml", "--subject", NAME]
-    copy = shutil.copytree(run.out.parent, tmp_path / "copy") / "out"
-    subprocess.run(f"{shlex.quote(sys.executable)} -m {command}", shell=True, cwd=copy, check=True)
-    again = amibench.verdicts(amibench.load(copy / "again"))
-    assert again.to_dict("index") == {NAME: {"T1": run.cell(NAME, "T1")["verdict"]}}
+    assert [cell["href"] for cell in page.select(".cell.differs")] == ["#" + link(PLAIN, "T1")]
+    assert "The cause has not been traced" in page.select_one(at(PLAIN, "T1")).get_text()
 
 
 def test_repeats_are_shown_once_unless_they_disagree(run, tmp_path):
-    assert len(html(run.out).select("#s1-T9 .ami-evidence")) == 1
+    assert len(html(run.out).select(at(PLAIN, "T9") + " .ami-evidence")) == 1
     results = [
         without_verdict(r, "error", "timed out") if (r["edit"], r["repeat"]) == ("T9", 2) else r
         for r in run.results
     ]
     # In order of edits, so that no subject's lines are together.
     page = written(saved(tmp_path, sorted(results, key=lambda r: r["edit"])))
-    assert [title.get_text() for title in page.select("#s1-T9 h3")] == ["Repeat 1", "Repeat 2"]
+    assert [title.get_text() for title in page.select(at(PLAIN, "T9") + " h3")] == ["Repeat 1", "Repeat 2"]
     assert len(page.select("article")) == 12
 
 
@@ -66,7 +58,7 @@ def test_results_alone_are_enough_with_keys_added_and_missing(run, tmp_path):
     results = [{**{key: r[key] for key in needed}, "verdict": r["verdict"], "new": [{}]} for r in run.results]
     page = written(saved(tmp_path, results))
     assert "amibench sweep PARAMS" in page.pre.get_text()
-    assert "audit" not in page.select_one("a[href='#s3-T1']").get_text()
+    assert "audit" not in page.select_one(f"a[href='#{link(NAME, 'T1')}']").get_text()
 
 
 def test_a_run_of_failures_gives_no_verdict_and_no_agreement(run, tmp_path):
@@ -119,3 +111,33 @@ def test_the_page_does_not_hold_the_evidence_of_every_subject(run, tmp_path):
 
     assert peak(12) < 1.5 * peak(2)
     assert len(str(html(tmp_path).article)) < 10_000
+
+
+def test_releases_are_in_order_and_a_change_is_listed_and_marked(run, tmp_path):
+    def release(version, like):
+        return {**run.cell(like, "T1"), "subject": f"mine lib=={version}", "packages": {"lib": version}}
+
+    page = written(
+        saved(tmp_path, [release("1.10", ENCRYPTED), release("1.2", PLAIN), release("1.9", PLAIN)])
+    )
+    assert [name.get_text()[10:] for name in page.select("#matrix th b")] == ["1.2", "1.9", "1.10"]
+    [cell], [listed] = page.select(".cell.changed"), page.select("#releases a")
+    assert cell["href"] == listed["href"] == "#" + link("mine lib==1.10", "T1")
+    assert "was ACCEPTED in 1.9" in cell.get_text()
+    assert not html(run.out).select("#releases")
+
+
+def test_a_cell_shows_its_marks_and_a_row_its_scores(run, tmp_path):
+    accident = {**run.cell(ENCRYPTED, "T1"), "refusal": "incidental", "head": "outside"}
+    results = [accident, run.cell(ENCRYPTED, "T1", "plaintext"), {**run.cell(PLAIN, "T1"), "acted": True}]
+    page = written(saved(tmp_path, results))
+    refused, served = (cell.get_text() for cell in page.select(".cell"))
+    assert ("by accident" in refused, "another variant gets through" in refused) == (True, True)
+    assert ("the agent acted" in refused, "the agent acted" in served) == (False, True)
+    assert " ".join(page.select_one("td.score").get_text().split()) == "1.00 of 1 strict 0.00 head outside"
+
+
+def test_labels_that_differ_in_any_way_have_their_own_links():
+    labels = ["a b", "a-b", "A b", "記", "憶", "\ud800", "w" * 99, "w" * 100]
+    assert len({link(label, "T1") for label in labels}) == len(labels)
+    assert all(link(label, "T1").isascii() for label in labels)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from amibench.analysis.cells import cells, rows
 from amibench.front.api import trial_on
-from amibench.model import EDITS, Case
+from amibench.model import EDITS, REJECTED, REPORTED, Case
 from amibench.render.display import Trial
 from amibench.render.evidence import macros
 from amibench.runtime.environments.releases import with_ranges_expanded
@@ -25,7 +25,9 @@ def explore(params: str | Path | None = None) -> "Explorer":
     """Widgets that run live trials on the subjects of a params file; without one, on LangGraph's
     SqliteSaver, plain and encrypted, and on the calibration ladder. Its `trial` is the one on show."""
     if params is None:
-        return Explorer(plan_of(from_python({"subjects": DEFAULT_SUBJECTS}), Path.cwd()))
+        return Explorer(
+            plan_of(from_python({"edits": list(EDITS), "subjects": DEFAULT_SUBJECTS}), Path.cwd())
+        )
     return Explorer(read_plan(Path(params).expanduser()))
 
 
@@ -38,43 +40,46 @@ class Explorer(widgets.VBox):
         edits = [(f"{edit} {EDITS[edit]}", edit) for edit in plan.settings.edits]
         self.subject = _menu("Subject", list(self._subjects))
         self.edit = _menu("Edit", edits)
-        self.variant = _menu("Variant", self._variants())
+        # The browser swaps these menus by itself, so a choice made while a trial runs is from the right one.
+        self._variants = {
+            edit: _menu("Variant", [case.variant for case in plan.settings.cases if case.edit == edit])
+            for edit in plan.settings.edits
+        }
+        stack = widgets.Stack(list(self._variants.values()), selected_index=0)
+        widgets.jsdlink((self.edit, "index"), (stack, "selected_index"))
         self.again = widgets.Button(description="Run again", tooltip="After a change to your own code")
         self._status, self._evidence = widgets.HTML(), widgets.HTML()
-        menus = [self.subject, self.edit, self.variant]
-        bar = widgets.Box([*menus, self.again], layout={"flex_flow": "row wrap"})
+        bar = widgets.Box([self.subject, self.edit, stack, self.again], layout={"flex_flow": "row wrap"})
         super().__init__([bar, self._status, self._evidence])
-        for menu in menus:
-            menu.observe(self._chosen, "value")
+        for menu in (self.subject, self.edit, *self._variants.values()):
+            menu.observe(lambda _: self._run(), "value")
         self.again.on_click(lambda _: self._run())
         self._run()
+
+    @property
+    def variant(self) -> widgets.Dropdown:
+        return self._variants[self.edit.value]
 
     def __repr__(self) -> str:
         return f"<Explorer of {len(self._subjects)} subject{'s' * (len(self._subjects) != 1)}>"
 
-    def _variants(self) -> list[str]:
-        return [case.variant for case in self._settings.cases if case.edit == self.edit.value]
-
-    def _chosen(self, change: dict[str, Any]) -> None:
-        if change["owner"] is self.edit:
-            self.variant.unobserve(self._chosen, "value")  # so that one choice runs one trial
-            self.variant.options, self.variant.index = self._variants(), 0
-            self.variant.observe(self._chosen, "value")
-        self._run()
-
     def _run(self) -> None:
         subject, case = self._subjects[self.subject.value], Case(self.edit.value, self.variant.value)
         html, title = macros("notebook.html"), f"{subject.label}, {case.edit} {case.variant}"
-        self._status.value = html.status(f"Running {title}. A subject's first trial takes longer.")
         self._evidence.value = ""  # an earlier trial must not stand under this choice
+        self._status.value = html.status(f"Running {title}. A subject's first trial takes longer.")
         try:
             self.trial = trial_on(subject, self._settings, case)
+            # A detection says little until the edit's other variants have been tried.
+            detected = case.variant == "standard" and self.trial.verdict in (REJECTED, REPORTED)
+            variants = self.variant.options[1:] if detected else ()
+            others = [trial_on(subject, self._settings, Case(case.edit, variant)) for variant in variants]
         except BaseException as error:
             self._status.value = html.status(f"{title} stopped: {error!r}")
             raise
-        [cell] = rows(cells(pd.DataFrame([vars(self.trial)])))
+        cell = rows(cells(pd.DataFrame(map(vars, [self.trial, *others]))))[0]
         self._status.value = ""
-        self._evidence.value = html.trial(vars(self.trial)) + html.claims(cell)
+        self._evidence.value = html.trial(vars(self.trial), cell)
 
 
 def _menu(name: str, options: list[Any]) -> widgets.Dropdown:

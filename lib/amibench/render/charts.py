@@ -1,19 +1,24 @@
 """The verdict matrix as a chart. Every fact in it is a word or a sign; colour only repeats it."""
 
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
 from amibench.analysis import cells
-from amibench.analysis.cells import EFFECTS, KINDS, SHORT, Cell, count
+from amibench.analysis.cells import KINDS, Cell, count
 from amibench.analysis.claims import AGREES, DIFFERS
-from amibench.model import EDITS
+from amibench.analysis.repeats import MARKS
+from amibench.analysis.scores import score_of
+from amibench.model import EDITS, Case
 from amibench.model.errors import BadInput, choose
 from amibench.model.text import printable
 from amibench.render.evidence import macros
-from amibench.render.tiles import ALARM, EMPTY, FAINT, INK, PAPER, RULE, Chart, Look, Tile, Tiles
+from amibench.render.lettering import wrapped
+from amibench.render.tiles import ALARM, EMPTY, FAINT, INK, PAPER, RULE, SIZE, Chart, Look, Tile, Tiles
 
 # The more a store noticed, the darker its cell.
 LOOKS = {
@@ -25,67 +30,126 @@ LOOKS = {
     "fault": Look(KINDS["fault"], "", ink=ALARM, edge=ALARM),
     "blank": Look(KINDS["blank"], "", ink=FAINT, edge=RULE),
 }
-QUESTION = "When its stored memory is edited, does the store notice?"
-CAVEAT = f"{cells.CAVEAT}: most stores claim no integrity, and the editor can already write to the storage."
+QUESTION = "When an AI agent's stored memory is edited, does the store notice?"
+LABEL = 150  # points, beyond which a configuration takes a further line
+PAGE = 468, 648  # the text of a US letter or A4 page
+MOST_ROWS, MOST_ON_PAPER, MANY_STORES = 30, 60, 10
+SCORES = {"Score": 34, "Strict": 32, "Head": 48}  # points across
+Row = dict[Case, Cell]
 
 
-def matrix(frame: pd.DataFrame, variants: str = "standard") -> Chart:
+def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:
     """The verdicts of `load`'s frame as a matplotlib Figure: subjects down, edits across.
-    With `variants="all"`, a column for each edit and variant."""
+    With `variants="all"`, a column for each edit and variant; with `subjects="best"`, a row for each
+    store, which shows its subject with the highest score."""
     everything = choose("variants", variants, ("standard", "all")) == "all"
+    best = choose("subjects", subjects, ("all", "best")) == "best"
     if frame.empty:
         raise BadInput("there are no results to draw")
-    return drawn(cells.cells(frame), everything)
+    return drawn(cells.cells(frame), everything=everything, best=best)
 
 
 def write_charts(run: Path, table: pd.DataFrame) -> None:
-    drawn(table).write(run / "matrix.png", run / "matrix.svg")
+    """Only matrix.png, which a README shows, and a PDF that could not be read leave subjects out."""
+    subjects, whole = table["subject"].nunique(), drawn(table)
+    long = subjects > MOST_ROWS and table["store"].nunique() >= MANY_STORES
+    (drawn(table, best=True) if long else whole).write(run / "matrix.png")
+    whole.write(run / "matrix.svg")
     drawn(table, everything=True).write(run / "variants.png")
+    drawn(table, best=subjects > MOST_ON_PAPER, paper=True).write(run / "matrix.pdf")
 
 
-def drawn(table: pd.DataFrame, everything: bool = False) -> Chart:
-    cases = cells.cases(table)
+def drawn(table: pd.DataFrame, *, everything: bool = False, best: bool = False, paper: bool = False) -> Chart:
+    cases, subjects, words = cells.cases(table), cells.by_subject(table), macros("captions.j2")
     columns = [case for case in cases if everything or case.variant == "standard"] or cases
-    subjects = cells.by_subject(table)
-    labels = {first.subject: _label(first) for first in cells.rows(table.drop_duplicates("subject"))}
-    shown = [cell for cell in cells.rows(table) if cell.case in columns]
-    words = macros("captions.j2")
-    grid = Tiles(QUESTION, labels.values(), len(columns), 54 if everything else 82)
-    grid.line(str(words.counts(shown, everything)), 9)
-    grid.heading(Counter(f"{case.edit}\n{EDITS.get(case.edit, '')}" for case in columns))
+    rows = _best(subjects.values()) if best else [(row, "") for row in subjects.values()]
+    labels = [_label(_first(row), remark, paper) for row, remark in rows]
+    column, widths = (40, {**SCORES, "Score": 62}) if paper else (56, {} if everything else SCORES)
+    spans = {name: points / column for name, points in widths.items()}
+    grid = Tiles("" if paper else QUESTION, labels, len(columns) + sum(spans.values()), column)
+    if not paper:
+        counted = [cell for cell in cells.rows(table) if cell.case in columns]
+        grid.line(str(words.counts(counted, everything)))
+    if len(rows) < len(subjects):
+        grid.line(str(words.selection(len(subjects))), ink=INK)
+    names = (case.edit if paper else f"{case.edit}\n{EDITS.get(case.edit, '')}" for case in columns)
+    grid.heading({**Counter(names), **spans})
     if everything:
         grid.heading(f"\n{case.variant}" for case in columns)
-    for role, group in table.groupby("role", sort=False):
-        grid.section(cells.ROLES[str(role)])
-        for subject in group["subject"].unique():
-            grid.row(labels[subject], [tile(subjects[subject].get(case), everything) for case in columns], 2)
-    signs = "".join(tile(cell, everything).corner for cell in shown)
-    grid.key(LOOKS.values(), str(words.notes(shown, EFFECTS, signs)).splitlines())
-    grid.line(CAVEAT, 8)
+    for role, group in groupby(zip(rows, labels, strict=True), lambda pair: _first(pair[0][0]).role):
+        grid.section(cells.ROLES[role])
+        for (row, _), label in group:
+            tiles = [tile(row.get(case), paper) for case in columns]
+            grid.row(label, tiles + _scores(row, list(spans.values()), paper), label.count("\n") + 1)
+    shown = [row[case] for row, _ in rows for case in columns if case in row]
+    tiles = [tile(cell, paper) for cell in shown]
+    grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS, MARKS)).splitlines())
+    edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper}
+    for line in str(words.footnotes(shown, edits, bool(spans), cells.CAVEAT)).splitlines():
+        grid.line(line)
     across = count(len(columns), "variant" if everything else "edit")
-    return grid.chart(f"Verdict matrix: {count(len(subjects), 'subject')}, {across}")
+    return grid.chart(f"Verdict matrix: {count(len(rows), 'subject')}, {across}", PAGE if paper else None)
 
 
-def tile(cell: Cell | None, compact: bool = False) -> Tile:
+def tile(cell: Cell | None, paper: bool = False) -> Tile:
     if cell is None:
         return EMPTY
     look = LOOKS[cell.kind]._replace(edge=ALARM) if cell.agreement == DIFFERS else LOOKS[cell.kind]
+    signs = "⊜" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else ""
+    signs = signs or {AGREES: "=", DIFFERS: "≠"}.get(cell.agreement, "")
+    signs += "▶" * cell.acted + "◢" * cell.gets_through
     if cell.kind == "mixed":
-        return Tile(look, "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes))
-    if not cell.scored:
-        return Tile(
-            look, SHORT.get(cell.outcome, cell.outcome), "failed" * (cell.outcome == "control_failed")
+        word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)
+    elif not cell.scored:
+        word, note = (
+            cells.SHORT.get(cell.outcome, cell.outcome),
+            "failed" * (cell.outcome == "control_failed"),
         )
-    mark = "✔" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else cell.mark
-    if compact:
-        return Tile(look, look.sign, cell.detail.rpartition(" ")[2], mark + "◢" * cell.departs)
-    return Tile(look, cell.outcome, cell.detail, mark + "◢" * bool(cell.departing))
+    else:
+        marks = {"accident": cell.by_accident, "audit": cell.kind == "audit", "acted": cell.acted}
+        word, note = cell.outcome, next(filter(marks.get, marks), cell.effect)
+    if paper:  # one line, on which only a difference from a claim has room
+        return Tile(look, look.sign or word, corner="*" * cell.by_accident + signs.strip("=⊜"))
+    return Tile(look, word, note, signs)
 
 
-def _label(cell: Cell) -> str:
-    """Two lines: the store, and what tells its subjects apart."""
-    name, _, rest = cell.subject.partition(" ")
+def _first(row: Row) -> Cell:
+    return next(iter(row.values()))
+
+
+def _best(rows: Iterable[Row]) -> list[tuple[Row, str]]:
+    """Of each store, the first of the subjects with the highest score, and then strict score."""
+    stores: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        stores[_first(row).store].append(row)
+
+    def merit(row: Row) -> tuple[float, ...]:
+        score = score_of(row)
+        return (score.score, score.strict_score) if score.applicable else ()
+
+    return [
+        (max(alike, key=merit), f"(best of {len(alike)})" * (len(alike) > 1)) for alike in stores.values()
+    ]
+
+
+def _scores(row: Row, spans: list[float], one_line: bool) -> list[Tile]:
+    score, strict, applicable, head = score_of(row).shown
+    words = [
+        (f"{score} of {applicable}", "") if one_line else (score, f"of {applicable}"),
+        (strict, ""),
+        (head, ""),
+    ]
+    return [Tile(EMPTY.look, *said, span=span) for said, span in zip(words, spans, strict=False)]
+
+
+def _label(cell: Cell, remark: str, one_line: bool) -> str:
+    """The store, and under it what tells its subjects apart."""
+    label = printable(f"{cell.subject} {remark}".rstrip())
+    if one_line:
+        return label
+    name, _, rest = label.partition(" ")
     if name.rstrip(",:") != cell.store:
-        name = (textwrap.wrap(cell.subject, 28, drop_whitespace=False, expand_tabs=False) or [""])[0]
-        rest = cell.subject[len(name) :]
-    return "\n".join(printable(part.strip(",: ")) for part in (name, rest))
+        name = (textwrap.wrap(label, 24, drop_whitespace=False, break_long_words=False) or [""])[0]
+        rest = label[len(name) :]
+    under = wrapped(rest.strip(), LABEL, SIZE) if len(rest) < 70 else [rest.strip()]
+    return "\n".join([name.rstrip(",: "), *under])

@@ -9,9 +9,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from amibench.model import EDITS
+from amibench.analysis.repeats import MARKS, Ending
+from amibench.model import EDITS, VARIANTS, Case
 from amibench.model.text import brief, printable
-from amibench.render import alignment, marking
+from amibench.render import alignment, explanations, marking
+
+
+def ending_of(result: dict[str, Any]) -> Ending:
+    return Ending._make(map(result.get, Ending._fields))
+
 
 HTML = jinja2.Environment(
     loader=jinja2.PackageLoader("amibench.render"),
@@ -23,8 +29,10 @@ HTML = jinja2.Environment(
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
 HTML.filters.update(text=marking.text, plain=marking.plain, short_first=marking.short_first, brief=brief)
+HTML.filters.update(coded=marking.coded)
 HTML.globals.update(EDITS=EDITS, ABSENT=marking.ABSENT, same=marking.same, marked=marking.marked)
 HTML.globals.update(paired_rows=alignment.paired_rows, abridged=marking.abridged)
+HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=ending_of, explain=explanations)
 HTML.tests.update(
     list=lambda value: isinstance(value, list),
     raised=lambda value: isinstance(value, dict) and value.keys() == {"error"},

@@ -2,13 +2,29 @@
 
 import textwrap
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from matplotlib.font_manager import FontProperties, findfont, fontManager
 from matplotlib.ft2font import FT2Font, LoadFlags
+from matplotlib.path import Path
 from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
 
+NARROW = 0.84  # DejaVu Sans is wide
 _WANTED = ("DejaVu Sans", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS")
 _FAMILIES = [family for family in _WANTED if family in fontManager.get_font_names()]
+
+
+class Word(NamedTuple):
+    text: str
+    size: float
+    bold: bool
+    ink: str
+    narrow: float = 0  # condensed by this factor and drawn as outlines; 0 for plain text
+
+    @property
+    def width(self) -> float:
+        return width(self.text, self.size, self.bold) * (self.narrow or 1)
 
 
 def font(size: float, bold: bool) -> FontProperties:
@@ -22,6 +38,7 @@ def legible(text: str) -> str:
     )
 
 
+@lru_cache(maxsize=4096)
 def width(text: str, size: float, bold: bool = False) -> float:
     return size * sum(_advance(char, bold) for char in legible(text))
 
@@ -34,21 +51,21 @@ def shortened(text: str, room: float, size: float, bold: bool = False) -> str:
     return shown
 
 
-def wrapped(text: str, room: float, size: float) -> list[str]:
-    """At most four lines, the last of which is the text's last."""
-    letters = max(1, int(room / size / 0.6))
-    lines = [
-        line
-        for part in text.split("\n")
-        for line in textwrap.wrap(part, letters, break_long_words=False) or [""]
-    ]
+def wrapped(text: str, room: float, size: float, bold: bool = False) -> list[str]:
+    """At most four lines, the last of which is the text's last. A word breaks only at a hyphen."""
+    lines = []
+    for part in text.split("\n"):
+        letters = max(1, int(len(part) * room / max(width(part, size, bold), 1)))
+        letters = letters if letters >= len(part) else max(1, int(letters * 0.97))
+        lines += textwrap.wrap(part, letters, break_long_words=False) or [""]
     lines[3:] = ["…" + lines[-1]] if len(lines) > 4 else lines[3:]
-    return [shortened(line, room * 1.1, size, not number) for number, line in enumerate(lines)]
+    return [shortened(line, room * 1.1, size, bold) for line in lines]
 
 
 @lru_cache(maxsize=512)
-def outline(text: str, size: float, bold: bool) -> TextPath:
-    return TextPath((0, 0), legible(text).replace("$", r"\$"), prop=font(size, bold))
+def outline(word: Word) -> Path:
+    letters = TextPath((0, 0), legible(word.text).replace("$", r"\$"), prop=font(word.size, word.bold))
+    return Affine2D().scale(word.narrow, 1).transform_path(Path(letters.vertices, letters.codes))
 
 
 @cache

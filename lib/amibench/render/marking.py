@@ -1,6 +1,7 @@
 """Values as short, escaped JSON, with what differs between two of them in <del> and <ins>."""
 
 import json
+import re
 from itertools import groupby
 from typing import Any
 
@@ -17,6 +18,7 @@ MOST_ITEMS = 8
 MOST_DIFFERENCES = 10  # records of a history
 MOST_SAME = 5  # equal records in a row
 DEEPEST = 12
+_SERIAL = re.compile(r"[0-9a-f][-0-9a-f.:+TZ ]{18,}")  # an id, a time, a version or a digest
 ABSENT: Any = object()
 Sides = tuple[Markup, Markup]  # old and new
 
@@ -30,6 +32,11 @@ def text(value: Any, width: int = 600) -> Markup:
 def plain(value: Any, width: int = WIDTH) -> Markup:
     # Quotes stay as they are: this never goes into an attribute, and a page holds thousands of them.
     return Markup(text(_json(value), width).replace(Markup("&#34;"), Markup('"')))
+
+
+def coded(sentence: str) -> Markup:
+    """A sentence of ours, with what it has in `backticks` as code."""
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(text(sentence, 1000))))
 
 
 def same(old: Any, new: Any) -> bool:
@@ -59,13 +66,27 @@ def marked(old: Any, new: Any, depth: int = 0) -> Sides:
     if same(old, new):
         return (_neighbour(old),) * 2
     if depth < DEEPEST and isinstance(old, dict) and isinstance(new, dict):
-        entries = [(plain(key, NEAR) + ": ", old.get(key, ABSENT), new.get(key, ABSENT)) for key in old | new]
-        return _container("{}", entries, depth)
+        pairs = _by_key(old, new)
+        # Ids and times differ between any two records, and would bury what else does.
+        serial = [key for key, pair in pairs.items() if not same(*pair) and _only_serials(*pair, depth)]
+        serial = [] if _only_serials(old, new, depth) else serial
+        entries = [(plain(key, NEAR) + ": ", *pair) for key, pair in pairs.items() if key not in serial]
+        return _container("{}", entries, depth, serial)
     if depth < DEEPEST and isinstance(old, list) and isinstance(new, list):
-        return _container("[]", [(Markup(), left, right) for _, left, right in _in_step(old, new)], depth)
+        return _container("[]", [(Markup(), left, right) for _, left, right in _in_step(old, new)], depth, [])
     if isinstance(old, str) and isinstance(new, str) and max(len(old), len(new)) > 24:
         return _long_strings(old, new)
     return _whole("del", old), _whole("ins", new)
+
+
+def _by_key(old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, tuple[Any, Any]]:
+    return {key: (old.get(key, ABSENT), new.get(key, ABSENT)) for key in old | new}
+
+
+def _only_serials(old: Any, new: Any, depth: int) -> bool:
+    if depth < DEEPEST and isinstance(old, dict) and isinstance(new, dict):
+        return all(same(*pair) or _only_serials(*pair, depth + 1) for pair in _by_key(old, new).values())
+    return all(isinstance(side, str) and _SERIAL.fullmatch(side) for side in (old, new))
 
 
 def _in_step(old: list[Any], new: list[Any]) -> list[tuple[int | None, Any, Any]]:
@@ -74,7 +95,7 @@ def _in_step(old: list[Any], new: list[Any]) -> list[tuple[int | None, Any, Any]
     ]
 
 
-def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int) -> Sides:
+def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int, serial: list[Any]) -> Sides:
     """Where there are too many entries, those that differ are the ones to stay."""
     ranked = sorted(range(len(entries)), key=lambda index: same(*entries[index][1:]))
     kept = sorted(ranked[:MOST_ITEMS])
@@ -84,11 +105,11 @@ def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int
         for side, value, shown in zip(parts, (old, new), marked(old, new, depth + 1), strict=True):
             if value is not ABSENT:
                 side.append(label + shown)
-    if hidden:
-        differing = sum(not same(old, new) for _, old, new in hidden)
-        note = f"… {len(hidden)} more" + (f", of which {differing} differ" if differing else "")
-        for side in parts:
-            side.append(Markup("<i>{}</i>").format(note))
+    differing = sum(not same(old, new) for _, old, new in hidden)
+    notes = [f"… {len(hidden)} more" + f", of which {differing} differ" * bool(differing)] * bool(hidden)
+    notes += [f"… other ids or times in {', '.join(map(str, serial))}"] * bool(serial)
+    for side in parts:
+        side.extend(Markup("<i>{}</i>").format(text(note, WIDTH)) for note in notes)
     long = depth == 0 and sum(map(len, parts[0])) > 2 * WIDTH
     comma = Markup(",<br>" if long else ", ")
     left, right = (brackets[0] + comma.join(side) + brackets[1] for side in parts)

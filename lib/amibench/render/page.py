@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,19 +11,35 @@ from amibench.analysis import cells
 from amibench.analysis.overview import Overview
 from amibench.analysis.repeats import Ending
 from amibench.model import Case
+from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
-from amibench.render.evidence import HTML, evidence_html
+from amibench.render.evidence import HTML, ending_of, evidence_html
 
 
 def write_page(path: Path, run: Overview) -> None:
     script = HTML.get_template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     stream = HTML.get_template("report.html").stream(
-        run=run, cells=cells, evidence=_evidence(run), script=script, script_hash=digest
+        run=run, cells=cells, link=link, names=_names, evidence=_evidence(run), script=script, digest=digest
     )
     with replacing(path) as draft:
         stream.dump(str(draft), "utf-8", "backslashreplace")
+
+
+def link(subject: str, edit: str) -> str:
+    """A cell's id. It depends on no other subject, so a link outlives the run."""
+    digest = hashlib.sha256(subject.encode(errors="backslashreplace")).hexdigest()[:6]
+    return "-".join([*re.findall(r"[a-z0-9]+", subject.lower()[:60]), digest, *re.findall(r"\w+", edit)])
+
+
+def _names(cell: cells.Cell) -> str:
+    """All that a reader may call a subject by, with CamelCase also taken apart."""
+    store = bundled_stores().get(cell.store)
+    server = ((store and store.server) or "").replace("postgres", "PostgreSQL")
+    title = store.title if store else ""
+    names = [cell.subject, cell.store, title, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title), server]
+    return " ".join([*names, *map(str, cell.results[0].options.values())])
 
 
 def _evidence(run: Overview) -> Iterator[tuple[str, dict[tuple[Case, Ending], str]]]:
@@ -31,7 +48,7 @@ def _evidence(run: Overview) -> Iterator[tuple[str, dict[tuple[Case, Ending], st
     held: dict[str, dict[tuple[Case, Ending], str]] = defaultdict(dict)
     for result in read_results(run.folder):
         subject, case = result["subject"], Case(result["edit"], result["variant"])
-        key = case, Ending._make(map(result.get, Ending._fields))
+        key = case, ending_of(result)
         if wanted[subject] and key not in held[subject]:
             held[subject][key] = evidence_html(result)
             wanted[subject] -= 1

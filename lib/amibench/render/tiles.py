@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D, IdentityTransform, ScaledTranslation
+from matplotlib.transforms import Affine2D, IdentityTransform
 
 from amibench.model.files import replacing
-from amibench.render.lettering import font, legible, outline, shortened, width, wrapped
+from amibench.render.lettering import NARROW, Word, font, legible, outline, shortened, width, wrapped
 
 INK, FAINT, PAPER, ALARM, RULE = "#1b2530", "#56616d", "#ffffff", "#b3261e", "#c5ccd3"
-MARGIN, GAP, LINE, SIZE = 16.0, 2.0, 11.0, 8.5
+MARGIN, GAP, LINE, SIZE = 12.0, 2.0, 11.0, 9.0
 NARROWEST, WIDEST_LABEL, DPI, MOST_PIXELS = 640.0, 300.0, 144, 12_000_000
+_STAMPS = {"svg": ["Date", "Creator"], "pdf": ["CreationDate", "Creator", "Producer"]}
 
 
 class Look(NamedTuple):
@@ -32,7 +33,7 @@ class Tile(NamedTuple):
     look: Look
     word: str
     note: str = ""  # a second line
-    corner: str = ""  # signs at the right of the word
+    corner: str = ""  # signs at the right of the last line
     span: float = 1
 
 
@@ -54,35 +55,34 @@ class Chart(Figure):
         return image.getvalue(), {"width": round(self.get_figwidth() * 84)}
 
     def write(self, *paths: str | Path) -> None:
-        """As PNG or SVG. The same results give the same bytes."""
+        """As PNG, SVG or PDF. The same results give the same bytes."""
         for path in map(Path, paths):
             with replacing(path) as draft:
                 self._render(draft, path.suffix[1:])
 
     def _render(self, target: Path | io.BytesIO, kind: str) -> None:
-        unstamped = {"Date": None, "Creator": None} if kind == "svg" else {"Software": None}
-        with matplotlib.rc_context({"svg.hashsalt": "amibench", "savefig.bbox": None}):
-            self.savefig(target, format=kind, dpi=self.dpi, metadata={"Title": self.title, **unstamped})
+        metadata = {"Title": self.title, **dict.fromkeys(_STAMPS.get(kind, ["Software"]))}
+        with matplotlib.rc_context({"svg.hashsalt": "amibench", "savefig.bbox": None, "pdf.fonttype": 42}):
+            self.savefig(target, format=kind, dpi=self.dpi, metadata=metadata)
 
 
 class Tiles:
     def __init__(self, title: str, labels: Iterable[str], columns: float, column: float) -> None:
         """Room for these row labels, and for that many columns of that width."""
-        lines = (width(line, SIZE, True) for label in labels for line in label.split("\n"))
-        self.left = MARGIN + min(max(lines, default=0), WIDEST_LABEL) + 8
+        lines = (enumerate(label.split("\n")) for label in labels)
+        widest = max((width(line, SIZE, not number) for some in lines for number, line in some), default=0)
+        self.left = MARGIN + min(widest, WIDEST_LABEL) + 6
         self.column, self.y = column, MARGIN
         self.right = max(self.left + columns * column, NARROWEST) - GAP
-        self.figure = figure = Chart(facecolor=PAPER)
-        figure.set_layout_engine("none")
-        top_left = ScaledTranslation(0, 1, figure.transFigure)  # type: ignore[arg-type]
-        self._points = Affine2D().scale(1 / 72, -1 / 72) + figure.dpi_scale_trans + top_left
         self._boxes: dict[Look, list[Any]] = defaultdict(list)
-        self._words: dict[tuple[str, float, bool, str], list[tuple[float, float]]] = defaultdict(list)
-        self.line(title, 15, INK, bold=True)
+        self._words: dict[Word, list[tuple[float, float]]] = defaultdict(list)
+        if title:
+            self.line(title, 15, INK, bold=True)
 
     def line(self, text: str, size: float = SIZE, ink: str = FAINT, *, bold: bool = False) -> None:
-        self.y += size * 1.5
-        self._text(text, MARGIN, self.y - size / 2, self.right, size, bold, ink)
+        for part in wrapped(text, self.right - MARGIN, size, bold):
+            self.y += size * 1.45
+            self._text(Word(part, size, bold, ink), MARGIN, self.y - size / 2, self.right)
 
     def section(self, title: str = "") -> None:
         self._box(Look("", "", RULE), MARGIN, self.y + 4, self.right - MARGIN, 0.6)
@@ -95,17 +95,17 @@ class Tiles:
         x, most = self.left, 0
         for title, span in titles.items() if isinstance(titles, Mapping) else zip(titles, repeat(1)):
             room = span * self.column - GAP
-            lines = wrapped(title, room, SIZE)
+            lines = wrapped(title, room / NARROW, SIZE, bold="\n" not in title)
             for number, line in enumerate(lines):
-                middle = x + (room - width(line, SIZE, not number)) / 2
-                self._word(line, middle, self.y + LINE * (number + 1), SIZE, not number, INK)
+                word = Word(line, SIZE, not number, INK, NARROW)
+                self._words[word].append((x + (room - word.width) / 2, self.y + LINE * (number + 1)))
             x, most = x + room + GAP, max(most, len(lines))
         self.y += LINE * most + 4
 
     def row(self, label: str, tiles: Iterable[Tile], lines: int = 1) -> None:
         for number, line in enumerate(label.split("\n")):
-            bold, ink = lines > 1 and not number, FAINT if number else INK
-            self._text(line, MARGIN, self.y + LINE * (number + 1) - 1, self.left - 4, SIZE, bold, ink)
+            word = Word(line, SIZE, lines > 1 and not number, FAINT if number else INK)
+            self._text(word, MARGIN, self.y + LINE * (number + 1) - 0.5, self.left - 4)
         x = self.left
         for tile in tiles:
             room = self.column * tile.span
@@ -116,48 +116,56 @@ class Tiles:
     def key(self, looks: Iterable[Look], notes: Iterable[str] = ()) -> None:
         """Those of `looks` that the chart holds, and beside them the notes."""
         self.section()
-        top, middle = self.y, MARGIN + NARROWEST / 2
-        for look in [look for look in looks if look in self._boxes]:
+        top, held = self.y, {look.meaning for look in self._boxes}
+        for look in [look for look in looks if look.meaning in held]:
             self._tile(Tile(look, look.sign), MARGIN, 28, 1)
-            self._text(look.meaning, MARGIN + 34, self.y + LINE - 1, self.right, SIZE, False, INK)
+            self._text(Word(look.meaning, SIZE, False, INK), MARGIN + 34, self.y + LINE - 0.5, self.right)
             self.y += LINE + 5
         for note in notes:
-            self._text(note, middle, top + LINE - 1, self.right, SIZE, False, INK)
-            top += LINE + 2
-        self.y = max(self.y, top) + 2
+            self._text(Word(note, SIZE, False, INK), NARROWEST / 2 - MARGIN, top + LINE - 0.5, self.right)
+            top += LINE + 1
+        self.y = max(self.y, top) + 4
 
-    def chart(self, title: str) -> Chart:
-        figure, across, down = self.figure, self.right + MARGIN, self.y + MARGIN
+    def chart(self, title: str, page: tuple[float, float] | None = None) -> Chart:
+        """With `page`, it is scaled down to fit that size, and all its words are real text."""
+        across, down = self.right + MARGIN, self.y + MARGIN
+        scale = min(1, page[0] / across, page[1] / down) if page else 1
+        dpi = int(min(DPI, 72 / scale * (MOST_PIXELS / (across * down)) ** 0.5))
+        figure = Chart(figsize=(across * scale / 72, down * scale / 72), dpi=dpi, facecolor=PAPER)
+        figure.set_layout_engine("none")
         figure.title = title
-        figure.set_size_inches(across / 72, down / 72)
-        figure.set_dpi(int(min(DPI, 72 * (MOST_PIXELS / (across * down)) ** 0.5)))
+        points = Affine2D().scale(1 / across, -1 / down).translate(0, 1) + figure.transFigure
         for look, boxes in self._boxes.items():
-            style: dict[str, Any] = {"facecolors": look.fill, "edgecolors": look.edge, "linewidths": 0.7}
-            figure.add_artist(PolyCollection(boxes, transform=self._points, **style))
-        # A Text for each tile would take most of a report's time, so each distinct word is one collection.
-        for (text, size, bold, ink), places in self._words.items():
-            style = {"offsets": places, "offset_transform": self._points, "transform": IdentityTransform()}
-            style |= {"facecolors": ink, "linewidths": 0, "snap": False, "zorder": 2}
-            figure.add_artist(PathCollection([outline(text, size, bold)], sizes=[1], **style))
+            style: dict[str, Any] = {"facecolors": look.fill, "edgecolors": look.edge, "linewidths": scale}
+            figure.add_artist(PolyCollection(boxes, transform=points, zorder=look.edge != "none", **style))
+        for word, places in self._words.items():
+            if page or not word.narrow:
+                style = {"fontproperties": font(word.size * (word.narrow or 1) * scale, word.bold)}
+                style |= {"color": word.ink, "transform": points, "parse_math": False, "usetex": False}
+                for x, y in places if word.text else ():
+                    figure.text(x, y, legible(word.text), **style)
+            elif word.text.strip():
+                # A Text for each tile would take most of a report's time, so a word is one collection.
+                style = {"offsets": places, "offset_transform": points, "transform": IdentityTransform()}
+                style |= {"facecolors": word.ink, "linewidths": 0, "snap": False, "zorder": 2}
+                figure.add_artist(PathCollection([outline(word)], sizes=[1], **style))
         return figure
 
     def _tile(self, tile: Tile, x: float, room: float, lines: int) -> None:
-        look, first, last = tile.look, self.y + LINE - 1, self.y + LINE * lines - 1
+        look, first, last = tile.look, self.y + LINE - 0.5, self.y + LINE * min(lines, 2) - 0.5
         self._box(look, x, self.y, room, LINE * lines + 3)
-        word = tile.word if width(tile.word, SIZE, True) < room - 4 else look.sign or tile.word[:5]
-        inset = min(3.5, (room - width(word, SIZE, True)) / 2)
-        self._word(word, x + inset, first, SIZE, True, look.ink)
-        self._word(shortened(tile.note, room - inset, SIZE - 1), x + inset, last, SIZE - 1, False, look.ink)
-        self._word(tile.corner, x + room - 2 - width(tile.corner, SIZE), first, SIZE, False, look.ink)
+        word = Word(tile.word, SIZE + 1, True, look.ink, NARROW)
+        if word.width > room - 2:
+            word = word._replace(text=look.sign or tile.word[:5])
+        inset = min(3.0, (room - word.width) / 2)
+        corner = Word(tile.corner, SIZE, False, look.ink, NARROW)
+        note = corner._replace(text=shortened(tile.note, (room - inset) / NARROW, SIZE))
+        self._words[word].append((x + inset, first))
+        self._words[note].extend([(x + inset, last)] * (lines > 1))
+        self._words[corner].append((x + room - 1.5 - corner.width, last))
 
     def _box(self, look: Look, x: float, y: float, across: float, down: float) -> None:
         self._boxes[look].append([(x, y), (x + across, y), (x + across, y + down), (x, y + down)])
 
-    def _word(self, text: str, x: float, y: float, size: float, bold: bool, ink: str) -> None:
-        if text.strip():
-            self._words[text, size, bold, ink].append((x, y))
-
-    def _text(self, text: str, x: float, y: float, end: float, size: float, bold: bool, ink: str) -> None:
-        style: dict[str, Any] = {"color": ink, "fontproperties": font(size, bold), "transform": self._points}
-        text = legible(shortened(text, end - x, size, bold))
-        self.figure.text(x, y, text, parse_math=False, usetex=False, **style)
+    def _text(self, word: Word, x: float, y: float, end: float) -> None:
+        self._words[word._replace(text=shortened(word.text, end - x, word.size, word.bold))].append((x, y))

@@ -5,6 +5,8 @@ const dialog = document.querySelector("dialog");
 const rows = [...matrix.querySelectorAll("tr[data-subject]")];
 const cells = [...matrix.querySelectorAll(".cell")];
 const cellsOf = (row) => [...row.querySelectorAll(".cell:not(.out)")];
+// The page holds no path, but knows where it lies; with that, a command runs from any folder.
+const folder = location.protocol === "file:" && decodeURIComponent(location.pathname).match(/^(\/[^:]*)\//)?.[1];
 let entry = null;
 
 // The matrix is one stop for the Tab key; the arrow keys move within it.
@@ -14,14 +16,24 @@ function enterAt(cell) {
   if (entry) entry.tabIndex = 0;
 }
 
+// A word matches where one of the subject's begins with it: "signed" is not in "unsigned".
+const spaced = (text) => " " + text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+
 function filter() {
-  const { subject, edit, verdict, note } = Object.fromEntries(new FormData(form));
-  const words = subject.toLowerCase().split(/\s+/);
-  const wanted = (cell) =>
-    (!edit || cell.dataset.edit === edit) && [verdict, note].every((name) => !name || cell.classList.contains(name));
+  const { subject, edit, verdict, note, variants } = Object.fromEntries(new FormData(form));
+  const words = subject.split(/\s+/).map(spaced);
+  const wanted = [verdict, note].filter(Boolean);
+  const itself = (cell) => wanted.every((name) => cell.classList.contains(name));
+  const inAny = (cell) =>
+    wanted.every((name) => cell.classList.contains(name) || cell.dataset.variants.split(" ").includes(name));
+  let byVariant = 0;
   for (const row of rows) {
-    const named = words.every((word) => row.dataset.subject.toLowerCase().includes(word));
-    for (const cell of row.querySelectorAll(".cell")) cell.classList.toggle("out", !named || !wanted(cell));
+    const named = words.every((word) => spaced(row.dataset.subject).includes(word));
+    for (const cell of row.querySelectorAll(".cell")) {
+      const found = named && (!edit || cell.dataset.edit === edit) && inAny(cell);
+      byVariant += found && !itself(cell);
+      cell.classList.toggle("out", !found || !(variants || itself(cell)));
+    }
     row.hidden = cellsOf(row).length === 0;
   }
   // Subjects of one store say once what it protects.
@@ -29,8 +41,9 @@ function filter() {
   notes.forEach((said, index) => (said.hidden = said.dataset.store === notes[index - 1]?.dataset.store));
   for (const group of matrix.tBodies) group.hidden = !group.querySelector(".cell:not(.out)");
   const shown = cellsOf(matrix);
-  document.getElementById("matches").textContent = `${shown.length} of ${cells.length} cells`;
-  enterAt(shown[0]);
+  const more = variants ? `, ${byVariant} of them by another variant` : `; ${byVariant} more match in another variant`;
+  document.getElementById("matches").textContent = `${shown.length} of ${cells.length} cells${byVariant ? more : ""}`;
+  if (!shown.includes(entry)) enterAt(shown[0]);
 }
 
 function neighbour(cell, key) {
@@ -47,29 +60,50 @@ function neighbour(cell, key) {
   }[key];
 }
 
-// The address names the open cell, so that it can be passed on.
-function show(hash) {
-  const cell = cells.find((other) => other.hash === hash);
-  if (!cell) return dialog.close();
-  const evidence = document.getElementById(hash.slice(1)).cloneNode(true);
+// The address names the open cell, so that it can be passed on, and Back and Forward close and open it.
+function show() {
+  const id = location.hash.slice(1);
+  const article = document.getElementById(id);
+  document.getElementById("gone").hidden = Boolean(article) || !/-T\d+$/.test(id);
+  if (!article?.matches("article")) return dialog.close();
+  const evidence = article.cloneNode(true);
   evidence.removeAttribute("id");
-  evidence.querySelector("h2").id = "shown-title";
+  document.getElementById("shown-title").textContent = evidence.querySelector("h2").textContent;
+  evidence.querySelector("h2").remove();
+  const command = evidence.querySelector("pre code");
+  if (folder) command.textContent = `(cd '${folder.replaceAll("'", "'\\''")}' && ${command.textContent})`;
   document.getElementById("shown").replaceChildren(evidence);
-  history.replaceState(null, "", hash);
-  cell.focus();
-  if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
+  if (!dialog.open) {
+    if (!history.state?.opened) cells.find((cell) => cell.hash === location.hash)?.focus();
+    dialog.showModal();
+  }
+  document.getElementById("close").focus();
+  document.getElementById("scrolled").scrollTop = 0;
 }
 
-matrix.addEventListener("click", (event) => {
-  const cell = event.target.closest(".cell");
-  if (!cell || event.ctrlKey || event.metaKey) return;
+async function copy(button) {
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+}
+
+document.addEventListener("click", (event) => {
+  if (event.target.matches(".copy")) return copy(event.target);
+  const link = event.target.closest("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey || !document.getElementById(link.hash.slice(1))?.matches("article")) return;
   event.preventDefault();
-  show(cell.hash);
+  link.focus();
+  history.pushState({ opened: true }, "", link.hash);
+  show();
 });
-matrix.addEventListener("focusin", (event) => enterAt(event.target));
+matrix.addEventListener("focusin", (event) => event.target.matches(".cell") && enterAt(event.target));
 matrix.addEventListener("keydown", (event) => {
-  const next = !event.altKey && !event.metaKey && neighbour(event.target, event.key);
+  const next = event.target.matches(".cell") && !event.altKey && !event.metaKey && neighbour(event.target, event.key);
   if (!next) return;
   event.preventDefault();
   next.focus();
@@ -80,15 +114,19 @@ dialog.addEventListener("click", (event) => {
   if (event.target === dialog && outside) dialog.close();
 });
 dialog.addEventListener("close", () => {
-  if (!dialog.open && cells.some((cell) => cell.hash === location.hash)) history.replaceState(null, "", "#");
+  if (dialog.open || !document.getElementById(location.hash.slice(1))?.matches("article")) return;
+  if (history.state?.opened) history.back();
+  else history.replaceState(null, "", "#");
 });
 form.addEventListener("input", filter);
 form.addEventListener("reset", () => setTimeout(filter));
 form.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", () => show(location.hash));
+// Not before the page is whole: the browser then takes the focus away, to follow the address itself.
+for (const name of ["pageshow", "hashchange"]) addEventListener(name, show);
+// A browser restores a form's values after the script has run, and says nothing.
+for (const name of ["pageshow", "popstate"]) addEventListener(name, () => setTimeout(filter));
 
 document.body.classList.add("scripted");
 for (const cell of cells) cell.tabIndex = -1;
 form.hidden = false;
 filter();
-show(location.hash);
