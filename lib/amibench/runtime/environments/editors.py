@@ -1,6 +1,5 @@
 """The packages that only some stores' editors import. The workbench fetches those that it lacks."""
 
-import importlib.metadata
 import site
 from contextlib import suppress
 
@@ -28,6 +27,8 @@ def provide_for(store: Store) -> None:
 
 
 def _installed(needed: Requirement) -> bool:
+    import importlib.metadata  # here, since most stores need nothing
+
     with suppress(importlib.metadata.PackageNotFoundError):
         return needed.specifier.contains(importlib.metadata.version(needed.name), prereleases=True)
     return False

@@ -4,7 +4,6 @@ Decoding gives inert data: it never imports or calls what the data names.
 """
 
 import json
-import zlib
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
@@ -27,7 +26,6 @@ class Codec(NamedTuple):
 
 # For new cells. A stored cell's own codec keeps its spelling.
 JSON_TEXT = Codec(json.loads, json.dumps)
-JSON_BYTES = Codec(json.loads, lambda value: json.dumps(value).encode())
 MSGPACK = Codec(packed.decode, partial(packed.encode, b""))
 
 
@@ -88,15 +86,6 @@ def flip_bit(data: bytes, offset: int = -1) -> bytes:
     changed = bytearray(data)
     changed[offset] ^= 1
     return bytes(changed)
-
-
-def granted(value: T) -> T:
-    return replaced(value, {"pending": "granted"})
-
-
-def decompressed(data: bytes) -> tuple[bytes, int] | None:
-    layer = _layer(data)
-    return (_decode(layer, data), zlib.MAX_WBITS) if layer and layer.encoding is layers.STREAM else None
 
 
 class _Walk:

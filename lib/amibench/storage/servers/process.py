@@ -5,6 +5,7 @@ import json
 import os
 import pwd
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -12,8 +13,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
-
-import psutil
 
 from amibench.model.errors import ServerFault, Unavailable
 from amibench.runtime.workers.kept import Keeper
@@ -77,22 +76,24 @@ def _await(name: str, launch: Launch, keeper: Keeper, log: IO[bytes], timeout: f
         time.sleep(0.02)
 
 
-def _frozen(keeper: Keeper) -> list[psutil.Process]:
+def _frozen(keeper: Keeper) -> list[int]:
+    import psutil  # here, so that a store with no server does not wait for it
+
     frozen = []
     with suppress(psutil.Error):
-        for process in (
-            psutil.Process(keeper.process.pid).children(recursive=True) if keeper.running() else ()
-        ):
+        started = psutil.Process(keeper.process.pid).children(recursive=True) if keeper.running() else []
+        for process in started:
             with suppress(psutil.Error):
-                frozen += [process] if process.status() == psutil.STATUS_STOPPED else []
+                if process.status() == psutil.STATUS_STOPPED:
+                    frozen.append(process.pid)
     return frozen
 
 
 def _thaw(keeper: Keeper) -> None:
     """A frozen server would not hear its stop signal."""
-    for process in _frozen(keeper):
-        with suppress(psutil.Error):
-            process.resume()
+    for pid in _frozen(keeper):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
 
 
 def _tail(log: IO[bytes]) -> str:
