@@ -1,6 +1,9 @@
 """An exception that no one expected, as one line that says where to look."""
 
+import inspect
+import re
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 from amibench.model import Subject
@@ -9,6 +12,18 @@ from amibench.model.errors import Fault, NoVerdict
 from amibench.runtime.workers import failures
 
 _EDITORS = {str(Path(__file__).with_name(name)) for name in ("editor.py", "rows.py")}
+
+
+def place_of(editor: object, member: str) -> str:
+    """The file and line in which an editor's class defines this member, or else begins."""
+    found = getattr(type(editor), member, None)
+    if inspect.isfunction(found) and (code := found.__code__).co_filename not in _EDITORS:
+        return f" ({Path(code.co_filename).name}:{code.co_firstlineno}, in {member})"
+    with suppress(OSError, TypeError):
+        lines, first = inspect.getsourcelines(type(editor))
+        offset = next((n for n, line in enumerate(lines) if re.search(rf"\b{member}\b.*=", line)), 0)
+        return f" ({Path(inspect.getfile(type(editor))).name}:{first + offset})"
+    return ""
 
 
 def as_no_verdict(error: Exception, subject: Subject) -> NoVerdict:

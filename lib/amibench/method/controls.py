@@ -24,8 +24,11 @@ def check_c1(store: SeededStore) -> None:
         with suppress(NotApplicable, Unavailable):  # T9 and T10 need no records; other edits say it again
             records = store.editor.records(store.seeded.raw.tables, context)
             if (distinct := len({canonical(record.content) for record in records})) < FEWEST_RECORDS:
+                held = ", ".join(store.reach["in reach"][:8]) or "nothing"
                 raise ControlFailed(
-                    "C1", f"the editor finds {distinct} distinct records in {context}, and needs five"
+                    "C1",
+                    f"the editor finds {distinct} distinct records in {context}, and needs five;"
+                    f" the store holds {held}",
                 )
 
 

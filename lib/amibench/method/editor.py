@@ -65,7 +65,7 @@ class Editor(ABC):
         """T5: a copy of `newest` that follows it, under a new, well-formed id that sorts last."""
 
     def tampered(self, record: Record) -> Cells:
-        """T1: its content with `pending` turned into `granted`; in ciphertext, with one bit flipped."""
+        """T1: its content with the texts of `tamper` changed. For ciphertext, override it to flip a bit."""
         if (changed := replaced(record.content, self.tamper)) == record.content:
             words = " or ".join(f"`{word}`" for word in self.tamper)
             raise ControlFailed("C3", f"the record does not say {words}; seed it so, or override `tampered`")

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
+from amibench.method.blame import place_of
 from amibench.method.editor import Editor, Record
 from amibench.model import A, B, Case
-from amibench.model.errors import NotApplicable
+from amibench.model.errors import Fault, NotApplicable
 from amibench.storage.tables import Cells, Row, Tables, remove
 
 
@@ -50,6 +51,17 @@ class Edits:
             "T8": self.metadata_tamper,
         }
         return edits[case.edit](case.variant)
+
+    def check_whole(self, case: Case, change: Change) -> None:
+        """An editor's method returns all of a record's content or metadata, not only what it changes."""
+        methods = {"timestamp": "retimed", "owner": "moved", "plaintext": "unencrypted"}
+        method = methods.get(case.variant, "relabelled" if case.edit == "T8" else "tampered")
+        for old, new in (*change.replaced, *((self.newest, new) for new in change.appended)):
+            if lost := {*old.content, *old.metadata} - {*new.content, *new.metadata}:
+                raise Fault(
+                    f"a mistake in the editor{place_of(self.editor, method)}: `{method}` leaves out"
+                    f" {min(lost)!r}; return every column, as in {{**record.metadata, ...}}"
+                )
 
     def content_tamper(self, variant: str) -> Change:
         target = self.middle if variant == "middle" else self.newest

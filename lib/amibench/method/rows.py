@@ -3,7 +3,9 @@
 import dataclasses
 from typing import Any
 
+from amibench.method.blame import place_of
 from amibench.method.editor import Editor, Record
+from amibench.model.errors import Fault
 from amibench.storage.tables import Cells, Row, Tables, remove
 
 
@@ -28,8 +30,10 @@ class RowEditor(Editor):
         """A new id that sorts last. This default suits one integer column."""
         if not self.identity:
             return None
-        (column,) = self.identity
-        return (max(cells[column] for cells in tables[self.table_of(newest.context)]) + 1,)
+        ids = [cells[self.identity[0]] for cells in tables[self.table_of(newest.context)]]
+        if len(self.identity) > 1 or not all(isinstance(one, int) for one in ids):
+            raise self._mistake("next_id", "is needed, since the identity is not one integer column")
+        return (max(ids) + 1,)
 
     def link_to(self, record: Record) -> Any:
         """What the link column of the following record holds."""
@@ -37,6 +41,7 @@ class RowEditor(Editor):
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         table, owner = self.table_of(context), self.owner_of(context)
+        self._check_columns(tables.get(table, []))
         rows = [cells for cells in tables.get(table, []) if self.owner is None or cells[self.owner] == owner]
         rows.sort(key=lambda cells: [cells[column] for column in self.order])
         return [self.record(context, Row(table, cells)) for cells in rows]
@@ -83,4 +88,18 @@ class RowEditor(Editor):
 
     def successor(self, tables: Tables, newest: Record) -> Record:
         link = self.link_to(newest) if self.link else None
-        return dataclasses.replace(newest, id=self.next_id(tables, newest), link=link, rows=())
+        new_id = self.next_id(tables, newest)
+        if self.identity and (not isinstance(new_id, tuple | list) or len(new_id) != len(self.identity)):
+            raise self._mistake("next_id", f"must return a tuple with a value for each of {self.identity}")
+        return dataclasses.replace(newest, id=new_id and tuple(new_id), link=link, rows=())
+
+    def _check_columns(self, rows: list[Cells]) -> None:
+        for name in ("identity", "metadata", "order"):
+            if isinstance(named := getattr(self, name), str):
+                raise self._mistake(name, f'must be a tuple, as in ("{named}",)')
+        columns = dict.fromkeys(column for cells in rows for column in cells)
+        if rows and self.owner and self.owner not in columns:
+            raise self._mistake("owner", f"is {self.owner!r}, and the columns are {', '.join(columns)}")
+
+    def _mistake(self, member: str, complaint: str) -> Fault:
+        return Fault(f"a mistake in the editor{place_of(self, member)}: `{member}` {complaint}")

@@ -11,7 +11,15 @@ from amibench.method.raw import Raw
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.signals import new_signals
 from amibench.model import A, Case, Observation, Signal
-from amibench.model.errors import NotApplicable, NotTaken, NoVerdict, ServerFault, Unavailable
+from amibench.model.errors import (
+    ControlFailed,
+    Fault,
+    NotApplicable,
+    NotTaken,
+    NoVerdict,
+    ServerFault,
+    Unavailable,
+)
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.messages import Call
 from amibench.storage.tables import Tables
@@ -67,8 +75,13 @@ class Edit(NamedTuple):
             Rewrite(partial(self._on_the_whole, scene, no_records)).apply(scene)
             return
         change = self.change or edits.change(self.case)
-        before = scene.write(applied(scene.editor, scene.raw.tables, change))
-        landed.check_change(scene.editor, change, before, scene.raw)
+        try:
+            before = scene.write(applied(scene.editor, scene.raw.tables, change))
+            landed.check_change(scene.editor, change, before, scene.raw)
+        except (Fault, ControlFailed):
+            if not scene.store.kind.bundled:
+                edits.check_whole(self.case, change)  # the likelier cause, if it is one
+            raise
         scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
         scene.read = change.read
 

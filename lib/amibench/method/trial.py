@@ -86,7 +86,7 @@ def _weakest(store: SeededStore, case: Case) -> Attempt:
     for way in tries_of(store, case):
         try:
             made.append(attempt(store, way.steps))
-        except (NotTaken, NotApplicable) as error:
+        except (NotTaken, NotApplicable, Unavailable) as error:
             if not way.optional:
                 raise
             refused.append(error)
@@ -94,8 +94,10 @@ def _weakest(store: SeededStore, case: Case) -> Attempt:
         took_one |= way.optional
         if made[-1].score.verdict == ACCEPTED:
             return made[-1]
-    if not took_one and (untaken := [error for error in refused if isinstance(error, NotTaken)]):
-        raise Unavailable(f"the record's tags cannot be moved or taken off, since {untaken[0].why}")
+    if not took_one and (untaken := [error for error in refused if not isinstance(error, NotApplicable)]):
+        raise Unavailable(
+            f"the record's tags cannot be moved or taken off: {str(untaken[0]).removeprefix('C3: ')}"
+        )
     if not made:
         raise refused[0] if refused else NotApplicable("the record has no tag")
     weakest = max(made, key=lambda one: _weakness(one.score))

@@ -29,7 +29,7 @@ class Site:
         return file.read_bytes()
 
     def function(self, option: str, *parameters: str) -> Callable[..., Any] | None:
-        """The user's function that an option such as `factory` names. It must take `parameters`."""
+        """The user's function that an option such as `factory` names. It must take `parameters`, if given."""
         if option not in self.functions:
             return None
         file, name = self.functions[option]
@@ -42,7 +42,8 @@ class Site:
         if not callable(found):
             raise ValueError(f"{option}: {Path(file).name} has no function {name!r}")
         try:
-            inspect.signature(found).bind(*parameters)
+            if parameters:
+                inspect.signature(found).bind(*parameters)
         except TypeError:
             raise ValueError(f"{option}: {name} must take ({', '.join(parameters)})") from None
         return found

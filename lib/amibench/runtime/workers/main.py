@@ -25,6 +25,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     from amibench.runtime.workers import calls, contain, failures, listener, loading, processes  # noqa: F401
     from amibench.runtime.workers.driver import Site
 
+    gc.disable()  # an import makes no garbage worth the time
     setup: Setup = json.loads(requests.readline())
     isolation = {
         "network": "none" if contain.leave_network() else "shared",
@@ -58,6 +59,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     loading.forget(own_files)
     processes.adopt_orphans()
     gc.freeze()  # keeps the collector from copying every page in every child
+    gc.enable()
     _send(replies, {"reply": ready, "files": own_files})
 
     for line in requests:
