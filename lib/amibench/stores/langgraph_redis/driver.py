@@ -26,13 +26,6 @@ class Driver(GraphDriver):
     def stock_saver(self, connection: Any) -> Any:
         return self.set_up(AsyncRedisSaver if self.api.asynchronous else RedisSaver, redis_client=connection)
 
-    def long_term_store(self) -> Any:
-        from langgraph.store.redis import AsyncRedisStore, RedisStore
-
-        if self.api.asynchronous:
-            return self.set_up(AsyncRedisStore, redis_client=self.connect())
-        return self.set_up(RedisStore, self.connect())
-
     def settle(self, context: str) -> None:
         """Leave the keys as they are when each checkpoint lands first, so that no result depends on a race.
 

@@ -30,7 +30,7 @@ class OwnGraph(Workload):
             if (store := self.long_term_store()) is not None:
                 more["store"] = store
             elif signature.parameters["store"].default is signature.empty:
-                raise ValueError("graph: it takes `store`, and this database has no long-term store")
+                raise ValueError("graph: it takes `store`, which only SQLite and PostgreSQL are given")
         try:
             signature.bind(saver, **more)
         except TypeError:
