@@ -64,7 +64,7 @@ class OwnEdit(NamedTuple):
         elif in_tables:
             try:
                 Rewrite.to(tables).apply(scene)
-            except NotTaken:
+            except ControlFailed:
                 view.check_names(names)
                 raise
         else:
