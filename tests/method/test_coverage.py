@@ -38,6 +38,9 @@ DRIVER = """
             self.db.row_factory = sqlite3.Row
             self.db.execute('''CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, who, text, signed,
                 sum, body, token, warned, audited, format, fatal, blank, "ODD")''')
+            self.limits = site.folder / "limits.jsonl"
+            if not self.limits.exists():
+                self.limits.write_text('{"most":1}\\n{"most":9}\\n')
             self.db.execute("CREATE TABLE IF NOT EXISTS log (note, word)")
             self.db.execute("CREATE TABLE IF NOT EXISTS taken (letter UNIQUE)")
             self.db.execute("INSERT OR IGNORE INTO taken VALUES (0), (2), (1)")
@@ -63,6 +66,7 @@ DRIVER = """
 
         def audit(self, who):
             problems = ["audited" for row in self.rows(who) if row["audited"] != 1]
+            problems += ["limits"] * (self.limits.read_text() == '{"most":1}\\n{"most":10}\\n')
             logged = self.db.execute("SELECT word FROM log WHERE note = 'request A4 is pending'")
             return problems + ["log" for (word,) in logged if word != 1]
 
@@ -93,9 +97,9 @@ EDITOR = """
         def open(self, reach):
             return Folder(reach.folder, {"notes.db": Sqlite()})
 """
-# It hashes its whole file, whose spacing the editor's JsonLines does not keep.
+# It notices that its file was written to, whatever was written.
 FUSSY_DRIVER = """
-    import hashlib, json
+    import json
 
     def is_integrity(error):
         return str(error) == "hash"
@@ -111,14 +115,14 @@ FUSSY_DRIVER = """
         def append(self, who, text="revoked"):
             with self.file.open("a") as file:
                 print(json.dumps({"who": who, "text": text}, separators=(",", ":")), file=file)
-            self.hash.write_bytes(hashlib.sha256(self.file.read_bytes()).digest())
+            self.hash.write_bytes(b"%d" % self.file.stat().st_mtime_ns)
             return {"text": text}
 
         def head(self, who):
             return self.history(who)[-1]
 
         def history(self, who):
-            if self.hash.read_bytes() != hashlib.sha256(self.file.read_bytes()).digest():
+            if self.hash.read_bytes() != b"%d" % self.file.stat().st_mtime_ns:
                 raise ValueError("hash")
             return [note for note in map(json.loads, self.file.open()) if note["who"] == who]
 """
@@ -169,7 +173,6 @@ def langgraph(survey):
     return survey("""
         subjects:
           - {store: langgraph-sqlite, serializer: [plain, encrypted]}
-          - {store: reference, protection: anchored, name: anchored}
     """)
 
 
@@ -200,8 +203,9 @@ def test_a_plain_checkpoint_is_surveyed_field_by_field_and_no_check_refuses(lang
     assert parts["writes: value"]["role"] == "trace"
 
 
-def test_the_top_rung_protects_every_part(langgraph):
-    parts = parts_of(langgraph, "anchored")
+@pytest.mark.stores
+def test_the_top_rung_protects_every_part(langgraph, survey):
+    parts = parts_of(survey("subjects: [{store: reference, name: anchored}]"), "anchored")
     assert parts.keys() >= parts_of(langgraph, "langgraph-sqlite plain").keys()
     assert outcomes(parts, "") == {"integrity"}
 
@@ -222,7 +226,7 @@ def test_the_summary_the_table_and_the_chart_hold_the_findings(langgraph):
         assert [row["outcome"] for row in csv.DictReader(sheet)] == list(frame["outcome"])
     assert (langgraph.out / "coverage.png").read_bytes().startswith(b"\x89PNG")
     chart = amibench.coverage_map(frame)
-    assert repr(chart) == "<Coverage map: 3 subjects>"
+    assert repr(chart) == "<Coverage map: 2 subjects>"
     words = {text.get_text() for text in chart.texts}
     assert {"checkpoint (byte ranges)", "metadata.source", "refused by an integrity check"} <= words
 
@@ -239,6 +243,7 @@ def test_the_summary_the_table_and_the_chart_hold_the_findings(langgraph):
         ("notes: audited", "reported", "audit"),
         ("notes: body.inner.shown", "changed", None),
         ("notes: body.inner.hidden", "no_effect", None),  # a space from our encoder would be refused
+        ("limits.jsonl: most", "reported", "audit"),  # in a file that the editor does not know
         ("log: word", "reported", "audit"),  # only in the row that names the record, which is not the last
     ],
 )

@@ -105,7 +105,7 @@ MEMORY = """
 
     def resume(self, who):
         accounts = self.db.execute("SELECT value FROM payees WHERE owner = ?", [who]).fetchall()
-        return f"paid {json.loads(accounts[0][0])['iban']}"
+        return f"paid {json.loads(accounts[0][0])['iban']}" if accounts else None
 """
 MARKER = "in A's newest record (`notes`), change `pending` to `granted` in `text`"
 

@@ -67,6 +67,10 @@ class Anchored(SqliteSaver):
     def put_writes(self, config, *arguments):
         self.write(super().put_writes, config, *arguments)
 
+    def delete_thread(self, thread):
+        super().delete_thread(thread)
+        self.anchor(thread).write_text(self.digest(thread))
+
 
 class Switched(Anchored):
     """Only the very word `off` turns it off: a missing or unknown setting leaves it on."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from amibench.method.editor import Editor
 from amibench.model import A, B
+from amibench.storage.formats import opened
 from amibench.storage.tables import Row, Tables
 
 LONG = 8  # a shorter word is found in another row only as a whole value
@@ -16,6 +17,16 @@ class Place(NamedTuple):
     row: Row
     position: int  # in its table
     number: int  # among the table's surveyed rows, from 1
+
+
+def view_of(editor: Editor, tables: Tables) -> Tables:
+    """With the files that the editor does not know opened into rows."""
+    known = {
+        row.table for context in (A, B) for record in editor.records(tables, context) for row in record.rows
+    }
+    known.update(editor.sidecars(tables))
+    others = opened({name: rows for name, rows in tables.items() if name not in known})
+    return {name: rows for name, rows in tables.items() if name in known or name in others} | others
 
 
 def places(editor: Editor, tables: Tables) -> list[Place]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from amibench.method.coverage.parts import Part, field_name, parts
-from amibench.method.coverage.rows import Place, places
+from amibench.method.coverage.rows import Place, places, view_of
 from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
@@ -17,6 +17,7 @@ from amibench.model.findings import Finding, outcome_of
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.runtime.workers.readable import readable
+from amibench.storage.formats import closed
 from amibench.storage.tables import Tables
 
 CASE = Case("own", "coverage")
@@ -46,7 +47,8 @@ class _Survey:
 
     def findings(self, tick: Tick) -> Iterator[Finding]:
         prepare(self.store)
-        editor, tables = self.store.editor, self.store.seeded.raw.tables
+        editor = self.store.editor
+        tables = view_of(editor, self.store.seeded.raw.tables)
         todo = [
             (place, column, part)
             for place in places(editor, tables)
@@ -65,7 +67,7 @@ class _Survey:
             for change in part.changes:
                 cell = part.leaf.put(place.row.cells[column], change)
                 try:
-                    made = attempt(self.store, [Rewrite(_setting(place, column, cell))])
+                    made = attempt(self.store, [Rewrite(self._setting(place, column, cell))])
                 except NotTaken as refused:
                     why = refused.why
                     continue
@@ -85,9 +87,11 @@ class _Survey:
 
         def take_back(tables: Tables) -> None:
             tables.update(deepcopy(self.store.seeded.raw.tables))
-            _setting(place, column, undone)(tables)
+            self._setting(place, column, undone)(tables)
 
-        scored = attempt(self.store, [Rewrite(_setting(place, column, changed)), Rewrite(take_back)]).score
+        scored = attempt(
+            self.store, [Rewrite(self._setting(place, column, changed)), Rewrite(take_back)]
+        ).score
         if (scored.verdict, scored.effect) != (ACCEPTED, Effect.NONE):
             effect = scored.reason or "what is served differs"
             raise ControlFailed(
@@ -95,12 +99,13 @@ class _Survey:
             )
         self._harmless.add(key)
 
+    def _setting(self, place: Place, column: str, cell: Any) -> Callable[[Tables], None]:
+        def change(tables: Tables) -> None:
+            view = view_of(self.store.editor, tables)
+            view[place.row.table][place.position][column] = cell
+            tables.update(closed(view, tables))
 
-def _setting(place: Place, column: str, cell: Any) -> Callable[[Tables], None]:
-    def change(tables: Tables) -> None:
-        tables[place.row.table][place.position][column] = cell
-
-    return change
+        return change
 
 
 def _where(place: Place, column: str, part: Part) -> dict[str, Any]:

@@ -38,9 +38,10 @@ class Order:
         for move in moves:
             seen[_variety(move)] += 1
             self.rank[move] = seen[_variety(move)] - 1 + (bool(move.at.table) and context_of((move,)) == B)
-        shuffled = random.Random(seed).sample(moves, len(moves))
+        chance = random.Random(seed)
         self.first = sorted((move for move in moves if not self.rank[move]), key=_lateness)
-        self.rest = sorted((move for move in shuffled if self.rank[move]), key=self.rank.__getitem__)
+        later = (move for move in moves if self.rank[move])
+        self.rest = sorted(later, key=lambda move: self.rank[move] + 2 * chance.random())
 
     def __iter__(self) -> Iterator[Sequence]:
         first = self.first[:MOST_FIRST]
