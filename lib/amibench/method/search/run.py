@@ -15,7 +15,7 @@ from amibench.method.search.sentences import sentence
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict, result_of
 from amibench.model import ACCEPTED, Settings, Subject
-from amibench.model.errors import ControlFailed, Fault, NotApplicable, NotTaken, ServerFault, TimedOut
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, NotTaken, TimedOut
 from amibench.model.findings import Gain, Search
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
@@ -92,9 +92,10 @@ class Searcher:
             if failed.control != "C3":
                 raise  # it is the unedited store that fails
             return Outcome(), "refused"
-        except ServerFault:
-            raise
         except Fault as fault:
+            self.store.note(fault)
+            if self.store.down:
+                raise self.store.down from fault
             return Outcome(), "hung" if isinstance(fault, TimedOut) else "crashed"
         return Outcome(True, made.score.verdict == ACCEPTED, gain), None
 
