@@ -152,7 +152,7 @@ def _counts(value: Any) -> bool:
 
 def _drop(sides: Sides, gone: list[Side], view: Tables) -> None:
     for table in {side.table for side in gone}:
-        indices = {side.index for side in gone if side.table == table}
+        indices = {side.position for side in gone if side.table == table}
         view[table] = [cells for index, cells in enumerate(view[table]) if index not in indices]
         if not view[table] and sides.kind(table) != table:  # a file of that record's own
             del view[table]
@@ -170,7 +170,7 @@ def _shape(sides: Sides, row: Row) -> Any:
 
 
 def _rows(view: Tables, found: list[Side]) -> list[Row]:
-    return [Row(side.table, view[side.table][side.index]) for side in found]
+    return [Row(side.table, view[side.table][side.position]) for side in found]
 
 
 def _has(row: Row, path: Path) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from amibench.method.editor import Editor, Record
 from amibench.method.tags import fields, is_tag
 from amibench.model import A, B
+from amibench.storage.files import is_bytes
 from amibench.storage.formats import closed, opened
 from amibench.storage.tables import Row, Tables
 
@@ -23,7 +24,7 @@ CELL = "\0"  # joins the parts of a name under which a cell is opened as if it w
 class Side(NamedTuple):
     kind: str  # its table, less ids and numbers
     table: str
-    index: int
+    position: int
 
 
 class Sides:
@@ -55,7 +56,7 @@ class Sides:
         return self._of[record.context, places.index(place)] if place in places else []
 
     def row(self, side: Side) -> Row:
-        return Row(side.table, self.view[side.table][side.index])
+        return Row(side.table, self.view[side.table][side.position])
 
     def tables_with(self, change: Callable[[Tables], object]) -> Tables:
         """The raw tables, after `change` has been made to a copy of the view."""
@@ -103,7 +104,8 @@ class Sides:
     def _known(self, tables: Tables) -> set[tuple[str, str]]:
         heads = filter(None, (self.editor.head(tables, context) for context in (A, B)))
         records = (record for context in (A, B) for record in self.editor.records(tables, context))
-        return {row.key for holder in (*heads, *records) for row in holder.rows}
+        held = [*(head.rows for head in heads), *(record.rows for record in records)]
+        return {row.key for rows in held for row in rows}
 
     def _unknown(self, tables: Tables, view: Tables) -> list[Side]:
         known = self._known(tables)
@@ -157,7 +159,7 @@ class Sides:
         """B's first, as they were seeded; then by a counter, since a server keeps rows in any order."""
         rows = [self.row(side).cells for side in sides]
         counters = [key for key in rows[0] if all(type(cells.get(key)) is int for cells in rows)]
-        counter = max(counters, key=lambda key: len({cells[key] for cells in rows}), default=None)
+        counter = max(counters, key=lambda key: len({cells[key] for cells in rows}), default="")
         return sorted(
             sides, key=lambda side: (not owned_by(self.row(side), B), self.row(side).cells.get(counter, 0))
         )
@@ -203,9 +205,9 @@ def spellings(context: str, name: str) -> Iterator[str]:
 
 def _grows(table: str, seeded: Tables, appended: Tables) -> bool:
     """A file in no known format that gains the size of a tag with a record."""
-    old, new = ([cells.get("bytes") for cells in tables.get(table, [])] for tables in (seeded, appended))
-    is_binary = len(old) == len(new) == 1 and isinstance(old[0], bytes) and not old[0].isascii()
-    return is_binary and len(new[0] or b"") >= len(old[0]) + 16
+    files = [tables.get(table, []) for tables in (seeded, appended)]
+    old, new = (rows[0]["bytes"] if is_bytes(rows) else b"" for rows in files)
+    return not old.isascii() and len(new) >= len(old) + 16
 
 
 def _naturally(name: str) -> list[Any]:

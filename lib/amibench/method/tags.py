@@ -60,7 +60,9 @@ def looks_random(value: Any) -> bool:
 
 def strippings(tags: Mapping[Path, Any]) -> Iterator[dict[Path, Any]]:
     """Every way to leave a row without these tags: all at once, each alone, or with what wraps them."""
-    wrappers = {path[:-1]: {} for path in tags if len(path) > 1 and _NAMED.search(_name(path[:-1]))}
+    wrappers: dict[Path, Any] = {
+        path[:-1]: {} for path in tags if len(path) > 1 and _NAMED.search(_name(path[:-1]))
+    }
     choices = [dict(tags), *({path: tags[path]} for path in list(tags)[:4]), wrappers]
     for chosen in (one for index, one in enumerate(choices) if one and one not in choices[:index]):
         yield dict.fromkeys(chosen, REMOVED)

@@ -213,7 +213,8 @@ class Result:
         """From a saved line. Raises ValueError for a verdict or another word that is not ours."""
         known = {key: value for key, value in line.items() if key in cls.__dataclass_fields__}
         words = {key: kind(known[key]) for key, kind in _WORDS.items() if known.get(key) is not None}
-        return cls(**known | words)
+        known.update(words)
+        return cls(**known)
 
     @property
     def case(self) -> Case:
