@@ -140,6 +140,12 @@ def test_every_bundled_claim_has_a_store_a_revision_and_versions():
         assert claim.causes.keys() <= claim.verdicts.keys()
 
 
+def test_the_manual_lists_the_claims_that_cannot_be_checked():
+    rows = (ROOT / "docs/releases.md").read_text().splitlines()
+    for claim in read_claims():
+        assert any(f"`{claim.store}`" in row and claim.not_run in row for row in rows) or not claim.not_run
+
+
 def test_a_file_that_matches_nothing_is_named(measured, run, tmp_path, capsys):
     file = tmp_path / "claims.csv"
     file.write_text(HEADING + GOOD.replace("plain", "encrypted"))

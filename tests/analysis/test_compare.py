@@ -113,6 +113,15 @@ def test_an_interrupted_run_does_not_pass_for_no_change(cli, tmp_path, as_file):
         assert "No change" not in done.stdout
 
 
+@pytest.mark.parametrize("as_file", ["", "results.jsonl"])
+def test_results_cut_at_a_lines_end_do_not_pass_for_new_cells(tmp_path, as_file):
+    whole, cut = saved(tmp_path / "whole", [ONE, line(edit="T2")]), saved(tmp_path / "cut", [ONE])
+    manifest = {"tool": "amibench", "complete": True, "trials": 2, "subjects": [{"subject": ONE["subject"]}]}
+    (cut / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(amibench.BadInput, match="cut short"):
+        amibench.compare(cut / as_file, whole)
+
+
 def test_committed_results_need_nothing_beside_them(cli, tmp_path):
     (tmp_path / "expected.jsonl").write_text(json.dumps(ONE))
     assert cli("compare", tmp_path / "expected.jsonl", saved(tmp_path / "new", [ONE])).code == 0

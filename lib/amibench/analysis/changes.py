@@ -10,7 +10,7 @@ from amibench.analysis.pairing import Measured, paired
 from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in, merged
 from amibench.model import TAMPER, Case, Status
 from amibench.model.errors import BadInput
-from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results
+from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results, saved_file
 from amibench.model.text import brief, printable
 
 CHANGED, LOST, MISSING = DIFFERENCES = ("changed", "lost their verdict", "missing")
@@ -86,13 +86,15 @@ def compare(old: str | Path, new: str | Path) -> Changes:
 
 
 def read_run(run: Path) -> Run:
+    """Results that lie in their run's folder are held to its run.json, also where the file is named."""
+    is_in_folder = run.name in (RESULTS, f"{RESULTS}.gz") and run.is_file()
+    folder = run.parent if is_in_folder and saved_file(run.parent, RESULTS) == run else run
     try:
-        found = merged(_slim(line, run) for line in read_results(run))
+        found = merged(_slim(line, run) for line in read_results(folder))
     except OSError as error:
         raise BadInput(f"{run}: {error.strerror}") from None
     if not found:
         raise BadInput(f"{run} holds no results")
-    folder = run.parent if run.is_file() and run.name == RESULTS else run
     if (folder / MANIFEST).exists() and not read_manifest(folder):
         raise BadInput(f"{folder / MANIFEST} is damaged, so the run may be incomplete")
     subjects = []
