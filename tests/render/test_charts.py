@@ -136,7 +136,7 @@ def test_a_long_run_gives_a_readme_one_row_for_each_store_and_paper_all(run, tmp
     best = amibench.matrix(amibench.load(tmp_path), subjects="best")
     assert (texts(best).count("receipts=signed anchor=inside"), texts(best).count("plain")) == (22, 0)
     assert texts(best).count("(best of 2)") == 22
-    assert any("highest score" in text and "all 44 subjects" in text for text in texts(best))
+    assert any("detects most" in text and "all 44 subjects" in text for text in texts(best))
     assert Image.open(tmp_path / "matrix.png").size == tuple(map(int, best.bbox.size))
     assert best.get_figwidth() * 72 < 870  # a point is about a pixel in a README
     assert b"44 subjects" in (tmp_path / "matrix.svg").read_bytes()
@@ -151,3 +151,9 @@ def test_paper_has_the_scores_and_no_headline(run):
     words = texts(drawn(overview(run.out).table, paper=True))
     assert {"0.50 of 4", "0.25 of 4", "Strict", "Head"} <= set(words)
     assert not any("?" in text or "published claims" in text for text in words)
+
+
+def test_a_full_score_on_one_edit_does_not_make_a_stores_best(run, tmp_path):
+    narrow = {**run.cell(ENCRYPTED, "T1"), "subject": "narrow"}
+    frame = amibench.load(saved(tmp_path, [narrow, *(r for r in run.results if r["subject"] == ENCRYPTED)]))
+    assert "encrypted (best of 2)" in texts(amibench.matrix(frame, subjects="best"))

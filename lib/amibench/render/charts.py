@@ -41,7 +41,7 @@ Row = dict[Case, Cell]
 def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:
     """The verdicts of `load`'s frame as a matplotlib Figure: subjects down, edits across.
     With `variants="all"`, a column for each edit and variant; with `subjects="best"`, a row for each
-    store, which shows its subject with the highest score."""
+    store, which shows the subject that detects most."""
     everything = choose("variants", variants, ("standard", "all")) == "all"
     best = choose("subjects", subjects, ("all", "best")) == "best"
     if frame.empty:
@@ -101,10 +101,8 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     if cell.kind == "mixed":
         word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)
     elif not cell.scored:
-        word, note = (
-            cells.SHORT.get(cell.outcome, cell.outcome),
-            "failed" * (cell.outcome == "control_failed"),
-        )
+        word = cells.SHORT.get(cell.outcome, cell.outcome)
+        note = "failed" * (cell.outcome == "control_failed")
     else:
         marks = {"accident": cell.by_accident, "audit": cell.kind == "audit", "acted": cell.acted}
         word, note = cell.outcome, next(filter(marks.get, marks), cell.effect)
@@ -118,14 +116,14 @@ def _first(row: Row) -> Cell:
 
 
 def _best(rows: Iterable[Row]) -> list[tuple[Row, str]]:
-    """Of each store, the first of the subjects with the highest score, and then strict score."""
+    """Of each store, the first subject that detects most: a high share of few edits would flatter it."""
     stores: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         stores[_first(row).store].append(row)
 
     def merit(row: Row) -> tuple[float, ...]:
         score = score_of(row)
-        return (score.score, score.strict_score) if score.applicable else ()
+        return (round(score.score * score.applicable, 1), score.strict_score) if score.applicable else ()
 
     return [
         (max(alike, key=merit), f"(best of {len(alike)})" * (len(alike) > 1)) for alike in stores.values()
