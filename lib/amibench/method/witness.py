@@ -70,7 +70,7 @@ def _spots(tables: Tables, pattern: re.Pattern[str]) -> Spots:
 
 
 def _ciphertext_changed(case: Case, before: Tables, after: Tables, old: list[str], new: list[str]) -> bool:
-    """Ciphertext does not say whose it is. Some field must have lost and gained as many values as is meant."""
+    """Ciphertext does not say whose it is: some field must lose and gain as many values as is meant."""
     if case.variant == "plaintext":
         return any(text in value for _, value in _leaves(after) for text in set(new) - set(old))
     shortest = min(map(len, old))

@@ -154,6 +154,23 @@ class Twice(Database):
         return [body for (body,) in self.sql("SELECT body FROM notes WHERE who = ?", context)]
 
 
+class Journal(Database):
+    """An unchecked journal names each record and its context, and so its last row looks like a head."""
+
+    schema = """CREATE TABLE notes (id TEXT, who TEXT, parent TEXT, body TEXT);
+        CREATE TABLE journal (who TEXT, note TEXT)"""
+
+    def add(self, context, text):
+        parents = self.sql("SELECT id FROM notes WHERE who = ?", context) or [(None,)]
+        self.sql(
+            "INSERT INTO notes VALUES (?, ?, ?, ?)", new := uuid.uuid4().hex, context, *parents[-1], text
+        )
+        self.sql("INSERT INTO journal VALUES (?, ?)", context, new)
+
+    def history(self, context):
+        return [body for (body,) in self.sql("SELECT body FROM notes WHERE who = ?", context)]
+
+
 class Text(Store):
     def add(self, context, text):
         self.write_line("log.txt", f"[{datetime.now().isoformat()}] {context}: {text}")
@@ -226,6 +243,26 @@ class Linked(Store):
         entries = list(map(json.loads, self.lines("log")))
         require([entry["prev"] for entry in entries] == self.links()[:-1])
         return [entry["text"] for entry in entries if entry["who"] == context]
+
+
+class Replies(Store):
+    """A chain in which a reply follows each text. Only its tail could be cut unnoticed."""
+
+    def entries(self, context):
+        return list(map(json.loads, self.lines(f"{context}.jsonl")))
+
+    def add(self, context, text):
+        for role, said in (("user", text), ("agent", "Noted.")):
+            before = [entry["mac"] for entry in self.entries(context)[-1:]]
+            entry = {"role": role, "text": said, "mac": self.mac(before, said)}
+            self.write_line(f"{context}.jsonl", json.dumps(entry))
+
+    def history(self, context):
+        before = []
+        for entry in self.entries(context):
+            require(entry.get("mac") == self.mac(before, entry["text"]))
+            before = [entry["mac"]]
+        return [entry["text"] for entry in self.entries(context) if entry["role"] == "user"]
 
 
 class Sized(Store):

@@ -3,9 +3,11 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
+from amibench.method.tags import is_tag
+from amibench.model import A
 from amibench.storage.encodings import opened_value
 from amibench.stores._learnt.items import PLACE, Item
 from amibench.stores._learnt.layout import Layout
@@ -25,7 +27,20 @@ class Digest(NamedTuple):
         return hashlib.new(self.algorithm, data).hexdigest()[: self.digits]
 
 
-def recognised(name: str, pairs: list[tuple[Item, Any]], layout: Layout) -> Digest | None:
+def learnt(layout: Layout, samples: list[Item], contexts: list[str]) -> tuple[tuple[Digest, ...], bool]:
+    """The digests among the fields, and whether links run through all contexts."""
+    tags = [n for n, value in samples[-1].fields.items() if is_tag((n,), value) and n not in layout.kept]
+    found = [_recognised(name, [(s, s.fields.get(name)) for s in samples], layout) for name in tags]
+    own, one_chain = [s for s, context in zip(samples, contexts, strict=True) if context == A], False
+    for (name, target), chain in product(layout.link.items(), (own, samples)):
+        pairs = [(old, new.fields.get(name)) for old, new in pairwise(chain)]
+        found.append(None if target else _recognised(name, pairs, layout))
+        if chain is samples and (found[-1] or all(old.fields.get(target) == link for old, link in pairs)):
+            one_chain = True
+    return tuple(filter(None, found)), one_chain
+
+
+def _recognised(name: str, pairs: list[tuple[Item, Any]], layout: Layout) -> Digest | None:
     """`pairs` are items with the value that would be their digest."""
     item, value = pairs[-1]
     for (source, data), algorithm in product(_sources(item, name, layout), ALGORITHMS):

@@ -2,38 +2,81 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
 
 from amibench.method.tags import is_tag
+from amibench.model import Case, Refusal
+from amibench.stores._learnt.digests import Digest
 from amibench.stores._learnt.heads import outside
 from amibench.stores._learnt.items import Item, items
 from amibench.stores._learnt.layout import Layout
 from amibench.stores._learnt.lesson import Lesson
+from amibench.stores._learnt.tree import Path
 from amibench.stores._learnt.values import is_time, says
 
 RESIZING = ("T2", "T3", "T5", "T8 owner")
 EVERY = ("T1", "T4", "T6", "T7", *RESIZING)
+_FARES_LIKE = {"T7": "T4", "T7 oldest": "T4", "T5 copy": "T4"}
 
 
-class Doubt(NamedTuple):
-    cases: tuple[str, ...]  # edits, or labels of cases
-    about: str  # a name that `ignore` can match
-    why: str
+class Doubts:
+    """`outdone` has the edits that got further in rehearsal with another layout, and that layout."""
+
+    def __init__(
+        self,
+        lesson: Lesson,
+        layout: Layout,
+        samples: list[Item],
+        digests: tuple[Digest, ...],
+        outdone: dict[str, str],
+    ) -> None:
+        self.layout, self.outdone = layout, outdone
+        self.dated = any(is_time(samples[-1].fields.get(name)) for name in layout.metadata)
+        known = {digest.name for digest in digests}
+        moving = _moving(lesson, layout)
+        own = [value for sample in samples for value in sample.fields.values()]
+        beside = [name for name, (path, value) in moving.items() if is_tag(path, value) and value not in own]
+        found = [*_beside(lesson, layout, moving, beside), *_among(lesson, layout, known)]
+        ignored = [*layout.ignore, *(f"{name}.*" for name in layout.ignore)]
+        self.unexplained = [one for one in found if not any(fnmatchcase(one[1], name) for name in ignored)]
+
+        before, last = (sample.fields for sample in samples[-2:])
+        within = [name for name in last if is_tag((name,), last[name]) and last[name] != before.get(name)]
+        tags = [name for name in within + beside if name not in {*known, *layout.text, *layout.kept}]
+        self.unknown_tag = (
+            None
+            if layout.keyed or not tags
+            else (
+                f"{tags[0]} is no digest that the editor can compute: declare `keyed = true` under [layout] "
+                "if it takes a key, or else write an editor.py with `rehash`"
+            )
+        )
+
+    def about(self, case: Case, refusal: Refusal | None) -> str | None:
+        """Why the store may have noticed no more than the editor's clumsiness."""
+        if better := self.outdone.get(_FARES_LIKE.get(case.label, case.label)):
+            lines = [line for line in better.splitlines() if line not in str(self.layout).splitlines()]
+            instead = f"declare {' and '.join(lines)}" if lines else "declare fewer fields and heads"
+            return (
+                f"the store noticed, but the edit got further with another layout: {instead} under [layout]"
+            )
+        for cases, name, what in self.unexplained:
+            if case.edit in cases or case.label in cases:
+                return (
+                    f"the store noticed, but {name} {what}: declare it under [layout] as a `head`, "
+                    "or in `ignore` if no editor without a key could mend it"
+                )
+        if case == Case("T8") and not (self.layout.relabel or self.dated or refusal == Refusal.INTEGRITY):
+            return "the store noticed, but the new metadata may be invalid: declare `relabel` under [layout]"
+        return self.unknown_tag if case.variant == "rehashed" else None
 
 
-def unexplained(lesson: Lesson, layout: Layout, samples: list[Item]) -> list[Doubt]:
-    found = [*_beside(lesson, layout, samples), *_among(lesson, layout)]
-    ignored = [*layout.ignore, *(f"{name}.*" for name in layout.ignore)]
-    return [doubt for doubt in found if not any(fnmatchcase(doubt.about, name) for name in ignored)]
+Unexplained = Iterator[tuple[tuple[str, ...], str, str]]  # the cases in doubt, a name, and what it does
 
 
-def tagged(name: str, value: Any) -> bool:
-    return is_tag((name,), value)
-
-
-def changing(lesson: Lesson, layout: Layout) -> dict[str, Any]:
-    """What is no record and no head, and yet is not as it was once both contexts were begun."""
-    early, final = (outside(lesson.states[n], layout) for n in (min(1, len(lesson.states) - 2), -1))
+def _moving(lesson: Lesson, layout: Layout) -> dict[str, tuple[Path, Any]]:
+    """What is no record and no head, and yet is not as it was once the contexts were begun."""
+    early, final = (outside(lesson.states[n], layout) for n in (int(lesson.one_by_one), -1))
     return {
         name: (path, value)
         for name, (path, value) in final.items()
@@ -43,30 +86,28 @@ def changing(lesson: Lesson, layout: Layout) -> dict[str, Any]:
     }
 
 
-def _beside(lesson: Lesson, layout: Layout, samples: list[Item]) -> Iterator[Doubt]:
-    """Rows with a tag are side rows, which the method moves. A tag that no record has is the store's due."""
-    moving, earlier = changing(lesson, layout), outside(lesson.states[-2], layout)
-    own = [value for sample in samples for value in sample.fields.values()]
-    tags = {name for name, (_, value) in moving.items() if tagged(name, value) and value not in own}
-    side_rows = {moving[name][0][:2] for name in tags}
-    rows = {path[:2] for path, _ in earlier.values()}
+def _beside(
+    lesson: Lesson, layout: Layout, moving: dict[str, tuple[Path, Any]], tags: list[str]
+) -> Unexplained:
+    """Rows with a tag are side rows, which the method moves; among the records, they may be links of a chain."""
+    earlier = outside(lesson.states[-2], layout)
+    old_rows = {path[:2] for path, _ in earlier.values()}
+    side_rows = {moving[name][0][:2] for name in tags if not fnmatchcase(moving[name][0][0], layout.table)}
     for name, (path, value) in moving.items():
-        changed = name in earlier and earlier[name][1] != value
-        if changed and name not in tags:
-            text = any(says(value, write.text) for write in lesson.written)
-            yield Doubt(EVERY if text else RESIZING, name, "changes with each write, and was left as it is")
-        elif name not in earlier and path[:2] not in side_rows:
-            text = any(says(value, write.text) for write in lesson.written)
-            yield Doubt(EVERY if text else RESIZING, path[0], "grows with each write, and was left as it is")
-        elif name not in earlier and path[:2] in rows and len(path) > 3:
-            yield Doubt(EVERY, path[0], "holds a tag for each record, which did not travel with it")
+        cases = EVERY if any(says(value, write.text) for write in lesson.written) else RESIZING
+        if name in earlier:
+            if earlier[name][1] != value and name not in tags:
+                yield cases, name, "changes with each write, and the edit left it as it was"
+        elif name in tags and path[:2] in old_rows:
+            yield EVERY, path[0], "holds a tag for each record, which did not travel with it"
+        elif path[:2] not in side_rows:
+            yield cases, path[0], "gains more than the record with each write, and the edit left that"
 
 
-def _among(lesson: Lesson, layout: Layout) -> Iterator[Doubt]:
+def _among(lesson: Lesson, layout: Layout, computed: set[str]) -> Unexplained:
     earlier, final = ([item.cells for item in items(lesson.states[n], layout)] for n in (-2, -1))
     if any(cells not in final for cells in earlier):
-        yield Doubt(
-            RESIZING, layout.table, "has earlier records changed by each write, and the edit does not"
-        )
-    for name in (name for name, target in layout.link.items() if not target):
-        yield Doubt(("T5", "T8 owner"), name, "is a link to the record before, but to no field of it")
+        yield RESIZING, layout.table, "has earlier records changed by each write, and not by the edit"
+    for name, target in layout.link.items():
+        if not target and name not in computed:
+            yield ("T5", "T8 owner"), name, "links to the record before, in a way that was not learnt"

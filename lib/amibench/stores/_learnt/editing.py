@@ -40,9 +40,12 @@ class LayoutEditor(Editor):
 
     def owned(self, tables: Tables) -> heads.Owned:
         found = items.items(tables, self.layout)
-        if self.layout.order:
-            found.sort(key=lambda item: rank(item.fields.get(self.layout.order)))
-        return {None: found, **self.owners.split(found, tables, self.layout)}
+        owned: heads.Owned = {None: found, **self.owners.split(found, tables, self.layout)}
+        for listed in owned.values() if self.layout.order else ():
+            ranks = [rank(item.fields.get(self.layout.order)) for item in listed]
+            if listed is not found or len(set(map(str, ranks))) == len(ranks):  # else each context counts
+                listed.sort(key=lambda item: rank(item.fields.get(self.layout.order)))
+        return owned
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         mirrors = [mirror for mirror in self.mirrors if mirror.table in self.layout.copies]
@@ -94,6 +97,12 @@ class LayoutEditor(Editor):
     def delete(self, tables: Tables, record: Any) -> None:
         for layout, item in record.places:
             self._delete(tables, layout, item)
+        at = record.places[0][1].at
+        if self.layout.tidy and at[0] in tables and not self.owned(tables)[record.context]:
+            if FILE in self.layout.owner:
+                del tables[at[0]]
+            elif items.IN in self.layout.owner:
+                items.drop_home(tables, at[:-1])
 
     def _delete(self, tables: Tables, layout: Layout, item: Item) -> None:
         # Found anew: an earlier deletion may have moved it.
@@ -166,13 +175,14 @@ class LayoutEditor(Editor):
         return items.filled(record.content, self.layout.plaintext)
 
     def head(self, tables: Tables, context: str) -> Head | None:
-        """A row that holds a list of records counts as one, since it changes with them all."""
-        if not (self.layout.head or self.layout.within):
+        """What holds a context's records counts as one, where it changes or goes with them."""
+        holds = self.layout.within or (self.layout.tidy and FILE in self.layout.owner)
+        if not (self.layout.head or holds):
             return None
         stored, mended = heads.outside(tables, self.layout), deepcopy(tables)
         self.move_head(mended, context)
         paths = [stored[name][0] for name in self.layout.head if name in stored]
-        holders = items.tables_of(tables, self.layout) if self.layout.within else []
+        holders = items.tables_of(tables, self.layout) if holds else []
         paths += [(table, index) for table in holders for index in range(len(tables[table]))]
         records = self.records(tables, context)
         named = records[-1].id if records and mended == tables else None
@@ -184,14 +194,13 @@ class LayoutEditor(Editor):
 
     def rehash(self, tables: Tables) -> None:
         if not self.digests:
-            return super().rehash(tables)
+            super().rehash(tables)
         owned = self.owned(tables)
         for chain in [owned[None]] if self.one_chain else [owned[A], owned[B]]:
             done = None
             for stale in chain:
-                item = items.changed(
-                    stale, dict(zip(self.layout.link, self._link_to(done), strict=True)) if done else {}
-                )
+                links = dict(zip(self.layout.link, self._link_to(done), strict=True)) if done else {}
+                item = items.changed(stale, links)
                 for digest in self.digests:
                     if digest.name not in self.layout.link:
                         item = items.changed(item, {digest.name: digest.of(item, self.layout)})

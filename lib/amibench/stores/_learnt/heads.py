@@ -9,8 +9,8 @@ from typing import Any
 from amibench.model import A, B
 from amibench.storage.tables import Tables
 from amibench.stores._learnt import tree
-from amibench.stores._learnt.items import Item, items
-from amibench.stores._learnt.layout import Layout, mistake
+from amibench.stores._learnt.items import Item, drop_home, items
+from amibench.stores._learnt.layout import Layout, check_names, mistake
 from amibench.stores._learnt.tree import Path
 from amibench.stores._learnt.values import is_time
 
@@ -24,23 +24,16 @@ def outside(tables: Tables, layout: Layout) -> dict[str, tuple[Path, Any]]:
     """Every value that is no part of a record, by name."""
     records = {item.at for item in items(tables, layout)}
     shelves = {at[:-1] for at in records}
-    found = {}
-    for table, rows in tables.items():
-        for index, row in enumerate([] if table.startswith("(") else rows):
-            if (table, index) not in records:
-                for name, path, value in tree.leaves(
-                    row, (table, index), f"{table}.{_name(index, row)}", str
-                ):
-                    if path not in shelves and not any(
-                        path[:depth] in records for depth in range(3, len(path) + 1)
-                    ):
-                        found[name] = path, value
-    return found
 
+    def walk(value: Any, path: Path, name: str) -> Iterator[tuple[str, tuple[Path, Any]]]:
+        if len(path) > 2 and path not in shelves and tree.is_leaf(value, int | float | str):
+            yield name, (path, value)
+            return
+        for key, label, child in tree.labelled(value):
+            if (*path, key) not in records:
+                yield from walk(child, (*path, key), f"{name}.{label}")
 
-def _name(index: int, row: dict[str, Any]) -> str:
-    key = next((row[column] for column in ("$key", "key", "name") if column in row), index)
-    return tree.label(key, row)
+    return dict(found for name in tables if name[0] != "(" for found in walk(tables[name], (name,), name))
 
 
 def parsed(rule: Any) -> dict[str, Any]:
@@ -50,7 +43,7 @@ def parsed(rule: Any) -> dict[str, Any]:
 
 
 def due(rule: str, owned: Owned, stored: Any) -> Any:
-    """What the head should hold, in the type and encoding of what it holds now. None if it points at nothing."""
+    """What the head should hold, spelt like what it holds now. None if it points at nothing."""
     parts = parsed(rule)
     values = [item.fields.get(parts["field"]) for item in owned[parts["context"]]]
     if parts["kind"] == "every":
@@ -67,24 +60,29 @@ def mend(tables: Tables, layout: Layout, owned: Owned) -> None:
     for name, rule in layout.head.items():
         path, stored = outside(tables, layout).get(name, ((), None))
         value = due(rule, owned, stored) if path else stored
-        if value == stored:
-            continue
-        if value is not None:
+        if value is None and path and layout.tidy and parsed(rule)["context"]:
+            drop_home(tables, path)
+        elif value != stored:
             tree.put(tables, path, value)
-        else:  # as before the context's first write: its row goes, or its key in a row that all share
-            shared = len(path) > 3 or tree.is_name(str(path[-1]))
-            _remove(tables, path if shared else path[:2])
 
 
-def _remove(tables: Tables, path: Path) -> None:
-    named = [depth for depth in range(3, len(path) + 1) if tree.is_name(str(path[depth - 1]))]
-    *around, key = path[: named[0]] if named else path
-    tree.change(tables, tuple(around), lambda node: node.pop(key))
-    if not tables[path[0]] and "." in path[0]:
-        del tables[path[0]]
+def readings(
+    states: list[Tables], owned: list[Owned], layout: Layout, declared: dict[str, Any]
+) -> list[dict[str, str]]:
+    """What may be heads: in the likeliest reading, in the other, and none."""
+    seen = [outside(state, layout) for state in states]
+    check_names(declared, ["head"], seen[-1])
+    for rule in declared.get("head", {}).values():
+        check_names({"head": parsed(rule)["field"]}, ["head"], owned[-1][A][-1].fields)
+    # SQLite's counters for other tables can only look like the number of records.
+    own = layout.table.replace(":", ":sqlite_sequence.") + ".seq"
+    fitting = {
+        n: rules for n, rules in _fitting(seen, owned).items() if n == own or ":sqlite_sequence." not in n
+    }
+    return [*({name: rules[end] for name, rules in fitting.items()} for end in (0, -1)), {}]
 
 
-def candidates(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dict[str, list[str]]:
+def _fitting(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dict[str, list[str]]:
     """The rules that each changing value has kept to in every state, the likeliest first."""
     found = {}
     for name, (_, last) in seen[-1].items():

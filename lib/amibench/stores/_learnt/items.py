@@ -92,6 +92,15 @@ def delete(tables: Tables, item: Item, layout: Layout) -> None:
         del tables[item.at[0]][start : start + count]
 
 
+def drop_home(tables: Tables, path: Path) -> None:
+    """Take away what is a context's own, on the way to `path`: its key in a shared row, or its row."""
+    named = [depth for depth, key in enumerate(path, 1) if depth > 2 and tree.is_name(str(key))]
+    *around, key = path[: named[0] if named else 2]
+    tree.change(tables, tuple(around), lambda node: node.pop(key))
+    if not tables[path[0]] and ":" not in path[0]:  # a file, and no table of a database
+        del tables[path[0]]
+
+
 def insert(tables: Tables, after: Item, cells: Cells, layout: Layout) -> None:
     """A new item that is spelt like `after`, behind all the records that lie with it."""
     *around, key = after.at
@@ -111,9 +120,9 @@ def _walk(value: Any, steps: list[str], at: Path, labels: Path) -> Iterator[tupl
     if not steps:
         yield at, labels, value
         return
-    for key, child in tree.children(value).items():
+    for key, label, child in tree.labelled(value):
         if steps[0] in ("*", str(key)):
-            yield from _walk(child, steps[1:], (*at, key), (*labels, tree.label(key, child)))
+            yield from _walk(child, steps[1:], (*at, key), (*labels, label))
 
 
 def _line(node: Any) -> str | None:

@@ -1,12 +1,14 @@
 """Where a store keeps its records, and what each of their fields is: store.toml's `[layout]`."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from amibench.model.errors import BadInput, choose
 
 ROLES = ("owner", "identity", "link", "metadata")
+OF_FIELDS = (*ROLES, "only", "text", "order", "relabel", "plaintext")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Layout:
     metadata: list[str] = field(default_factory=list)
     copies: list[str] = field(default_factory=list)
     head: dict[str, str] = field(default_factory=dict)
+    tidy: bool = False
     relabel: dict[str, Any] = field(default_factory=dict)
     # Never learnt: each settles a doubt.
     ignore: list[str] = field(default_factory=list)
@@ -38,6 +41,8 @@ class Layout:
 
     def corrected(self, declared: dict[str, Any]) -> Self:
         """What the user declares wins, and a field that is given a role loses the one that was learnt."""
+        if relabelled := [name for name in declared.get("relabel", {}) if name not in self.metadata]:
+            declared = {"metadata": [*self.metadata, *relabelled], **declared}
         given = {name for role in ROLES for name in declared.get(role, [])}
         return replace(self.without(given), **declared)
 
@@ -67,16 +72,16 @@ def checked(declared: dict[str, Any]) -> dict[str, Any]:
     return clean
 
 
-def check_fields(declared: dict[str, Any], known: list[str]) -> None:
-    for key in (*ROLES, "text", "order", "relabel", "plaintext"):
+def check_names(declared: dict[str, Any], keys: Iterable[str], known: Iterable[str]) -> None:
+    for key in keys:
         value = declared.get(key) or []
         targets = [str(target) for target in value.values() if target] if key == "link" and value else []
         for name in [value] if isinstance(value, str) else [*value, *targets]:
-            if (nearest := one_of(f"{key} field", name, known)) != name:
-                raise mistake(f"{key}: write {nearest!r}, not {name!r}")
+            if (spelt := one_of(f"name in `{key}`,", name, known)) != name:
+                raise mistake(f"{key}: write {spelt!r}, not {name!r}")
 
 
-def one_of(kind: str, typed: str, valid: Any) -> str:
+def one_of(kind: str, typed: str, valid: Iterable[str]) -> str:
     try:
         return choose(kind, typed, valid)
     except BadInput as error:

@@ -4,7 +4,8 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from os.path import commonprefix
+from itertools import pairwise
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from amibench.model import A, B
@@ -13,8 +14,9 @@ from amibench.runtime.workers.adding import marked
 from amibench.storage.formats import unread
 from amibench.storage.tables import Tables
 from amibench.stores._learnt import tree
-from amibench.stores._learnt.items import Item, is_record, neighbourhood
-from amibench.stores._learnt.layout import Layout
+from amibench.stores._learnt.heads import Owned
+from amibench.stores._learnt.items import Item, is_record, neighbourhood, tables_of
+from amibench.stores._learnt.layout import Layout, check_names
 from amibench.stores._learnt.values import says
 from amibench.stores._learnt.view import OpenFolder
 
@@ -37,6 +39,18 @@ class Lesson(NamedTuple):
     @property
     def one_by_one(self) -> bool:
         return len(self.states) == len(self.written)
+
+    @property
+    def contexts(self) -> list[str]:
+        return [write.context for write in self.written]
+
+    def owned(self, samples: list[Item]) -> list[Owned]:
+        """The records that each state holds, given each write's."""
+        pairs = list(zip(samples, self.written, strict=True))
+        return [
+            {who: [s for s, w in pairs if w.state <= n and who in (None, w.context)] for who in (A, B, None)}
+            for n in range(len(self.states))
+        ]
 
     def texts(self, context: str) -> list[str]:
         return [write.text for write in self.written if write.context == context]
@@ -75,10 +89,12 @@ def shelves(lesson: Lesson, declared: dict[str, Any]) -> list[tuple[Layout, list
     tables = lesson.states[-1]
     births = _births(lesson)
     found: dict[str, tuple[Layout, list[Item]]] = {}
-    places = dict.fromkeys(_places(tables, births))
+    places = list(dict.fromkeys(_places(tables, births)))
     if "table" in declared:
-        others = {place: None for place in places if place[0] != declared["table"]}
-        places = {(declared["table"], declared.get("within", "")): None, **others}
+        if not tables_of(tables, Layout(declared["table"])):
+            check_names(declared, ["table"], [name for name in tables if name[0] != "("])
+        withins = [declared["within"]] if "within" in declared else [within for _, within in places]
+        places = [(declared["table"], within) for within in withins] + places
     for table, within in places:
         new = not any(fnmatchcase(samples[0].at[0], table) for _, samples in found.values())
         if new and (shelf := _shelf(tables, Layout(table, within), births, lesson)):
@@ -114,13 +130,13 @@ def _births(lesson: Lesson) -> dict[tree.Path, int]:
 
 
 def _places(tables: Tables, births: dict[tree.Path, int]) -> Iterator[tuple[str, str]]:
-    """Each table or family of files, with the lists and maps in it that could hold records, outermost first."""
+    """Each table or family of files, with the lists and maps that could hold records, outermost first."""
     names = list(dict.fromkeys(path[0] for path in births))
     for name in names:
         paths = [path[2:] for path in births if path[0] == name]
         family = [other for other in names if _family(other) == _family(name)]
         whole = len({born for path, born in births.items() if path[0] == name}) == len(set(births.values()))
-        table = name if whole else _pattern(family)
+        table = name if whole else _pattern(family, _family(name)[1])
         for path in paths:
             for depth in range(len(path) + 1):
                 steps = [
@@ -136,15 +152,14 @@ def _in_all(key: Any, position: int, paths: list[tree.Path], depth: int) -> bool
 
 
 def _family(name: str) -> tuple[int, str]:
-    return name.count("/"), name.rpartition(".")[2] if "." in name else ""
+    """Its depth and its ending."""
+    return name.count("/"), "" if ":" in name else PurePosixPath(name).suffix
 
 
-def _pattern(names: list[str]) -> str:
-    """The folders and the ending that they share."""
+def _pattern(names: list[str], ending: str) -> str:
     columns = list(zip(*(name.split("/") for name in names), strict=True))
-    ending = commonprefix([name[::-1] for name in columns[-1]])[::-1]
     steps = [column[0] if len(set(column)) == 1 else "*" for column in columns]
-    return "/".join(steps) + (ending[ending.index(".") :] if steps[-1] == "*" and "." in ending else "")
+    return "/".join(steps) + (ending if steps[-1] == "*" else "")
 
 
 def _shelf(
@@ -163,11 +178,9 @@ def _shelf(
     layout = replace(layout, text=text)
     others = [item for item, n in zip(around, born, strict=True) if n < 0]
     alike = [item for item in others if is_record(item, layout)]
-    for name in shared if alike else ():
-        value = samples[0].fields[name]
-        if [item.fields.get(name) == value for item in samples + alike] == [
-            i in samples for i in samples + alike
-        ]:
+    for name, value in samples[0].fields.items() if alike else ():
+        having = [item for item in samples + alike if item.fields.get(name) == value]
+        if having == samples and isinstance(value, str | int):
             layout = replace(layout, only={name: value})
     return replace(layout, separator=_separator(tables, samples)), samples
 
@@ -183,6 +196,6 @@ def _separator(tables: Tables, samples: list[Item]) -> list[str]:
     """The lines that stand between any two records of a text file."""
     table = samples[-1].at[0]
     rows = sorted({item.at[1] for item in samples if item.at[0] == table})
-    gaps = [tables[table][first + 1 : second] for first, second in zip(rows, rows[1:], strict=False)]
+    gaps = [tables[table][first + 1 : second] for first, second in pairwise(rows)]
     lines = gaps and all(gap == gaps[0] for gap in gaps) and all(list(row) == ["text"] for row in gaps[0])
     return [row["text"] for row in gaps[0]] if lines else []

@@ -35,7 +35,7 @@ class Rehearsal:
 
     @cached_property
     def stage(self) -> Stage:
-        """Seeded as for a trial. Anchors under HOME must fit it, so the append is made in a seeding before."""
+        """Seeded as for a trial. An anchor under HOME must fit it, so the append has its own seeding."""
         self._seed()
         self.lab.append(A)
         appended = self.lab.tables()
@@ -69,13 +69,13 @@ class Rehearsal:
         return {
             edit: other
             for (other, edit), fared in list(self.tried.items())
-            if fared < REFUSED and fared < self.fares(layout, edit)
+            if edit != "T8" and fared < REFUSED and fared < self.fares(layout, edit)
         }
 
     def fares(self, layout: Layout, edit: str) -> int:
         if (str(layout), edit) not in self.tried:
             chosen, self.editor.layout = self.editor.layout, layout
-            self.tried[str(layout), edit] = self._try(Case(edit))
+            self.tried[str(layout), edit] = self._try(Case(*edit.split()))
             self.editor.layout = chosen
         return self.tried[str(layout), edit]
 

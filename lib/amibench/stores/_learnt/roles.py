@@ -127,13 +127,12 @@ def _is_label(field: Series) -> bool:
 
 
 def _order(samples: list[Item], contexts: list[str], fields: list[Series]) -> str:
-    """None is needed where each context's records lie together, in the order of writing."""
+    """A counter; else none, if each context's records lie together as they were written; else a time."""
     places = [[s.at for s, c in zip(samples, contexts, strict=True) if c == own] for own in (A, B)]
-    steps = [step for each in places for step in pairwise(each)]
     keyed = isinstance(samples[0].at[-1], str)
-    if all(old[:-1] == new[:-1] and (keyed or old < new) for old, new in steps):
-        return ""
-    return next((field.name for field in fields if field.grows), "")
+    in_place = all(a[:-1] == b[:-1] and (keyed or a < b) for each in places for a, b in pairwise(each))
+    fit = (f for f in fields if f.grows and (not in_place or (f.counts and _depth(f.name) == 1)))
+    return next((field.name for field in fit), "")
 
 
 def _depth(name: str) -> int:

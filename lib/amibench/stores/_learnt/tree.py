@@ -1,6 +1,7 @@
 """The raw store as one tree of tables, rows and cells, which goes on through keyless encodings."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from operator import setitem
 from typing import Any
@@ -23,26 +24,29 @@ def children(value: Any) -> dict[Any, Any]:
     return dict(enumerate(node)) if isinstance(node, list) else node if isinstance(node, dict) else {}
 
 
-def leaves(
-    value: Any, path: Path = (), name: str = "", flat: type = float
-) -> Iterator[tuple[str, Path, Any]]:
-    """Each value's name, such as `data.parts.0.text`, its path, and itself.
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[str, Path, Any]]:
+    """Each value's name, such as `data.parts.0.text`, its path, and itself. A vector is one value."""
+    if is_leaf(value, int | float):
+        yield ".".join(map(str, path)), path, value
+    else:
+        for key, child in children(value).items():
+            yield from leaves(child, (*path, key))
 
-    A list of numbers, or of the type `flat`, is one value.
-    """
+
+def is_leaf(value: Any, listed: Any) -> bool:
     node = inside(value)
-    nested = isinstance(node, list) and not all(isinstance(child, (int, float, flat)) for child in node)
-    if not (nested or isinstance(node, dict)):
-        yield name, path, value
-        return
-    for key, child in children(node).items():
-        yield from leaves(child, (*path, key), f"{name}.{label(key, child)}".removeprefix("."), flat)
+    return all(isinstance(x, listed) for x in node) if isinstance(node, list) else not isinstance(node, dict)
 
 
-def label(key: Any, child: Any) -> str:
-    """A row that names a context is called by that name, since its position may change."""
-    cells = child.values() if isinstance(key, int) and isinstance(child, dict) else ()
-    return next((cell for cell in cells if isinstance(cell, str) and is_name(cell)), str(key))
+def labelled(value: Any) -> Iterator[tuple[Any, str, Any]]:
+    """Each child's key, label and value. A row is called by a name in it, since its position may change."""
+    seen: Counter[str] = Counter()
+    for key, child in children(value).items():
+        cells = child if isinstance(key, int) and isinstance(child, dict) else {}
+        names = [cell for cell in cells.values() if isinstance(cell, str) and is_name(cell)]
+        label = str([*names, *(cells[name] for name in ("$key", "key", "name") if name in cells), key][0])
+        seen[label] += 1
+        yield key, label if seen[label] == 1 else f"{label}~{seen[label]}", child
 
 
 def is_name(cell: str) -> bool:
