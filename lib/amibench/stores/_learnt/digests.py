@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from amibench.method.tags import is_tag
 from amibench.model import A
-from amibench.storage.encodings import opened_value
+from amibench.storage.encodings import json_codec
 from amibench.stores._learnt.items import PLACE, Item
 from amibench.stores._learnt.layout import Layout
 
@@ -60,7 +60,9 @@ def _sources(item: Item, name: str, layout: Layout) -> Iterator[tuple[Any, bytes
     bodies: dict[Any, Any] = {**cells, **{text: item.fields.get(text) for text in layout.text}}
     for form in product((False, True), (False, True), ((",", ":"), (", ", ": "))):
         opened, sort, separators = form
-        document = opened_value(cells) if opened else cells
+        document = {
+            key: json.loads(cell) if opened and json_codec(cell) else cell for key, cell in cells.items()
+        }
         bodies[form] = json.dumps(document, sort_keys=sort, separators=separators, default=str)
     for key, body in bodies.items():
         yield key, _bytes(body)

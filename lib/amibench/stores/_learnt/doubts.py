@@ -89,7 +89,7 @@ def _moving(lesson: Lesson, layout: Layout) -> dict[str, tuple[Path, Any]]:
 def _beside(
     lesson: Lesson, layout: Layout, moving: dict[str, tuple[Path, Any]], tags: list[str]
 ) -> Unexplained:
-    """Rows with a tag are side rows, which the method moves; among the records, they may be links of a chain."""
+    """Rows with a tag are side rows, which the method moves. Among the records they may be in a chain."""
     earlier = outside(lesson.states[-2], layout)
     old_rows = {path[:2] for path, _ in earlier.values()}
     side_rows = {moving[name][0][:2] for name in tags if not fnmatchcase(moving[name][0][0], layout.table)}

@@ -13,9 +13,13 @@ _NAMES_A_CONTEXT = re.compile(r"(.{0,20}[\W_])?[AB]([\W_].{0,20})?")
 
 
 def inside(value: Any) -> Any:
-    """The value without its keyless encodings."""
+    """The value without its keyless encodings. A name or a tag with dots in it stays whole."""
     while codec := codec_of(value):
-        value = codec.decode(value)
+        inner = codec.decode(value)
+        is_token = isinstance(value, str) and isinstance(inner, list) and "[" not in value
+        if is_token and not any(map(children, inner)):
+            break
+        value = inner
     return value
 
 
