@@ -35,7 +35,7 @@ def test_a_fact_on_which_repeats_disagree_varies():
 
 def test_only_a_variant_with_a_verdict_departs():
     lines = line("REJECTED"), line(variant="plaintext"), line("error", variant="middle")
-    found = [(cell.variant, cell.departs, cell.departing) for cell in rows(table(*lines))]
+    found = [(cell.variant, cell.departs, cell.weaker) for cell in rows(table(*lines))]
     assert found == [("standard", False, ("plaintext",)), ("middle", False, ()), ("plaintext", True, ())]
 
 

@@ -65,7 +65,6 @@ class Cell(NamedTuple):
     weaker: tuple[str, ...]  # of a standard cell: the variants that get through
     detail: str  # where it was reported and the effect, to show
     departs: bool  # its verdict is not that of the standard variant
-    departing: tuple[str, ...]  # of a standard cell: the variants that depart
     claims: tuple[Claimed, ...]
     claim: Claimed | None  # the one that counts most
     agreement: str
@@ -187,7 +186,6 @@ def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[
             weaker=passing,
             detail="by accident" if by_accident else " · ".join(filter(None, detail)),
             departs=case in departing,
-            departing=tuple(other.variant for other in departing if is_standard and other.edit == case.edit),
             claims=claims,
             claim=claim,
             agreement=agreement,
