@@ -108,7 +108,9 @@ class Bench:
     def search(self) -> Iterator[Line]:
         budget, subject = 5 if self.small else 100, self.plan.subjects[-1]
         params = {"subjects": [SQLITE | {"serializer": subject.options["serializer"]}]}
-        few, many = (command("search", params, "--trials", str(n)) for n in (budget, 10 * budget))
+        few, many = (
+            command("search", params, "--trials", str(n), "--jobs", "1") for n in (budget, 10 * budget)
+        )
         counts = [searched.lines[0]["trials"] for searched in (few, many)]
         each = (many.seconds - few.seconds) / (counts[1] - counts[0])
         yield ratio(

@@ -91,6 +91,25 @@ def test_an_sqlite_file_is_known_by_its_content(tmp_path):
     assert folder.names() == ["main.db", "main.db-wal"]
 
 
+@pytest.mark.parametrize(
+    ("wanted", "rowids"),
+    [
+        ("a1 b2 d2 e5", [1, 2, 4, 5]),
+        ("a1 c1 d3 e5 f6", [1, 3, 4, 5, 6]),
+        ("a1 d4 c3 b2 e5", [1, 2, 3, 4, 5]),
+        ("a0 b2 c3 d4 e0 f6", [1, 2, 3, 4, 5, 6]),
+    ],
+)
+def test_a_changed_row_keeps_its_hidden_rowid(tmp_path, wanted, rowids):
+    with closing(sqlite3.connect(tmp_path / "db", isolation_level=None)) as db:
+        db.execute("CREATE TABLE log (id, link)")
+        db.executemany("INSERT INTO log VALUES (?, ?)", ["a1", "b2", "c3", "d4", "e5"])
+        rows = [{"id": name, "link": link} for name, link in wanted.split()]
+        edit(Folder(tmp_path, {"db": Sqlite()}), lambda tables: tables.update(log=rows))
+        stored = db.execute("SELECT rowid, id || link FROM log").fetchall()
+    assert stored == list(zip(rowids, wanted.split(), strict=True))
+
+
 @pytest.mark.parametrize("name", ["log.jsonl", "main.db"])
 def test_a_file_that_is_cut_short_is_read_as_bytes(tmp_path, name):
     database(tmp_path / "main.db")

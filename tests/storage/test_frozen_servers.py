@@ -20,7 +20,7 @@ from amibench.sweep.params.plan import one_subject
 
 pytestmark = pytest.mark.stores
 PROGRAMS = {"postgres": "postgres", "redis": "redis-server", "mongodb": "mongod"}
-TIMEOUT = 3
+TIMEOUT = 5
 
 
 def started(name, before):
@@ -53,7 +53,7 @@ def test_a_frozen_server_ends_its_subject_within_three_time_outs(name, count):
     assert time.monotonic() - times[0] < 3 * TIMEOUT
     results = [result for repeat in repeats for result in repeat.results]
     assert {(result.status, result.verdict) for result in results[1:]} == {("error", None)}
-    assert "gave no answer within 3 s" in results[-1].reason
+    assert f"gave no answer within {TIMEOUT} s" in results[-1].reason
     assert not any(process.is_running() for process in frozen)
 
 

@@ -1,11 +1,12 @@
 """The format of an SQLite file: each of its tables under its own name."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from amibench.model.errors import Fault
-from amibench.storage.tables import Cells, Tables, difference
+from amibench.storage.tables import Cells, Tables, difference, equal, identical
 
 _MAGIC = b"SQLite format 3\0"
 _UNREADABLE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -63,7 +64,11 @@ class Sqlite:
                 db.execute(f"DROP TRIGGER {_quoted(trigger)}")
             counters = self.prefix + "sqlite_sequence"
             for table in before:
-                if not table.startswith("(") and table != counters:
+                if (
+                    not table.startswith("(")
+                    and table != counters
+                    and not identical(before[table], after[table])
+                ):
                     _Table(db, table.removeprefix(self.prefix)).write(before[table], after[table])
             if counters in after:  # last, since an insertion moves them
                 sequence = _Table(db, "sqlite_sequence")
@@ -93,22 +98,49 @@ class _Table:
 
     def write(self, before: list[Cells], after: list[Cells]) -> None:
         gone, new = ({id(row.cells) for row in rows} for rows in difference({"": before}, {"": after}))
-        if not gone and not new:
+        freed = {index for index, cells in enumerate(before) if id(cells) in gone}
+        added = {index for index, cells in enumerate(after) if id(cells) in new}
+        if self.hidden_rowid and not freed and not added:  # the same rows may be in another order
+            freed = added = {index for index, cells in enumerate(before) if not equal(cells, after[index])}
+        if not freed and not added:
             return
         addresses = self.db.execute(self._select(self.address)).fetchall()
         where = " AND ".join(f"{column} = ?" for column in self.address)
-        freed = {index for index, cells in enumerate(before) if id(cells) in gone}
         self.db.executemany(f"DELETE FROM {self.name} WHERE {where}", (addresses[index] for index in freed))
-        for index, cells in enumerate(after):
-            if id(cells) in new:
-                # A row changed in place keeps its rowid: some stores order by it.
-                in_place = self.hidden_rowid and index in freed and len(after) >= len(before)
-                values = {**cells, "_rowid_": addresses[index][0]} if in_place else cells
-                names, marks = ", ".join(map(_quoted, values)), ", ".join("?" * len(values))
-                self.db.execute(f"INSERT INTO {self.name} ({names}) VALUES ({marks})", list(values.values()))
+        # A row changed in place keeps its rowid: some stores order by it.
+        places = dict(_places(before, freed, after, added)) if self.hidden_rowid else {}
+        for index in sorted(added, key=lambda index: (index not in places, index)):
+            values = after[index] | ({"_rowid_": addresses[places[index]][0]} if index in places else {})
+            names, marks = ", ".join(map(_quoted, values)), ", ".join("?" * len(values))
+            self.db.execute(f"INSERT INTO {self.name} ({names}) VALUES ({marks})", list(values.values()))
 
     def _select(self, columns: list[str]) -> str:
         return f"SELECT {', '.join(columns)} FROM {self.name} ORDER BY {', '.join(self.address)}"
+
+
+def _places(
+    before: list[Cells], freed: set[int], after: list[Cells], added: set[int]
+) -> Iterator[tuple[int, int]]:
+    """For an added row, the most similar of the freed rows that lay between the same unchanged ones."""
+    vacant = _runs(freed)
+    for run, indices in _runs(added).items():
+        free = vacant.get(run, [])
+        for number, index in enumerate(indices[: len(free)]):
+            choices = free[: max(len(free) - len(indices) + number, 0) + 1]  # room for those that follow
+            likeness = [
+                sum(before[old].get(c) == value for c, value in after[index].items()) for old in choices
+            ]
+            chosen = likeness.index(max(likeness))
+            yield index, free[chosen]
+            free = free[chosen + 1 :]
+
+
+def _runs(indices: set[int]) -> dict[int, list[int]]:
+    """Grouped by how many other rows go before them."""
+    runs: dict[int, list[int]] = {}
+    for number, index in enumerate(sorted(indices)):
+        runs.setdefault(index - number, []).append(index)
+    return runs
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -60,7 +60,7 @@ def layer_of(data: bytes, depth: int = 4) -> Layer | None:
 
 
 def _structure(data: bytes, depth: int) -> Layer | None:
-    """The one that starts first: a header, with a length in it, would pass for the marker of what it holds."""
+    """The one that starts first: a header with a length in it would pass for the marker of its content."""
     binary = [(MSGPACK, _MSGPACK), (STREAM, streams.MAGIC)] if as_text(data) is None else []
     candidates = [
         Layer(encoding, match.start())

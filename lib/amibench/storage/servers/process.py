@@ -9,7 +9,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -24,13 +24,20 @@ START_ALLOWANCE = 120  # seconds
 _FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./-]{1,58}")
 
 
+class Server(NamedTuple):
+    name: str
+    version: str
+    address: str  # the socket; for PostgreSQL, as its clients expect, the socket's folder
+    check: Callable[[], None]  # raises ServerFault unless it still answers a new client
+
+
 class _User(NamedTuple):
     uid: int
     gid: int
 
 
 @contextmanager
-def serving(name: str, installation: Installation, timeout: float) -> Iterator[Launch]:
+def serving(name: str, installation: Installation, timeout: float) -> Iterator[Server]:
     """Yields once the server answers."""
     user = _stand_in() if installation.refuses_root and os.geteuid() == 0 else None
     program, borrowed = installation.program, None
@@ -59,7 +66,12 @@ def serving(name: str, installation: Installation, timeout: float) -> Iterator[L
         stack.callback(keeper.stop)
         stack.callback(_thaw, keeper)
         _await(name, launch, keeper, log, timeout)
-        yield launch
+
+        def check() -> None:
+            if _frozen(keeper) or not launch.ready(timeout):
+                raise silence(name, timeout)
+
+        yield Server(name, installation.version, str(launch.address), check)
 
 
 def _await(name: str, launch: Launch, keeper: Keeper, log: IO[bytes], timeout: float) -> None:
