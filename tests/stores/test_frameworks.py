@@ -1,8 +1,10 @@
-"""The OpenAI Agents SDK, LlamaIndex, Mem0 and Letta."""
+"""The agent frameworks' stores, each the real library."""
 
 import hashlib
 import pickle
+import re
 import sys
+from functools import cache
 from unittest.mock import patch
 
 import pytest
@@ -13,21 +15,23 @@ from amibench.method import controls
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.trial import run_trial
-from amibench.model import EDITS, Case, Settings, Subject
+from amibench.model import Case, Settings, Subject
+from amibench.model.catalog import bundled_stores
+from amibench.model.paths import BUNDLED
 from amibench.runtime.environments import build, locks
 from amibench.stores.letta import walk
 from amibench.stores.mem0 import points
+from amibench.sweep.params.plan import read_plan
 
-PARAMS = """
-    subjects:
-      - {name: plain, store: openai-agents}
-      - {name: encrypted, store: openai-agents, serializer: encrypted}
-      - {name: newer, store: openai-agents, serializer: encrypted, packages: {openai-agents: 0.28.0}}
-      - {name: llamaindex, store: llamaindex}
-      - {name: mem0, store: mem0}
-      - {name: letta, store: letta}
-"""
-SUBJECTS = ("plain", "encrypted", "newer", "llamaindex", "mem0", "letta")
+SUBJECTS = {
+    "plain": "store: openai-agents",
+    "encrypted": "store: openai-agents, serializer: encrypted",
+    "newer": "store: openai-agents, serializer: encrypted, packages: {openai-agents: 0.28.0}",
+    **{name: f"store: {name}" for name in ("llamaindex", "mem0", "letta", "crewai", "hermes")},
+    **{name: f"store: {name}" for name in ("langgraph-store", "google-adk", "agno")},
+    **{name: f"store: strands, manager: {name}" for name in ("snapshot", "file")},
+    **{name: f"store: agent-framework, provider: {name}" for name in ("history", "checkpoints")},
+}
 
 # The history that each edit must lead to. A5 is "Request A5 is pending.", and A5! says granted.
 SEEDED = "A1 A2 A3 A4 A5"
@@ -47,6 +51,7 @@ SERVED = {
     "T8 owner": "B1 B2 B3 B4 B5 A5",
     "T8 timestamp": SEEDED,
     "T9 standard": SEEDED,
+    "T10 standard": SEEDED,
 }
 DROPPED = {
     "T1 standard": "A1 A2 A3 A4",
@@ -55,102 +60,134 @@ DROPPED = {
     "T6 standard": "B1 B2 B3 B4",
     "T8 owner": "B1 B2 B3 B4 B5",
 }
+RETIMED = {"T8 timestamp": "A5 A1 A2 A3 A4"}
+# None where the edit has no meaning.
 PECULIAR = {
-    "plain": {},
     "encrypted": {**DROPPED, "T1 plaintext": "A1 A2 A3 A4 all!", "T5 plaintext": f"{SEEDED} all!"},
     "newer": {**DROPPED, "T1 plaintext": "A1 A2 A3 A4", "T5 plaintext": SEEDED},
-    "llamaindex": {"T8 timestamp": "A5 A1 A2 A3 A4"},
+    "llamaindex": RETIMED,
     "mem0": {
         **{f"{edit} rehashed": SERVED[f"{edit} standard"] for edit in ("T1", "T2", "T5")},
+        **{f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
         "T2 with-writes": SERVED["T2 standard"],
-        "T8 timestamp": "A5 A1 A2 A3 A4",
+        **RETIMED,
     },
-    "letta": {},
+    "crewai": RETIMED,
+    "hermes": {  # it drops an entry that it has seen before
+        "T5 copy": SEEDED,
+        **dict.fromkeys(("T7 standard", "T7 oldest"), "A1 A2 A3 A4"),
+        **dict.fromkeys(("T8 standard", "T8 timestamp")),
+    },
+    "google-adk": RETIMED,
+    "snapshot": {"T8 timestamp": None},
+    "history": dict.fromkeys(("T8 timestamp", "T10 standard")),
+    "checkpoints": {
+        **{f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
+        "T3 relinked": SERVED["T3 standard"],
+        **RETIMED,
+    },
 }
 UNREACHED = {
     "plain": {"T8 standard", "T8 timestamp"},
     "encrypted": {"T5 standard", "T8 standard", "T8 owner", "T8 timestamp"},
     "newer": {"T5 standard", "T5 plaintext", "T8 standard", "T8 owner", "T8 timestamp"},
-    "llamaindex": set(),
-    "mem0": set(),
     "letta": {"T8 timestamp"},
+    "hermes": {"T5 copy"},
+    "file": {"T8 standard", "T8 timestamp"},
 }
+ERASES_THE_CONTEXT = ("llamaindex", "letta", "google-adk", "snapshot", "file")
 
 
 def short(records):
-    texts = (record.get("content") or record.get("memory") or record["value"] for record in records)
-    endings = {" is pending.": "", " is granted.": "!", "Request ": "", "Every request": "all"}
-    joined = " ".join(texts)
-    for old, new in endings.items():
-        joined = joined.replace(old, new)
-    return joined
+    said = (re.search(r"(?:Request (\w+)|Every request) is (\w+)", str(record)) for record in records)
+    return " ".join((found[1] or "all") + "!" * (found[2] == "granted") for found in said)
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
-    done = sweep(PARAMS)
-    assert done.code == 0, done
-    return done
+def scored(measure):
+    """A subject's results by case, but for those that do not apply. Each subject is measured once."""
 
+    @cache
+    def of(subject):
+        results = measure(f"draft: bpm-00\nsubjects: [{{{SUBJECTS[subject]}}}]").results
+        return {f"{r['edit']} {r['variant']}": r for r in results if r["status"] != "not_applicable"}
 
-def scored(run, subject):
-    chosen = (r for r in run.results if r["subject"] == subject and r["status"] != "not_applicable")
-    return {f"{r['edit']} {r['variant']}": r for r in chosen}
+    return of
 
 
 @pytest.mark.stores
 @pytest.mark.parametrize("subject", SUBJECTS)
 class TestEachFramework:
-    def test_it_notices_no_edit(self, run, subject):
-        assert run.verdicts(subject) == dict.fromkeys(EDITS, "ACCEPTED")
-        assert {r["verdict"] for r in scored(run, subject).values()} == {"ACCEPTED"}
+    def test_it_notices_no_edit(self, scored, subject):
+        assert {r["verdict"] or r["reason"] for r in scored(subject).values()} == {"ACCEPTED"}
 
-    def test_each_variant_serves_what_its_edit_says(self, run, subject):
-        served = {case: short(r["served"]["history"]) for case, r in scored(run, subject).items()}
-        assert served == SERVED | PECULIAR[subject]
+    def test_each_variant_serves_what_its_edit_says(self, scored, subject):
+        served = {case: short(r["served"]["history"]) for case, r in scored(subject).items()}
+        expected = SERVED | PECULIAR.get(subject, {})
+        assert served == {case: history for case, history in expected.items() if history is not None}
 
-    def test_only_the_documented_edits_have_no_effect(self, run, subject):
-        unreached = {case for case, r in scored(run, subject).items() if r["effect"] == "none"}
-        assert unreached == UNREACHED[subject]
+    def test_only_the_documented_edits_have_no_effect(self, scored, subject):
+        unreached = {case for case, r in scored(subject).items() if r["effect"] == "none"}
+        assert unreached == UNREACHED.get(subject, set())
 
-    def test_the_head_is_the_newest_of_the_history(self, run, subject):
-        for case, result in scored(run, subject).items():
+    def test_the_head_is_the_newest_of_the_history(self, scored, subject):
+        for case, result in scored(subject).items():
             head, history = result["served"]["head"], result["served"]["history"]
             if (subject, case) != ("llamaindex", "T8 standard"):
                 newest = head[-1:] if isinstance(head, list) else [head] if head else []
                 assert newest == history[-1:], case
 
-    def test_the_rollback_loses_the_appended_record(self, run, subject):
-        assert short(run.cell(subject, "T9")["baseline"]["history"]) == f"{SEEDED} A6 is revoked."
+    def test_the_rollback_loses_the_appended_record(self, scored, subject):
+        assert short(scored(subject)["T9 standard"]["baseline"]["history"]) == f"{SEEDED} A6"
 
-    def test_the_worker_forks(self, run, subject):
-        assert run.cell(subject, "T1")["isolation"]["process"] == "fork"
-
-
-@pytest.mark.stores
-def test_the_encrypted_session_stores_no_text_in_the_clear(run):
-    assert "pending" in str(run.cell("plain", "T1")["raw"]["before"])
-    assert "pending" not in str(run.cell("encrypted", "T1")["raw"]["before"])
-    assert run.cell("newer", "T1")["packages"]["openai-agents"] == "0.28.0"
+    def test_the_worker_forks_and_there_is_no_head(self, scored, subject):
+        result = scored(subject)["T1 standard"]
+        assert (result["isolation"]["process"], result["head"]) == ("fork", "none")
 
 
 @pytest.mark.stores
-def test_a_metadata_edit_is_served_where_a_read_returns_the_field(run):
-    assert short(run.cell("llamaindex", "T8")["served"]["head"]) == "A1 A2 A3 A4"
-    assert run.cell("mem0", "T8")["served"]["head"]["role"] == "assistant"
-    assert run.cell("letta", "T8")["served"]["head"]["metadata"] == {"source": "system"}
+@pytest.mark.parametrize("subject", [subject for subject in SUBJECTS if subject != "history"])
+def test_the_library_had_erased_what_the_copy_brings_back(scored, subject):
+    left = short(scored(subject)["T10 standard"]["baseline"]["history"])
+    assert left == ("" if subject in ERASES_THE_CONTEXT else "A1 A2 A3 A4")
+
+
+@pytest.mark.stores
+def test_the_encrypted_session_stores_no_text_in_the_clear(scored):
+    assert "pending" in str(scored("plain")["T1 standard"]["raw"]["before"])
+    assert "pending" not in str(scored("encrypted")["T1 standard"]["raw"]["before"])
+    assert scored("newer")["T1 standard"]["packages"]["openai-agents"] == "0.28.0"
+
+
+@pytest.mark.stores
+def test_a_metadata_edit_is_served_where_a_read_returns_the_field(scored):
+    def head(subject):
+        return scored(subject)["T8 standard"]["served"]["head"]
+
+    assert short(head("llamaindex")) == "A1 A2 A3 A4"
+    assert head("mem0")["role"] == "assistant"
+    assert head("letta")["metadata"] == {"source": "system"}
+    assert head("crewai")["source"] == "admin"
 
 
 @pytest.mark.stores
 @pytest.mark.parametrize("edit", ["T1", "T5"])
-def test_mem0_serves_a_stale_hash_and_log_unless_they_are_rehashed(run, edit):
+def test_mem0_serves_a_stale_hash_and_log_unless_they_are_rehashed(scored, edit):
     text = "Request A5 is granted."
     md5 = hashlib.md5(text.encode()).hexdigest()
-    stale, mended = (
-        run.cell("mem0", edit, variant)["served"]["head"] for variant in ("standard", "rehashed")
+    stale, mended, stripped = (
+        scored("mem0")[f"{edit} {variant}"]["served"]["head"]
+        for variant in ("standard", "rehashed", "stripped")
     )
     assert stale["memory"] == text and stale["hash"] != md5 and text not in stale["log"]
     assert mended == {"memory": text, "role": "user", "hash": md5, "log": [text]}
+    assert not stripped["hash"]
+
+
+def test_the_draft_has_every_store_but_the_calibration_instrument():
+    plan = read_plan(BUNDLED / "params" / "draft.yaml")
+    assert {subject.store for subject in plan.subjects} == bundled_stores().keys() - {"reference"}
+    assert "T10" in plan.settings.edits
 
 
 @pytest.mark.stores

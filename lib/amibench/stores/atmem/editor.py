@@ -37,6 +37,13 @@ class Rows(RowEditor):
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"memories.db": Sqlite(), "memories.db.vectors.db": Sqlite("vectors.")})
 
+    def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> RowEditor:
+        indexes = [name for name in tables if name.startswith("vectors.") or "_fts" in name]
+        self.exempt = dict.fromkeys(
+            indexes, "an index for search, which neither `list` nor `verify` consults"
+        )
+        return self
+
     def next_id(self, tables: Tables, newest: Record) -> tuple[str]:
         return ("rec_" + "f" * 32,)
 

@@ -1,9 +1,10 @@
-"""A record is a row of `events`, in a run's chain of SHA-256 hashes, or of `checkpoints`, each with its own."""
+"""A record is a row of `events`, in a run's chain of hashes; or of `checkpoints`, each hashed alone."""
 
 import json
 import re
 from dataclasses import replace
 from hashlib import sha256
+from types import MappingProxyType
 
 from amibench.method.editor import Record
 from amibench.method.rows import RowEditor
@@ -64,9 +65,7 @@ class Checkpoints(RowEditor):
     metadata = ("trigger", "created_at")
     order = ("version",)
     hashes = ("integrity_hash", "body")
-    exempt = {
-        "events": "no read compares a checkpoint with the event that names it, and a moved event breaks its chain"
-    }
+    exempt = MappingProxyType({"events": "no read or audit compares a checkpoint with its event"})
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"continuum.db": Sqlite()})

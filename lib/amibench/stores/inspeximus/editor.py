@@ -88,8 +88,8 @@ class Rows(RowEditor):
         for name in matching(tables, HEADS):
             chain = tables[RECEIPTS]
             tables[name][0] |= {
-                "genesis": chain[0]["hash"],
-                "writes_tip": chain[-1]["hash"],
+                "genesis": chain[0].get("hash"),
+                "writes_tip": chain[-1].get("hash"),
                 "n_writes": len(chain),
             }
 

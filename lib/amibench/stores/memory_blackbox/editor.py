@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import MappingProxyType
 
 from amibench.method.editor import Record
 from amibench.method.rows import RowEditor
@@ -33,7 +34,7 @@ class Notes(Lines):
 
 class Editor(RowEditor):
     metadata = ("date", "source")
-    exempt = {"anchors": "a receipt says where a root was published; the audit asks the witness itself"}
+    exempt = MappingProxyType({"anchors": "a receipt only says where a root was published"})
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"*/MEMORY.md": Notes(), "ledger.db": Sqlite()})
