@@ -44,6 +44,7 @@ def test_files_come_and_go_with_their_tables_and_are_spelt_like_their_source(tmp
     (tmp_path / "A").mkdir()
     for number, text in enumerate(['{"n":0,"t":"é"}\n', '{ "t": "x", "n": 1 }', '{"n":2,"t":"y"}\n']):
         (tmp_path / "A" / f"{number}.json").write_text(text)
+        (tmp_path / "A" / f"{number}.json").chmod(0o600)
     (tmp_path / "key.bin").write_bytes(b"\xff")
     folder = Folder(tmp_path, {"*.json": JsonDocument("object")})
 
@@ -54,6 +55,7 @@ def test_files_come_and_go_with_their_tables_and_are_spelt_like_their_source(tmp
         tables["key.bin"].clear()
 
     edit(folder, change)
+    assert (tmp_path / "A/3.json").stat().st_mode & 0o777 == 0o600
     assert {name: (tmp_path / name).read_text() for name in folder.names()} == {
         "A/2.json": '{"n":2,"t":"y"}\n',
         "A/3.json": '{"n":3,"t":"z"}\n',

@@ -106,7 +106,8 @@ class Folder:
             raise Fault(
                 f"{name!r} is no table of the store, and no file in a format that can hold these rows"
             )
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            _create(path)
         if raw:
             path.write_bytes(after[name][0]["bytes"])
             return
@@ -135,3 +136,16 @@ class Folder:
             if fnmatchcase(name, pattern):
                 return form
         return sqlite.Sqlite(f"{name}:") if sqlite.is_database(self.root / name) else Opaque()
+
+
+def _create(path: Path) -> None:
+    """With the permissions of its neighbours, since a store may check them."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    modes = [
+        other.stat().st_mode
+        for other in path.parent.iterdir()
+        if other.is_file() and other.suffix == path.suffix
+    ]
+    path.touch()
+    if modes:
+        path.chmod(modes[0])

@@ -103,7 +103,7 @@ class _File(NamedTuple):
             if lone and len(rows) > 1:
                 raise Fault(f"{name} holds one object, not {len(rows)}")
             return self.pack(respelt(_JSON, self.content, document[0] if lone else document))
-        if not self.content and all(row.keys() == {"text"} for row in rows) and "json" not in name:
+        if not self.content.strip() and all(row.keys() == {"text"} for row in rows) and "json" not in name:
             form = Lines()
         if not isinstance(form, Lines):
             rows = documents.whole(name, view, maps - {name})
@@ -120,7 +120,7 @@ def _open(name: str, data: bytes, like: Tables) -> _File | None:
         with suppress(*UNDECODABLE):
             return _File(name, *documents.split(name, json.loads(content), like), None, content, pack)
     with suppress(*UNDECODABLE):
-        if (rows := JsonLines().rows(content)) or not content:
+        if (rows := JsonLines().rows(content)) or not content.strip():
             return _File(name, {name: rows}, set(), JsonLines(), content, pack)
     return _File(name, {name: Lines().rows(content)}, set(), Lines(), content, pack)
 

@@ -31,7 +31,7 @@ def _extension(code: int, data: bytes, depth: int = 0) -> dict[str, Any]:
 
 def encode(stored: bytes, value: Any) -> bytes:
     """With no `stored` bytes to go by, in the shortest form."""
-    old = decode(stored) if stored else None
+    old: Any = decode(stored) if stored else None
     if stored and same(old, value):
         return stored
     if _is_extension(value):
