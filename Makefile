@@ -9,8 +9,9 @@ PYTEST := $(BIN)/pytest -n auto --dist loadscope
 
 .PHONY: run test test-all lint lab servers recheck bench reference baseline light notebooks lock
 
+# The variable makes the commands in the report name this program, which is not on PATH.
 run: $(READY)
-	$(BIN)/amibench sweep "$(PARAMS)" --out "$(OUT)"
+	AMIBENCH_FROM_MAKE=1 $(BIN)/amibench sweep "$(PARAMS)" --out "$(OUT)"
 
 test: $(READY)
 	$(PYTEST) -m "not stores and not browser"
@@ -47,7 +48,7 @@ recheck:
 	$(ALWAYS)$(BIN)/amibench recheck "$(REFERENCE)" --out "$(OUT)"
 
 bench: $(READY)
-	$(BIN)/python benchmarks/bench.py
+	$(BIN)/python benchmarks/bench.py $(SECTIONS)
 
 # Needs the servers. Measures all that is committed under outputs/reference again.
 reference: $(READY)

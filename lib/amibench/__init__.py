@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from amibench.analysis.changes import compare
     from amibench.analysis.coverage import load_coverage
+    from amibench.analysis.search import load_search
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
     from amibench.front.api import trial
     from amibench.front.commands.check import check
     from amibench.front.explorer import explore
     from amibench.front.measure import measure
+    from amibench.front.searching import search
     from amibench.method.editor import Editor, Record
     from amibench.method.rows import RowEditor
     from amibench.model.errors import BadInput, NotApplicable
     from amibench.render.charts import matrix
     from amibench.render.coverage_map import coverage_map
+    from amibench.render.search_chart import search_chart
     from amibench.render.timeline import timeline
     from amibench.storage.folder import Folder, JsonDocument, JsonLines, Lines
     from amibench.storage.sqlite import Sqlite
@@ -41,6 +44,9 @@ _HOMES = {
     "method.rows": ["RowEditor"],
     "storage.sqlite": ["Sqlite"],
     "model.errors": ["BadInput", "NotApplicable"],
+    "front.searching": ["search"],
+    "analysis.search": ["load_search"],
+    "render.search_chart": ["search_chart"],
     "front.explorer": ["explore"],
     "analysis.changes": ["compare"],
     "render.charts": ["matrix"],

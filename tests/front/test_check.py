@@ -5,6 +5,7 @@ import sys
 
 import notes
 import pytest
+from conftest import write_files
 
 import amibench
 from amibench.analysis.gate import gate
@@ -24,9 +25,7 @@ def head(self, c):
 def params(tmp_path):
     def write(gaps, driver=REFUSES):
         text = f"edits: T1, T2\nvariants: standard\nsubjects: {{store: ./mine, gaps: {gaps}}}"
-        for name, content in {**notes.store("mine", driver), "params.yaml": text}.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(content)
+        write_files(tmp_path, {**notes.store("mine", driver), "params.yaml": text})
         return tmp_path / "params.yaml"
 
     return write

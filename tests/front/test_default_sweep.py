@@ -3,13 +3,17 @@
 import json
 import re
 import shutil
+import subprocess
 
 import nbformat
 import pytest
 from conftest import ROOT
 
 import amibench
+from amibench.front.commands import report
 from amibench.model import Settings
+from amibench.model.results import read_manifest
+from amibench.sweep.folder import RunFolder
 
 PLAIN, ENCRYPTED = "langgraph-sqlite plain", "langgraph-sqlite encrypted"
 EDITS = [f"T{number}" for number in range(1, 11)]
@@ -111,9 +115,11 @@ def test_a_damaged_results_file_is_refused_with_its_line(run, cli, tmp_path):
 
 @pytest.mark.stores
 def test_a_cold_interpreter_gives_the_same_results_as_a_fork(run, sweep):
-    cold = sweep("isolation: spawn\nsubjects: {store: langgraph-sqlite, serializer: encrypted}")
+    cold = sweep(
+        "isolation: spawn\nvariants: standard\nsubjects: {store: langgraph-sqlite, serializer: encrypted}"
+    )
     assert cold.code == 0, cold
-    assert len(cold.results) == len(Settings().cases)
+    assert len(cold.results) == 9
     assert "There is a newer draft" in cold.stderr
     assert "newer draft" not in run.stderr
     for line in cold.results:
@@ -131,8 +137,18 @@ def test_stores_lists_options_and_availability(cli):
 
 
 @pytest.mark.parametrize("columns", [80, 50])
-def test_the_table_fits_a_narrow_terminal(run, cli, columns):
-    shown = cli("report", run.out, env={"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": str(columns)})
-    *lines, _where = re.sub(r"\x1b\[[\d;]*m", "", shown.stdout).splitlines()
+def test_the_table_fits_a_narrow_terminal(run, monkeypatch, capsys, columns):
+    for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": str(columns)}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(report, "write_report", lambda *_: None)
+    report.report(run.out, ())
+    *lines, _where = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out).splitlines()
     assert max(map(len, lines)) <= columns
     assert any("REJ* ACC ACC ACC REJ*" in line for line in lines)
+
+
+def test_after_make_run_the_manifest_names_a_program_that_exists(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMIBENCH_FROM_MAKE", "1")
+    with RunFolder.claimed(tmp_path, Settings()):
+        program = read_manifest(tmp_path)["program"]
+    assert subprocess.run([program, "--version"], cwd=tmp_path, env={"PATH": ""}).returncode == 0

@@ -8,7 +8,7 @@ import subprocess
 
 import notes
 import pytest
-from conftest import AMIBENCH
+from conftest import AMIBENCH, write_files
 
 import amibench
 from amibench.front.commands import report, sweep
@@ -22,9 +22,7 @@ def checked(tmp_path_factory):
     """A folder with a params file, and its run in `out`."""
     folder = tmp_path_factory.mktemp("checked")
     text = "edits: T1, T4\nvariants: standard\nsubjects: {store: ./mine, name: dépôt 記録, gaps: [T1, T4]}"
-    for name, content in {**notes.store("mine"), "params.yaml": text}.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(content, encoding="utf-8")
+    write_files(folder, {**notes.store("mine"), "params.yaml": text})
     amibench.check(folder / "params.yaml", folder / "out")
     return folder
 

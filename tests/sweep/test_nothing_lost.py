@@ -4,11 +4,18 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import chdir
 
 import notes
 import psutil
 import pytest
-from conftest import AMIBENCH, Run, alive, until
+from conftest import AMIBENCH, Run, alive, until, write_files
+
+import amibench
+from amibench.front.commands import report
+from amibench.front.commands import sweep as command
+from amibench.sweep import notebook
+from amibench.sweep.params.plan import read_plan
 
 WAITS = """
 def head(self, c):
@@ -26,15 +33,39 @@ def stages(run):
     )
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
-def test_a_stopped_sweep_leaves_no_process_and_resumes(sweep, cli, tmp_path, stop):
+@pytest.fixture
+def swept(tmp_path, monkeypatch, capsys):
+    """The sweep command in this process, less the kernels and the charts, which are most of its cost."""
+
+    def template(source, target, cwd, parameters):
+        with chdir(cwd):
+            amibench.measure(**parameters)
+
+    def run(params, files=None, fresh=False):
+        write_files(tmp_path, {**(files or {}), "params.yaml": params})
+        plan, out = read_plan(tmp_path / "params.yaml"), tmp_path / "out"
+        code = command.run(plan, out, jobs=1, fail_on=None, only=(), fresh=fresh)
+        return Run(code, *capsys.readouterr(), out)
+
+    monkeypatch.setattr(notebook, "execute", template)
+    monkeypatch.setattr(report, "write_report", lambda *_: None)
+    return run
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        signal.SIGINT,
+        *(pytest.param(stop, marks=pytest.mark.stores) for stop in (signal.SIGTERM, signal.SIGKILL)),
+    ],
+    ids=lambda stop: stop.name,
+)
+def test_a_stopped_sweep_leaves_no_process_and_resumes(swept, cli, tmp_path, stop):
     params = notes.params(["quick", "slow"], timeout=600)
-    for name, text in {**notes.files({"quick": "", "slow": WAITS}), "params.yaml": params}.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+    write_files(tmp_path, {**notes.files({"quick": "", "slow": WAITS}), "params.yaml": params})
     out, waiting = tmp_path / "out", tmp_path / "waiting"
-    command = [*AMIBENCH, "sweep", tmp_path / "params.yaml", "--out", out, "--jobs", "2"]
-    running = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    arguments = [*AMIBENCH, "sweep", tmp_path / "params.yaml", "--out", out, "--jobs", "2"]
+    running = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, start_new_session=True)
     until(lambda: waiting.exists() and (out / "results.jsonl").exists())
     second = cli("sweep", tmp_path / "params.yaml", "--out", out)
     assert (second.code, "another amibench is writing" in second.stderr) == (2, True)
@@ -55,12 +86,12 @@ def test_a_stopped_sweep_leaves_no_process_and_resumes(sweep, cli, tmp_path, sto
     assert json.loads((out / "run.json").read_text())["complete"] is False
 
     (tmp_path / "go").touch()
-    resumed = sweep(params, folder=tmp_path)
+    resumed = swept(params)
     assert (resumed.code, stages(resumed)) == (0, {"quick": "reused", "slow": "done"})
     assert [line["subject"] for line in resumed.results] == ["quick", "slow"]
 
 
-def test_a_result_is_reused_only_while_nothing_behind_it_changed(sweep, tmp_path):
+def test_a_result_is_reused_only_while_nothing_behind_it_changed(swept, tmp_path):
     imports = (
         "def head(self, c):\n    return super().head(c)\nsys.path.append(str(Path(__file__).parent.parent))\n"
     )
@@ -72,14 +103,14 @@ def test_a_result_is_reused_only_while_nothing_behind_it_changed(sweep, tmp_path
         "failed": "1/0",
     }
     params = notes.params(drivers)
-    sweep(params, files={**notes.files(drivers), "shared_helper.py": "X = 1"}, folder=tmp_path)
+    swept(params, files={**notes.files(drivers), "shared_helper.py": "X = 1"})
     next(tmp_path.glob("out/subjects/damaged-*/results.jsonl")).write_text("")
     changed = {**notes.store("driver", "# changed"), "shared_helper.py": "X = 2"}
-    again = sweep(params, files=changed, folder=tmp_path)
+    again = swept(params, files=changed)
     assert stages(again) == {**dict.fromkeys(drivers, "done"), "same": "reused"}
 
-    assert stages(sweep(notes.params(["same"]), "--fresh", folder=tmp_path)) == {"same": "done"}
-    assert stages(sweep(notes.params(["same"], repeats=2), folder=tmp_path)) == {"same": "done"}
+    assert stages(swept(notes.params(["same"]), fresh=True)) == {"same": "done"}
+    assert stages(swept(notes.params(["same"], repeats=2))) == {"same": "done"}
 
 
 def test_the_fingerprint_covers_the_factory_the_packages_and_the_method_but_no_chart(tmp_path, monkeypatch):
@@ -106,22 +137,21 @@ def test_the_fingerprint_covers_the_factory_the_packages_and_the_method_but_no_c
     assert len(set(prints)) == 4
 
 
-def test_out_never_destroys_files_that_are_not_ours(sweep, tmp_path):
+def test_out_never_destroys_files_that_are_not_ours(swept, tmp_path):
     files = {**notes.files({"one": "", "two": ""}), "out/summary.md": "my thesis", "out/notes.txt": "mine"}
-    refused = sweep(notes.params(["one"]), files=files, folder=tmp_path)
-    assert (refused.code, "summary.md that no sweep wrote" in refused.stderr) == (2, True)
-    assert sorted(path.name for path in refused.out.iterdir()) == ["notes.txt", "summary.md"]
+    out = tmp_path / "out"
+    with pytest.raises(amibench.BadInput, match=r"summary\.md that no sweep wrote"):
+        swept(notes.params(["one"]), files=files)
+    assert sorted(path.name for path in out.iterdir()) == ["notes.txt", "summary.md"]
 
-    (refused.out / "summary.md").rename(refused.out / "thesis.md")
-    assert sweep(notes.params(["one"]), folder=tmp_path).code == 0
-    (place,) = (refused.out / "subjects").iterdir()
+    (out / "summary.md").rename(out / "thesis.md")
+    assert swept(notes.params(["one"])).code == 0
+    (place,) = (out / "subjects").iterdir()
     (place / "remarks.txt").write_text("mine too")
-    replaced = sweep(notes.params(["two"]), folder=tmp_path)
+    replaced = swept(notes.params(["two"]))
     assert {line["subject"] for line in replaced.results} == {"two"}
     assert [path.name for path in place.iterdir()] == ["remarks.txt"]
-    assert (refused.out / "thesis.md").read_text() + (
-        refused.out / "notes.txt"
-    ).read_text() == "my thesismine"
+    assert (out / "thesis.md").read_text() + (out / "notes.txt").read_text() == "my thesismine"
 
 
 def test_out_that_is_a_file_is_bad_input(sweep):

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 import notes
 import pytest
-from conftest import ROOT
+from conftest import ROOT, write_files
 
 import amibench
 from amibench.model.results import read_results
@@ -25,9 +25,7 @@ SAVER = "langgraph-checkpoint-sqlite"
 def store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toml = '[options.size]\nchoices = ["small", "large"]\ndefault = "small"'
-    for name, text in {**notes.store("mine"), "mine/store.toml": toml}.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+    write_files(tmp_path, {**notes.store("mine"), "mine/store.toml": toml})
     return "./mine"
 
 

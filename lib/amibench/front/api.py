@@ -1,6 +1,6 @@
 """One trial from a notebook cell, on a subject that stays warm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from amibench.method.own_edit import RawTables, own_trial
@@ -14,7 +14,7 @@ from amibench.sweep.warm import warm_trial
 
 def trial(
     store: str,
-    edit: str | Callable[[RawTables], object],
+    edit: str | Callable[[RawTables], object] | Mapping[str, Any],
     variant: str = "standard",
     *,
     read: str = A,
@@ -22,13 +22,19 @@ def trial(
 ) -> Trial:
     """Seed a disposable store, pass C1 and C2, make one edit, and read the store in a new process.
 
-    `edit` is "T1" to "T10", or a function that changes the raw tables in place; after such a function
-    the context `read` is read. `params` are the keys of a subject in a params file, and `timeout`,
-    `memory` and `isolation`. The subject stays warm, so that the next trial on it is quick.
+    `edit` is "T1" to "T10", a hole that a search found, or a function that changes the raw tables in
+    place; after such a function the context `read` is read. `params` are the keys of a subject in a params
+    file, and `timeout`, `memory` and `isolation`. The subject stays warm, so that the next trial is quick.
     """
     given = {key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params}
     settings, subject = one_subject(given, {"store": store, **params})
     context = choose("context", str(read), (A, B))
+    if isinstance(edit, Mapping):
+        if (variant, context) != ("standard", A):
+            raise BadInput("a hole has no variants, and says itself which context is read")
+        from amibench.front.searching import hole_trial  # it brings the search and its chart
+
+        return hole_trial(settings, subject, edit)
     if callable(edit):
         if variant != "standard":
             raise BadInput("an edit of your own has no variants")

@@ -170,6 +170,20 @@ def coverage(params: Path, out: Path) -> int:
 
 
 @main.command()
+@click.argument("params", type=PATH, default=DEFAULT_PARAMS)
+@click.option("--out", type=PATH, default="outputs/search", show_default=True, help="The search's folder.")
+@click.option(
+    "--trials", type=click.IntRange(1), default=1000, show_default=True, help="Sequences for each subject."
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Chooses the sequences.")
+@JOBS
+def search(params: Path, out: Path, trials: int, seed: int, jobs: int | None) -> int:
+    """Look for sequences of keyless steps that forge, replay or lose records unnoticed."""
+    plan = read_plan(params)
+    return _command("search").run(plan, out, trials, seed, jobs)
+
+
+@main.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 def init(folder: Path) -> None:
     """Lay out the notebooks, params, manual, examples and reference results in DIR."""

@@ -179,7 +179,8 @@ def _program(root: Path) -> str:
     """How to call amibench from the run's folder. `make` puts it in a .venv that is not on PATH."""
     program = Path(sys.prefix).resolve() / "bin" / "amibench"
     near = program.parents[1].name == ".venv" and root.resolve().is_relative_to(program.parents[2])
-    return os.path.relpath(program, root.resolve()) if near and program.exists() else "amibench"
+    by_path = program.exists() and (near or "AMIBENCH_FROM_MAKE" in os.environ)
+    return os.path.relpath(program, root.resolve()) if by_path else "amibench"
 
 
 def _machine() -> dict[str, Any]:
