@@ -1,7 +1,6 @@
 """Moving, copying and deleting side rows, as an editor who knows the format would."""
 
 import re
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -14,7 +13,7 @@ from amibench.model import A, B
 from amibench.storage.tables import Row, Tables
 
 Copied = Sequence[tuple[Record, Record]]  # from which record content goes to which
-_UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_RANDOM_ID = re.compile(r"(\w+[_-])?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\w+[_-][\da-f]{16,}")
 _WHOLE = [("text",), ("bytes",)]  # a line or a file, which can be emptied but not nulled
 _SMALL = 100_000  # a lesser integer counts rows; a greater one is a time or a checksum
 
@@ -66,7 +65,7 @@ def _identifies(sides: Sides, row: Row, path: Path, value: Any) -> bool:
         return True
     if is_tag(path, value):
         return False
-    is_id = bool(_UUID.fullmatch(str(value))) or path[-1] in ("id", "_id", "$key")
+    is_id = bool(_RANDOM_ID.fullmatch(str(value))) or path[-1] in ("id", "_id", "$key")
     return is_id or _counts(value) or any(names_owner(value, context) for context in (A, B))
 
 
@@ -95,8 +94,8 @@ def _clone(sides: Sides, view: Tables, new: Record) -> list[Row]:
                 changes[path] = renamed
             elif link := _linked(sides, row, path, value):
                 changes[path] = held.get(link, value)
-            elif _UUID.fullmatch(str(value)) and not sides.named(value) and _varies(sides, row, path):
-                changes[path] = str(uuid.UUID(int=uuid.UUID(value).int ^ 1))
+            elif _RANDOM_ID.fullmatch(str(value)) and not sides.named(value) and _varies(sides, row, path):
+                changes[path] = f"{value[:-1]}{int(value[-1], 16) ^ 1:x}"
             elif (_counts(value) or path[-1] == "$key") and _varies(sides, row, path):
                 changes[path] = _next(sides, row, path, step[_shape(sides, row)])
         table = _renamed(row.table, ids)
