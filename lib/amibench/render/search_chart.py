@@ -1,24 +1,25 @@
 """What a search found: subjects against the three gains as a chart, and one subject in words."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
+
+from amibench.analysis.cells import count
 from amibench.model import canonical
 from amibench.model.errors import BadInput
 from amibench.model.findings import GAINS, SKIPS, Search
 from amibench.model.text import brief, printable
 from amibench.render.tiles import ALARM, FAINT, PAPER, RULE, Chart, Look, Tile, Tiles
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 CAVEAT = "A hole is a measurement, not a vulnerability report. Finding none proves nothing."
 ONE = Look("a single step gains it unnoticed", "1", ALARM, PAPER)
 MORE = Look("it takes two or three steps", "2+", "#f6cfc9")
+SEALED = Look("it passes only once the library has written again, with no audit before", "W", "#fdf3e1")
 NONE = Look("no hole was found in so many sequences", "-", "#e3edf6")
 FAULT = Look("the search did not run to its end", "?", PAPER, FAINT, RULE)
 
 
-def search_chart(frame: "pd.DataFrame") -> Chart:
+def search_chart(frame: pd.DataFrame) -> Chart:
     """Of the rows of `load_search`, or any selection of its subjects."""
     if frame.empty:
         raise BadInput("there is no subject to draw")
@@ -31,19 +32,16 @@ def search_chart(frame: "pd.DataFrame") -> Chart:
     for subject, rows in subjects.items():
         by_gain = {row["gain"]: _tile(row) for row in rows.to_dict("records")}
         grid.row(str(subject), [by_gain.get(gain, Tile(Look("", ""), "")) for gain in GAINS], lines=2)
-    grid.key([ONE, MORE, NONE, FAULT])
+    grid.key([ONE, MORE, SEALED, NONE, FAULT])
     grid.line(CAVEAT)
-    return grid.chart(f"Search of {len(subjects)} subject{'s' * (len(subjects) != 1)}")
+    return grid.chart(f"Search of {count(len(subjects), 'subject')}")
 
 
 def _tile(row: dict[Any, Any]) -> Tile:
     if row["hole"]:
         sorts = [move["sort"] for move in row["hole"]["moves"]]
-        return (
-            Tile(MORE, f"{len(sorts)} steps", " + ".join(sorts))
-            if sorts[1:]
-            else Tile(ONE, "1 step", sorts[0])
-        )
+        look = ONE if len(sorts) == 1 else SEALED if sorts[-1] == "write" else MORE
+        return Tile(look, count(len(sorts), "step"), " + ".join(sorts))
     tried = f"{row['trials']:,} tried"
     if row["status"] != "scored":
         return Tile(FAULT, row["status"].replace("_", " "), tried)

@@ -8,7 +8,7 @@ from typing import Any
 
 from amibench.method.measure import check_still_served, prepare
 from amibench.method.search.choices import Choices
-from amibench.method.search.holes import CASE, played
+from amibench.method.search.holes import CASE, parsed, played
 from amibench.method.search.moves import Sequence, context_of
 from amibench.method.search.order import Order, Outcome
 from amibench.method.search.sentences import sentence
@@ -63,7 +63,9 @@ class Searcher:
                 found.skipped[skipped] += 1
             if outcome.unnoticed and outcome.gain:
                 self._note(self._shrunk(sequence, context, outcome), context, Gain(outcome.gain))
-            if found.trials >= due or any(map(self._is_shortest, self.waiting)):
+            if found.trials >= due or any(
+                self._is_best(key[0], hole) for key, (hole, _) in self.waiting.items()
+            ):
                 self._confirm()
                 due = found.trials + CONFIRM_EVERY
             found.exhaustive = order.depth >= 2
@@ -111,9 +113,12 @@ class Searcher:
         if key not in self.confirmed:
             self.waiting.setdefault(key, (hole, context))
 
-    def _is_shortest(self, key: Any) -> bool:
-        best = self.found.holes[key[0]]
-        return best is None or len(key[1]) < len(best["steps"])
+    def _is_best(self, gain: Gain, hole: Sequence) -> bool:
+        """The shortest; and of those, one that needs no write to seal it."""
+        if (best := self.found.holes[gain]) is None:
+            return True
+        ours, theirs = ((len(moves), moves[-1].sort == "write") for moves in (hole, parsed(best)[0]))
+        return ours < theirs
 
     def _confirm(self) -> None:
         """Also shows that the store still works, so that its refusals so far were of the edits."""
@@ -121,9 +126,9 @@ class Searcher:
         check_still_served(self.store)
         waiting, self.waiting = self.waiting, {}
         self._seed()
-        for key, hole in waiting.items():
-            if saved := self._again(*hole, key[0]):
-                if self._is_shortest(key):
+        for key, (hole, context) in waiting.items():
+            if saved := self._again(hole, context, key[0]):
+                if self._is_best(key[0], hole):
                     self.found.holes[key[0]] = saved
                 self.confirmed[key] = saved
             else:
