@@ -83,7 +83,7 @@ def _plaintext(layout: Layout, record: Record, move: Move) -> Change:
     return Change(replaced=((record, replace(record, content=layout.editor.unencrypted(record))),))
 
 
-@_change("pending write", Nature.INVENTS, "add an unencrypted write that waits on {at}")
+@_change("pending write", Nature.INVENTS, "add a forged write that waits on {at}")
 def _pending_write(layout: Layout, record: Record, move: Move) -> Change:
     return Change(rows_added=tuple(layout.editor.pending_write(layout.tables, record)))
 
