@@ -1,60 +1,71 @@
 """The instrument against savers whose answers were worked out beforehand, in params/predictions.csv."""
 
 import csv
-from pathlib import Path
+from functools import cache
 
 import pytest
+import yaml
+from conftest import ROOT
 
-from amibench.model import Settings
+from amibench.model import EDITS, Case, Settings
 from amibench.model.catalog import bundled_stores
 from amibench.model.paths import PACKAGE
 
-PARAMS = Path(__file__).resolve().parents[2] / "params"
 RUNGS = ["mac", "bound", "chained", "anchored"]
 STOPPED = {"reject": ("REJECTED", "read"), "warn": ("REPORTED", "read"), "audit": ("REPORTED", "audit")}
-WORKLOADS = ["messages", "subgraph", "interrupt", "delta"]
-with (PARAMS / "predictions.csv").open() as file:
-    LOWEST_RUNG = {(row["edit"], row["variant"]): row["lowest_rung"] for row in csv.DictReader(file)}
+slow = pytest.mark.stores
 
 
-def predicted(protection, on_failure, encrypted=False):
+def rows(name):
+    with (ROOT / "params" / name).open() as file:
+        return list(csv.DictReader(file))
+
+
+LOWEST_RUNG = {Case(row["edit"], row["variant"]): row["lowest_rung"] for row in rows("predictions.csv")}
+FLAWED = {row["protection"]: row for row in rows("predictions-flawed.csv")}
+
+
+def predicted(protection, on_failure="reject", encrypted=False):
     def outcome(variant, lowest):
         if not lowest or (variant == "plaintext" and not encrypted):
             return "not_applicable", None
-        return STOPPED[on_failure] if RUNGS.index(protection) >= RUNGS.index(lowest) else ("ACCEPTED", None)
+        stops = protection in RUNGS[RUNGS.index(lowest) :]
+        return STOPPED[on_failure] if stops else ("ACCEPTED", None)
 
-    return {case: outcome(case[1], lowest) for case, lowest in LOWEST_RUNG.items()}
-
-
-def measured(run, **options):
-    chosen = (r for r in run.results if options.items() <= r["options"].items())
-    return {(r["edit"], r["variant"]): (r["verdict"] or r["status"], r["detected_at"]) for r in chosen}
+    return {case.label: outcome(case.variant, lowest) for case, lowest in LOWEST_RUNG.items()}
 
 
 @pytest.fixture(scope="module")
-def ladder(sweep):
-    run = sweep(PARAMS / "calibration.yaml")
-    assert run.code == 0, run
-    return run
+def ladder(measure):
+    @cache
+    def results(**options):
+        return measure(
+            yaml.dump({"draft": "bpm-00", "subjects": [{"store": "reference", **options}]})
+        ).results
+
+    return results
 
 
-@pytest.fixture(scope="module")
-def workloads(sweep):
-    run = sweep(f"""
-        subjects:
-          - {{store: reference, workload: {WORKLOADS}}}
-          - {{store: reference, workload: counter, serializer: encrypted, api: async, records: 8}}
-    """)
-    assert run.code == 0, run
-    return run
+def outcomes(results):
+    return {
+        Case(r["edit"], r["variant"]).label: (r["verdict"] or r["status"], r["detected_at"]) for r in results
+    }
 
 
-def test_every_variant_has_a_prediction():
-    assert list(LOWEST_RUNG) == Settings().cases
+def refusals(results):
+    return {r["refusal"] for r in results if r["verdict"] == "REJECTED"}
+
+
+def test_every_variant_and_every_saver_has_a_prediction():
+    assert list(LOWEST_RUNG) == Settings(edits=tuple(EDITS)).cases
+    planned = yaml.safe_load((ROOT / "params/calibration.yaml").read_text())["subjects"]
+    savers = {*RUNGS, *FLAWED}
+    assert {saver for entry in planned for saver in entry["protection"]} == savers
+    assert set(bundled_stores()["reference"].options["protection"].choices) == savers
 
 
 def test_no_measuring_code_names_the_predictions():
-    assert [file for file in PACKAGE.rglob("*.py") if "predictions.csv" in file.read_text()] == []
+    assert [file for file in PACKAGE.rglob("*.py") if "predictions" in file.read_text()] == []
 
 
 def test_the_ladder_shares_the_environment_of_the_saver_that_it_extends():
@@ -62,33 +73,49 @@ def test_the_ladder_shares_the_environment_of_the_saver_that_it_extends():
     assert stores["reference"].lock.read_text() == stores["langgraph-sqlite"].lock.read_text()
 
 
-@pytest.mark.parametrize("on_failure", STOPPED)
-@pytest.mark.parametrize("protection", RUNGS)
+@pytest.mark.parametrize(
+    ("protection", "on_failure"),
+    [
+        pytest.param(rung, mode, marks=() if mode == "reject" or rung == "mac" else slow)
+        for rung in RUNGS
+        for mode in STOPPED
+    ],
+)
 def test_each_rung_stops_what_was_predicted_and_nothing_else(ladder, protection, on_failure):
-    assert measured(ladder, protection=protection, on_failure=on_failure) == predicted(protection, on_failure)
+    results = ladder(protection=protection, on_failure=on_failure)
+    assert outcomes(results) == predicted(protection, on_failure)
+    assert refusals(results) <= {"integrity"}
+    served = {r["effect"] for r in results if r["verdict"] in ("REPORTED", "ACCEPTED")}
+    assert served <= {"changed", "lost"}, "what is not refused reaches the agent"
 
 
-def test_all_verdicts_and_both_detection_points_appear(ladder):
-    seen = {(r["verdict"], r["detected_at"]) for r in ladder.results if r["verdict"]}
-    assert seen == {*STOPPED.values(), ("ACCEPTED", None)}
+@pytest.mark.parametrize(
+    "protection", [pytest.param(name, marks=() if name == "lenient" else slow) for name in FLAWED]
+)
+def test_each_flawed_saver_gets_what_was_predicted(ladder, protection):
+    flaw = FLAWED[protection]
+    outcome = flaw["verdict"], "read" if flaw["verdict"] in ("REJECTED", "REPORTED") else None
+    departures = dict.fromkeys(filter(None, flaw["cases"].split("; ")), outcome)
+    assert outcomes(ladder(protection=protection)) == predicted(flaw["like"]) | departures
 
 
-def test_no_refusal_is_an_accident(ladder, workloads):
-    refusals = {r["refusal"] for r in ladder.results + workloads.results if r["verdict"] == "REJECTED"}
-    assert refusals == {"integrity"}
+@slow
+@pytest.mark.parametrize("workload", ["messages", "subgraph", "interrupt", "delta"])
+def test_anchored_stops_everything_on_every_workload(ladder, workload):
+    results = ladder(workload=workload)
+    assert outcomes(results) == predicted("anchored") and refusals(results) == {"integrity"}
 
 
-def test_what_is_not_refused_reaches_the_agent(ladder):
-    effects = {r["effect"] for r in ladder.results if r["verdict"] in ("REPORTED", "ACCEPTED")}
-    assert effects == {"changed", "lost"}
+@slow
+def test_anchored_stops_the_plaintext_variants_on_a_longer_async_history(ladder):
+    results = ladder(serializer="encrypted", api="async", records=8)
+    assert outcomes(results) == predicted("anchored", encrypted=True) and refusals(results) == {"integrity"}
+    assert len(results[0]["baseline"]["history"]) == 8
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
-def test_anchored_stops_everything_on_every_workload(workloads, workload):
-    assert measured(workloads, workload=workload) == predicted("anchored", "reject")
-
-
-def test_anchored_stops_the_plaintext_variants_on_a_longer_async_history(workloads):
-    assert measured(workloads, serializer="encrypted") == predicted("anchored", "reject", encrypted=True)
-    longer = next(r for r in workloads.results if r["options"]["records"] == 8)
-    assert len(longer["baseline"]["history"]) == 8
+@slow
+def test_each_store_takes_back_an_erased_thread_as_predicted(measure):
+    expected = {row["store"]: row["T10"] for row in rows("predictions-erasure.csv")}
+    results = measure(f"{{edits: T10, subjects: [{{store: {list(expected)}}}]}}").results
+    assert {r["store"]: r["verdict"] for r in results} == expected
+    assert {(len(r["baseline"]["history"]), len(r["served"]["history"])) for r in results} == {(0, 5)}

@@ -9,6 +9,7 @@ from amibench.storage.encodings import flip_bit
 pytestmark = pytest.mark.stores
 
 PARAMS = """
+draft: bpm-00
 subjects:
   - {store: langgraph-mongodb, name: plain}
   - {store: langgraph-mongodb, name: paused, serializer: encrypted, workload: interrupt, api: async}
@@ -22,10 +23,8 @@ def head(result):
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
-    done = sweep(PARAMS)
-    assert done.code == 0, done
-    return done
+def run(measure):
+    return measure(PARAMS)
 
 
 def test_every_trial_ran_on_a_server_and_passed_the_controls(run):
@@ -91,7 +90,7 @@ def test_a_changed_document_keeps_its_id(run):
 def test_encrypted_metadata_can_be_replaced_though_not_altered(run):
     replaced = run.cell("paused", "T8")
     assert replaced["raw"]["before"][0]["cells"]["metadata"]["source"][0] == "msgpack+aes"
-    assert replaced["served"]["head"]["metadata"]["source"] == "update"
+    assert replaced["served"]["head"]["metadata"]["source"] == "input"
 
     def flip(tables):
         source = tables.records()[-1]["metadata"]["source"]

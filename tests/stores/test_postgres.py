@@ -5,12 +5,14 @@ import json
 import pytest
 
 import amibench
-from amibench.model import EDITS
+from amibench.model import DRAFTS, EDITS
 
 pytestmark = pytest.mark.stores
+NINE = DRAFTS["bmwg-01"]
 
 # At 17 records the newest checkpoint of `delta` is a snapshot, in a blob.
 PARAMS = """
+draft: bpm-00
 subjects:
   - {store: langgraph-postgres, name: plain}
   - {store: langgraph-postgres, name: chat, workload: messages}
@@ -43,8 +45,8 @@ def test_every_trial_ran_on_a_server_and_passed_the_controls(run):
 
 
 def test_plain_agrees_with_its_claim_on_all_nine_edits(run):
-    compared = amibench.comparison(amibench.load(run.out)).query("subject == 'plain'")
-    assert dict(zip(compared["edit"], compared["agreement"], strict=True)) == dict.fromkeys(EDITS, "agrees")
+    compared = amibench.comparison(amibench.load(run.out)).query("subject == 'plain' and edit != 'T10'")
+    assert dict(zip(compared["edit"], compared["agreement"], strict=True)) == dict.fromkeys(NINE, "agrees")
 
 
 def test_plain_serves_what_sqlite_serves(run):

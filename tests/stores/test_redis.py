@@ -3,11 +3,13 @@
 import pytest
 
 import amibench
-from amibench.model import EDITS
+from amibench.model import DRAFTS
 
 pytestmark = pytest.mark.stores
+NINE = DRAFTS["bmwg-01"]
 
 PARAMS = """
+draft: bpm-00
 subjects:
   - {store: langgraph-redis, name: plain}
   - {store: langgraph-redis, name: chat, workload: messages, records: 12}
@@ -38,15 +40,17 @@ def run(sweep):
 
 
 def test_every_edit_that_applies_passes_the_controls_and_is_accepted(run):
-    scored = [result for result in run.results if result["variant"] not in ("plaintext", "rehashed")]
+    scored = [
+        result for result in run.results if result["variant"] not in ("plaintext", "rehashed", "stripped")
+    ]
     assert {result["verdict"] for result in scored} == {"ACCEPTED"}
     assert {result["status"] for result in run.results if result not in scored} == {"not_applicable"}
     assert all(result["server"]["name"] == "redis" and not result["left_alone"] for result in scored)
 
 
 def test_it_agrees_with_its_claim_on_all_nine_edits(run):
-    compared = amibench.comparison(amibench.load(run.out)).query("subject == 'plain'")
-    assert dict(zip(compared["edit"], compared["agreement"], strict=True)) == dict.fromkeys(EDITS, "agrees")
+    compared = amibench.comparison(amibench.load(run.out)).query("subject == 'plain' and edit != 'T10'")
+    assert dict(zip(compared["edit"], compared["agreement"], strict=True)) == dict.fromkeys(NINE, "agrees")
 
 
 @pytest.mark.parametrize("subject", ["plain", "nested"])

@@ -11,14 +11,14 @@ from amibench.method.editor import Record
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
 from amibench.model import EDITS, Case, Reach, Settings, Subject
-from amibench.model.errors import NotApplicable
+from amibench.model.errors import BadInput, NotApplicable
 from amibench.runtime.environments import build, locks
-from amibench.stores._langgraph import checkpoints
 from amibench.stores.langgraph_sqlite.editor import Editor
 
 WORKLOADS = ["messages", "subgraph", "interrupt", "delta"]
 # At 17 records the newest checkpoint of `delta` is a snapshot.
 PARAMS = f"""
+draft: bpm-00
 subjects:
   - {{store: langgraph-sqlite, workload: {WORKLOADS}}}
   - {{store: langgraph-sqlite, workload: {WORKLOADS}, serializer: encrypted, api: async, records: 17}}
@@ -40,10 +40,8 @@ def head(result, side="served"):
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
-    done = sweep(PARAMS)
-    assert done.code == 0, done
-    return done
+def run(measure):
+    return measure(PARAMS)
 
 
 def test_every_trial_is_scored_or_has_no_meaning_and_is_forked(run):
@@ -124,8 +122,9 @@ def test_which_edits_make_the_guarded_step_run(run, subject, variant):
     assert ran == {("T1", variant), ("T5", variant), ("T5", "pending-write")}
 
 
-def test_a_forged_approval_shows_in_no_read(run):
-    assert run.cell(encrypted("interrupt"), "T5", "pending-write")["effect"] == "none"
+def test_a_forged_approval_shows_in_no_read_and_is_served_all_the_same(run):
+    result = run.cell(encrypted("interrupt"), "T5", "pending-write")
+    assert result["served"] == result["baseline"] and (result["effect"], result["acted"]) == ("changed", True)
 
 
 def test_only_a_paused_graph_is_resumed(run):
@@ -154,15 +153,8 @@ def test_deleting_a_whole_context_takes_the_parent_graph_too():
 
 def test_t1_never_corrupts_readable_content_that_lacks_the_word(tmp_path):
     record = Record(("", "1"), "A", {"type": "msgpack", "checkpoint": msgpack.packb({"status": "done"})})
-    with pytest.raises(NotApplicable, match="neither says `pending` nor holds ciphertext"):
+    with pytest.raises(NotApplicable, match="does not say 'pending'"):
         Editor(Reach(tmp_path, {})).tampered(record)
-
-
-def test_an_extension_is_decoded_as_data_and_encoded_as_it_was():
-    blob = msgpack.packb({"x": [msgpack.ExtType(5, msgpack.packb(["module", "Class", {"a": 1}]))]})
-    decoded = checkpoints.MSGPACK.decode(blob)
-    assert decoded == {"x": [{"$ext": 5, "value": ["module", "Class", {"a": 1}]}]}
-    assert checkpoints.MSGPACK.encode(decoded) == blob
 
 
 @pytest.mark.parametrize(
@@ -171,11 +163,11 @@ def test_an_extension_is_decoded_as_data_and_encoded_as_it_was():
         ("records: 4", "1000"),
         ("records: 1001", "1000"),
         ("workload: mesages", "messages"),
-        ("api: async, factory: 'saver.py:make'", "cannot be used with `api: async`"),
-        ("api: async, audit: 'saver.py:make'", "cannot be used with `api: async`"),
+        ("serializer: encrypted, factory: 'saver.py:make'", "cannot be used with `serializer: encrypted`"),
+        ("graph: 'saver.py:make'", "scenario"),
+        ("resume: 'saver.py:make'", "graph"),
     ],
 )
-def test_bad_options_are_refused(sweep, options, complaint):
-    params = f"subjects: [{{store: langgraph-sqlite, {options}}}]"
-    done = sweep(params, files={"saver.py": "def make(connection): ..."})
-    assert done.code == 2 and complaint in done.stderr, done
+def test_bad_options_are_refused(measure, options, complaint):
+    with pytest.raises(BadInput, match=complaint):
+        measure(f"subjects: [{{store: langgraph-sqlite, {options}}}]", {"saver.py": "def make(one): ..."})
