@@ -157,3 +157,9 @@ def test_a_full_score_on_one_edit_does_not_make_a_stores_best(run, tmp_path):
     narrow = {**run.cell(ENCRYPTED, "T1"), "subject": "narrow"}
     frame = amibench.load(saved(tmp_path, [narrow, *(r for r in run.results if r["subject"] == ENCRYPTED)]))
     assert "encrypted (best of 2)" in texts(amibench.matrix(frame, subjects="best"))
+
+
+def test_the_timeline_keeps_the_marks(run, tmp_path):
+    frame = amibench.load(saved(tmp_path, [{**run.cell(ENCRYPTED, "T1"), "refusal": "incidental"}]))
+    key = " ".join(texts(amibench.timeline(frame, "langgraph")))
+    assert ("* refused by accident" in key, "acted" in key) == (True, False)

@@ -124,6 +124,7 @@ def test_releases_are_in_order_and_a_change_is_listed_and_marked(run, tmp_path):
     [cell], [listed] = page.select(".cell.changed"), page.select("#releases a")
     assert cell["href"] == listed["href"] == "#" + link("mine lib==1.10", "T1")
     assert "was ACCEPTED in 1.9" in cell.get_text()
+    assert "now REJECTED, was ACCEPTED in 1.9" in page.select_one("#releases").get_text()
     assert not html(run.out).select("#releases")
 
 

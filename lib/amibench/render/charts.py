@@ -1,7 +1,7 @@
 """The verdict matrix as a chart. Every fact in it is a word or a sign; colour only repeats it."""
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
@@ -11,7 +11,6 @@ import pandas as pd
 from amibench.analysis import cells
 from amibench.analysis.cells import KINDS, Cell, count
 from amibench.analysis.claims import AGREES, DIFFERS
-from amibench.analysis.repeats import MARKS
 from amibench.analysis.scores import score_of
 from amibench.model import EDITS, Case
 from amibench.model.errors import BadInput, choose
@@ -72,10 +71,9 @@ def drawn(table: pd.DataFrame, *, everything: bool = False, best: bool = False, 
         grid.line(str(words.counts(counted, everything)))
     if len(rows) < len(subjects):
         grid.line(str(words.selection(len(subjects))), ink=INK)
-    names = (case.edit if paper else f"{case.edit}\n{EDITS.get(case.edit, '')}" for case in columns)
-    grid.heading({**Counter(names), **spans})
-    if everything:
-        grid.heading(f"\n{case.variant}" for case in columns)
+    under = [case.variant if everything else "" if paper else EDITS.get(case.edit, "") for case in columns]
+    titles = (f"{case.edit}\n{name}".strip() for case, name in zip(columns, under, strict=True))
+    grid.heading({**dict.fromkeys(titles, 1), **spans})
     for role, group in groupby(zip(rows, labels, strict=True), lambda pair: _first(pair[0][0]).role):
         grid.section(cells.ROLES[role])
         for (row, _), label in group:
@@ -83,8 +81,8 @@ def drawn(table: pd.DataFrame, *, everything: bool = False, best: bool = False, 
             grid.row(label, tiles + _scores(row, list(spans.values()), paper), label.count("\n") + 1)
     shown = [row[case] for row, _ in rows for case in columns if case in row]
     tiles = [tile(cell, paper) for cell in shown]
-    grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS, MARKS)).splitlines())
-    edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper}
+    grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS)).splitlines())
+    edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper or everything}
     for line in str(words.footnotes(shown, edits, bool(spans), cells.CAVEAT)).splitlines():
         grid.line(line)
     across = count(len(columns), "variant" if everything else "edit")

@@ -155,10 +155,10 @@ class Tiles:
         look, first, last = tile.look, self.y + LINE - 0.5, self.y + LINE * min(lines, 2) - 0.5
         self._box(look, x, self.y, room, LINE * lines + 3)
         word = Word(tile.word, SIZE + 1, True, look.ink, NARROW)
-        if word.width > room - 2:
+        corner = Word(tile.corner, SIZE, False, look.ink, NARROW)
+        if word.width > room - 2 - corner.width * (lines == 1):
             word = word._replace(text=look.sign or tile.word[:5])
         inset = min(3.0, (room - word.width) / 2)
-        corner = Word(tile.corner, SIZE, False, look.ink, NARROW)
         note = corner._replace(text=shortened(tile.note, (room - inset) / NARROW, SIZE))
         self._words[word].append((x + inset, first))
         self._words[note].extend([(x + inset, last)] * (lines > 1))

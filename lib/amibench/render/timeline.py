@@ -11,6 +11,7 @@ from amibench.analysis.pairing import release, without_versions
 from amibench.model import EDITS, Case
 from amibench.model.errors import choose
 from amibench.render.charts import LOOKS
+from amibench.render.evidence import macros
 from amibench.render.lettering import width
 from amibench.render.tiles import EMPTY, SIZE, Chart, Tile, Tiles
 
@@ -26,7 +27,7 @@ def timeline(frame: pd.DataFrame, package: str) -> Chart:
     changed = ", ".join(sorted({version for track in tracks for version in _changes(track)}, key=release))
     answer = f"verdicts change at {changed}" if changed else "no verdict changes"
     span = f"{len(releases)} releases from {releases[0]} to" if len(releases) > 1 else "release"
-    column = max(480 / len(releases), *(width(f"▼{version}", SIZE, True) + 6 for version in releases))
+    column = max(480 / len(releases), 40, *(width(f"▼{version}", SIZE, True) + 6 for version in releases))
     labels = [_label(case) for cases in subjects.values() for case in cases]
     grid = Tiles(f"Verdicts by release of {package}", labels, len(releases), column)
     grid.line(f"{span.capitalize()} {releases[-1]}: {answer}.", 9)
@@ -38,7 +39,9 @@ def timeline(frame: pd.DataFrame, package: str) -> Chart:
             if case.variant == "standard" or _departs(track, cases.get(Case(case.edit), {})):
                 bars = groupby(_tile(track[version]) if version in track else EMPTY for version in releases)
                 grid.row(_label(case), [bar._replace(span=len(list(run))) for bar, run in bars])
-    grid.key(LOOKS.values(), ["▼ a verdict differs from the last one measured before"] * bool(changed))
+    notes = str(macros("captions.j2").notes([_tile(cell) for track in tracks for cell in track.values()], {}))
+    turn = ["▼ a verdict differs from the last one measured before"] * bool(changed)
+    grid.key(LOOKS.values(), turn + notes.splitlines())
     grid.line(f"{CAVEAT}.", 8)
     return grid.chart(f"{package}, {span} {releases[-1]}: {answer}")
 
@@ -73,8 +76,8 @@ def _label(case: Case) -> str:
 
 
 def _tile(cell: Cell) -> Tile:
-    how = " by accident" if cell.by_accident else " at audit" * (cell.kind == "audit")
-    return Tile(LOOKS[cell.kind], SHORT.get(cell.outcome, cell.outcome) + how)
+    word = SHORT.get(cell.outcome, cell.outcome) + " at audit" * (cell.kind == "audit")
+    return Tile(LOOKS[cell.kind], word, corner="*" * cell.by_accident + "▶" * cell.acted)
 
 
 def _changes(track: Track) -> list[str]:
