@@ -1,7 +1,9 @@
 """report.html of a real run, in Chromium."""
 
+import os
 import shutil
 import subprocess
+import sysconfig
 from urllib.parse import urldefrag
 
 import pytest
@@ -93,8 +95,9 @@ def test_the_command_is_copied_by_keyboard_and_runs_from_any_folder(page, run, t
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     command = page.evaluate("navigator.clipboard.readText()")
+    installed = {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
     try:
-        subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+        subprocess.run(command, shell=True, cwd=tmp_path, env=installed, check=True)
         again = amibench.verdicts(amibench.load(run.out / "again"))
     finally:
         shutil.rmtree(run.out / "again", ignore_errors=True)
