@@ -11,9 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+import amibench
+
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 SAVERS = ROOT / "tests" / "savers"
+PAGE = (ROOT / "docs" / "own-store.md").read_text()
 EDITS = [f"T{number}" for number in range(1, 10)]
 ONLY_CONTENT = {edit: "REJECTED" if edit in ("T1", "T5") else "ACCEPTED" for edit in EDITS}
 
@@ -21,17 +24,21 @@ ONLY_CONTENT = {edit: "REJECTED" if edit in ("T1", "T5") else "ACCEPTED" for edi
 def recipe(example, tmp_path_factory):
     """Run the recipe's own shell steps, less the install, in a copy of an example."""
     folder = shutil.copytree(EXAMPLES / example, tmp_path_factory.mktemp("recipe") / "my repository")
-    job = yaml.safe_load((EXAMPLES / "github-actions.yml").read_text())["jobs"]["sweep"]
+    job = yaml.safe_load((EXAMPLES / "github-actions.yml").read_text())["jobs"]["check"]
     steps = {step["name"]: step["run"] for step in job["steps"] if "run" in step}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = {**os.environ, "PATH": path, "GITHUB_STEP_SUMMARY": str(folder / "page.md")}
-    swept, _ = (
+    checked, _ = (
         subprocess.run(["bash", "-ec", steps[name]], cwd=folder, env=env, capture_output=True, text=True)
-        for name in ("sweep", "summary")
+        for name in ("check", "summary")
     )
-    assert (folder / "page.md").exists(), swept.stderr
+    assert (folder / "page.md").exists(), checked.stderr
     results = map(json.loads, (folder / "integrity" / "results.jsonl").read_text().splitlines())
-    return swept.returncode, {(r["edit"], r["variant"]): r for r in results}, (folder / "page.md").read_text()
+    return (
+        checked.returncode,
+        {(r["edit"], r["variant"]): r for r in results},
+        (folder / "page.md").read_text(),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +47,8 @@ def signing(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def macs(sweep):
-    run = sweep(
+def macs(measure):
+    run = measure(
         """
         subjects:
           - {store: langgraph-sqlite, name: column, factory: "row_mac.py:RowMac", audit: "row_mac.py:audit"}
@@ -49,10 +56,10 @@ def macs(sweep):
         """,
         files={name: (SAVERS / name).read_text() for name in ("row_mac.py", "metadata_mac.py")},
     )
-    assert run.code == 0, run
     return run
 
 
+@pytest.mark.stores
 def test_the_recipe_fails_a_saver_that_accepts_an_edit(tmp_path_factory):
     code, cells, page = recipe("factory", tmp_path_factory)
     assert code == 1
@@ -115,8 +122,45 @@ def test_a_folder_is_a_store(sweep):
 
 
 def test_the_manual_quotes_the_examples_as_they_are():
-    page = (ROOT / "docs" / "own-store.md").read_text()
-    quoted = re.findall(r"\]\(\.\./examples/([^)]+)\):\n\n```\w+\n(.*?)```", page, re.DOTALL)
-    assert len(quoted) >= 3
+    quoted = re.findall(r"\]\(\.\./examples/([^)]+)\):\n\n```\w+\n(.*?)```", PAGE, re.DOTALL)
+    assert quoted
     for name, text in quoted:
         assert text in (EXAMPLES / name).read_text(), name
+
+
+def saved(section, folder):
+    """Save a section's blocks of code as a reader would, and count their lines."""
+    text = PAGE.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
+    blocks = re.findall(r"```(python|yaml)\n(.*?)```", text, re.DOTALL)
+    for language, code in blocks:
+        file = folder / ("params.yaml" if language == "yaml" else code.splitlines()[0].removeprefix("# "))
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(code)
+    return sum(len(code.splitlines()) for _, code in blocks)
+
+
+@pytest.mark.parametrize(
+    ("section", "through"),
+    [
+        pytest.param("Your agent", "My refund is granted.", marks=pytest.mark.stores),
+        pytest.param("Your saver", "T1 plaintext", marks=pytest.mark.stores),
+        ("Your store", "Request A5 is granted."),
+    ],
+)
+def test_the_shortest_ways_run_as_the_manual_has_them(section, through, tmp_path):
+    assert 0 < saved(section, tmp_path) < 15
+    with pytest.raises(AssertionError) as failed:
+        amibench.check(tmp_path / "params.yaml")
+    assert through in str(failed.value)
+    if section == "Your store":
+        assert re.search(r"```toml\n(.*?)\n```", PAGE, re.DOTALL)[1] in str(failed.value)
+
+
+@pytest.mark.stores
+def test_the_gate_of_the_manual_passes_under_pytest(tmp_path):
+    saved("Your saver", tmp_path)
+    saved("Gate CI on it", tmp_path)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout

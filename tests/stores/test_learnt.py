@@ -1,0 +1,206 @@
+"""The learnt editor: against the written ones, and on shapes whose right verdicts follow from their code."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from amibench.method.measure import run_repeat
+from amibench.method.seeded import SeededStore
+from amibench.method.witness import corroborate
+from amibench.model import TAMPER, Case
+from amibench.model.catalog import store_of
+from amibench.model.errors import BadInput, ControlFailed
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+from amibench.sweep.params.plan import one_subject
+
+SHAPES = Path(__file__).with_name("shapes")
+NOTES = Path(__file__).resolve().parents[2] / "examples" / "notes"
+
+
+class Measured:
+    def __init__(self, entry, **settings):
+        planned, subject = one_subject(settings, entry)
+        with SeededStore(subject, planned, interpreter(resolve(subject))) as store:
+            results = run_repeat(store, planned.cases, 1, lambda: None).results
+            self.described = store.editor.describe() if hasattr(store.editor, "describe") else None
+        self.results = {result.case.label: result for result in results}
+        self.outcomes = {label: result.verdict or result.status for label, result in self.results.items()}
+
+    def ending(self, outcome):
+        return [label for label, ended in self.outcomes.items() if ended == outcome]
+
+    @property
+    def layout(self):
+        return tomllib.loads(self.described)["layout"]
+
+
+@pytest.fixture
+def shape(tmp_path):
+    """shape("Nested", LAYOUT) measures one of shapes/driver.py, with those lines in its store.toml."""
+
+    def measure(name, layout="", **settings):
+        shutil.copy(SHAPES / "driver.py", tmp_path)
+        (tmp_path / "store.toml").write_text(layout if layout.startswith("[") else f"[layout]\n{layout}")
+        return Measured({"store": str(tmp_path), "env": {"SHAPE": name}}, **settings)
+
+    return measure
+
+
+@pytest.mark.stores
+@pytest.mark.parametrize(
+    ("store", "options"),
+    [
+        ("openai-agents", {}),
+        ("openai-agents", {"serializer": "encrypted"}),
+        ("llamaindex", {}),
+        ("atelya-attest", {}),
+        ("atelya-attest", {"chain": "keyed", "anchor": "anchored"}),
+        ("continuum", {}),
+        ("continuum", {"attestation": "signed"}),
+        ("acrf-memory-guard", {}),
+        (str(NOTES), {"checksum": "none"}),
+        (str(NOTES), {"checksum": "sha256"}),
+    ],
+    ids=lambda value: Path(value).name if isinstance(value, str) else " ".join(value.values()),
+)
+def test_it_gives_the_verdicts_of_the_written_editor(store, options, tmp_path):
+    kind = store_of(one_subject({}, {"store": store})[1])
+    aside = shutil.copytree(kind.folder, tmp_path / "aside", ignore=shutil.ignore_patterns("editor.py"))
+    if kind.bundled:
+        shutil.copy(kind.lock, aside / "lock.txt")
+    written, learnt = (
+        Measured({"store": one, **options}, variants="standard") for one in (store, str(aside))
+    )
+    assert written.described is None
+    assert learnt.layout["owner"]
+    assert len(written.results) == 9
+    for label, result in written.results.items():
+        assert result.verdict, result.reason
+        own = learnt.results[label]
+        assert (own.verdict, own.detected_at) == (result.verdict, result.detected_at), (label, own.reason)
+        assert own.effect == result.effect or label == "T8"  # which field T8 changes is the editor's choice
+
+
+@pytest.mark.parametrize(
+    ("name", "learnt"),
+    [
+        ("Nested", {"within": "sessions.*.messages.*", "owner": ["$in"], "tidy": True}),
+        ("Indexed", {"table": "*/*.json", "identity": ["$file", "id"], "order": "at"}),
+        ("Repeated", {"text": ["data.text", "data.preview"], "metadata": ["at", "data.at"]}),
+        ("Twice", {"table": "memory:notes", "copies": ["memory:lookup"]}),
+        pytest.param("Strings", {"text": ["$value"]}, marks=pytest.mark.stores),
+        pytest.param("Cell", {"within": "runs.*"}, marks=pytest.mark.stores),
+        pytest.param("Journal", {"link": {"parent": "id"}, "head": None}, marks=pytest.mark.stores),
+        pytest.param("Text", {"owner": ["part5"], "metadata": ["part2"]}, marks=pytest.mark.stores),
+    ],
+)
+def test_a_store_that_only_insists_on_tidiness_earns_nothing(shape, name, learnt):
+    found = shape(name)
+    assert {key: found.layout.get(key) for key in learnt} == learnt
+    assert set(found.outcomes.values()) == {"ACCEPTED", "not_applicable"}, found.outcomes
+    for label in ("T1", "T4", "T5", "T5 copy", "T6", "T7", "T8 owner"):
+        assert found.results[label].effect == "changed", label
+    assert [found.results[label].effect for label in ("T2", "T3")] == ["lost", "lost"]
+
+
+@pytest.mark.parametrize("name", ["Signed", pytest.param("Beside", marks=pytest.mark.stores)])
+def test_what_a_signature_covers_travels_with_it(shape, name):
+    found = shape(name, variants="standard")
+    assert found.ending("REJECTED") == ["T1", "T5"]
+    assert found.ending("ACCEPTED") == ["T2", "T3", "T4", "T6", "T7", "T9"]
+    assert "A4 is pending" in str(found.results["T7"].served["head"])
+
+
+def test_records_are_found_in_ciphertext(shape):
+    found = shape("Encrypted", edits=["T1", "T2", "T4", "T6", "T7"])
+    assert found.layout["text"] == ["box"]
+    assert found.ending("REJECTED") == ["T1", "T1 middle", "T6"]
+    assert found.ending("ACCEPTED") == ["T2", "T2 all", "T4", "T7", "T7 oldest"]
+    assert found.ending("unavailable") == ["T1 plaintext"]
+    assert "declare one as `plaintext`" in found.results["T1 plaintext"].reason
+
+
+def test_an_unkeyed_chain_is_continued_and_recomputed(shape):
+    found = shape("Linked", edits=["T1", "T5"])
+    assert found.ending("REJECTED") == ["T1 middle"]
+    assert found.ending("ACCEPTED") == ["T1", "T1 rehashed", "T5", "T5 copy", "T5 rehashed"]
+
+
+def test_a_tag_that_it_cannot_compute_is_not_taken_for_keyed(shape):
+    assert "`keyed = true`" in shape("Signed", edits=["T1"]).results["T1 rehashed"].reason
+    assert shape("Signed", "keyed = true", edits=["T1"]).outcomes["T1 rehashed"] == "not_applicable"
+
+
+def test_a_detection_that_it_may_have_caused_is_unavailable_until_declared(shape):
+    edits = {"edits": ["T1", "T2", "T8"], "variants": "standard"}
+    found = shape("Sized", **edits)
+    assert found.outcomes == {"T1": "ACCEPTED", "T2": "unavailable", "T8": "unavailable"}
+    assert "meta.json.0.total" in found.results["T2"].reason
+    assert "`relabel`" in found.results["T8"].reason
+    declared = shape("Sized", 'ignore = "meta.json"\nrelabel = { kind = "fact" }', **edits)
+    assert declared.outcomes == {"T1": "ACCEPTED", "T2": "REJECTED", "T8": "ACCEPTED"}
+
+
+def test_a_reply_left_behind_in_a_chain_earns_nothing(shape):
+    found = shape("Replies", edits=["T1", "T2"], variants="standard")
+    assert found.outcomes == {"T1": "REJECTED", "T2": "unavailable"}
+
+
+def test_a_wrong_correction_earns_nothing(shape):
+    found = shape("Signed", 'metadata = ["x"]', edits=["T4", "T7"], variants="standard")
+    assert found.ending("unavailable") == ["T4", "T7"]
+
+
+def test_without_a_layout_a_rollback_is_still_scored(shape):
+    """Its driver is async."""
+    found = shape("Blob", variants="standard")
+    assert found.ending("ACCEPTED") == ["T9"]
+    assert len(found.ending("unavailable")) == 8
+    assert "vault (ciphertext)" in found.results["T1"].reason
+
+
+@pytest.mark.stores
+def test_what_it_shows_can_be_pasted_back(shape):
+    first = shape("Nested", edits=["T2"])
+    again = shape("Nested", first.described, edits=["T2"])
+    assert (again.described, again.outcomes) == (first.described, first.outcomes)
+
+
+def test_the_witness_catches_a_layout_that_agrees_with_itself(shape):
+    """By this order the fourth record is the newest, and the editor finds each of its edits as intended."""
+    found = shape("Ranked", 'order = "rank"', edits=["T1", "T2", "T4", "T6", "T7", "T9"], variants="standard")
+    assert found.ending("control_failed") == ["T1", "T2", "T4", "T6", "T7"]
+    assert "the seeded texts did not change as T1 means" in found.results["T1"].reason
+    assert found.outcomes["T9"] == "ACCEPTED"
+
+
+@pytest.mark.parametrize(
+    ("edit", "right", "wrong"),
+    [("T2", "abcdefgh", "abcdefghi"), ("T4", "abcdefhgij", "abcdefghij"), ("T7", "abcdefghii", "abcdefghiz")],
+)
+def test_in_ciphertext_the_witness_counts(edit, right, wrong):
+    texts = {context: [f"{context}{n} pending" for n in range(5)] for context in "AB"}
+    before, good, bad = ({"t": [{"box": c * 40} for c in boxes]} for boxes in ("abcdefghij", right, wrong))
+    corroborate(Case(edit), before, good, texts, TAMPER)
+    with pytest.raises(ControlFailed):
+        corroborate(Case(edit), before, bad, texts, TAMPER)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ('ownr = "who"', "did you mean 'owner'"),
+        ("owner = [1]", "owner must be a list of names, not [1]"),
+        ('owner = "woh"', "did you mean 'who'"),
+        ('table = "log.json"', "did you mean 'log.jsonl'"),
+        ('identity = "kind"', "two records of one context have the same 'kind'"),
+        ('head = { "meta.json.0.total" = "sum" }', 'is not like "count of A"'),
+    ],
+)
+def test_a_bad_declaration_gets_one_line(shape, line, said):
+    with pytest.raises(BadInput, match=r"^store\.toml, \[layout\]: .*$") as refused:
+        shape("Sized", line)
+    assert said in str(refused.value)
