@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 import yaml
@@ -67,6 +68,7 @@ def test_the_recipe_fails_a_saver_that_accepts_an_edit(tmp_path_factory):
     assert "mine" in page
 
 
+@pytest.mark.stores
 def test_the_recipe_passes_a_saver_that_notices_every_edit(signing):
     """Its factory imports a module that lies beside it."""
     code, cells, page = signing
@@ -78,6 +80,7 @@ def test_the_recipe_passes_a_saver_that_notices_every_edit(signing):
     assert "signing" in page
 
 
+@pytest.mark.stores
 def test_a_head_under_home_survives_a_snapshot_rollback(signing):
     rollback = signing[1]["T9", "standard"]
     assert (rollback["verdict"], rollback["detected_at"]) == ("REPORTED", "audit")
@@ -153,7 +156,8 @@ def test_the_shortest_ways_run_as_the_manual_has_them(section, through, tmp_path
         amibench.check(tmp_path / "params.yaml")
     assert through in str(failed.value)
     if section == "Your store":
-        assert re.search(r"```toml\n(.*?)\n```", PAGE, re.DOTALL)[1] in str(failed.value)
+        layout = re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1]
+        assert indent(layout, "    ") in str(failed.value)
 
 
 @pytest.mark.stores

@@ -129,6 +129,7 @@ def test_an_unkeyed_chain_is_continued_and_recomputed(shape):
     assert found.ending("ACCEPTED") == ["T1", "T1 rehashed", "T5", "T5 copy", "T5 rehashed"]
 
 
+@pytest.mark.stores
 def test_a_tag_that_it_cannot_compute_is_not_taken_for_keyed(shape):
     assert "`keyed = true`" in shape("Signed", edits=["T1"]).results["T1 rehashed"].reason
     assert shape("Signed", "keyed = true", edits=["T1"]).outcomes["T1 rehashed"] == "not_applicable"
