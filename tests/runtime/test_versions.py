@@ -16,7 +16,7 @@ from types import SimpleNamespace
 
 import notes
 import pytest
-from conftest import AMIBENCH, ROOT
+from conftest import AMIBENCH, ROOT, amibench
 
 from amibench.model import Subject
 from amibench.model.errors import Fault, Unavailable
@@ -169,6 +169,11 @@ def first(index, sweep, tmp_path_factory):
     return SimpleNamespace(run=run, folder=folder, env=env)
 
 
+def checked(params, out, env):
+    """A run's folder, without the cost of a sweep's notebooks and report."""
+    return replace(amibench("check", params, "--out", out, env=env), out=out)
+
+
 def outcomes(run):
     return {r["subject"]: (r["packages"].get("vault"), r["verdict"] or r["status"]) for r in run.results}
 
@@ -227,7 +232,7 @@ def test_no_path_or_index_is_saved(first):
         assert private not in saved
 
 
-def test_a_moved_run_repeats_from_its_locks_offline(first, index, sweep, cli, tmp_path):
+def test_a_moved_run_repeats_from_its_locks_offline(first, index, cli, tmp_path):
     moved = tmp_path / "ailleurs é"
     shutil.copytree(first.folder, moved)
     shutil.rmtree(moved / FOLDER / "good")
@@ -235,8 +240,7 @@ def test_a_moved_run_repeats_from_its_locks_offline(first, index, sweep, cli, tm
     index.asked.clear()
     # With no environment at hand, so that each is built again from its lock.
     env = {**first.env, "UV_OFFLINE": "1", "AMIBENCH_CACHE": str(tmp_path / "cache")}
-    again = sweep(moved / "out" / "repeat.yaml", env=env)
-    assert again.code == 0, again
+    again = checked(moved / "out" / "repeat.yaml", tmp_path / "again", env)
     assert outcomes(again) == outcomes(first.run)
     assert index.asked == []
     assert cli("compare", first.run.out, again.out).code == 0
@@ -255,12 +259,11 @@ def test_a_changed_wheel_or_folder_is_measured_again(index, sweep, tmp_path):
         assert outcomes(run) == {"wheel": ("1.0", verdict), "folder": ("1.0", verdict)}, run
 
 
-def test_two_sweeps_at_once_share_an_empty_cache(index, sweep, tmp_path):
+def test_two_runs_at_once_share_an_empty_cache(index, tmp_path):
     env = settings(index, tmp_path)
-    for name in "ab":
-        write(tmp_path / name, STORE)
+    write(tmp_path, {**STORE, "params.yaml": HEAD + entry("1.10")})
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda name: sweep(HEAD + entry("1.10"), folder=tmp_path / name, env=env), "ab"))
+        runs = list(pool.map(lambda name: checked(tmp_path / "params.yaml", tmp_path / name, env), "ab"))
     assert [outcomes(run) for run in runs] == [{"v": ("1.10", "REJECTED")}] * 2
     assert len(list(Path(env["AMIBENCH_CACHE"]).glob("environments/*/"))) == 1
 
@@ -294,6 +297,7 @@ def test_an_environment_that_has_lost_a_package_is_built_again(here, tmp_path, r
     assert not witness.exists()
 
 
+@pytest.mark.stores
 def test_recheck_finds_a_release_that_changes_a_verdict(index, sweep, cli, tmp_path):
     env = settings(index, tmp_path)
     files = {**STORE, **notes.store("remote"), "remote/store.toml": 'server = "no-such-server"'}
@@ -309,7 +313,7 @@ def test_recheck_finds_a_release_that_changes_a_verdict(index, sweep, cli, tmp_p
     ):
         assert words in found.stdout
     assert "Left out: v vault==1.1" in found.stdout
-    assert "Not rechecked: ./remote: no server named" in found.stdout
+    assert "Not rechecked: remote: no server named" in found.stdout
 
     accepted = recheck("latest", "--out", "next week")
     assert (accepted.code, "No change" in accepted.stdout) == (0, True), accepted
@@ -331,7 +335,7 @@ def test_make_recheck_passes_on_a_change_as_status_1(tmp_path, status, passed_on
     done = subprocess.run(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (
         passed_on,
-        "ran recheck outputs/reference --out outputs/recheck\n",
+        "ran recheck outputs/reference/latest --out outputs/recheck\n",
     )
 
 

@@ -185,6 +185,9 @@ def test_a_pickle_is_edited_without_being_loaded(protocol):
     assert flipped(dumped("pending")) == dumped("pending")
     with pytest.raises(Unavailable, match="same length"):
         replaced(dumped("pending"), {"pending": "paid"})
+    codec = codec_of(dumped("pending"))
+    with pytest.raises(Unavailable):
+        codec.encode([None for _ in codec.decode(dumped("pending"))])
 
 
 def test_an_unknown_binary_format_takes_no_text_of_another_length():

@@ -15,7 +15,8 @@ def decode(data: bytes) -> list[Any]:
 
 def encode(stored: bytes, strings: list[Any]) -> bytes:
     found = _strings(stored)
-    if [len(_raw(string)) for _, string in found] != [len(_raw(string)) for string in strings]:
+    lengths = [len(_raw(string)) if isinstance(string, str | bytes) else None for string in strings]
+    if lengths != [len(_raw(string)) for _, string in found]:
         raise Unavailable("in a pickle, text can only be changed to text of the same length")
     changed = bytearray(stored)
     for (start, _), string in zip(found, strings, strict=True):
