@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from amibench.model import VARIANTS, Case
-from amibench.render.explanations import EXPLAINED, RUNGS, what_it_does, what_stops_it
+from amibench.render.explanations import EXPLAINED, RUNGS, WORDS, what_it_does, what_stops_it
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -26,3 +26,8 @@ def test_what_stops_an_edit_is_the_rung_that_the_ladder_is_tested_for():
     predicted = {case: rung for case, rung in rungs.items() if rung}
     assert {case: EXPLAINED[case]["rung"] for case in predicted} == predicted
     assert set(predicted.values()) <= set(RUNGS)
+
+
+def test_the_manual_says_the_same():
+    manual = (ROOT / "docs/method.md").read_text(encoding="utf-8")
+    assert [text for text in (*WORDS.values(), *map(what_it_does, EXPLAINED)) if text not in manual] == []
