@@ -4,7 +4,3 @@ subjects:
   - store: reference
     protection: [mac, bound, chained, anchored]
     on_failure: [reject, warn, audit]
-
-  # Savers that are flawed on purpose, against params/predictions-flawed.csv.
-  - store: reference
-    protection: [lenient, side-mac, side-bound, history-only, withheld, counter, encoded, noisy]

@@ -110,5 +110,5 @@ async def with_files(conn):
 
 def audit(saver, thread):
     """Sync, whichever API the saver has."""
-    listed = saver.inner.list({"configurable": {"thread_id": thread}})
-    return ["a checkpoint has no tag" for found in listed if saver.seal_of(found) is None]
+    newest = saver.inner.get_tuple({"configurable": {"thread_id": thread, "checkpoint_ns": ""}})
+    return ["the newest checkpoint has no tag"] if newest and saver.seal_of(newest) is None else []

@@ -58,7 +58,8 @@ def refusals(results):
 
 def test_every_variant_and_every_saver_has_a_prediction():
     assert list(LOWEST_RUNG) == Settings(edits=tuple(EDITS)).cases
-    planned = yaml.safe_load((ROOT / "params/calibration.yaml").read_text())["subjects"]
+    files = (ROOT / "params" / name for name in ("calibration.yaml", "flawed.yaml"))
+    planned = [entry for file in files for entry in yaml.safe_load(file.read_text())["subjects"]]
     savers = {*RUNGS, *FLAWED}
     assert {saver for entry in planned for saver in entry["protection"]} == savers
     assert set(bundled_stores()["reference"].options["protection"].choices) == savers
