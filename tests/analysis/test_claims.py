@@ -189,10 +189,10 @@ def reachable(module, seen):
 def test_no_measuring_module_reaches_the_claims():
     claims = PACKAGE / "analysis" / "claims.py"
     assert claims in reachable("amibench.front.commands.report", set())
-    seen = reachable("amibench.front.api", set())
+    seen = reachable("amibench.analysis.gate", set())  # the front is left out: it also draws charts
     for part in ("method", "model", "runtime", "storage", "stores", "sweep"):
         for file in (PACKAGE / part).rglob("*.py"):
             reachable(".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts), seen)
-    assert PACKAGE / "method" / "verdict.py" in seen
+    assert {PACKAGE / "method" / "verdict.py", PACKAGE / "sweep" / "warm.py"} <= seen
     assert claims not in seen
     assert [file.name for file in seen if "CLAIMS" in file.read_text()] == ["paths.py"]
