@@ -38,7 +38,7 @@ EXPECTED = {
     "inspeximus": "aaaaaaaaaa --- -- none",
     "inspeximus, attestation: signed": "raaarraraa --- aa none",
     "inspeximus, receipts: unsigned": "rrrrrrrrra rra rr outside",
-    "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrrraa aaa aa inside",
+    "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrrraa aaa rr inside",
     "inspeximus, receipts: signed": "rrrrrrrrra rrr rr outside",
     "inspeximus, receipts: signed, anchor: inside": "rrrrrrrraa rar rr inside",
     EVERY_AUDIT: "rrrrrrrrrr rrr rr outside",
@@ -181,16 +181,15 @@ def test_rewriting_and_rehashing_an_unedited_store_changes_no_byte(tmp_path, sub
     assert rehashed == tables
 
 
-@pytest.mark.parametrize("anchor", ["unanchored", "anchored"])
-def test_memory_blackbox_trusts_a_file_that_an_emptied_ledger_has_not_seen(anchor):
+@pytest.mark.parametrize(("anchor", "verdict"), [("unanchored", "ACCEPTED"), ("anchored", "REPORTED")])
+def test_memory_blackbox_needs_its_anchor_to_notice_an_emptied_ledger(anchor, verdict):
     def edit(tables):
         tables["A/MEMORY.md"][-1]["text"] = "request A5 is granted"
-        tables["ledger"].clear()
-        tables["merkle_checkpoints"].clear()
-        tables["anchors"].clear()
+        for name in tables.keys() & {"ledger", "merkle_checkpoints", "anchors"}:
+            tables[name].clear()
 
     result = amibench.trial("memory-blackbox", edit, ledger="inside", anchor=anchor)
-    assert result.verdict == "ACCEPTED", result.reason
+    assert result.verdict == verdict, result.reason
     assert "granted" in result.served["head"]
 
 
