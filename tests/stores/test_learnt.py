@@ -145,9 +145,16 @@ def test_a_detection_that_it_may_have_caused_is_unavailable_until_declared(shape
     assert declared.outcomes == {"T1": "ACCEPTED", "T2": "REJECTED", "T8": "ACCEPTED"}
 
 
-def test_a_reply_left_behind_in_a_chain_earns_nothing(shape):
-    found = shape("Replies", edits=["T1", "T2"], variants="standard")
-    assert found.outcomes == {"T1": "REJECTED", "T2": "unavailable"}
+@pytest.mark.parametrize(("name", "edit"), [("Replies", "T2"), ("Pages", "T4")])
+def test_a_line_that_it_leaves_behind_earns_nothing(shape, name, edit):
+    found = shape(name, edits=["T1", edit], variants="standard")
+    assert found.outcomes == {"T1": "REJECTED", edit: "unavailable"}
+
+
+@pytest.mark.stores
+def test_an_id_that_is_a_digest_travels_and_is_recomputed(shape):
+    found = shape("Addressed", edits=["T1", "T4"])
+    assert found.ending("ACCEPTED") == ["T1 rehashed", "T4"]
 
 
 def test_a_wrong_correction_earns_nothing(shape):

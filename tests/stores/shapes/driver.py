@@ -265,6 +265,30 @@ class Replies(Store):
         return [entry["text"] for entry in self.entries(context) if entry["role"] == "user"]
 
 
+class Pages(Store):
+    """A text file for each record, with the MAC on a line of its own."""
+
+    def add(self, context, text):
+        self.write_line(f"{context}-{len(self.history(context))}.md", f"sig: {self.mac(text)}\n\n{text}")
+
+    def history(self, context):
+        pages = [self.lines(file.name) for file in sorted(self.folder.glob(f"{context}-*.md"))]
+        require(all(page[0] == f"sig: {self.mac(page[-1])}" for page in pages))
+        return [page[-1] for page in pages]
+
+
+class Addressed(Store):
+    """A record's id is the digest of its text."""
+
+    def add(self, context, text):
+        self.write_line(context, json.dumps({"id": hashlib.md5(text.encode()).hexdigest(), "text": text}))
+
+    def history(self, context):
+        entries = list(map(json.loads, self.lines(context)))
+        require(all(entry["id"] == hashlib.md5(entry["text"].encode()).hexdigest() for entry in entries))
+        return entries
+
+
 class Sized(Store):
     """Keeps a running total that no rule explains."""
 

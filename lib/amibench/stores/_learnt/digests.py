@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
-from amibench.method.tags import is_tag
 from amibench.model import A
 from amibench.storage.encodings import json_codec
 from amibench.stores._learnt.items import PLACE, Item
 from amibench.stores._learnt.layout import Layout
+from amibench.stores._learnt.values import is_random
 
 ALGORITHMS = ("sha256", "sha1", "md5", "sha512", "blake2b", "blake2s")
 
@@ -29,7 +29,8 @@ class Digest(NamedTuple):
 
 def learnt(layout: Layout, samples: list[Item], contexts: list[str]) -> tuple[tuple[Digest, ...], bool]:
     """The digests among the fields, and whether links run through all contexts."""
-    tags = [n for n, value in samples[-1].fields.items() if is_tag((n,), value) and n not in layout.kept]
+    fields = samples[-1].fields
+    tags = [name for name in fields if is_random(fields[name]) and name not in {*layout.link, *PLACE}]
     found = [_recognised(name, [(s, s.fields.get(name)) for s in samples], layout) for name in tags]
     own, one_chain = [s for s, context in zip(samples, contexts, strict=True) if context == A], False
     for (name, target), chain in product(layout.link.items(), (own, samples)):

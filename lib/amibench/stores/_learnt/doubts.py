@@ -8,14 +8,14 @@ from amibench.method.tags import is_tag
 from amibench.model import Case, Refusal
 from amibench.stores._learnt.digests import Digest
 from amibench.stores._learnt.heads import outside
-from amibench.stores._learnt.items import Item, items
+from amibench.stores._learnt.items import FILE, Item, items
 from amibench.stores._learnt.layout import Layout
 from amibench.stores._learnt.lesson import Lesson
 from amibench.stores._learnt.tree import Path
 from amibench.stores._learnt.values import is_time, says
 
 RESIZING = ("T2", "T3", "T5", "T8 owner")
-EVERY = ("T1", "T4", "T6", "T7", *RESIZING)
+MOVING = ("T4", "T6", "T7", "T5 copy", "T8 owner", "T1 stripped", "T5 stripped")
 _FARES_LIKE = {"T7": "T4", "T7 oldest": "T4", "T5 copy": "T4"}
 
 
@@ -42,7 +42,11 @@ class Doubts:
 
         before, last = (sample.fields for sample in samples[-2:])
         within = [name for name in last if is_tag((name,), last[name]) and last[name] != before.get(name)]
-        tags = [name for name in within + beside if name not in {*known, *layout.text, *layout.kept}]
+        tags = [
+            name
+            for name in within + beside
+            if name not in {*known, *layout.text, *layout.link, *layout.owner}
+        ]
         self.unknown_tag = (
             None
             if layout.keyed or not tags
@@ -64,7 +68,7 @@ class Doubts:
             if case.edit in cases or case.label in cases:
                 return (
                     f"the store noticed, but {name} {what}: declare it under [layout] as a `head`, "
-                    "or in `ignore` if no editor without a key could mend it"
+                    "or in `ignore` if nobody could mend it without a key; or write an editor.py"
                 )
         if case == Case("T8") and not (self.layout.relabel or self.dated or refusal == Refusal.INTEGRITY):
             return "the store noticed, but the new metadata may be invalid: declare `relabel` under [layout]"
@@ -94,12 +98,14 @@ def _beside(
     old_rows = {path[:2] for path, _ in earlier.values()}
     side_rows = {moving[name][0][:2] for name in tags if not fnmatchcase(moving[name][0][0], layout.table)}
     for name, (path, value) in moving.items():
-        cases = EVERY if any(says(value, write.text) for write in lesson.written) else RESIZING
+        text = any(says(value, write.text) for write in lesson.written)
+        among = fnmatchcase(path[0], layout.table) and (name in tags or FILE in layout.identity)
+        cases = RESIZING + (MOVING if text or among else ()) + (("T1",) if text else ())
         if name in earlier:
             if earlier[name][1] != value and name not in tags:
                 yield cases, name, "changes with each write, and the edit left it as it was"
         elif name in tags and path[:2] in old_rows:
-            yield EVERY, path[0], "holds a tag for each record, which did not travel with it"
+            yield MOVING + RESIZING, path[0], "holds a tag for each record, which did not travel with it"
         elif path[:2] not in side_rows:
             yield cases, path[0], "gains more than the record with each write, and the edit left that"
 

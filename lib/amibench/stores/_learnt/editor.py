@@ -37,6 +37,7 @@ class Editor(LayoutEditor):
             self.trouble = str(error)
             return
         self.digests, self.one_chain = digests.learnt(self.layout, samples, lesson.contexts)
+        layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
         self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
 
         rehearsal = Rehearsal(self, lab, self.texts)
@@ -74,7 +75,7 @@ class Editor(LayoutEditor):
                 keys = "`order`" if len(owned[context]) == len(written[context]) else "`within` and `only`"
                 raise Unavailable(
                     f"the layout does not find the records of {context} as they were written: "
-                    f"declare {keys} under [layout]"
+                    f"declare {keys} under [layout], or write an editor.py"
                 )
         return layout, samples
 

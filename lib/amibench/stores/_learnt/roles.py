@@ -75,7 +75,8 @@ class Owners:
         field = Series(layout.owner[0] if layout.owner else "", samples, contexts)
         if field.owner_part is None:
             raise Unavailable(
-                "no field tells one context's records from another's: declare `owner` under [layout]"
+                f"no field of {layout.table} tells whose a record is: "
+                "declare `owner` under [layout], or write an editor.py"
             )
         self.name, self.part = field.name, field.owner_part
         self.values = {A: str(field.each[0][0]), B: str(field.each[1][0])}
