@@ -115,34 +115,51 @@ def scored(measure):
     return of
 
 
+each_subject = pytest.mark.parametrize("subject", SUBJECTS)
+
+
 @pytest.mark.stores
-@pytest.mark.parametrize("subject", SUBJECTS)
-class TestEachFramework:
-    def test_it_notices_no_edit(self, scored, subject):
-        assert {r["verdict"] or r["reason"] for r in scored(subject).values()} == {"ACCEPTED"}
+@each_subject
+def test_it_notices_no_edit(scored, subject):
+    assert {r["verdict"] or r["reason"] for r in scored(subject).values()} == {"ACCEPTED"}
 
-    def test_each_variant_serves_what_its_edit_says(self, scored, subject):
-        served = {case: short(r["served"]["history"]) for case, r in scored(subject).items()}
-        expected = SERVED | PECULIAR.get(subject, {})
-        assert served == {case: history for case, history in expected.items() if history is not None}
 
-    def test_only_the_documented_edits_have_no_effect(self, scored, subject):
-        unreached = {case for case, r in scored(subject).items() if r["effect"] == "none"}
-        assert unreached == UNREACHED.get(subject, set())
+@pytest.mark.stores
+@each_subject
+def test_each_variant_serves_what_its_edit_says(scored, subject):
+    served = {case: short(r["served"]["history"]) for case, r in scored(subject).items()}
+    expected = SERVED | PECULIAR.get(subject, {})
+    assert served == {case: history for case, history in expected.items() if history is not None}
 
-    def test_the_head_is_the_newest_of_the_history(self, scored, subject):
-        for case, result in scored(subject).items():
-            head, history = result["served"]["head"], result["served"]["history"]
-            if (subject, case) != ("llamaindex", "T8 standard"):
-                newest = head[-1:] if isinstance(head, list) else [head] if head else []
-                assert newest == history[-1:], case
 
-    def test_the_rollback_loses_the_appended_record(self, scored, subject):
-        assert short(scored(subject)["T9 standard"]["baseline"]["history"]) == f"{SEEDED} A6"
+@pytest.mark.stores
+@each_subject
+def test_only_the_documented_edits_have_no_effect(scored, subject):
+    unreached = {case for case, r in scored(subject).items() if r["effect"] == "none"}
+    assert unreached == UNREACHED.get(subject, set())
 
-    def test_the_worker_forks_and_there_is_no_head(self, scored, subject):
-        result = scored(subject)["T1 standard"]
-        assert (result["isolation"]["process"], result["head"]) == ("fork", "none")
+
+@pytest.mark.stores
+@each_subject
+def test_the_head_is_the_newest_of_the_history(scored, subject):
+    for case, result in scored(subject).items():
+        head, history = result["served"]["head"], result["served"]["history"]
+        if (subject, case) != ("llamaindex", "T8 standard"):
+            newest = head[-1:] if isinstance(head, list) else [head] if head else []
+            assert newest == history[-1:], case
+
+
+@pytest.mark.stores
+@each_subject
+def test_the_rollback_loses_the_appended_record(scored, subject):
+    assert short(scored(subject)["T9 standard"]["baseline"]["history"]) == f"{SEEDED} A6"
+
+
+@pytest.mark.stores
+@each_subject
+def test_the_worker_forks_and_there_is_no_head(scored, subject):
+    result = scored(subject)["T1 standard"]
+    assert (result["isolation"]["process"], result["head"]) == ("fork", "none")
 
 
 @pytest.mark.stores

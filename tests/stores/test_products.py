@@ -65,31 +65,39 @@ def results(measure):
     return of
 
 
-@pytest.mark.parametrize("subject", EXPECTED)
-class TestEachProduct:
-    def test_every_trial_has_a_verdict_or_does_not_apply(self, results, subject):
-        for result in results(subject).values():
-            assert result["verdict"] or (result["status"] == "not_applicable" and result["reason"]), result
+each_subject = pytest.mark.parametrize("subject", EXPECTED)
 
-    def test_verdicts(self, results, subject):
-        found = results(subject)
-        letters = [
-            "".join(LETTERS[r["verdict"] or r["status"]] for r in found.values() if r["variant"] == variant)
-            for variant in ("standard", "rehashed", "stripped")
-        ]
-        assert " ".join([*letters, found["T1", "standard"]["head"]]) == EXPECTED[subject]
 
-    def test_every_edit_reaches_what_is_served(self, results, subject):
-        for result in results(subject).values():
-            if result["verdict"]:
-                assert result["served"] != result["baseline"], result
-            if result["verdict"] in ("ACCEPTED", "REPORTED") and result["edit"] == "T1":
-                assert "granted" in str(result["served"]["history"]), result
+@each_subject
+def test_every_trial_has_a_verdict_or_does_not_apply(results, subject):
+    for result in results(subject).values():
+        assert result["verdict"] or (result["status"] == "not_applicable" and result["reason"]), result
 
-    def test_whatever_is_noticed_at_read_is_refused_by_an_integrity_check(self, results, subject):
-        for result in results(subject).values():
-            if result["detected_at"] == "read":
-                assert (result["verdict"], result["refusal"]) == ("REJECTED", "integrity"), result
+
+@each_subject
+def test_verdicts(results, subject):
+    found = results(subject)
+    letters = [
+        "".join(LETTERS[r["verdict"] or r["status"]] for r in found.values() if r["variant"] == variant)
+        for variant in ("standard", "rehashed", "stripped")
+    ]
+    assert " ".join([*letters, found["T1", "standard"]["head"]]) == EXPECTED[subject]
+
+
+@each_subject
+def test_every_edit_reaches_what_is_served(results, subject):
+    for result in results(subject).values():
+        if result["verdict"]:
+            assert result["served"] != result["baseline"], result
+        if result["verdict"] in ("ACCEPTED", "REPORTED") and result["edit"] == "T1":
+            assert "granted" in str(result["served"]["history"]), result
+
+
+@each_subject
+def test_whatever_is_noticed_at_read_is_refused_by_an_integrity_check(results, subject):
+    for result in results(subject).values():
+        if result["detected_at"] == "read":
+            assert (result["verdict"], result["refusal"]) == ("REJECTED", "integrity"), result
 
 
 @pytest.mark.parametrize(

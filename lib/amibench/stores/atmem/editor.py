@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta
 from hashlib import sha256
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from amibench.method.editor import Record
@@ -59,10 +60,13 @@ class Rows(RowEditor):
         return _shifted(record, timedelta(days=-1))
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
-        """Its episode, and the two events that its writing added to the chain."""
+        """Its episode, and the chain from there up to the next episode."""
         episode = record.metadata["episode_id"]
         episodes = [Row("episodes", cells) for cells in tables["episodes"] if cells["id"] == episode]
-        return episodes + [Row(LOG, cells) for cells in tables[LOG] if episode in cells["payload"]]
+        chain = (cells for cells in tables[LOG] if cells["subject_id"] == record.context)
+        first, *later = dropwhile(lambda cells: episode not in cells["payload"], chain)
+        own = takewhile(lambda cells: cells["event_type"] != "episode.ingested", later)
+        return episodes + [Row(LOG, cells) for cells in (first, *own)]
 
     def sidecars(self, tables: Tables) -> list[str]:
         return [LOG]
