@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 from conftest import ROOT, Run
@@ -58,9 +59,16 @@ def test_the_wheel_runs_the_main_job_and_lays_out_working_notebooks(installed, t
             f.name for f in (ROOT / folder).glob(pattern)
         }
     assert len(read_plan(work / "outputs/reference/repeat.yaml").subjects) > 20, "recheck needs its locks"
+    assert (work / "docs/method.md").exists(), "the notebooks link to the manual"
     readers = [next(work.glob(f"notebooks/{number}-*")) for number in ("03", "07", "09")]
     call(programs / "python", "-m", "amibench.sweep.notebook", *readers, cwd=work)
 
 
-def test_a_git_url_runs_the_main_job(installed, tmp_path):
-    sweeps_the_default(installed(f"git+{ROOT.as_uri()}"), tmp_path)
+def test_a_git_url_measures_a_store_whose_editor_needs_a_package_that_is_not_installed(installed, tmp_path):
+    programs = installed(f"git+{ROOT.as_uri()}")
+    code = """
+        import importlib.util, amibench
+        assert not any(map(importlib.util.find_spec, ["blake3", "psycopg", "pymongo", "redis"]))
+        print(amibench.trial("memory-blackbox", "T1", "rehashed").status)
+    """
+    assert call(programs / "python", "-c", dedent(code), cwd=tmp_path) == "scored\n"

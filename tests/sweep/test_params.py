@@ -213,6 +213,11 @@ def test_a_version_stays_as_typed(tmp_path, typed):
     assert plan(tmp_path, f"{ONE}    packages: {typed}").subjects[0].packages == {"some-pkg": "3.10"}
 
 
+def test_a_name_may_hold_a_joiner(tmp_path):
+    name = "\U0001f469\u200d\U0001f4bb"
+    assert plan(tmp_path, f"{ONE}    name: {name}").subjects[0].label == name
+
+
 def test_a_name_is_told_apart_by_what_varies(tmp_path):
     subjects = plan(tmp_path, ONE + "    name: mine\n    serializer: [plain, encrypted]").subjects
     assert [subject.label for subject in subjects] == ["mine plain", "mine encrypted"]

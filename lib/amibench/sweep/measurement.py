@@ -73,7 +73,8 @@ class Measurement:
                 yield vars(no_verdict(self.subject, case, repeat, error, None))
 
     def _write(self, lines: Lines) -> None:
-        statuses, packages = set(), {}
+        statuses: set[str] = set()
+        packages: dict[str, str] = {}
         with (self.work / RESULTS).open("w") as file:
             for line in lines:
                 file.write(json.dumps(line, allow_nan=False) + "\n")

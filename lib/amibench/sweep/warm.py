@@ -62,7 +62,8 @@ def warm_trial(
             _WARM.pop(name).close()
         for _ in range(2):
             with ExitStack() as closing:
-                store = closing.enter_context(_WARM.pop(name, None) or WarmStore(subject, settings))
+                store = _WARM.pop(name, None) or WarmStore(subject, settings)
+                closing.enter_context(store)
                 if not store.checked:
                     _keep(MOST_WARM - 1)
                     prepare(store)

@@ -1,6 +1,7 @@
 """A whole params file."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ def plan_of(document: Node, base: Path) -> Plan:
     return Plan(_settings(given), _subjects(given["subjects"], base))
 
 
-def one_subject(settings: dict[str, Any], entry: dict[str, Any]) -> tuple[Settings, Subject]:
+def one_subject(settings: Mapping[Any, Any], entry: dict[str, Any]) -> tuple[Settings, Subject]:
     """From the arguments of a call, by the same rules as a file."""
     plan = plan_of(from_python({**settings, "subjects": [entry]}), Path.cwd())
     if len(plan.subjects) != 1 or any(map(is_range, plan.subjects[0].packages.values())):

@@ -50,7 +50,7 @@ def text(node: Node, what: str) -> str:
         raise node.refuse(
             f"{what} takes one value, not " + ("a list or a mapping" if node.size > 1 else "none")
         )
-    if not node.text.isprintable():
+    if not re.sub("[\u200c\u200d]", "", node.text).isprintable():  # joiners, as in Persian and emoji
         raise node.refuse(f"{what} holds a line break or a control character")
     return node.text
 
