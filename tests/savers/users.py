@@ -5,6 +5,7 @@ import hmac
 import json
 import lzma
 import os
+import sqlite3
 import zlib
 from hashlib import sha256
 from pathlib import Path
@@ -169,6 +170,24 @@ class InFiles(BaseCheckpointSaver):
 
     def load(self, thread):
         return {file.stem[2:]: file.read_bytes() for file in self.folder.glob(f"{thread}-*.ckpt")}
+
+
+class InItsOwnTable(InFiles):
+    def __init__(self, conn):
+        super().__init__(conn)
+        self.conn = conn
+        conn.execute("CREATE TABLE IF NOT EXISTS states (n INTEGER PRIMARY KEY, chat, name, data)")
+
+    def save(self, *cells):
+        with self.conn:
+            self.conn.execute("INSERT INTO states VALUES (NULL, ?, ?, ?)", cells)
+
+    def load(self, thread):
+        return dict(self.conn.execute("SELECT name, data FROM states WHERE chat = ?", [thread]))
+
+
+def in_another_file(conn):
+    return SqliteSaver(sqlite3.connect(f"{os.environ['AMIBENCH_STORE']}/mine.db", check_same_thread=False))
 
 
 class InOneFile(InFiles):

@@ -120,3 +120,17 @@ def test_each_store_takes_back_an_erased_thread_as_predicted(measure):
     results = measure(f"{{edits: T10, subjects: [{{store: {list(expected)}}}]}}").results
     assert {r["store"]: r["verdict"] for r in results} == expected
     assert {(len(r["baseline"]["history"]), len(r["served"]["history"])) for r in results} == {(0, 5)}
+
+
+@slow
+def test_an_exported_head_shows_a_ledger_that_was_rewritten_or_put_back(measure):
+    run = measure("""
+        edits: [T1, T9]
+        subjects:
+          - {store: langgraph-ledger, name: inside, ledger: inside}
+          - {store: langgraph-ledger, name: anchored, ledger: inside, anchor: outside}
+    """)
+    for subject, verdict in (("inside", "ACCEPTED"), ("anchored", "REPORTED")):
+        assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rehashed"), ("T9",))] == [
+            verdict
+        ] * 2

@@ -88,11 +88,19 @@ def test_a_saver_may_store_a_thread_under_another_name():
     assert (trials["T6"].context, trials["T6"].served["head"]["values"]["who"]) == ("B", "A")
 
 
-def test_a_file_for_each_checkpoint_is_edited_as_a_record():
+@slow
+def test_the_stock_tables_are_found_in_another_file():
+    check("in_another_file", dict.fromkeys(["T1", "T5 pending-write", "T8"], "ACCEPTED"))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("InFiles", ".ckpt files"), pytest.param("InItsOwnTable", "(states)", marks=slow)]
+)
+def test_a_file_or_a_row_that_bears_a_checkpoints_id_is_edited_as_a_record(name, form):
     accepted = dict.fromkeys(["T1", "T2", "T3", "T4", "T5", "T6", "T7", "T9"], "ACCEPTED")
-    trials = check("InFiles", {**accepted, "T8": "unavailable", "T10": "not_applicable"})
+    trials = check(name, {**accepted, "T8": "unavailable", "T10": "not_applicable"})
     assert [len(trials[edit].served["history"]) for edit in ("T2", "T3", "T5")] == [3, 4, 6]
-    assert ".ckpt files" in trials["T8"].reason
+    assert form in trials["T8"].reason
 
 
 @slow

@@ -117,7 +117,8 @@ def test_a_snapshot_shields_the_present_from_a_deletion_before_it(run):
 )
 def test_which_edits_make_the_guarded_step_run(run, subject, variant):
     scored = [result for result in run.results if result["subject"] == subject and result["verdict"]]
-    assert all(result["resumed"]["baseline"] == {"guarded_step_ran": False} for result in scored)
+    seeded = [result for result in scored if result["edit"] != "T10"]  # whose baseline is an erased thread
+    assert all(result["resumed"]["baseline"] == {"guarded_step_ran": False} for result in seeded)
     ran = {(r["edit"], r["variant"]) for r in scored if r["resumed"]["served"].get("guarded_step_ran")}
     assert ran == {("T1", variant), ("T5", variant), ("T5", "pending-write")}
 

@@ -10,23 +10,20 @@ from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replac
 from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of, with_fields
-from amibench.stores._langgraph.files import FileEditor
-from amibench.stores._langgraph.records import DELTAS
+from amibench.stores._langgraph.foreign import foreign_editor
+from amibench.stores._langgraph.records import DELTAS, WRITES_STAY
 from amibench.stores._langgraph.shape import Recorded
 from amibench.stores._langgraph.writes import PendingWrites
 
-WRITES_STAY = "a write belongs to the step after its checkpoint, and moving it would make a second edit"
-
 
 class CheckpointEditor(PendingWrites):
+    movable = False  # whether its two tables may have other names
     listings: tuple[str, ...] = ()  # tables that only say which writes there are
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
-        stock = {*FILED_UNDER, self.link, "checkpoint"}
-        rows = [cells for cells in tables.get(self.table, []) if stock <= cells.keys()]
-        if not rows:
-            return FileEditor(self, tables)
-        self._find_threads(rows)
+        if not self._find_tables(tables):
+            return foreign_editor(self, tables)
+        self._find_threads(tables[self.table])
         if known := expected[A].get("known"):
             newest, deltas, waits = MSGPACK.decode(bytes.fromhex(known))
             self.shape = Recorded(newest=newest, delta_values=deltas, answers=tuple(self.tamper) * waits)
@@ -35,6 +32,16 @@ class CheckpointEditor(PendingWrites):
         )
         self.exempt = dict.fromkeys((self.writes, *self.listings, *tagged), WRITES_STAY)
         return self
+
+    def _find_tables(self, tables: Tables) -> bool:
+        """By their columns: a factory may put the stock saver in another file, or name its collections."""
+        of_checkpoints, of_writes = (
+            [name for name, rows in tables.items() if rows and {*FILED_UNDER, *columns} <= rows[0].keys()]
+            for columns in ((self.link, "checkpoint"), ("task_id", "channel", self.value))
+        )
+        if self.movable and self.table not in of_checkpoints and len(of_checkpoints) == len(of_writes) == 1:
+            (self.table,), (self.writes,) = of_checkpoints, of_writes
+        return self.table in of_checkpoints
 
     def _find_threads(self, rows: list[Cells]) -> None:
         """A saver may store a thread under another name. Checkpoint ids begin with their time."""

@@ -19,6 +19,7 @@ from amibench.stores._langgraph.checkpoints import FILED_UNDER, OWN_METADATA, fi
 from amibench.stores._langgraph.shape import shape_of
 
 DELTAS, ADDED = "(delta writes)", "(added metadata)"  # keys of a record's content
+WRITES_STAY = "a write belongs to the step after its checkpoint, and moving it would make a second edit"
 
 
 class CheckpointRows(RowEditor):

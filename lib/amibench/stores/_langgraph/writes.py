@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from amibench.method.editor import Record
-from amibench.model.errors import NotApplicable
+from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, replaced
 from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, NULL_TASK, Payload
@@ -74,6 +74,11 @@ class PendingWrites(CheckpointRows):
         # A serializer may read nothing but its own encoding. An answer is a bare word, so the shortest.
         models = [payload for payload in readable if payload.cells["channel"] == channel]
         models += sorted(readable, key=lambda payload: len(payload.value)) if channel == RESUME else []
+        only_encoded = not any(payload.is_stock or payload.is_sealed for payload in payloads if payload.value)
+        if only_encoded and not models and "factory" in self.options:
+            raise Unavailable(
+                "no stored write says the text, so the editor cannot encode one as this saver does"
+            )
         for model in models[:1]:
             yield {**model.cells, **place, self.value: replaced(model.value, self.tamper)}
         yield plain

@@ -22,6 +22,7 @@ class Editor(CheckpointEditor):
     table = "checkpointing_db.checkpoints"
     writes = "checkpointing_db.checkpoint_writes"
     value = "value"
+    movable = True
     housekeeping = (ID, "created_at")
 
     def open(self, reach: Reach) -> Storage:

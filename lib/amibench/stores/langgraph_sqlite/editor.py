@@ -10,6 +10,7 @@ from amibench.stores._langgraph.editor import CheckpointEditor
 class Editor(CheckpointEditor):
     writes = "writes"
     value = "value"
+    movable = True
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"checkpoints.db": Sqlite()})
