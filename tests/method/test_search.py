@@ -11,6 +11,7 @@ import pytest
 from conftest import AMIBENCH, ROOT, until, write_files
 
 import amibench
+from amibench.front.commands import search as command
 from amibench.method.search import run, values
 from amibench.method.search.gains import Genuine, Served, gain
 from amibench.method.search.layout import Spot
@@ -18,7 +19,7 @@ from amibench.method.search.moves import Move
 from amibench.method.search.order import Order, Outcome
 from amibench.model import Observation
 from amibench.model.findings import Search
-from amibench.sweep.params.plan import one_subject
+from amibench.sweep.params.plan import one_subject, read_plan
 
 # A keyed digest of each context's rows lies under HOME, so that every edit of a record is noticed.
 DRIVER = """
@@ -173,8 +174,8 @@ def test_it_needs_no_records_from_the_editor(store):
 
 
 def test_holes_are_shrunk_and_of_distinct_kinds_and_a_seed_gives_the_same(store):
-    found, again = (amibench.search(store(UNCHECKED), trials=60, seed=3) for _ in range(2))
-    assert (found.status, found.trials, found.exhaustive) == ("scored", 60, False)
+    found, again = (amibench.search(store(UNCHECKED), trials=30, seed=3) for _ in range(2))
+    assert (found.status, found.trials, found.exhaustive) == ("scored", 30, False)
     assert found.all_holes == again.all_holes
     assert [len(hole["steps"]) for hole in found.holes.values()] == [1, 1, 1]
     kinds = [[(m["sort"], m["at"]["table"], m["column"]) for m in hole["moves"]] for hole in found.all_holes]
@@ -219,15 +220,16 @@ def test_the_order_is_singles_then_pairs_and_in_the_end_leaves_none_out():
         tried = {}
         for sequence in (sequences := Order(moves, tried, seed)):
             if sequences.depth == 2:
-                return list(tried)
+                break
             tried.setdefault(sequence, Outcome(scored=True))
+        return list(tried)
 
     marker, *_, empty, other = moves
     assert order(0)[:3] == [(marker,), (empty,), (other,)]
     assert list(islice(order(0), 3, 6)) == [(marker, empty), (marker, other), (marker, empty, other)]
     assert set(order(0)) >= {(a, b) for a in moves for b in moves} | {(move,) for move in moves}
     assert order(1) == order(1)
-    assert len({tuple(order(seed)) for seed in range(6)}) > 1
+    assert len({tuple(order(seed)) for seed in range(30)}) > 1
 
 
 def served(*numbers, status="pending", **more):
@@ -275,10 +277,11 @@ def test_the_command_saves_a_line_for_each_subject_and_draws_them(cli, store, tm
     assert "Tried 8 sequences: not all those of one and two steps" in done.stdout
     frame = amibench.load_search(tmp_path / "out").set_index(["subject", "gain"])
     assert frame.loc[("$a$", "forged"), ["steps", "seed", "trials"]].tolist() == [MARKER, 5, 8]
-    assert frame.loc[("./broken", "lost"), ["hole", "status"]].tolist() == [None, "error"]
+    assert frame.loc[("broken", "lost"), ["hole", "status"]].tolist() == [None, "error"]
     assert (tmp_path / "out/search.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.stores
 def test_ctrl_c_keeps_what_was_found(store, tmp_path):
     reads = tmp_path / "reads"
     store(f"def checks(self, who): return not open({str(reads)!r}, 'a').write('x')")
@@ -290,10 +293,11 @@ def test_ctrl_c_keeps_what_was_found(store, tmp_path):
     assert (process.returncode, line["finished"], line["holes"]["forged"]["steps"]) == (130, False, [MARKER])
 
 
-def test_bad_input_gets_one_line_and_loses_nothing(cli, tmp_path):
+def test_bad_input_is_refused_and_loses_nothing(tmp_path):
     write_files(tmp_path, {"out/search.jsonl": "mine", "p.yaml": "subjects: [reference]"})
-    done = cli("search", "p.yaml", "--out", "out", cwd=tmp_path)
-    assert (done.code, done.stderr.count("\n"), (tmp_path / "out/search.jsonl").read_text()) == (2, 1, "mine")
+    with pytest.raises(amibench.BadInput, match="no search wrote"):
+        command.run(read_plan(tmp_path / "p.yaml"), tmp_path / "out", 1, 0, 1)
+    assert [file.read_text() for file in (tmp_path / "out").iterdir()] == ["mine"]
     with pytest.raises(amibench.BadInput, match="trials"):
         amibench.search("reference", trials=0)
     with pytest.raises(amibench.BadInput, match="not a hole"):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-
 WRITING = threading.RLock()  # LangGraph writes from several threads
 
 

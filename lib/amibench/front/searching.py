@@ -41,7 +41,9 @@ def search(store: str, *, trials: int = run.TRIALS, seed: int = 0, **params: Any
         raise BadInput(
             f"`trials` is a whole number from 1 and `seed` a whole number, not {trials!r} and {seed!r}"
         )
-    given = {key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params}
+    given: dict[str, Any] = {
+        key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params
+    }
     settings, subject = one_subject(given, {"store": store, **params})
     found = Found.of(subject, seed, trials)
     found._asked = settings, subject

@@ -39,7 +39,7 @@ class Move(NamedTuple):
 
     @classmethod
     def of(cls, saved: dict[str, Any]) -> Self:
-        spots = {key: Spot(**saved[key]) for key in ("at", "source") if saved[key]}
+        spots: dict[str, Any] = {key: Spot(**saved[key]) for key in ("at", "source") if saved[key]}
         return cls(**saved | spots)
 
 
