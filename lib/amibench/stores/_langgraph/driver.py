@@ -56,6 +56,8 @@ def _encrypted(key: bytes) -> Any:
 
 
 class GraphDriver(ABC):
+    audit: Any = None
+
     def __init__(self, site: Site) -> None:
         self.site, self.api = site, Api(is_async(site.options))
         os.environ["AMIBENCH_STORE"] = str(site.folder)  # where a user's saver may keep files within reach

@@ -16,7 +16,7 @@ class Driver(GraphDriver):
         """As PostgresSaver.from_conn_string does, which takes no serializer."""
         place = {"host": self.site.server, "user": "amibench", "dbname": "amibench"}
         settings = {**place, "autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
-        kind = AsyncConnection if self.api.asynchronous else Connection
+        kind: Any = AsyncConnection if self.api.asynchronous else Connection
         return self.api.enter(self.api.wait(kind.connect(**settings)))
 
     def stock_saver(self, connection: Any) -> Any:
