@@ -1,8 +1,11 @@
 """nbval runs the notebooks; these tests show that it would notice."""
 
+import os
 import re
+import signal
 import subprocess
 import sys
+import urllib.request
 
 import nbformat
 import pytest
@@ -29,3 +32,25 @@ def test_every_cell_is_saved_executed(file):
     cells = [cell for cell in nbformat.read(file, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert "error" not in [output.output_type for cell in cells for output in cell.outputs]
+
+
+@pytest.mark.stores
+def test_the_lab_opens_the_start_page_and_serves_what_the_notebooks_link_to(tmp_path):
+    private = {"BROWSER": "true", "JUPYTER_RUNTIME_DIR": str(tmp_path), "JUPYTER_CONFIG_DIR": str(tmp_path)}
+    command, env = ["make", "--assume-old=.venv/.ready", "lab"], os.environ | private
+    with subprocess.Popen(
+        command, cwd=ROOT, env=env, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as lab:
+        try:
+            printed = (re.search(r"(http://localhost:\d+)(/\S*)(\?token=\w+)", line) for line in lab.stderr)
+            server, page, token = next(filter(None, printed)).groups()
+            assert page == "/lab/tree/notebooks/00-start.ipynb"
+            links = {
+                link for file in NOTEBOOKS for link in re.findall(r"\]\(\.\./([^)#]+)", file.read_text())
+            }
+            assert links
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            for link in links:
+                assert direct.open(f"{server}/api/contents/{link}{token}&content=0").status == 200
+        finally:
+            os.killpg(lab.pid, signal.SIGTERM)
