@@ -49,7 +49,7 @@ def signing(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def macs(measure):
-    run = measure(
+    return measure(
         """
         subjects:
           - {store: langgraph-sqlite, name: column, factory: "row_mac.py:RowMac", audit: "row_mac.py:audit"}
@@ -57,7 +57,6 @@ def macs(measure):
         """,
         files={name: (SAVERS / name).read_text() for name in ("row_mac.py", "metadata_mac.py")},
     )
-    return run
 
 
 @pytest.mark.stores

@@ -11,7 +11,7 @@ from amibench.method.seeded import SeededStore
 from amibench.method.witness import corroborate
 from amibench.model import TAMPER, Case
 from amibench.model.catalog import store_of
-from amibench.model.errors import BadInput, ControlFailed
+from amibench.model.errors import ControlFailed, Fault
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import one_subject
@@ -209,6 +209,6 @@ def test_in_ciphertext_the_witness_counts(edit, right, wrong):
     ],
 )
 def test_a_bad_declaration_gets_one_line(shape, line, said):
-    with pytest.raises(BadInput, match=r"^store\.toml, \[layout\]: .*$") as refused:
+    with pytest.raises(Fault, match=r"^store\.toml, \[layout\]: .*$") as refused:
         shape("Sized", line)
     assert said in str(refused.value)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from amibench.method.tags import is_tag
+from amibench.method.tags import fields, is_tag
 from amibench.model import Case, Refusal
 from amibench.stores._learnt.digests import Digest
 from amibench.stores._learnt.heads import outside
@@ -35,13 +35,15 @@ class Doubts:
         known = {digest.name for digest in digests}
         moving = _moving(lesson, layout)
         own = [value for sample in samples for value in sample.fields.values()]
-        beside = [name for name, (path, value) in moving.items() if is_tag(path, value) and value not in own]
+        beside = [
+            name for name, (path, value) in moving.items() if _has_tag(path, value) and value not in own
+        ]
         found = [*_beside(lesson, layout, moving, beside), *_among(lesson, layout, known)]
         ignored = [*layout.ignore, *(f"{name}.*" for name in layout.ignore)]
         self.unexplained = [one for one in found if not any(fnmatchcase(one[1], name) for name in ignored)]
 
         before, last = (sample.fields for sample in samples[-2:])
-        within = [name for name in last if is_tag((name,), last[name]) and last[name] != before.get(name)]
+        within = [name for name in last if _has_tag((name,), last[name]) and last[name] != before.get(name)]
         tags = [
             name
             for name in within + beside
@@ -76,6 +78,10 @@ class Doubts:
 
 
 Unexplained = Iterator[tuple[tuple[str, ...], str, str]]  # the cases in doubt, a name, and what it does
+
+
+def _has_tag(path: Path, value: Any) -> bool:
+    return any(is_tag(*field) for field in fields(value, path))
 
 
 def _moving(lesson: Lesson, layout: Layout) -> dict[str, tuple[Path, Any]]:

@@ -40,7 +40,7 @@ class LayoutEditor(Editor):
 
     def owned(self, tables: Tables) -> heads.Owned:
         found = items.items(tables, self.layout)
-        owned: heads.Owned = {None: found, **self.owners.split(found, tables, self.layout)}
+        owned = {None: found} | self.owners.split(found, tables, self.layout)
         for listed in owned.values() if self.layout.order else ():
             ranks = [rank(item.fields.get(self.layout.order)) for item in listed]
             if listed is not found or len(set(map(str, ranks))) == len(ranks):  # else each context counts
@@ -197,15 +197,14 @@ class LayoutEditor(Editor):
             super().rehash(tables)
         owned = self.owned(tables)
         for chain in [owned[None]] if self.one_chain else [owned[A], owned[B]]:
-            done = None
+            links: Cells = {}
             for stale in chain:
-                links = dict(zip(self.layout.link, self._link_to(done), strict=True)) if done else {}
                 item = items.changed(stale, links)
                 for digest in self.digests:
                     if digest.name not in self.layout.link:
                         item = items.changed(item, {digest.name: digest.of(item, self.layout)})
                 items.overwrite(tables, item, item.cells)
-                done = item
+                links = dict(zip(self.layout.link, self._link_to(item), strict=True))
         self.move_head(tables, A)
 
 

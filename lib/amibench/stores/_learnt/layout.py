@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from amibench.model.errors import BadInput, choose
+from amibench.model.errors import BadInput, Fault, choose
 
 ROLES = ("owner", "identity", "link", "metadata")
 OF_FIELDS = (*ROLES, "only", "text", "order", "relabel", "plaintext")
@@ -75,9 +75,11 @@ def checked(declared: dict[str, Any]) -> dict[str, Any]:
 def check_names(declared: dict[str, Any], keys: Iterable[str], known: Iterable[str]) -> None:
     for key in keys:
         value = declared.get(key) or []
-        targets = [str(target) for target in value.values() if target] if key == "link" and value else []
+        targets = (
+            [str(target) for target in declared.get(key, {}).values() if target] if key == "link" else []
+        )
         for name in [value] if isinstance(value, str) else [*value, *targets]:
-            if (spelt := one_of(f"name in `{key}`,", name, known)) != name:
+            if (spelt := one_of(f"`{key}` name", name, known)) != name:
                 raise mistake(f"{key}: write {spelt!r}, not {name!r}")
 
 
@@ -88,8 +90,8 @@ def one_of(kind: str, typed: str, valid: Iterable[str]) -> str:
         raise mistake(str(error)) from None
 
 
-def mistake(what: str) -> BadInput:
-    return BadInput(f"store.toml, [layout]: {what}")
+def mistake(what: str) -> Fault:
+    return Fault(f"store.toml, [layout]: {what}")
 
 
 def _toml(value: Any) -> str:

@@ -17,7 +17,7 @@ from amibench.stores._learnt import tree
 from amibench.stores._learnt.heads import Owned
 from amibench.stores._learnt.items import Item, is_record, neighbourhood, tables_of
 from amibench.stores._learnt.layout import Layout, check_names
-from amibench.stores._learnt.values import says
+from amibench.stores._learnt.values import is_time, says
 from amibench.stores._learnt.view import OpenFolder
 
 # Interleaved and unequal, so that what counts for one context differs from what counts for all.
@@ -180,7 +180,7 @@ def _shelf(
     alike = [item for item in others if is_record(item, layout)]
     for name, value in samples[0].fields.items() if alike else ():
         having = [item for item in samples + alike if item.fields.get(name) == value]
-        if having == samples and isinstance(value, str | int):
+        if having == samples and isinstance(value, str | int) and not is_time(value):
             layout = replace(layout, only={name: value})
     return replace(layout, separator=_separator(tables, samples)), samples
 

@@ -47,9 +47,9 @@ class Series:
 
     @property
     def counts(self) -> bool:
-        words = any(" " in str(value) for value in self.all)
+        unfit = any(" " in str(value) or isinstance(value, float) for value in self.all)
         series = all(len(set(map(stem, values))) == 1 for values in self.each)
-        return self.grows and series and not (words or self.time or self.random)
+        return self.grows and series and not (unfit or self.time or self.random)
 
     @property
     def could_be_id(self) -> bool:
@@ -57,7 +57,7 @@ class Series:
             return False
         if self.name in PLACE or _ID.search(self.name):
             return True
-        token = self.random and len(self.all[-1]) <= LONGEST_ID
+        token = self.random and len(self.all[-1] or "") <= LONGEST_ID
         return (self.counts or token) and not _TAG.search(self.name)
 
     def follows(self, other: "Series") -> bool:
