@@ -231,7 +231,7 @@ class Driver(Real):
     def head(self, context):
         head = super().head(context)
         if head["values"]["status"] == "granted":
-            pid = int((self.folder / "pid").read_text())
+            pid = int(self.folder.with_name("pid").read_text())
             os.kill(pid, signal.SIGKILL)
             while os.path.exists(f"/proc/{{pid}}"):
                 time.sleep(0.01)
@@ -252,7 +252,7 @@ def test_a_server_that_dies_during_a_read_is_an_error(name, api, tmp_path):
     settings, (subject,) = read_plan(tmp_path / "params.yaml")
     with SeededStore(subject, settings, interpreter(resolve(subject))) as store:
         prepare(store)
-        (store.home.root.with_name("store") / "pid").write_text(str(serving(store.server.address).pid))
+        store.home.root.with_name("pid").write_text(str(serving(store.server.address).pid))
         result = run_trial(store, Case("T1", "standard"))
     assert (result.status, result.verdict) == ("error", None)
     assert result.reason.startswith("history: ")
