@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from amibench.front.searching import search
     from amibench.method.editor import Editor, Record
     from amibench.method.rows import RowEditor
-    from amibench.model.errors import BadInput, NotApplicable
+    from amibench.model.errors import BadInput, NotApplicable, Unavailable
     from amibench.render.charts import matrix
     from amibench.render.coverage_map import coverage_map
     from amibench.render.search_chart import search_chart
@@ -43,7 +43,7 @@ _HOMES = {
     "storage.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
     "method.rows": ["RowEditor"],
     "storage.sqlite": ["Sqlite"],
-    "model.errors": ["BadInput", "NotApplicable"],
+    "model.errors": ["BadInput", "NotApplicable", "Unavailable"],
     "front.searching": ["search"],
     "analysis.search": ["load_search"],
     "render.search_chart": ["search_chart"],

@@ -3,13 +3,14 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import urllib.request
 
 import nbformat
 import pytest
-from conftest import ROOT
+from conftest import ROOT, until
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
@@ -49,6 +50,7 @@ def test_the_lab_opens_the_start_page_and_serves_what_the_notebooks_link_to(tmp_
                 link for file in NOTEBOOKS for link in re.findall(r"\]\(\.\./([^)#]+)", file.read_text())
             }
             assert links
+            until(lambda: socket.socket().connect_ex(("localhost", int(server.rpartition(":")[2]))) == 0)
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for link in links:
                 assert direct.open(f"{server}/api/contents/{link}{token}&content=0").status == 200
