@@ -137,7 +137,7 @@ class Bench:
         yield Line(f"Warm default sweep of {count} scored trials", figures, "1/10", gain >= 10)
 
     def jobs(self) -> Iterator[Line]:
-        subjects = 2 if self.small else 8
+        subjects = 2 if self.small else 6
         one, two = (self._sweep("--jobs", jobs, subjects=subjects, repeats=2) for jobs in "12")
         gain, equal = one.seconds / two.seconds, one.lines == two.lines
         figures = f"{gain:.2f} times as fast ({two.seconds:.0f} s against {one.seconds:.0f} s)"
