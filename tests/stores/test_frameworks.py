@@ -78,13 +78,11 @@ PECULIAR = {
         **dict.fromkeys(("T7 standard", "T7 oldest"), "A1 A2 A3 A4"),
         **dict.fromkeys(("T8 standard", "T8 timestamp")),
     },
-    "google-adk": RETIMED,
     "snapshot": {"T8 timestamp": None},
     "history": dict.fromkeys(("T8 timestamp", "T10 standard")),
     "checkpoints": {
         **{f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
         "T3 relinked": SERVED["T3 standard"],
-        **RETIMED,
     },
 }
 UNREACHED = {
