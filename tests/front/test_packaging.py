@@ -67,8 +67,8 @@ def test_the_wheel_runs_the_main_job_and_lays_out_working_notebooks(installed, t
 def test_a_git_url_measures_a_store_whose_editor_needs_a_package_that_is_not_installed(installed, tmp_path):
     programs = installed(f"git+{ROOT.as_uri()}")
     code = """
-        import importlib.util, amibench
+        import importlib.util, sys, amibench
         assert not any(map(importlib.util.find_spec, ["blake3", "psycopg", "pymongo", "redis"]))
-        print(amibench.trial("memory-blackbox", "T1", "rehashed").status)
+        print(amibench.trial("memory-blackbox", "T1").status, "blake3" in sys.modules)
     """
-    assert call(programs / "python", "-c", dedent(code), cwd=tmp_path) == "scored\n"
+    assert call(programs / "python", "-c", dedent(code), cwd=tmp_path) == "scored True\n"
