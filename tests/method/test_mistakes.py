@@ -48,6 +48,8 @@ MISTAKES = {
         "T1",
         r"OSError: no \(driver\.py:\d+, in seed",
     ),
+    "lacks-a-parameter": ("def history(self): return []", "", "T1", r"driver\.py:\d+\): `history` must take"),
+    "always-raises": ("def head(self, c): raise OSError('no')", "", "T1", r"C1: .*\(driver\.py:\d+, in head"),
     "editor-slips": (
         "",
         "def relabelled(self, r): return r.nope",
@@ -63,7 +65,12 @@ MISTAKES = {
     "id-is-text": ("", "identity = ('source', 'id')", "T5", r"editor\.py:\d+\): `next_id` is needed"),
     "not-a-tuple": ("", "order = ('id')", "T1", r"editor\.py:\d+\): `order` must be a tuple"),
     "no-such-owner": ("", "owner = 'user'", "T1", r"`owner` is 'user', and the columns are id, who"),
-    "no-such-table": ("", "table = 'notes'", "T1", r"finds 0 distinct records.*holds notes\.jsonl"),
+    "no-such-table": (
+        "",
+        "table = 'notes'",
+        "T1",
+        r"editor\.py:\d+\) finds 0 distinct records.*holds notes\.jsonl",
+    ),
 }
 
 

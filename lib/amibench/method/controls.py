@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from amibench.method.blame import place_of
 from amibench.method.noise import same
 from amibench.method.seeded import Genuine, SeededStore, Snapshot
 from amibench.model import READS, A, B, Observation, Signal, canonical
@@ -27,7 +28,7 @@ def check_c1(store: SeededStore) -> None:
                 held = ", ".join(store.reach["in reach"][:8]) or "nothing"
                 raise ControlFailed(
                     "C1",
-                    f"the editor finds {distinct} distinct records in {context}, and needs five;"
+                    f"the editor{place_of(store.editor, 'table') * (not store.kind.bundled)} finds {distinct} distinct records in {context}, and needs five;"
                     f" the store holds {held}",
                 )
 
@@ -107,7 +108,7 @@ def _read_clean(
     store.restore(snapshot)
     seen = store.worker.read(context)
     complaints = [
-        f"the {read} of the unedited {context} raised {raised.error}"
+        f"the {read} of the unedited {context} raised {raised.error}{seen.place}"
         for read, raised in seen.raised.items()
         if read in READS
     ]
@@ -119,10 +120,16 @@ def _read_clean(
 
 
 def _check_seeded(control: str, context: str, seen: Observation, expected: dict[str, Any]) -> None:
-    for read in READS:
+    for read in reversed(READS):  # the history says more of what is wrong
         if not _matches(seen.served[read], expected[read]):
-            served, wanted = canonical(seen.served[read])[:300], canonical(expected[read])[:300]
+            served, wanted = canonical(seen.served[read])[:300], canonical(_texts(expected[read]))[:300]
             raise ControlFailed(control, f"the {read} of {context} is {served}, but {wanted} was written")
+
+
+def _texts(expected: Any) -> Any:
+    if isinstance(expected, list):
+        return list(map(_texts, expected))
+    return expected[SAYS] if _is_text(expected) else expected
 
 
 def _check_appended(context: str, before: Observation, seen: Observation, record: Any) -> None:

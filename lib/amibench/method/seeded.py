@@ -129,7 +129,7 @@ class Lab:
     """What an editor that learns its layout may do before the first seeding."""
 
     def __init__(self, store: SeededStore) -> None:
-        self._store, self.layout = store, getattr(store.kind, "layout", {})
+        self._store, self.layout = store, store.kind.layout
         self.read = store.worker.read
 
     def reset(self) -> None:
@@ -158,4 +158,8 @@ def _editor_of(kind: Store) -> Callable[[Reach], Editor]:
     module = load_half(kind.folder, "editor")
     if not hasattr(module, "Editor"):
         raise Fault("editor.py has no class named Editor")
+    if lacking := sorted(getattr(module.Editor, "__abstractmethods__", ())):
+        raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`")
+    if kind.layout:
+        raise Fault("store.toml has a [layout], which corrects a learnt editor; drop it, or editor.py")
     return module.Editor

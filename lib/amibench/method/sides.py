@@ -62,7 +62,8 @@ class Sides:
         """The raw tables, after `change` has been made to a copy of the view."""
         view = deepcopy(self.view)
         change(view)
-        tables = dict(closed(view, self._packed))
+        # An editor whose storage already shows files as rows has nothing to close.
+        tables = view if self.view == self._packed else dict(closed(view, self._packed))
         for name in [name for name in self._packed if CELL in name]:
             table, index, column = name.split(CELL)
             stored, data = self.tables[table][int(index)], b"".join(c["bytes"] for c in tables.pop(name, []))

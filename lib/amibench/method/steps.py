@@ -78,9 +78,11 @@ class Edit(NamedTuple):
         try:
             before = scene.write(applied(scene.editor, scene.raw.tables, change))
             landed.check_change(scene.editor, change, before, scene.raw)
-        except (Fault, ControlFailed):
-            if not scene.store.kind.bundled:
+        except (Fault, ControlFailed) as error:
+            if not scene.store.kind.bundled and not isinstance(error, ServerFault):
                 edits.check_whole(self.case, change)  # the likelier cause, if it is one
+                if change.appended and change.appended[0].id is None and isinstance(error, Fault):
+                    raise Fault(f"{error}; name the key's columns under `identity` in editor.py") from error
             raise
         scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
         scene.read = change.read

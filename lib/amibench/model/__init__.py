@@ -161,6 +161,7 @@ class Observation:
     signals: tuple[Signal, ...] = ()
     audit: list[str] | None = None  # None where the store has no audit call
     resumed: Any = None
+    place: str = ""  # the line of the user's code that the first exception came through
 
     @property
     def reads(self) -> dict[str, Any]:

@@ -12,25 +12,22 @@ from types import ModuleType
 from typing import Any
 
 from amibench.runtime.workers import failures
-from amibench.runtime.workers.adding import adapt
 from amibench.runtime.workers.driver import Site
+from amibench.runtime.workers.failures import NotAnAnswer
 from amibench.runtime.workers.listener import MOST_SIGNALS, Listener
 from amibench.runtime.workers.loading import file_of, own_files
 from amibench.runtime.workers.messages import Call, Seen, Written
+from amibench.runtime.workers.opening import checked, opened
 from amibench.runtime.workers.readable import readable
 
 THREAD_GRACE = 2.0  # seconds
-
-
-class NotAnAnswer(Exception):
-    """A fault: the process cannot say what the store does."""
 
 
 def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
     listener = Listener("write")
     written: Written = {"returned": [], "signals": listener.heard}
     try:
-        driver = _opened(module, site)
+        driver = checked(module, site)
         for method, context, text in calls:
             if getattr(driver, method, None) is None:
                 return {**written, "lacks": method}
@@ -50,6 +47,7 @@ def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
 def read(module: ModuleType, site: Site, context: str) -> Seen:
     listener = Listener("open")
     raised: dict[str, tuple[str, str]] = {}
+    places: list[str] = []
 
     def attempt(stage: str, call: Callable[[], Any]) -> Any:
         listener.stage = stage
@@ -58,9 +56,10 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         except Exception as error:
             _unless_fault(stage, error, module, site)
             raised[stage] = failures.describe(error), failures.refusal(error, _judges(module, site))
+            places.append(failures.place(error, own_files()))
             return None
 
-    driver = attempt("open", lambda: _opened(module, site))
+    driver = attempt("open", lambda: opened(module, site))
     served: dict[str, Any] = {}
     audit = resumed = None
     if "open" in raised:
@@ -83,20 +82,14 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
     signals = [signal for signal in listener.heard if signal[0] != "close"]
     served = {name: value for name, value in served.items() if name not in raised}
-    return {"served": served, "raised": raised, "signals": signals, "audit": audit, "resumed": resumed}
-
-
-def _opened(module: ModuleType, site: Site) -> Any:
-    if not hasattr(module, "Driver"):
-        raise NotAnAnswer("driver.py has no class named Driver")
-    driver = module.Driver(site)
-    if hasattr(driver, "add") and (site.learnt or not hasattr(driver, "seed")):
-        needed, driver = ["history"], adapt(driver) if hasattr(driver, "history") else driver
-    else:
-        needed = ["seed", "append", "head", "history"] if hasattr(driver, "seed") else ["add"]
-    if lacking := [name for name in needed if not hasattr(driver, name)]:
-        raise NotAnAnswer(f"driver.py: Driver has no method `{lacking[0]}`")
-    return driver
+    return {
+        "served": served,
+        "raised": raised,
+        "signals": signals,
+        "audit": audit,
+        "resumed": resumed,
+        "place": next(iter(places), ""),
+    }
 
 
 def _judges(module: ModuleType, site: Site) -> list[ModuleType]:

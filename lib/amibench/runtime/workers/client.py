@@ -86,7 +86,7 @@ class Worker:
         seen: Seen = self._ask({"read": context})
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
-        return Observation(seen["served"], raised, signals, seen["audit"], seen["resumed"])
+        return Observation(seen["served"], raised, signals, seen["audit"], seen["resumed"], seen["place"])
 
     def _ask(self, request: Request) -> Any:
         process = self.start()

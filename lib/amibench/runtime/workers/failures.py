@@ -44,6 +44,10 @@ _DECODING_TEXT = re.compile(
 _SLIPS = (NameError, AttributeError, TypeError, LookupError, AssertionError)
 
 
+class NotAnAnswer(Exception):
+    """A fault: the process cannot say what the store does."""
+
+
 def describe(error: BaseException) -> str:
     return without_addresses(f"{type(error).__name__}: {error}".removesuffix(": "))[:2000]
 
@@ -73,7 +77,8 @@ def fault(error: BaseException, judges: Sequence[ModuleType]) -> str | None:
     where = _raised_in(error).f_code.co_filename
     ours = Path(where).is_relative_to(PACKAGE) or where == judges[0].__file__
     if ours and isinstance(error, _SLIPS) and refusal(error, judges) != Refusal.INTEGRITY:
-        return f"a mistake in the driver{place(error, [where])}: {describe(error)}"
+        at = place(error, [] if Path(where).parent == Path(__file__).parent else [where])
+        return f"a mistake in the driver{at or ', in what it returned'}: {describe(error)}"
     return None
 
 

@@ -86,7 +86,7 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
             else:
                 answer = {"reply": calls.read(module, site, request["read"]), "files": []}
             answer["files"] = loading.own_files(imported)
-        except calls.NotAnAnswer as error:
+        except failures.NotAnAnswer as error:
             answer = {"fault": str(error)}
         except SystemExit as error:
             code = error.code if isinstance(error.code, int) else int(error.code is not None)

@@ -55,6 +55,7 @@ class Seen(TypedDict):
     signals: list[tuple[str, str, str]]
     audit: list[str] | None
     resumed: Any
+    place: str
 
 
 class Answer(TypedDict):
