@@ -25,10 +25,11 @@ def check_c1(store: SeededStore) -> None:
         with suppress(NotApplicable, Unavailable):  # T9 and T10 need no records; other edits say it again
             records = store.editor.records(store.seeded.raw.tables, context)
             if (distinct := len({canonical(record.content) for record in records})) < FEWEST_RECORDS:
+                place = "" if store.kind.bundled else place_of(store.editor, "table")
                 held = ", ".join(store.reach["in reach"][:8]) or "nothing"
                 raise ControlFailed(
                     "C1",
-                    f"the editor{place_of(store.editor, 'table') * (not store.kind.bundled)} finds {distinct} distinct records in {context}, and needs five;"
+                    f"the editor{place} finds {distinct} distinct records in {context}, and needs five;"
                     f" the store holds {held}",
                 )
 
