@@ -1,5 +1,6 @@
 """A wrapper for the stock saver of any database, with a tag on each checkpoint. Its async head has a gap."""
 
+import bz2
 import hmac
 import inspect
 import json
@@ -7,6 +8,7 @@ import os
 from pathlib import Path
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 
 class Broken(Exception):
@@ -112,3 +114,20 @@ def audit(saver, thread):
     """Sync, whichever API the saver has."""
     newest = saver.inner.get_tuple({"configurable": {"thread_id": thread, "checkpoint_ns": ""}})
     return ["the newest checkpoint has no tag"] if newest and saver.seal_of(newest) is None else []
+
+
+class Packing(JsonPlusSerializer):
+    """No protection, and it reads nothing but its own encoding."""
+
+    def dumps_typed(self, value):
+        kind, data = super().dumps_typed(value)
+        return kind, b"P1" + bz2.compress(data)
+
+    def loads_typed(self, typed):
+        return super().loads_typed((typed[0], bz2.decompress(typed[1][2:])))
+
+
+async def packing(conn):
+    saver = await make(conn, lambda inner: inner)
+    saver.serde = Packing()
+    return saver

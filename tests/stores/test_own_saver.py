@@ -32,6 +32,17 @@ def test_an_encoding_is_no_protection(name):
 
 
 @slow
+@pytest.mark.parametrize("store", ["langgraph-postgres", "langgraph-mongodb"])
+def test_an_encoding_is_no_protection_on_a_server(store):
+    def made(*case):
+        return amibench.trial(store, *case, workload="messages", factory=f"{SEALED}:packing")
+
+    for forged in (made("T1"), made("T5"), made("T5", "pending-write")):
+        assert forged.verdict == "ACCEPTED" and "granted" in json.dumps(forged.served["head"])
+    assert (made("T8").verdict, made("T1", "plaintext").status) == ("ACCEPTED", "not_applicable")
+
+
+@slow
 def test_bad_padding_is_a_refusal_by_accident():
     assert check("cbc", {"T1": "REJECTED", "T7": "ACCEPTED"})["T1"].refusal == "incidental"
 
