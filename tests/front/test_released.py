@@ -1,4 +1,4 @@
-"""The first release's notebooks and examples, frozen in tests/released, must keep running. Do not edit them."""
+"""The first release's notebooks and examples, frozen in tests/released, must keep running unedited."""
 
 import shutil
 
