@@ -61,7 +61,8 @@ class Choices(Layout):
             yield from (Move("clear column", table, column, how=how) for how in ("null", "blank"))
         for context in (A, None, B):
             own = sorted(
-                (at for at in rows if at.context == context), key=lambda at: (at.record or 0, at.row)
+                (at for at in rows if at.context == context),
+                key=lambda at: (not at.record, at.record, at.row),
             )
             for at in [*own[:MOST_ROWS], *own[len(own) // 2 :][:1], *own[-1:]]:
                 yield from self._on_row(at, rows)

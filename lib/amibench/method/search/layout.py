@@ -110,6 +110,7 @@ class Layout:
         for row in reversed(self.all_rows(family)):
             if own := self._owners.get(id(row.cells)):
                 groups[Spot(family, *own)].append((0, row))
+                groups[Spot(family, own[0])].append((0, row))  # it counts when the others are numbered
                 continue
             # Storage may order rows by a random key; the records that they name have the same order always.
             context, age = min(self._named(row.cells), key=lambda named: named[1], default=(None, 0))
@@ -119,6 +120,7 @@ class Layout:
             group._replace(row=number): row
             for group, rows in groups.items()
             for number, (_, row) in enumerate(sorted(rows, key=lambda aged: aged[0]), 1)
+            if group.record or id(row.cells) not in self._owners
         }
 
     def identifies(self, cell: Any) -> bool:

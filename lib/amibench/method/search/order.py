@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from amibench.method.search.layout import Spot
 from amibench.method.search.moves import Move, Nature, Sequence, context_of
 from amibench.model import A, B
 
-MOST_FIRST = 300  # single steps before any pair, which a wide schema would otherwise crowd out
+MOST_FIRST = 250  # single steps before any pair, which a wide schema would otherwise crowd out
 MOST_ALIKE = 120  # further single steps of the varieties that went unnoticed
 MOST_TRIPLES = 150  # before the lesser pairs
 WRITE = Move("write", Spot(context=A))
@@ -44,13 +44,16 @@ class Order:
         self.rest = sorted(later, key=lambda move: self.rank[move] + 2 * chance.random())
 
     def __iter__(self) -> Iterator[Sequence]:
-        first = self.first[:MOST_FIRST]
-        yield from map(_unit, first)
-        open_to = {_variety(move) for move in first if self._outcome(move).unnoticed}
-        alike = [move for move in self.rest if move.nature is Nature.INVENTS and _variety(move) in open_to]
-        yield from map(_unit, alike[:MOST_ALIKE])
+        singles = yield from self._singles(self.first[:MOST_FIRST])
+        gainers, hiders = self._gainers(singles), self._hiders(singles)
+        mending = [move for move in hiders[0] if move.sort in ("rehash", "recompute")]
+        yield from self._pairs(gainers[0] + gainers[1], mending)
+        yield from self._pairs(gainers[0], hiders[0])
+        for move in mending:  # a write that checks the hashes seals only what has been mended
+            yield from self._triples(gainers[0], [move, WRITE])
 
-        gainers, hiders = self._gainers(first), self._hiders([*first, *alike[:MOST_ALIKE]])
+        singles += yield from self._singles(self.first[MOST_FIRST : 2 * MOST_FIRST])
+        gainers, hiders = self._gainers(singles), self._hiders(singles)
         for cost in range(len(gainers) + len(hiders) - 1):
             for level, tier in product(range(len(gainers)), range(len(hiders))):
                 if level + tier == cost:
@@ -64,6 +67,13 @@ class Order:
         for length in (1, 2, 3):
             yield from product(everything, repeat=length)
             self.depth = length
+
+    def _singles(self, first: list[Move]) -> Generator[Sequence, None, list[Move]]:
+        yield from map(_unit, first)
+        open_to = {_variety(move) for move in first if self._outcome(move).unnoticed}
+        alike = [move for move in self.rest if move.nature is Nature.INVENTS and _variety(move) in open_to]
+        yield from map(_unit, alike[:MOST_ALIKE])
+        return first + alike[:MOST_ALIKE]
 
     def _outcome(self, move: Move) -> Outcome:
         return self.tried.get(_unit(move), Outcome())
@@ -132,9 +142,10 @@ def _variety(move: Move) -> Hashable:
     return move.kind, None if move.sort == "bit" else move.how, move.at.table is None and move.at.context
 
 
-def _lateness(move: Move) -> tuple[bool, bool]:
+def _lateness(move: Move) -> tuple[bool, ...]:
     """What the agent is most likely to be served comes first, and a hole is named for its first finder."""
-    return move.sort != "marker" or move.at.record != 1, bool(move.field)
+    coarse = move.at.table is None or move.sort in _SWEEPING
+    return move.sort != "marker" or move.at.record != 1, not coarse, move.nature is not Nature.INVENTS
 
 
 def _in_b(move: Move) -> Move:

@@ -84,7 +84,8 @@ class Searcher:
 
     def _outcome(self, sequence: Sequence, context: str) -> tuple[Outcome, str | None]:
         """And under which head it is counted as skipped. One that cannot be made is no trial at all."""
-        if all(move.sort == "write" for move in sequence):
+        # A driver always appends the same record, so a second write could pass for an undone first.
+        if sum(move.sort == "write" for move in sequence) >= min(len(sequence), 2):
             return Outcome(), None
         try:
             made, gain = played(self.store, sequence, context)
