@@ -115,7 +115,8 @@ class Order:
                 tiers[1 if quiet else 2 if move.sort == "clear column" else 3].append(move)
             else:
                 tiers[2 if quiet or move.how == "lower" else 3].append(move)
-        tiers[0].sort(key=lambda move: move.sort == "write")  # a hole that needs no help is the better find
+        # Of two holes that are as short, the narrower tells more, and so does one that needs no write.
+        tiers[0].sort(key=lambda move: (move.sort == "write", move.sort == "delete file"))
         return tiers
 
     def _pairs(self, gainers: list[Sequence], hiders: list[Move]) -> Iterator[Sequence]:
