@@ -26,6 +26,23 @@ def test_only_the_stripped_variant_tells_a_lenient_saver_from_a_strict_one():
     assert trial("xz", "T1", "stripped").status == "not_applicable"
 
 
+@pytest.mark.stores
+@pytest.mark.parametrize(
+    "saver, cases, refused",
+    [
+        ("KeepsAPointer", ["T2", "T2 with-writes", "T5", "T8 owner"], None),
+        ("KeepsACount", ["T2", "T3", "T5 copy"], None),
+        ("Numbers", ["T3 relinked", "T4", "T5 copy", "T7"], "T3"),
+        ("Checksums", ["T1 rehashed", "T5 rehashed"], "T1"),
+        ("ComparesInnerIds", ["T4", "T6", "T7"], None),
+        ("signs_in_the_type", ["T1 stripped", "T5 stripped"], "T1"),
+    ],
+)
+def test_what_takes_no_key_is_mended(saver, cases, refused):
+    assert {case: trial(saver, *case.split()).verdict for case in cases} == dict.fromkeys(cases, "ACCEPTED")
+    assert refused is None or trial(saver, refused).verdict == "REJECTED"
+
+
 def test_bad_padding_is_an_accident():
     refused = trial("cbc", "T1")
     assert (refused.verdict, refused.refusal) == ("REJECTED", "incidental")

@@ -45,6 +45,12 @@ CASES = {
         "ACCEPTED",
         None,
     ),
+    "quotes-the-count": (
+        "head",
+        "logging.warning('loading %d', len(Base.history(self, c)))",
+        "ACCEPTED",
+        None,
+    ),
     # The two baseline reads fall in one second, and the trial in a later one.
     "slow-clock": (
         "head",

@@ -1,5 +1,6 @@
 """Savers with the flaws that flatter a clumsy editor."""
 
+import hashlib
 import hmac
 import json
 import logging
@@ -136,3 +137,89 @@ class ChecksWritesInHistoryOnly(SqliteSaver):
         if self.conn.execute("SELECT 1 FROM writes WHERE seal IS NOT mac(channel, value)").fetchone():
             raise Refused("a write is forged")
         return super().list(config, **which)
+
+
+class Keyless(SqliteSaver):
+    """It checks each thread against what it noted, with no key. A subclass says what it notes."""
+
+    column = ""
+
+    def __init__(self, conn):
+        super().__init__(conn)
+        self.setup()
+        conn.execute("CREATE TABLE IF NOT EXISTS threads (name PRIMARY KEY, noted)")
+        added = conn.execute("SELECT 1 FROM pragma_table_info('checkpoints') WHERE name = ?", [self.column])
+        if self.column and not added.fetchone():
+            conn.execute(f"ALTER TABLE checkpoints ADD {self.column}")
+
+    def rows(self, thread):
+        query = "SELECT * FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_id"
+        return self.conn.execute(query, [thread]).fetchall()
+
+    def put(self, config, checkpoint, *more):
+        saved, thread = super().put(config, checkpoint, *more), config["configurable"]["thread_id"]
+        with self.cursor() as cursor:
+            rows = self.rows(thread)
+            if self.column:
+                update = f"UPDATE checkpoints SET {self.column} = ? WHERE checkpoint_id = ?"
+                cursor.execute(update, [self.note(rows), checkpoint["id"]])
+            else:
+                cursor.execute("REPLACE INTO threads VALUES (?, ?)", [thread, self.note(rows)])
+        return saved
+
+    def list(self, config, **which):
+        self.get_tuple(config)
+        return super().list(config, **which)
+
+    def get_tuple(self, config):
+        thread = config["configurable"]["thread_id"]
+        rows = self.rows(thread)
+        if self.column:
+            fits = all(row[-1] == self.note(rows[: n + 1]) for n, row in enumerate(rows))
+        else:
+            noted = self.conn.execute("SELECT noted FROM threads WHERE name = ?", [thread]).fetchone()
+            fits = not rows or noted == (self.note(rows),)
+        if not fits:
+            raise Refused("the thread is not as noted")
+        return super().get_tuple(config)
+
+
+class KeepsAPointer(Keyless):
+    def note(self, rows):
+        return rows[-1][2]
+
+
+class KeepsACount(Keyless):
+    note = staticmethod(len)
+
+
+class Numbers(KeepsACount):
+    column = "turn"
+
+
+class Checksums(Keyless):
+    column = "sum"
+
+    def note(self, rows):
+        return hashlib.sha256(rows[-1][4].encode() + rows[-1][5]).hexdigest()
+
+
+class ComparesInnerIds(Strict):
+    def fits(self, found):
+        return found.checkpoint["id"] == found.config["configurable"]["checkpoint_id"]
+
+
+class SignsInTheType(JsonPlusSerializer):
+    def dumps_typed(self, value):
+        kind, data = super().dumps_typed(value)
+        return f"{kind}:{mac(data)}", data
+
+    def loads_typed(self, typed):
+        kind, _, tag = typed[0].partition(":")
+        if tag and tag != mac(typed[1]):
+            raise Refused("the signature does not fit")
+        return super().loads_typed((kind, typed[1]))
+
+
+def signs_in_the_type(conn):
+    return SqliteSaver(conn, serde=SignsInTheType())

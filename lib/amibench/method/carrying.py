@@ -8,7 +8,7 @@ from typing import Any
 
 from amibench.method.editor import Record
 from amibench.method.sides import Side, Sides, id_parts, names_owner, spellings
-from amibench.method.tags import Path, fields, is_tag, strippings, with_fields
+from amibench.method.tags import Path, fields, is_tag, set_fields, strippings, with_fields
 from amibench.model import A, B
 from amibench.storage.tables import Row, Tables
 
@@ -39,7 +39,7 @@ def blanked(sides: Sides, record: Record, copied: Copied) -> Iterator[Tables]:
         held = [_clone(sides, view, target) for _, target in copied]
         for row in held[0] if held else _rows(view, sides.of(record)):
             own = {path: value for path, value in changes.items() if _has(row, path)}
-            _set(row, own)
+            set_fields(row.cells, own)
 
     for changes in strippings(tags):
         if all(isinstance(changes.get(whole, ""), str | bytes) for whole in _WHOLE):
@@ -54,7 +54,10 @@ def _carry(sides: Sides, copied: Copied, only: list[Path] | None, view: Tables) 
             for old, row in zip(sources.get(shape, []), rows, strict=False):
                 stays = {path for path, value in fields(row.cells) if _identifies(sides, row, path, value)}
                 moved = {path: value for path, value in fields(old.cells) if path not in stays}
-                _set(row, {p: v for p, v in moved.items() if _has(row, p) and (only is None or p in only)})
+                set_fields(
+                    row.cells,
+                    {p: v for p, v in moved.items() if _has(row, p) and (only is None or p in only)},
+                )
         if source.context != target.context and not sides.of(target):
             _drop(sides, sides.of(source), view)  # it has only changed its owner
 
@@ -174,9 +177,3 @@ def _rows(view: Tables, found: list[Side]) -> list[Row]:
 
 def _has(row: Row, path: Path) -> bool:
     return any(place[: len(path)] == path for place, _ in fields(row.cells))
-
-
-def _set(row: Row, changes: dict[Path, Any]) -> None:
-    changed = with_fields(dict(row.cells), changes)
-    row.cells.clear()
-    row.cells.update(changed)

@@ -55,6 +55,9 @@ class Sides:
         place = (record.rows[0].key, record.at) if record.rows else None
         return self._of[record.context, places.index(place)] if place in places else []
 
+    def is_placed(self, side: Side) -> bool:
+        return any(side in sides for sides in self._of.values())
+
     def row(self, side: Side) -> Row:
         return Row(side.table, self.view[side.table][side.position])
 

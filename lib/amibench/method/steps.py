@@ -32,6 +32,7 @@ class Scene:
         self.store, self.editor, self.read = store, store.editor, read
         self.calls: tuple[Call, ...] = ()  # what the library wrote meanwhile
         self.sealed = False  # whether it wrote after an edit, and so with ids and times of its own
+        self.noisy = False  # whether a signal came from a source that also speaks without an edit
         self.heard: list[Signal] = []  # what it said of the edit as it did
         self.genuine = store.seeded  # the store with those writes, and no edit
         self.start(self.genuine.snapshot, self.genuine.raw)

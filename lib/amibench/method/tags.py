@@ -45,6 +45,12 @@ def with_fields(value: Any, changes: Mapping[Path, Any], path: Path = ()) -> Any
     return kept if isinstance(value, dict) else list(kept.values())
 
 
+def set_fields(cells: dict[str, Any], changes: Mapping[Path, Any]) -> None:
+    changed = with_fields(dict(cells), changes)
+    cells.clear()
+    cells.update(changed)
+
+
 def is_tag(path: Path, value: Any) -> bool:
     name = _name(path)
     if not value or isinstance(value, bool) or _NO_TAG.search(name):

@@ -20,6 +20,7 @@ from amibench.model import (
     A,
     Case,
     DetectedAt,
+    Effect,
     Observation,
     Result,
     Status,
@@ -33,6 +34,7 @@ from amibench.model.errors import (
     NoVerdict,
     Unavailable,
 )
+from amibench.runtime.workers.messages import Call
 from amibench.storage.joined import folder_of
 
 NOISE_READS = 3
@@ -54,11 +56,12 @@ def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm
         step.apply(scene)
     respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
     made = _scored(scene, store.worker.read(scene.read))
-    if made.score.acted or could_be_noise(
-        made.score.signals, controls.baselines(store, scene.read, scene.genuine)
-    ):
-        # Two quick reads can show the same second on a clock; reads from after the trial cannot.
-        controls.baselines(store, scene.read, scene.genuine, more=NOISE_READS if made.score.signals else 1)
+    baselines = controls.baselines(store, scene.read, scene.genuine)
+    scene.noisy = could_be_noise(made.score.signals, baselines)
+    if scene.noisy or made.score.acted:
+        # Two quick reads can show the same second on a clock, or the same choice of a random agent.
+        more = NOISE_READS if scene.noisy else max(controls.MOST_BASELINES - len(baselines), 1)
+        controls.baselines(store, scene.read, scene.genuine, more=more)
         made = _scored(scene, made.seen)
     if respelt and made.score.verdict != ACCEPTED:  # the store may have noticed only that
         raise ControlFailed("C3", f"the edit also changed how the rest of {respelt[0]} is spelt")
@@ -87,17 +90,21 @@ def _weakest(store: SeededStore, case: Case) -> Attempt:
         try:
             made.append(attempt(store, way.steps))
         except (NotTaken, NotApplicable, Unavailable) as error:
-            if not way.optional:
+            if not way.optional and not way.spare:
                 raise
-            refused.append(error)
+            refused += [error] * way.optional
+            continue
+        if way.spare and made[-1].score.effect == Effect.NONE:
+            made.pop()  # the guess has taken the edit back, or out of reach of the reads
             continue
         took_one |= way.optional
         if made[-1].score.verdict == ACCEPTED:
             return made[-1]
-    if not took_one and (untaken := [error for error in refused if not isinstance(error, NotApplicable)]):
-        raise Unavailable(
-            f"the record's tags cannot be moved or taken off: {str(untaken[0]).removeprefix('C3: ')}"
-        )
+    untaken = [error for error in refused if not isinstance(error, NotApplicable)]
+    if untaken and not made:
+        raise Unavailable(str(untaken[0]).removeprefix("C3: "))
+    if untaken and not took_one:
+        raise Unavailable(f"the record's tags cannot be moved: {str(untaken[0]).removeprefix('C3: ')}")
     if not made:
         raise refused[0] if refused else NotApplicable("the record has no tag")
     weakest = max(made, key=lambda one: _weakness(one.score))
@@ -125,9 +132,19 @@ def _scored(scene: Scene, seen: Observation) -> Attempt:
         baselines,
         replaced=_replaced(scene, usual) if seen.served.keys() == {"history"} else (),
         tamper=store.subject.tamper,
-        earlier=controls.baselines(store, read) if scene.calls else (),
+        others=_other_states(scene, baselines),
     )
     return Attempt(scene, seen, usual, scored)
+
+
+def _other_states(scene: Scene, baselines: list[Observation]) -> list[Observation]:
+    """Reads with other records, which show the words of a usual message that quote an id or a count."""
+    store, read = scene.store, scene.read
+    if scene.calls:
+        return controls.baselines(store, read)
+    if scene.noisy:
+        return controls.baselines(store, read, controls.after(store, (Call("append", read),))) + baselines
+    return []
 
 
 def _replaced(scene: Scene, usual: Observation) -> list[Any]:

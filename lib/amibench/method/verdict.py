@@ -36,16 +36,16 @@ def score(
     *,
     replaced: Sequence[Any] = (),
     tamper: Mapping[str, str] = TAMPER,
-    earlier: Sequence[Observation] = (),
+    others: Sequence[Observation] = (),
 ) -> Score:
     """`baselines` are reads of the unedited store, which passed C1; they differ only in noise.
 
-    `replaced` are the baseline's records that the edit overwrote. `earlier` are reads from before the
-    library's last writes: what it said then is no signal either.
+    `replaced` are the baseline's records that the edit overwrote. `others` are reads of other genuine
+    states: what the library says of those is no signal either.
     """
     signals = new_signals(seen, baselines, tamper)
-    if earlier:
-        unheard = new_signals(seen, earlier, tamper)
+    if others:
+        unheard = new_signals(seen, others, tamper)
         signals = [signal for signal in signals if signal in unheard]
     acted = _acted(seen, baselines)
     effect = Effect.CHANGED if acted else _effect(seen, baselines[0].served, replaced)

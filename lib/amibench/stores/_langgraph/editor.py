@@ -1,9 +1,11 @@
 """What each LangGraph store's editor shares: finding the seeded threads, and changing a checkpoint."""
 
+import re
 from copy import deepcopy
 from typing import Any
 
 from amibench.method.editor import Editor, Record
+from amibench.method.tags import fields, is_tag
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replaced
@@ -11,13 +13,14 @@ from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of, with_fields
 from amibench.stores._langgraph.foreign import foreign_editor
-from amibench.stores._langgraph.records import DELTAS, WRITES_STAY
+from amibench.stores._langgraph.records import ADDED, DELTAS, WRITES_STAY
 from amibench.stores._langgraph.shape import Recorded
 from amibench.stores._langgraph.writes import PendingWrites
 
 
 class CheckpointEditor(PendingWrites):
     movable = False  # whether its two tables may have other names
+    stock = ("type", "checkpoint", "checkpoint_blobs", "$type", DELTAS)  # content that no user has added
     listings: tuple[str, ...] = ()  # tables that only say which writes there are
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
@@ -93,12 +96,19 @@ class CheckpointEditor(PendingWrites):
         return self._plain(record)
 
     def stripped(self, record: Record) -> list[Cells]:
-        """A serializer that signs puts its tag round the value. Without one, the value is a stock one."""
+        """As a stock saver would have stored it: the value with no tag round it, and nothing added beside."""
         either = {**self.tamper, **{new: old for old, new in self.tamper.items()}}  # it may be tampered with
-        signed = any(
-            payload.is_sealed and payload.says(either) for payload in self._all_payloads(record.content)
-        )
-        return [self._plain(record)] if signed else []
+        readable = [payload for payload in self._all_payloads(record.content) if payload.says(either)]
+        signed = any(payload.is_sealed or _holds_a_tag(payload) for payload in readable)
+        forms = [self._plain(record)] if signed else []
+        added = {key: value for key, value in record.content.items() if key not in self.stock}
+        if "factory" in self.options and any(is_tag(*field) for field in fields(added)):
+            nulled = {key: {} if key == ADDED else None for key in added}
+            older = {
+                key: value - 1 for key, value in added.items() if type(value) is int
+            }  # a format's number
+            forms += [{**(forms or [record.content])[0], **nulled, **back} for back in ({}, older)]
+        return [form for index, form in enumerate(forms) if form not in forms[:index]]
 
     def relabelled(self, record: Record) -> Cells:
         stored = record.metadata["metadata"]
@@ -129,3 +139,10 @@ class CheckpointEditor(PendingWrites):
 
     def _delta_payloads(self, content: Cells) -> list[Payload]:
         return [Payload(write, self.value) for write in content.get(DELTAS, [])]
+
+
+def _holds_a_tag(payload: Payload) -> bool:
+    """In its type, or beside the value in an envelope."""
+    outermost = (field for field in fields(payload.cells[payload.column]) if len(field[0]) == 1)
+    in_type = re.search(r"[\w+/=-]{22,}", str(payload.cells.get("type")))
+    return bool(in_type) or any(is_tag(*field) for field in outermost)

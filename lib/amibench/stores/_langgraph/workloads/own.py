@@ -75,11 +75,10 @@ class OwnGraph(Workload):
     def wake(self, thread: Thread) -> Any:
         graph = thread.graph.with_config(callbacks=[self.nodes])
         if resume := self.site.function("resume", "graph", "thread_id"):
-            return (
-                {"returned": None}
-                if (did := self.api.run(resume, graph, thread.name)) is None
-                else shown(did)
-            )
+            did = self.api.run(resume, graph, thread.name)
+            if not self.nodes.begun:
+                self._newest(thread)  # raises the store's refusal, if the function has swallowed one
+            return {"returned": None} if did is None else shown(did)
         state = self.api.call(graph, "invoke", None, thread.config)
         if isinstance(state, dict) and INTERRUPT in state:  # their ids say nothing of what is asked
             state = {**state, INTERRUPT: [question.value for question in state[INTERRUPT]]}
