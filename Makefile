@@ -58,6 +58,7 @@ reference: $(READY)
 	$(BIN)/amibench coverage params/coverage.yaml --out outputs/whole/coverage
 	$(BIN)/amibench search params/search.yaml --out outputs/whole/search
 	$(MAKE) light baseline notebooks
+	$(BIN)/python scripts/readme.py
 
 # Accepts today's latest releases as what `make recheck` compares with. Status 1 says only that they differ.
 baseline: $(READY)

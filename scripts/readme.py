@@ -1,0 +1,51 @@
+"""Writes the README's findings from the reference runs. `make reference` runs it, and a test compares."""
+
+import re
+import sys
+import textwrap
+from pathlib import Path
+
+import amibench
+from amibench.analysis.cells import cells, standard
+
+ROOT = Path(__file__).resolve().parent.parent
+REFERENCE = ROOT / "outputs/reference"
+BLOCK = re.compile(r"(?<=<!-- findings: scripts/readme\.py -->\n).*?(?=<!-- end -->)", re.DOTALL)
+
+
+def findings() -> list[str]:
+    table = standard(cells(amibench.load(REFERENCE, evidence=False)))
+    scored = table[table["scored"]]
+    claims = scored["agreement"].value_counts()
+    frameworks, products = (scored[scored["role"] == role] for role in ("framework", "product"))
+    noticing = frameworks.loc[frameworks["outcome"] != "ACCEPTED", "store"].nunique()
+    refusing = sorted(products.loc[products["outcome"] == "REJECTED", "store"].unique())
+    searched = amibench.load_search(REFERENCE / "search").query("store != 'reference'")
+    holes = searched[searched["hole"].notna()]
+    return [
+        f"**The published tables hold.** We ran {table['store'].nunique()} stores, in"
+        f" {table['subject'].nunique()} configurations, on {table['edit'].nunique()} edits. Of {len(scored)}"
+        f" verdicts, {claims['agrees']} agree with a claim, {claims['differs']}"
+        f" [differ for a known cause](outputs/reference/summary.md#what-differs), and"
+        f" {len(scored) - claims['agrees'] - claims['differs']} are new.",
+        f"**Of {frameworks['store'].nunique()} framework stores, {noticing} noticed any edit** in that run.",
+        f"**Of {products['store'].nunique()} tamper-evidence products, {len(refusing)} can refuse an edit at"
+        f" read** ({', '.join(refusing)}), in [some configuration](docs/products.md). Their other detections"
+        " come from an audit, after the edit has been served.",
+        f"**Something gets through {holes['subject'].nunique()} of the {searched['subject'].nunique()}"
+        " configurations that detect anything.** [The search](docs/search.md) forged a value in"
+        f" {(holes['gain'] == 'forged').sum()} of them, with no key. Many of its holes are"
+        " limits that the product declares.",
+    ]
+
+
+def updated(readme: str) -> str:
+    items = (
+        textwrap.fill(f"- {text}", 120, subsequent_indent="  ", break_on_hyphens=False) for text in findings()
+    )
+    return BLOCK.sub(lambda _: "\n".join(items) + "\n", readme)
+
+
+if __name__ == "__main__":
+    file = Path(sys.argv[1]) if sys.argv[1:] else ROOT / "README.md"
+    file.write_text(updated(file.read_text()))
