@@ -267,12 +267,12 @@ def test_a_fault_or_a_change_that_cannot_be_stored_has_no_outcome(small, part, s
 
 
 def test_a_store_that_notices_mere_rewriting_is_not_credited_with_the_change(small):
-    parts = parts_of(small, "./fussy").values()
+    parts = parts_of(small, "fussy").values()
     assert [(line["outcome"], line["status"]) for line in parts] == 2 * [(None, "control_failed")]
 
 
 def test_a_broken_subject_gets_a_line_and_exit_status_3(small):
-    (line,) = parts_of(small, "./broken").values()
+    (line,) = parts_of(small, "broken").values()
     assert (line["part"], line["status"], small.code) == (None, "error", 3)
     assert "no_such_library" in line["reason"]
     assert "no_such_library" in small.stdout
@@ -300,7 +300,7 @@ def test_a_second_survey_replaces_the_first_and_repeats_seed_afresh(survey, tmp_
     assert "Nothing was scored" in survey("subjects: [./broken]", tmp_path).stderr
     (tmp_path / "out" / "mine.txt").write_text("mine")
     frame = amibench.load_coverage(survey("{repeats: 2, subjects: [./fussy]}", tmp_path).out)
-    assert list(zip(frame["subject"], frame["repeat"], strict=True)) == [("./fussy", n) for n in (1, 1, 2, 2)]
+    assert list(zip(frame["subject"], frame["repeat"], strict=True)) == [("fussy", n) for n in (1, 1, 2, 2)]
     assert (tmp_path / "out" / "mine.txt").read_text() == "mine"
 
 

@@ -39,7 +39,7 @@ def search_chart(frame: pd.DataFrame) -> Chart:
 
 def _tile(row: dict[Any, Any]) -> Tile:
     if row["hole"]:
-        sorts = [move["sort"] for move in row["hole"]["moves"]]
+        sorts = [" ".join(filter(None, (move["sort"], move["field"]))) for move in row["hole"]["moves"]]
         look = ONE if len(sorts) == 1 else SEALED if sorts[-1] == "write" else MORE
         return Tile(look, count(len(sorts), "step"), " + ".join(sorts))
     tried = f"{row['trials']:,} tried"
