@@ -7,12 +7,13 @@ from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
 
+from amibench.method.attempt import Attempt, attempt
 from amibench.method.evidence import rows_of
 from amibench.method.raw_tables import RawTables
 from amibench.method.seeded import SeededStore
-from amibench.method.sides import owned_by
 from amibench.method.steps import Rewrite, Scene
-from amibench.method.trial import Attempt, attempt, no_verdict, result_of
+from amibench.method.trial import no_verdict, result_of
+from amibench.method.ways.sides import owned_by
 from amibench.model import ACCEPTED, A, B, Case, Effect, Result
 from amibench.model.errors import BadInput, ControlFailed, Mistake, NotApplicable, NotTaken, NoVerdict
 from amibench.runtime.workers import failures

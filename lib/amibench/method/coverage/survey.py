@@ -5,12 +5,13 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from amibench.method.attempt import attempt
 from amibench.method.coverage.parts import Part, field_name, parts
 from amibench.method.coverage.rows import Place, places, view_of
 from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
-from amibench.method.trial import attempt, no_verdict, result_of
+from amibench.method.trial import no_verdict, result_of
 from amibench.model import ACCEPTED, Case, Effect, Result, Settings, Subject, canonical
 from amibench.model.errors import ControlFailed, NotApplicable, NotTaken
 from amibench.model.findings import Finding, outcome_of

@@ -6,13 +6,14 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from amibench.method import controls
+from amibench.method.attempt import Attempt, attempt
 from amibench.method.search.gains import Genuine, Served, gain
 from amibench.method.search.moves import SORTS, WITH_SIDES, Hand, Move, Sequence
 from amibench.method.seeded import SeededStore
-from amibench.method.sides import Sides
 from amibench.method.steps import Rewrite, Scene, Step, Write
-from amibench.method.trial import Attempt, attempt, run_trial
-from amibench.method.tries import sides_of
+from amibench.method.trial import run_trial
+from amibench.method.ways.groundwork import sides_of
+from amibench.method.ways.sides import Sides
 from amibench.model import A, B, Case, Effect, Observation, Result
 from amibench.model.errors import BadInput, NotApplicable
 from amibench.model.findings import Gain

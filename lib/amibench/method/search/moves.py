@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from amibench.method.coverage.parts import REMOVED, leaves
 from amibench.method.search.layout import Layout, Spot, contexts_in, name_of
-from amibench.method.sides import Sides
+from amibench.method.ways.sides import Sides
 from amibench.model import A
 from amibench.storage.formats import closed
 from amibench.storage.tables import Tables

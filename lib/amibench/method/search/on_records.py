@@ -4,11 +4,11 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 
-from amibench.method import carrying
 from amibench.method.editor import Record
 from amibench.method.edits import Change, applied
 from amibench.method.search.layout import Layout, Spot
 from amibench.method.search.moves import WITH_SIDES, Hand, Move, Nature, sort
+from amibench.method.ways import carrying
 from amibench.model import B
 from amibench.model.errors import NotApplicable
 from amibench.storage.tables import Tables

@@ -59,9 +59,6 @@ class Keeper:
         return self.wait()
 
 
-Kept = Keeper
-
-
 def run(command: Sequence[str | Path], **popen: Any) -> subprocess.CompletedProcess[str]:
     """Like `subprocess.run` with captured text. The program is named by its full path."""
     keeper = Keeper(

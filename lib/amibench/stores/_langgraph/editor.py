@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from amibench.method.editor import Editor, Record
-from amibench.method.tags import fields, is_tag
+from amibench.method.ways.tags import fields, is_tag
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replaced

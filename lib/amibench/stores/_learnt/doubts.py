@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from amibench.method.tags import fields, is_tag
+from amibench.method.ways.tags import fields, is_tag
 from amibench.model import Case, Refusal
 from amibench.stores._learnt.digests import Digest
 from amibench.stores._learnt.heads import outside

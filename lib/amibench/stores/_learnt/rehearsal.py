@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from amibench.method.carrying import carried
 from amibench.method.edits import Edits, applied
-from amibench.method.sides import Sides
+from amibench.method.ways.carrying import carried
+from amibench.method.ways.sides import Sides
 from amibench.method.witness import Texts, meant
 from amibench.model import A, B, Case, Observation
 from amibench.model.errors import NoVerdict

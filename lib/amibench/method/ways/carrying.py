@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from amibench.method.editor import Record
-from amibench.method.sides import Side, Sides, id_parts, names_owner, spellings
-from amibench.method.tags import Path, fields, is_tag, set_fields, strippings, with_fields
+from amibench.method.ways.sides import Side, Sides, id_parts, names_owner, spellings
+from amibench.method.ways.tags import Path, fields, is_tag, set_fields, strippings, with_fields
 from amibench.model import A, B
 from amibench.storage.tables import Row, Tables
 

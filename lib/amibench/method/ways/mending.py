@@ -9,8 +9,8 @@ from typing import Any
 
 from amibench.method.editor import Record
 from amibench.method.search import values
-from amibench.method.sides import Sides, id_parts, names_owner, owned_by
-from amibench.method.tags import Path, fields, is_tag, looks_random, set_fields
+from amibench.method.ways.sides import Sides, id_parts, names_owner, owned_by
+from amibench.method.ways.tags import Path, fields, is_tag, looks_random, set_fields
 from amibench.model import A, B
 from amibench.storage.encodings import replaced
 from amibench.storage.formats import closed, opened

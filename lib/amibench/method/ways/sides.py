@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from amibench.method.editor import Editor, Record
-from amibench.method.tags import fields, is_tag
+from amibench.method.ways.tags import fields, is_tag
 from amibench.model import A, B
 from amibench.storage.files import is_bytes
 from amibench.storage.formats import closed, opened

@@ -1,0 +1,1 @@
+"""The ways in which an editor who knows the format makes each edit. Start at tries.py."""
