@@ -67,8 +67,10 @@ class Store:
         if not isinstance(self.head, list):
             return self.head
         chosen = {**self.defaults, **options}
-        fitting = (r for r in self.head if all(chosen.get(k, False) == v for k, v in r.items() if k != "kept"))
-        return next((rule["kept"] for rule in fitting), None)
+        for rule in self.head:
+            if all(chosen.get(option, False) == value for option, value in rule.items() if option != "kept"):
+                return rule["kept"]
+        return None
 
     def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
         """The file and the name for each option that points at a function of the user's."""

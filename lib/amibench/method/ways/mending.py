@@ -24,7 +24,7 @@ def places(sides: Sides, tables: Tables) -> None:
     for context, seeded in sides.records.items():
         usual, now = [_columns(record) for record in seeded], sides.editor.records(tables, context)
         for name in usual[0]:
-            stood = [columns.get(name) for columns in usual]
+            stood: list[Any] = [columns.get(name) for columns in usual]
             counts = type(stood[0]) is int and stood == list(range(stood[0], stood[0] + len(stood)))
             copies = [other for other in usual[0] if stood[1:] == [row.get(other) for row in usual[:-1]]]
             for index, record in enumerate(now):

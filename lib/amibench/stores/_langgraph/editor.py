@@ -103,7 +103,7 @@ class CheckpointEditor(PendingWrites):
         forms = [self._plain(record)] if signed else []
         added = {key: value for key, value in record.content.items() if key not in self.stock}
         if "factory" in self.options and any(is_tag(*field) for field in fields(added)):
-            nulled = {key: {} if key == ADDED else None for key in added}
+            nulled: Cells = {key: {} if key == ADDED else None for key in added}
             older = {
                 key: value - 1 for key, value in added.items() if type(value) is int
             }  # a format's number
