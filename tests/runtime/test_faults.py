@@ -117,7 +117,7 @@ def test_a_factory_that_fails_is_an_error(savers, name, cause):
 
 def test_values_that_are_not_json_are_saved_readably(savers):
     message, data, date, nan, keyed = savers.cell("odd", "T1")["served"]["head"]["values"]["who"]
-    assert (message["$type"], message["content"]) == ("HumanMessage", "hi")
+    assert (message["type"], message["content"]) == ("human", "hi")
     assert [data, date, nan] == [{"$bytes": "ff00"}, {"$date": "2026-01-02"}, {"$float": "nan"}]
     assert keyed == {"$tuple (1, 2)": {"$set": [3]}}
     for line in (savers.out / "results.jsonl").read_text().splitlines():

@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait until the input is known to be good."""
 
+import atexit
 import errno
 import gc
 import io
@@ -57,6 +58,7 @@ def _stop(number: int, _: FrameType | None) -> None:
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        atexit.register(gc.freeze)  # spares the last collection, which nothing waits for
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, _stop)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -69,8 +70,9 @@ class SeededStore:
             )
             self.worker = Worker(python, subject, self.kind, settings, reach, self.home.root)
             stack.callback(self.worker.stop)
-            self.worker.start()
-            self.editor = self._editor = _editor_of(self.kind)(reach)
+            editor_class = cache(partial(_editor_of, self.kind))
+            self.worker.start(meanwhile=editor_class)
+            self.editor = self._editor = editor_class()(reach)
             self.blank = self.snapshot()
             self.editor.learn(Lab(self))
             self._stack = stack.pop_all()

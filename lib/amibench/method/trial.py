@@ -53,11 +53,13 @@ def _weakest(store: SeededStore, case: Case) -> Attempt:
                 raise
             refused += [error] * way.optional
             continue
-        if way.spare and made[-1].score.effect == Effect.NONE:
-            made.pop()  # the guess has taken the edit back, or out of reach of the reads
+        scored = made[-1].score
+        # A guess can only weaken a verdict. Nor does it count if it has taken the edit back.
+        if way.spare and (scored.effect == Effect.NONE or (len(made) == 1 and scored.verdict != ACCEPTED)):
+            made.pop()
             continue
         took_one |= way.optional
-        if made[-1].score.verdict == ACCEPTED:
+        if scored.verdict == ACCEPTED:
             return made[-1]
     untaken = [error for error in refused if not isinstance(error, NotApplicable)]
     if untaken and not made:

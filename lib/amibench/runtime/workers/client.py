@@ -6,6 +6,7 @@ import re
 import selectors
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -58,11 +59,14 @@ class Worker:
             PACKAGE: "<amibench>",
         }
 
-    def start(self) -> "_Process":
+    def start(self, meanwhile: Callable[[], object] = lambda: None) -> "_Process":
+        """`meanwhile` runs here while the worker imports its library."""
         if self._process is None:
             self._process = _Process(self._python, self._environment)
             try:
-                self.found = self._checked(self._process.ask(self._setup, self._import_timeout))
+                self._process.tell(self._setup, self._import_timeout)
+                meanwhile()
+                self.found = self._checked(self._process.next_message())
             except BaseException:
                 self.stop()
                 raise
@@ -91,7 +95,8 @@ class Worker:
     def _ask(self, request: Request) -> Any:
         process = self.start()
         try:
-            reply = process.ask(request, self.timeout)
+            process.tell(request, self.timeout)
+            reply = process.next_message()
             code = reply["exit"] if "exit" in reply else process.next_message()["exit"]
         except BaseException:
             self.stop()
@@ -146,12 +151,11 @@ class _Process:
         self._received = bytearray()
         self.ended = False
 
-    def ask(self, request: Setup | Request, timeout: float) -> dict[str, Any]:
+    def tell(self, request: Setup | Request, timeout: float) -> None:
         self._timeout, self._deadline = timeout, time.monotonic() + timeout
         self._printed, self._tail = 0, b""
         with suppress(BrokenPipeError):  # its death is read below
             os.write(self._requests, json.dumps(request).encode() + b"\n")
-        return self.next_message()
 
     def next_message(self) -> dict[str, Any]:
         while True:
