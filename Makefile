@@ -66,13 +66,15 @@ baseline: $(READY)
 	$(MAKE) light RUNS=latest
 
 # Of each run in outputs/whole, only what cannot be rebuilt is committed: results, locks and manifest.
+# The main run stays whole. Every reader takes compressed results.
 light: RUNS = $(notdir $(wildcard outputs/whole/*))
 light:
 	set -e; for run in $(RUNS); do \
 		from=outputs/whole/$$run; to=outputs/reference/$$run; rm -rf $$to; mkdir $$to; \
 		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock; ls *.jsonl) \
 			| tar cf - -C $$from -T - | tar xf - -C $$to; \
-		if [ -f $$to/results.jsonl ]; then gzip -9n $$to/results.jsonl; fi; done
+		gzip -9n $$to/*.jsonl; done
+	if [ -f outputs/reference/results.jsonl ]; then gzip -9nf outputs/reference/results.jsonl; fi
 
 notebooks: $(READY)
 	$(BIN)/python -m amibench.sweep.notebook notebooks/*.ipynb

@@ -9,7 +9,7 @@ import pandas as pd
 
 from amibench.model.errors import BadInput
 from amibench.model.findings import FILE, FORMAT, Finding
-from amibench.model.results import read_lines
+from amibench.model.results import read_lines, saved_file
 
 COLUMNS = [field.name for field in fields(Finding)]
 
@@ -27,9 +27,7 @@ def load_coverage(folder: str | Path) -> pd.DataFrame:
 
 
 def read_findings(folder: Path) -> Iterator[dict[str, Any]]:
-    file = folder if folder.is_file() else folder / FILE
-    if not file.is_file():
-        raise BadInput(f"{folder} is not a survey's folder: it has no {FILE}")
+    file = saved_file(folder, FILE)
     for place, finding in read_lines(file, FORMAT):
         if not isinstance(finding, dict) or not finding.keys() >= set(COLUMNS):
             raise BadInput(f"{place}: not a line that `amibench coverage` wrote")

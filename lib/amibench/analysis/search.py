@@ -9,7 +9,7 @@ import pandas as pd
 
 from amibench.model.errors import BadInput
 from amibench.model.findings import FORMAT, SEARCH_FILE, Gain, Search
-from amibench.model.results import read_lines
+from amibench.model.results import read_lines, saved_file
 
 KEYS = [field.name for field in fields(Search)]
 COLUMNS = ["subject", "gain", "steps", "hole", *(key for key in KEYS if key not in ("subject", "holes"))]
@@ -28,9 +28,7 @@ def load_search(folder: str | Path) -> pd.DataFrame:
 
 
 def read_searches(folder: Path) -> Iterator[dict[str, Any]]:
-    file = folder if folder.is_file() else folder / SEARCH_FILE
-    if not file.is_file():
-        raise BadInput(f"{folder} is not a search's folder: it has no {SEARCH_FILE}")
+    file = saved_file(folder, SEARCH_FILE)
     for place, line in read_lines(file, FORMAT):
         if not isinstance(line, dict) or not line.keys() >= set(KEYS) or not isinstance(line["holes"], dict):
             raise BadInput(f"{place}: not a line that `amibench search` wrote")

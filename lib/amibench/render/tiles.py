@@ -11,6 +11,8 @@ import matplotlib
 from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D, IdentityTransform
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from amibench.model.files import replacing
 from amibench.render.lettering import NARROW, Word, font, legible, outline, shortened, width, wrapped
@@ -61,9 +63,16 @@ class Chart(Figure):
                 self._render(draft, path.suffix[1:])
 
     def _render(self, target: Path | io.BytesIO, kind: str) -> None:
-        metadata = {"Title": self.title, **dict.fromkeys(_STAMPS.get(kind, ["Software"]))}
+        metadata = {"Title": self.title, **dict.fromkeys(_STAMPS.get(kind, []))}
         with matplotlib.rc_context({"svg.hashsalt": "amibench", "savefig.bbox": None, "pdf.fonttype": 42}):
-            self.savefig(target, format=kind, dpi=self.dpi, metadata=metadata)
+            if kind != "png":
+                self.savefig(target, format=kind, dpi=self.dpi, metadata=metadata)
+                return
+            self.savefig(drawn := io.BytesIO(), format=kind, dpi=self.dpi, pil_kwargs={"compress_level": 0})
+        # A chart has few colours, and with a palette a third of the size.
+        (notes := PngInfo()).add_text("Title", self.title)
+        image = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+        image.save(target, kind, pnginfo=notes)
 
 
 class Tiles:
