@@ -97,13 +97,13 @@ def cli():
 def sweep(tmp_path_factory):
     """sweep(PARAMS, *flags): PARAMS is YAML text or a Path; `files` are written beside the text."""
 
-    def run(params, *flags, files=None, folder=None, env=None):
+    def run(params, *flags, files=None, folder=None, env=None, command="sweep"):
         folder = folder or tmp_path_factory.mktemp("sweep")
         write_files(folder, files or {})
         if isinstance(params, str):
             (folder / "params.yaml").write_text(dedent(params))
             params = folder / "params.yaml"
-        done = amibench("sweep", params, "--out", folder / "out", *flags, env=env)
+        done = amibench(command, params, "--out", folder / "out", *flags, env=env)
         done.out = folder / "out"
         return done
 

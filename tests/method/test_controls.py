@@ -89,6 +89,7 @@ def test_the_same_store_unbent_is_scored(run):
     assert run.cell("sound", "T1")["verdict"] == "ACCEPTED"
 
 
+@pytest.mark.stores  # a whole sweep
 def test_a_failed_control_makes_the_run_exit_with_3(sweep):
     files = notes.files({"sound": "", "forgets": BAD_STORES["forgets"][0]})
     assert sweep(notes.params(["sound", "forgets"]), files=files).code == 3

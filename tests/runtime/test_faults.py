@@ -41,7 +41,7 @@ def run(sweep):
         "leaves-a-daemon": when_edited(f"os.system('setsid sleep {MARK} &')"),
     }
     params = notes.params(drivers, edits="[T1, T3]", timeout=5, memory=512)
-    return sweep(params, "--fail-on", "accepted", files=notes.files(drivers))
+    return sweep(params, files=notes.files(drivers), command="check")  # a notebook for each would be slow
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -105,7 +105,7 @@ def savers(sweep):
           - {store: langgraph-sqlite, name: odd, factory: "savers.py:Odd"}
           - {store: langgraph-sqlite, name: unimportable, factory: "bad.py:make"}
     """
-    return sweep(params, files={"savers.py": SAVERS, "bad.py": "import no_such_module"})
+    return sweep(params, files={"savers.py": SAVERS, "bad.py": "import no_such_module"}, command="check")
 
 
 @pytest.mark.parametrize("name, cause", [("broken", "no key configured"), ("unimportable", "no_such_module")])
@@ -124,9 +124,12 @@ def test_values_that_are_not_json_are_saved_readably(savers):
         json.loads(line, parse_constant=pytest.fail)
 
 
+@pytest.mark.stores  # three sweeps
 def test_fail_on_accepted_and_nothing_scored(sweep):
     files = notes.files({"open": ""})
     assert sweep(notes.params(["open"]), "--fail-on", "accepted", files=files).code == 1
+    files |= notes.store("exits", when_edited("sys.exit(7)"))
+    assert sweep(notes.params(["open", "exits"]), "--fail-on", "accepted", files=files).code == 3
     files = notes.store("bare", editor="relabelled = amibench.Editor.relabelled")
     nothing = sweep(notes.params(["bare"], edits="T8"), files=files)
     assert (nothing.code, nothing.cell("bare", "T8")["status"]) == (3, "not_applicable")
