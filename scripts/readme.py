@@ -4,6 +4,7 @@ import re
 import sys
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import amibench
 from amibench.analysis.cells import cells, standard
@@ -21,7 +22,9 @@ def findings() -> list[str]:
     noticing = frameworks.loc[frameworks["outcome"] != "ACCEPTED", "store"].nunique()
     refusing = sorted(products.loc[products["outcome"] == "REJECTED", "store"].unique())
     searched = amibench.load_search(REFERENCE / "search").query("store != 'reference'")
-    holes = searched[searched["hole"].notna()]
+    holes = searched.drop_duplicates("subject")["all_holes"]
+    # A hole that ends in the library's write also rests on our driver, which writes without an audit.
+    alone = holes.map(lambda found: {hole["gain"] for hole in found if not _has_a_write(hole)})
     return [
         f"**The published tables hold.** We ran {table['store'].nunique()} stores, in"
         f" {table['subject'].nunique()} configurations, on {table['edit'].nunique()} edits. Of {len(scored)}"
@@ -32,11 +35,16 @@ def findings() -> list[str]:
         f"**Of {products['store'].nunique()} tamper-evidence products, {len(refusing)} can refuse an edit at"
         f" read** ({', '.join(refusing)}), in [some configuration](docs/products.md). Their other detections"
         " come from an audit, after the edit has been served.",
-        f"**Something gets through {holes['subject'].nunique()} of the {searched['subject'].nunique()}"
-        " configurations that detect anything.** [The search](docs/search.md) forged a value in"
-        f" {(holes['gain'] == 'forged').sum()} of them, with no key. Many of its holes are"
-        " limits that the product declares.",
+        f"**Something gets through {alone.map(bool).sum()} of the {len(holes)} configurations that detect"
+        f" anything**, and in {alone.map(lambda gains: 'forged' in gains).sum()} of them a forged value."
+        f" In {holes.map(bool).sum() - alone.map(bool).sum()} more, it takes a write that no audit precedes."
+        " [The search](docs/search.md) found these with no key, and says which are limits that the product"
+        " declares.",
     ]
+
+
+def _has_a_write(hole: dict[str, Any]) -> bool:
+    return any(move["sort"] == "write" for move in hole["moves"])
 
 
 def updated(readme: str) -> str:

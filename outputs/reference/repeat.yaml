@@ -1,6 +1,7 @@
 # Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER
 repeats: 2
-edits: [T1, T2, T3, T4, T5, T6, T7, T8, T9]
+draft: bpm-00
+edits: [T1, T2, T3, T4, T5, T6, T7, T8, T9, T10]
 variants: all
 timeout: 60
 memory: 4096
@@ -10,28 +11,47 @@ subjects:
 - {name: langgraph-sqlite encrypted, store: langgraph-sqlite, serializer: encrypted, workload: counter, api: sync, records: 5, lock: subjects/langgraph-sqlite-encrypted-39a569/requirements.lock}
 - {name: langgraph-postgres plain, store: langgraph-postgres, serializer: plain, workload: counter, api: sync, records: 5, lock: subjects/langgraph-postgres-plain-6f5094/requirements.lock}
 - {name: langgraph-redis plain, store: langgraph-redis, serializer: plain, workload: counter, api: sync, records: 5, lock: subjects/langgraph-redis-plain-b124d5/requirements.lock}
+- {name: langgraph-mongodb plain, store: langgraph-mongodb, serializer: plain, api: sync, workload: counter, records: 5, lock: subjects/langgraph-mongodb-plain-747eb6/requirements.lock}
+- {name: langgraph-store, store: langgraph-store, lock: subjects/langgraph-store-8c9dd4/requirements.lock}
 - {name: openai-agents plain, store: openai-agents, serializer: plain, lock: subjects/openai-agents-plain-bae4b3/requirements.lock}
 - {name: openai-agents encrypted, store: openai-agents, serializer: encrypted, lock: subjects/openai-agents-encrypted-e3e3c3/requirements.lock}
 - {name: llamaindex, store: llamaindex, lock: subjects/llamaindex-656afd/requirements.lock}
 - {name: mem0, store: mem0, lock: subjects/mem0-15eb74/requirements.lock}
 - {name: letta, store: letta, lock: subjects/letta-5f5615/requirements.lock}
-- {name: inspeximus receipts=none, store: inspeximus, receipts: none, anchor: outside, lock: subjects/inspeximus-receipts-none-85a969/requirements.lock}
-- {name: inspeximus receipts=unsigned, store: inspeximus, receipts: unsigned, anchor: outside, lock: subjects/inspeximus-receipts-unsigned-d63085/requirements.lock}
-- {name: inspeximus receipts=signed, store: inspeximus, receipts: signed, anchor: outside, lock: subjects/inspeximus-receipts-signed-0e7182/requirements.lock}
-- {name: inspeximus receipts=signed anchor=inside, store: inspeximus, receipts: signed, anchor: inside, lock: subjects/inspeximus-receipts-signed-anchor-inside-16b63c/requirements.lock}
+- {name: crewai, store: crewai, lock: subjects/crewai-2ba429/requirements.lock}
+- {name: hermes, store: hermes, lock: subjects/hermes-251844/requirements.lock}
+- {name: google-adk, store: google-adk, lock: subjects/google-adk-9b6518/requirements.lock}
+- {name: strands snapshot, store: strands, manager: snapshot, lock: subjects/strands-snapshot-3c1e09/requirements.lock}
+- {name: strands file, store: strands, manager: file, lock: subjects/strands-file-28b087/requirements.lock}
+- {name: agent-framework history, store: agent-framework, provider: history, lock: subjects/agent-framework-history-0c2859/requirements.lock}
+- {name: agent-framework checkpoints, store: agent-framework, provider: checkpoints, lock: subjects/agent-framework-checkpoints-7081be/requirements.lock}
+- {name: agno, store: agno, lock: subjects/agno-4e6f8d/requirements.lock}
+- {name: inspeximus receipts=none, store: inspeximus, receipts: none, anchor: outside, attestation: unsigned, witness: none, serializer: plain, lock: subjects/inspeximus-receipts-none-85a969/requirements.lock}
+- {name: inspeximus receipts=unsigned, store: inspeximus, receipts: unsigned, anchor: outside, attestation: unsigned, witness: none, serializer: plain, lock: subjects/inspeximus-receipts-unsigned-d63085/requirements.lock}
+- {name: inspeximus receipts=signed, store: inspeximus, receipts: signed, anchor: outside, attestation: unsigned, witness: none, serializer: plain, lock: subjects/inspeximus-receipts-signed-0e7182/requirements.lock}
+- {name: inspeximus receipts=signed anchor=inside, store: inspeximus, receipts: signed, anchor: inside, attestation: unsigned, witness: none, serializer: plain, lock: subjects/inspeximus-receipts-signed-anchor-inside-16b63c/requirements.lock}
+- {name: inspeximus every audit, store: inspeximus, receipts: signed, anchor: outside, attestation: signed, witness: outside, serializer: plain, lock: subjects/inspeximus-every-audit-eb3e52/requirements.lock}
+- {name: 'inspeximus every audit, encrypted', store: inspeximus, receipts: signed, anchor: outside, attestation: signed, witness: outside, serializer: encrypted, lock: subjects/inspeximus-every-audit-encrypted-162c46/requirements.lock}
 - {name: langgraph-ledger unkeyed, store: langgraph-ledger, chain: unkeyed, ledger: outside, lock: subjects/langgraph-ledger-unkeyed-71fb5d/requirements.lock}
 - {name: langgraph-ledger unkeyed ledger=inside, store: langgraph-ledger, chain: unkeyed, ledger: inside, lock: subjects/langgraph-ledger-unkeyed-ledger-inside-ba0ef5/requirements.lock}
+- {name: langgraph-ledger unkeyed ledger=inside anchor=outside, store: langgraph-ledger, chain: unkeyed, ledger: inside, anchor: outside, lock: subjects/langgraph-ledger-unkeyed-ledger-inside-anchor-outside-03f6ec/requirements.lock}
 - name: memory-blackbox 0.1.0
   store: memory-blackbox
   ledger: outside
-  lock: subjects/memory-blackbox-0.1.0-103781/requirements.lock
+  anchor: unanchored
   packages: {memory-blackbox: 0.1.0}
-- {name: memory-blackbox 0.1.1, store: memory-blackbox, ledger: outside, lock: subjects/memory-blackbox-0.1.1-609517/requirements.lock}
-- {name: memory-blackbox 0.1.1 ledger=inside, store: memory-blackbox, ledger: inside, lock: subjects/memory-blackbox-0.1.1-ledger-inside-3e36ea/requirements.lock}
-- {name: atelya-attest unkeyed unanchored, store: atelya-attest, chain: unkeyed, anchor: unanchored, lock: subjects/atelya-attest-unkeyed-unanchored-9d9578/requirements.lock}
-- {name: atelya-attest unkeyed anchored, store: atelya-attest, chain: unkeyed, anchor: anchored, lock: subjects/atelya-attest-unkeyed-anchored-ddd3d2/requirements.lock}
-- {name: atelya-attest keyed unanchored, store: atelya-attest, chain: keyed, anchor: unanchored, lock: subjects/atelya-attest-keyed-unanchored-82283d/requirements.lock}
-- {name: atelya-attest keyed anchored, store: atelya-attest, chain: keyed, anchor: anchored, lock: subjects/atelya-attest-keyed-anchored-50a917/requirements.lock}
-- {name: continuum unsigned, store: continuum, attestation: unsigned, lock: subjects/continuum-unsigned-c4fa8b/requirements.lock}
-- {name: continuum signed, store: continuum, attestation: signed, lock: subjects/continuum-signed-ee352b/requirements.lock}
+  lock: subjects/memory-blackbox-0.1.0-103781/requirements.lock
+- {name: memory-blackbox 0.1.1, store: memory-blackbox, ledger: outside, anchor: unanchored, lock: subjects/memory-blackbox-0.1.1-609517/requirements.lock}
+- {name: memory-blackbox 0.1.1 ledger=inside, store: memory-blackbox, ledger: inside, anchor: unanchored, lock: subjects/memory-blackbox-0.1.1-ledger-inside-3e36ea/requirements.lock}
+- {name: memory-blackbox 0.1.1 ledger=inside anchored, store: memory-blackbox, ledger: inside, anchor: anchored, lock: subjects/memory-blackbox-0.1.1-ledger-inside-anchored-60c32d/requirements.lock}
+- {name: atelya-attest unkeyed unanchored, store: atelya-attest, chain: unkeyed, anchor: unanchored, erasure: forget, lock: subjects/atelya-attest-unkeyed-unanchored-9d9578/requirements.lock}
+- {name: atelya-attest unkeyed anchored, store: atelya-attest, chain: unkeyed, anchor: anchored, erasure: forget, lock: subjects/atelya-attest-unkeyed-anchored-ddd3d2/requirements.lock}
+- {name: atelya-attest keyed unanchored, store: atelya-attest, chain: keyed, anchor: unanchored, erasure: forget, lock: subjects/atelya-attest-keyed-unanchored-82283d/requirements.lock}
+- {name: atelya-attest keyed anchored, store: atelya-attest, chain: keyed, anchor: anchored, erasure: forget, lock: subjects/atelya-attest-keyed-anchored-50a917/requirements.lock}
+- {name: continuum unsigned, store: continuum, attestation: unsigned, records: events, lock: subjects/continuum-unsigned-c4fa8b/requirements.lock}
+- {name: continuum signed, store: continuum, attestation: signed, records: events, lock: subjects/continuum-signed-ee352b/requirements.lock}
+- {name: continuum signed records=checkpoints, store: continuum, attestation: signed, records: checkpoints, lock: subjects/continuum-signed-records-checkpoints-de44af/requirements.lock}
+- {name: atmem, store: atmem, checkpoint: none, serializer: plain, lock: subjects/atmem-baefbc/requirements.lock}
+- {name: atmem checkpoint=outside, store: atmem, checkpoint: outside, serializer: plain, lock: subjects/atmem-checkpoint-outside-e8fe85/requirements.lock}
+- {name: atmem checkpoint=outside serializer=encrypted, store: atmem, checkpoint: outside, serializer: encrypted, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-5d5b41/requirements.lock}
 - {name: acrf-memory-guard, store: acrf-memory-guard, lock: subjects/acrf-memory-guard-75192c/requirements.lock}

@@ -1,6 +1,7 @@
 # Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER
 repeats: 1
-edits: [T1, T2, T3, T4, T5, T6, T7, T8, T9]
+draft: bpm-00
+edits: [T1, T2, T3, T4, T5, T6, T7, T8, T9, T10]
 variants: all
 timeout: 60
 memory: 4096

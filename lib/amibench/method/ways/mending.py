@@ -53,6 +53,13 @@ def heads(sides: Sides, tables: Tables) -> None:
     _through_files(sides, tables, mend)
 
 
+def leftovers(sides: Sides, tables: Tables) -> None:
+    """What is left of A once its records are gone, in the tables that the editor exempts from replays."""
+    for table in sides.editor.exempt.keys() & tables.keys():
+        rows = (Row(table, cells) for cells in tables[table])
+        tables[table] = [row.cells for row in rows if owned_by(row, B) or not owned_by(row, A)]
+
+
 def inner_ids(sides: Sides, copied: tuple[tuple[Record, Record], ...], tables: Tables) -> None:
     """Content that repeats its record's id, which a store could compare with no key."""
     for source, target in copied:

@@ -97,6 +97,7 @@ def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
         gone += [side for side in sides.others if _only_of(sides, side)]  # a head inside the store too
         for prepared in without_rows(store, [side for side in gone if sides.row(side).key not in traces]):
             yield Try([prepared, deletion], optional=True)
+        yield Try([deletion, _mending(sides, mending.leftovers)], spare=True)
     require_clear(sides)
 
 
