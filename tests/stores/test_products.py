@@ -144,6 +144,7 @@ def test_the_audit_complains_of_the_edit_and_of_nothing_else(results, subject, e
         ("memory-blackbox, ledger: inside", "T2", "with-writes"),
         (ANCHORED_BLACKBOX, "T2", "all"),
         ("continuum", "T2", "all"),
+        ("langgraph-ledger, ledger: inside", "T2", "all"),
         (CHECKPOINTS, "T2", "all"),
         ("atmem", "T2", "with-writes"),
         ("inspeximus, receipts: signed, anchor: inside", "T2", "with-writes"),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from langgraph.errors import EmptyInputError
 from langgraph.graph import END
 from langgraph.types import interrupt
 
@@ -36,7 +37,8 @@ class Interrupt(Counter):
         return {"guarded_step_ran": self.paid}
 
     def done_before(self, error: Exception, refused: bool) -> Values | None:
-        return {"guarded_step_ran": True} if self.paid else None
+        nothing_to_resume = isinstance(error, EmptyInputError)  # as in an erased thread
+        return {"guarded_step_ran": self.paid} if self.paid or nothing_to_resume else None
 
     def _pay(self, state: State) -> None:
         self.paid = True
