@@ -135,7 +135,7 @@ def saved(section, folder):
     text = PAGE.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
     blocks = re.findall(r"```(python|yaml)\n(.*?)```", text, re.DOTALL)
     for language, code in blocks:
-        file = folder / ("params.yaml" if language == "yaml" else code.splitlines()[0].removeprefix("# "))
+        file = folder / ("params.yaml" if language == "yaml" else code.splitlines()[0].split()[-1])
         file.parent.mkdir(exist_ok=True)
         file.write_text(code)
     return sum(len(code.splitlines()) for _, code in blocks)
