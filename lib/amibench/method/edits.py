@@ -1,4 +1,4 @@
-"""T1 to T8, each as the change that it intends. T9 and T10 edit no record: see tries.py."""
+"""T1 to T8, each as the change that it intends. T9 and T10 edit no record: see ways/tries.py."""
 
 from collections.abc import Callable
 from copy import deepcopy
