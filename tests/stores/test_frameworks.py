@@ -80,11 +80,10 @@ PECULIAR = {
     },
     "snapshot": {"T8 timestamp": None},
     "history": dict.fromkeys(("T8 timestamp", "T10 standard")),
-    "checkpoints": {
-        **{f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
-        "T3 relinked": SERVED["T3 standard"],
-    },
+    "checkpoints": {f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
 }
+# Their records have a number or a parent link to repair.
+RELINKED = ("plain", "encrypted", "newer", "llamaindex", "mem0", "letta", "agno", "file", "checkpoints")
 UNREACHED = {
     "plain": {"T8 standard", "T8 timestamp"},
     "encrypted": {"T5 standard", "T8 standard", "T8 owner", "T8 timestamp"},
@@ -127,6 +126,7 @@ def test_it_notices_no_edit(scored, subject):
 def test_each_variant_serves_what_its_edit_says(scored, subject):
     served = {case: short(r["served"]["history"]) for case, r in scored(subject).items()}
     expected = SERVED | PECULIAR.get(subject, {})
+    expected["T3 relinked"] = SERVED["T3 standard"] if subject in RELINKED else None
     assert served == {case: history for case, history in expected.items() if history is not None}
 
 

@@ -12,7 +12,7 @@ import sys
 import time
 from contextlib import suppress
 
-GRACE = 10.0
+GRACE = 45.0  # seconds. initdb is left to finish, and on a busy machine has taken more than ten
 
 
 def keep(lifeline: int, status: int, stop_signal: int, folder: str, command: list[str]) -> None:
