@@ -125,7 +125,8 @@ class Bench:
             print(json.dumps({"variants": "standard", "subjects": [entry]}), file=file, flush=True)
             check = partial(run, AMIBENCH, "check", file.name, statuses=(1,))  # this saver notices nothing
             cold = partial(run, python, "-c", COLD_IMPORT)
-            ours, theirs = zip(*[(timed(check), timed(cold)) for _ in range(self.rounds)], strict=True)
+            rounds = 1 if self.small else 15  # a start's time moves by a third, and five do not settle it
+            ours, theirs = zip(*[(timed(check), timed(cold)) for _ in range(rounds)], strict=True)
         what = "`amibench check` of nine edits, against a cold import of LangGraph and its saver"
         yield ratio(what, statistics.median(ours), statistics.median(theirs), most=1.5)
 
