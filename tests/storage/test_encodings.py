@@ -125,6 +125,18 @@ def test_bare_deflate_and_the_parts_of_a_token_are_opened():
     assert opaque_parts(f"{nonce.hex()}:{base64.b64encode(secret).decode()}") == [secret, nonce]
 
 
+def test_a_token_has_the_same_parts_with_a_leading_dot():
+    payload, tag = b'{"status": "pending"}', b".Zm9yLXRoZS10ZXN0LW9ubHk="
+    plain, compressed = base64.b64encode(payload) + tag, b"." + base64.b64encode(zlib.compress(payload)) + tag
+    assert opened_value(compressed) == opened_value(plain)
+    before, body, after = replaced(compressed, GRANT).split(b".")
+    assert (before, zlib.decompress(base64.b64decode(body)), after) == (
+        b"",
+        b'{"status": "granted"}',
+        tag[1:],
+    )
+
+
 def test_the_ciphertext_is_flipped_and_not_the_digest_or_the_nonce_beside_it():
     chance = random.Random(3)
     parts = {"key": chance.randbytes(32), "text": chance.randbytes(24), "nonce": chance.randbytes(12)}

@@ -122,7 +122,8 @@ def _letters(data: bytes, depth: int) -> Layer | None:
     parts = alphabets.decode_token(data) if _TOKEN.fullmatch(data) else []
     encoded = sum(bool(_alphabet(part.encode(), depth)) for part in parts)
     behind_a_marker = _alphabet(data, depth) if encoded < 2 else None
-    return behind_a_marker or (Layer(TOKEN) if encoded else None)
+    # A leading dot is a marker, and no part: itsdangerous puts one before the tokens that it compresses.
+    return behind_a_marker or (Layer(TOKEN, int(data.startswith(b"."))) if encoded else None)
 
 
 def _readings(data: bytes, first: int) -> Iterator[tuple[Layer, bytes]]:
