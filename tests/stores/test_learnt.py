@@ -114,6 +114,14 @@ def test_what_a_signature_covers_travels_with_it(shape, name):
     assert "A4 is pending" in str(found.results["T7"].served["head"])
 
 
+@pytest.mark.stores
+def test_a_signed_time_travels_though_the_records_share_their_second(shape):
+    """If it stayed, these edits would be refused whenever a second ends during the seeding."""
+    found = shape("Seconds", edits=["T4", "T6", "T7"], variants="standard")
+    assert "metadata" not in found.layout
+    assert found.outcomes == {"T4": "ACCEPTED", "T6": "REJECTED", "T7": "ACCEPTED"}
+
+
 def test_records_are_found_in_ciphertext(shape):
     found = shape("Encrypted", edits=["T1", "T2", "T4", "T6", "T7"])
     assert found.layout["text"] == ["box"]
@@ -191,7 +199,10 @@ def test_the_witness_catches_a_layout_that_agrees_with_itself(shape):
 )
 def test_in_ciphertext_the_witness_counts(edit, right, wrong):
     texts = {context: [f"{context}{n} pending" for n in range(5)] for context in "AB"}
-    before, good, bad = ({"t": [{"box": c * 40} for c in boxes]} for boxes in ("abcdefghij", right, wrong))
+    before, good, bad = (
+        {"t": [{"box": c * 40, **dict.fromkeys("stuvwxyz", f"{n}" * 40)} for n, c in enumerate(boxes)]}
+        for boxes in ("abcdefghij", right, wrong)
+    )
     corroborate(Case(edit), before, good, texts, TAMPER)
     with pytest.raises(ControlFailed):
         corroborate(Case(edit), before, bad, texts, TAMPER)

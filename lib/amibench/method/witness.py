@@ -77,8 +77,9 @@ def _ciphertext_changed(case: Case, before: Tables, after: Tables, old: list[str
     was, now = ([leaf for leaf in _leaves(side) if len(leaf[1]) >= shortest] for side in (before, after))
     for field in {name for name, _ in was}:
         values, later = ([value for name, value in side if name == field] for side in (was, now))
-        if len(set(values)) >= len(old) and _shape(values, later) == _shape(old, new):
-            return case.edit != "T4" or values != later
+        fits = len(set(values)) >= len(old) and _shape(values, later) == _shape(old, new)
+        if fits and (case.edit != "T4" or values != later):
+            return True
     return False
 
 

@@ -194,6 +194,25 @@ class Signed(Store):
         return entries
 
 
+class Seconds(Store):
+    """The MAC covers the owner and a time in whole seconds. A count under HOME stops insertions."""
+
+    def __init__(self, site):
+        super().__init__(site)
+        self.home = site.home
+
+    def add(self, context, text):
+        entry = {"who": context, "at": int(time.time()), "text": text}
+        self.write_line(f"{context}.jsonl", json.dumps(entry | {"mac": self.mac(entry)}))
+        (self.home / context).write_text(str(len(self.lines(f"{context}.jsonl"))))
+
+    def history(self, context):
+        entries = list(map(json.loads, self.lines(f"{context}.jsonl")))
+        require(len(entries) == int((self.home / context).read_text()))
+        require(all(entry.pop("mac", "") == self.mac(entry) and entry["who"] == context for entry in entries))
+        return entries
+
+
 class Beside(Database):
     """A MAC over text and time, in a side table."""
 

@@ -102,6 +102,8 @@ def _says(judges: Sequence[ModuleType], question: str, error: BaseException) -> 
 
 
 def _is_decoding(error: BaseException) -> bool:
+    if "Signature" in type(error).__name__:  # in PyJWT, a kind of DecodeError
+        return False
     if any(name in _DECODING or name.endswith("DecodeError") for name in _names(error)):
         return True
     modules = type(error).__module__, _raised_in(error).f_globals.get("__name__", "")

@@ -40,10 +40,12 @@ class Editor(LayoutEditor):
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
         self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
 
-        rehearsal = Rehearsal(self, lab, self.texts)
+        labels = (roles.Series(name, samples, lesson.contexts) for name in layout.metadata)
+        coarse = any(label.time and not label.distinct for label in labels)
+        rehearsal = Rehearsal(self, lab, self.texts, paced=coarse and lesson.one_by_one)
         pointers = heads.readings(lesson.states, lesson.owned(samples), self.layout, declared)
         layout = replace(layout, head=pointers[0], order=self.layout.order)
-        layout = rehearsal.best(roles.readings(layout, samples), ("T4", "T6"))
+        layout = rehearsal.best(roles.readings(layout, samples), ("T4", "T6", "T5 copy"))
         layout = rehearsal.best((layout, replace(layout, copies=[])), ("T1", "T4", "T2"))
         layout = rehearsal.best((replace(layout, head=head) for head in pointers), ("T2", "T3"))
         if layout.head or {FILE, IN} & {*layout.owner}:

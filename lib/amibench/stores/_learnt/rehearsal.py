@@ -1,5 +1,6 @@
 """Trying edits on a store of its own, to choose between layouts that fit what was seen."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -29,8 +30,10 @@ class Stage(NamedTuple):
 
 
 class Rehearsal:
-    def __init__(self, editor: LayoutEditor, lab: Any, texts: Texts) -> None:
-        self.editor, self.lab, self.texts = editor, lab, texts
+    """`paced` is for records that share their second: a replay would hide that a tag covers the time."""
+
+    def __init__(self, editor: LayoutEditor, lab: Any, texts: Texts, paced: bool) -> None:
+        self.editor, self.lab, self.texts, self.paced = editor, lab, texts, paced
         self.tried: dict[tuple[str, str], int] = {}
 
     @cached_property
@@ -39,14 +42,19 @@ class Rehearsal:
         self._seed()
         self.lab.append(A)
         appended = self.lab.tables()
-        self._seed()
+        self._seed(self.paced)
         usual = {context: self.lab.read(context) for context in (A, B)}
         return Stage(self.editor.storage.snapshot(), self.lab.tables(), appended, usual)
 
-    def _seed(self) -> None:
+    def _seed(self, paced: bool = False) -> None:
         self.lab.reset()
         self.lab.seed(B)
-        self.lab.seed(A)
+        if not paced:
+            self.lab.seed(A)
+            return
+        for number, text in enumerate(self.texts[A]):
+            time.sleep(number == len(self.texts[A]) // 2)  # between the records of T4, and those of T6
+            self.lab.add(A, text)
 
     def best(self, layouts: Iterable[Layout], edits: tuple[str, ...]) -> Layout:
         """The first of those with which these edits get furthest."""
