@@ -191,6 +191,19 @@ def test_t10_is_scored_on_the_copy_and_only_after_a_true_erasure(measure):
     assert len(run.cell("forgets", "T10")["baseline"]["history"]) == 4
 
 
+def test_a_bad_signature_is_no_accident_though_it_is_a_kind_of_decode_error(measure):
+    code = """
+    def history(self, c):
+        if self.edited():
+            raise type("{}", (type("DecodeError", (Exception,), {{}}),), {{}})
+        return super().history(c)
+    head = lambda self, c: self.history(c)[-1]
+    """
+    drivers = {"signed": code.format("InvalidSignatureError"), "cut": code.format("SegmentError")}
+    run = measure(notes.params(drivers), notes.files(drivers))
+    assert [run.cell(name, "T1")["refusal"] for name in drivers] == ["unknown", "incidental"]
+
+
 def test_an_edit_of_ones_own_can_leave_half_a_line(tmp_path):
     def torn(tables):
         tables.files["notes.jsonl"] = tables.files["notes.jsonl"][:-10]

@@ -165,6 +165,20 @@ def test_an_id_that_is_a_digest_travels_and_is_recomputed(shape):
     assert found.ending("ACCEPTED") == ["T1 rehashed", "T4"]
 
 
+@pytest.mark.stores
+def test_a_checksum_of_a_whole_file_is_recomputed(shape):
+    found = shape("Summed", edits=["T1", "T2", "T5"])
+    assert {found.outcomes[edit] for edit in ("T1", "T2", "T5")} == {"REJECTED"}
+    assert found.ending("ACCEPTED") == ["T1 rehashed", "T2 rehashed", "T5 rehashed"]
+
+
+@pytest.mark.stores
+def test_a_signed_field_travels_though_it_looks_like_an_owner_or_a_label(shape):
+    found = shape("Twin", edits=["T1", "T6"], variants="standard")
+    assert (found.layout["owner"], found.layout.get("metadata")) == (["who"], None)
+    assert found.outcomes == {"T1": "REJECTED", "T6": "ACCEPTED"}
+
+
 def test_a_wrong_correction_earns_nothing(shape):
     found = shape("Signed", 'metadata = ["x"]', edits=["T4", "T7"], variants="standard")
     assert found.ending("unavailable") == ["T4", "T7"]

@@ -308,6 +308,36 @@ class Addressed(Store):
         return entries
 
 
+class Summed(Store):
+    """A manifest has the SHA-256 of each context's file."""
+
+    def digest(self, context):
+        return "sha256:" + hashlib.sha256((self.folder / f"{context}.json").read_bytes()).hexdigest()
+
+    def add(self, context, text):
+        self.save(f"{context}.json", [*self.load(f"{context}.json", []), {"text": text}])
+        self.save("manifest.json", self.load("manifest.json", {}) | {context: self.digest(context)})
+
+    def history(self, context):
+        require(self.load("manifest.json", {})[context] == self.digest(context))
+        return self.load(f"{context}.json", [])
+
+
+class Twin(Database):
+    """The MAC covers a name of the owner that no read compares, and a clock in a spelling of its own."""
+
+    schema = "CREATE TABLE notes (who TEXT, agent TEXT, clock TEXT, body TEXT, mac TEXT)"
+
+    def add(self, context, text):
+        signed = f"agent-{context}", time.strftime("%d/%m %H:%M"), text
+        self.sql("INSERT INTO notes VALUES (?, ?, ?, ?, ?)", context, *signed, self.mac(*signed))
+
+    def history(self, context):
+        rows = self.sql("SELECT mac, agent, clock, body FROM notes WHERE who = ?", context)
+        require(all(mac == self.mac(*signed) for mac, *signed in rows))
+        return [row[-1] for row in rows]
+
+
 class Sized(Store):
     """Keeps a running total that no rule explains."""
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from amibench.method.ways.tags import fields, is_tag
 from amibench.model import Case, Refusal
-from amibench.stores._learnt.digests import Digest
 from amibench.stores._learnt.heads import outside
 from amibench.stores._learnt.items import FILE, Item, items
 from amibench.stores._learnt.layout import Layout
@@ -27,12 +26,11 @@ class Doubts:
         lesson: Lesson,
         layout: Layout,
         samples: list[Item],
-        digests: tuple[Digest, ...],
+        known: set[str],  # the values that the editor can recompute
         outdone: dict[str, str],
     ) -> None:
         self.layout, self.outdone = layout, outdone
         self.dated = any(is_time(samples[-1].fields.get(name)) for name in layout.metadata)
-        known = {digest.name for digest in digests}
         moving = _moving(lesson, layout)
         own = [value for sample in samples for value in sample.fields.values()]
         beside = [

@@ -11,8 +11,10 @@ from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.adding import MARKED
 from amibench.storage.encodings import flipped, opened_value, replaced
+from amibench.storage.formats import closed
 from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._learnt import heads, items, tree
+from amibench.stores._learnt.checksums import Checksum
 from amibench.stores._learnt.digests import Digest
 from amibench.stores._learnt.items import FILE, Item
 from amibench.stores._learnt.layout import Layout
@@ -33,6 +35,7 @@ class LayoutEditor(Editor):
     owners: Owners
     mirrors: tuple[Layout, ...] = ()
     digests: tuple[Digest, ...] = ()
+    checksums: tuple[Checksum, ...] = ()
     one_chain = False  # whether links run through all contexts
 
     def open(self, reach: Reach) -> OpenFolder:
@@ -192,9 +195,18 @@ class LayoutEditor(Editor):
         if self.layout.head:
             heads.mend(tables, self.layout, self.owned(tables))
 
+    def sidecars(self, tables: Tables) -> list[str]:
+        return [checksum.table for checksum in self.checksums]
+
     def rehash(self, tables: Tables) -> None:
-        if not self.digests:
+        if self.digests:
+            self._rehash_records(tables)
+        elif not self.checksums:
             super().rehash(tables)
+        for checksum in self.checksums:
+            checksum.mend(tables, self.layout, closed(tables, self.storage.unopened()))
+
+    def _rehash_records(self, tables: Tables) -> None:
         owned = self.owned(tables)
         for chain in [owned[None]] if self.one_chain else [owned[A], owned[B]]:
             links: Cells = {}

@@ -9,7 +9,7 @@ from amibench.model import A, B, Case, Refusal
 from amibench.model.errors import Unavailable
 from amibench.runtime.workers.adding import SEEDED, marked
 from amibench.storage.tables import Tables
-from amibench.stores._learnt import digests, heads, roles
+from amibench.stores._learnt import checksums, digests, heads, roles
 from amibench.stores._learnt.doubts import Doubts
 from amibench.stores._learnt.editing import LayoutEditor
 from amibench.stores._learnt.items import FILE, IN, Item
@@ -37,6 +37,7 @@ class Editor(LayoutEditor):
             self.trouble = str(error)
             return
         self.digests, self.one_chain = digests.learnt(self.layout, samples, lesson.contexts)
+        self.checksums = checksums.learnt(lesson.states, self.layout, self.storage.unopened())
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
         self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
 
@@ -54,7 +55,8 @@ class Editor(LayoutEditor):
         self.layout = layout.corrected(declared)
         if self.layout != layout:  # a wrong correction must not earn the store a detection either
             rehearsal.best((self.layout, layout), ("T2", "T3", "T4", "T6"))
-        self.doubts = Doubts(lesson, self.layout, samples, self.digests, rehearsal.outdone(self.layout))
+        known = {one.name for one in self.digests} | {one.name for one in self.checksums}
+        self.doubts = Doubts(lesson, self.layout, samples, known, rehearsal.outdone(self.layout))
 
     def _find(self, lesson: Lesson, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
         """The plainest layout, and each write's record. The editor takes it up, as the user corrects it."""
@@ -91,7 +93,7 @@ class Editor(LayoutEditor):
         return super().records(tables, context)
 
     def rehash(self, tables: Tables) -> None:
-        if not self.digests and self.doubts.unknown_tag:
+        if not (self.digests or self.checksums) and self.doubts.unknown_tag:
             raise Unavailable(self.doubts.unknown_tag)
         super().rehash(tables)
 

@@ -17,6 +17,7 @@ from amibench.stores._learnt.values import is_random, is_time, rank, stem
 _ID = re.compile(r"(^|[._$])(id|uuid|uid|key)$|[a-z]Id$")
 _TAG = re.compile(r"hash|sum|digest|sha|md5|crc|sig|mac|tag|nonce|salt|seal|(^|[._])iv$", re.IGNORECASE)
 _LINK = re.compile(r"prev|parent|prior", re.IGNORECASE)
+_CLOCK = re.compile(r"\d:\d\d|\d{6}")
 LONGEST_ID = 42  # a SHA-256 in base64 is longer
 # The part of a value that names the owner: all of it, its folder, or what a series of ids shares.
 OWNER_PARTS = (str, lambda value: str(value).rpartition("/")[0], stem)
@@ -124,7 +125,9 @@ def cast(layout: Layout, samples: list[Item], contexts: list[str]) -> Layout:
 
 
 def _is_label(field: Series) -> bool:
-    return _depth(field.name) == 1 and isinstance(field.all[0], str) and bool(re.search(r"\w", field.all[0]))
+    """Not a clock in a spelling of its own, which only seems constant: a signature may cover it."""
+    text = field.all[0] if isinstance(field.all[0], str) else ""
+    return _depth(field.name) == 1 and bool(re.search(r"\w", text)) and not _CLOCK.search(text)
 
 
 def _order(samples: list[Item], contexts: list[str], fields: list[Series]) -> str:
@@ -146,7 +149,7 @@ def readings(layout: Layout, samples: list[Item]) -> Iterator[Layout]:
     last = samples[-1].fields
     unsure = [n for n in layout.identity if is_random(last.get(n)) and _depth(n) and not _ID.search(n)]
     groups = [
-        [name for name in layout.owner if _depth(name) > _depth(layout.owner[0])],
+        [name for name in layout.owner[1:] if _depth(name)],
         [name for name in layout.identity if _depth(name) > min(outermost, 1) and name not in unsure],
         [name for name in layout.metadata if is_time(last.get(name))],
         *([name] for name in unsure[:2]),
