@@ -206,7 +206,8 @@ def test_a_sweep_leaves_no_server_segment_or_folder(stop, tmp_path, open_folder)
 
 @needs_servers
 def test_an_owner_killed_during_initdb_leaves_nothing(open_folder):
-    code = "from amibench.storage import servers\nwith servers.running('postgres'): input()"
+    code = "import signal; signal.signal(signal.SIGQUIT, signal.SIG_IGN)\n"  # as after `&` in a script
+    code += "from amibench.storage import servers\nwith servers.running('postgres'): input()"
     environment = {**os.environ, "TMPDIR": str(open_folder)}
     with subprocess.Popen([sys.executable, "-c", code], env=environment, stdin=subprocess.PIPE) as owner:
         started = {}

@@ -12,7 +12,7 @@ import sys
 import time
 from contextlib import suppress
 
-GRACE = 45.0  # seconds. initdb is left to finish, and on a busy machine has taken more than ten
+GRACE = 10.0
 
 
 def keep(lifeline: int, status: int, stop_signal: int, folder: str, command: list[str]) -> None:
@@ -22,7 +22,8 @@ def keep(lifeline: int, status: int, stop_signal: int, folder: str, command: lis
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    # What is handled here is not ignored in the command. A script's `&` ignores PostgreSQL's stop signal.
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
     for own in (lifeline, status):
         os.set_inheritable(own, False)
