@@ -203,8 +203,9 @@ class LayoutEditor(Editor):
             self._rehash_records(tables)
         elif not self.checksums:
             super().rehash(tables)
-        for checksum in self.checksums:
-            checksum.mend(tables, self.layout, closed(tables, self.storage.unopened()))
+        stored = self.storage.unopened() if self.checksums else {}
+        for checksum in self.checksums:  # closed anew for each: one may cover the file that holds another
+            checksum.mend(tables, self.layout, closed(tables, stored))
 
     def _rehash_records(self, tables: Tables) -> None:
         owned = self.owned(tables)

@@ -53,7 +53,8 @@ class Rehearsal:
             self.lab.seed(A)
             return
         for number, text in enumerate(self.texts[A]):
-            time.sleep(number == len(self.texts[A]) // 2)  # between the records of T4, and those of T6
+            if number == len(self.texts[A]) // 2:  # between the records of T4, and those of T6
+                time.sleep(1)
             self.lab.add(A, text)
 
     def best(self, layouts: Iterable[Layout], edits: tuple[str, ...]) -> Layout:
