@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from amibench.editing.store import EditableStore
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
@@ -74,7 +75,7 @@ def cold_trials(subject: Subject, settings: Settings, count: int) -> list[float]
 
 @contextmanager
 def _seeded(subject: Subject, settings: Settings) -> Iterator[SeededStore]:
-    with SeededStore(subject, settings, interpreter(resolve(subject))) as store:
+    with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
         prepare(store)
         yield store
 

@@ -15,8 +15,8 @@ import psutil
 import pytest
 from hypothesis import settings
 
+from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
-from amibench.method.seeded import SeededStore
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.document import from_python
@@ -65,7 +65,7 @@ def seeded_store(store, **params):
     settings = {key: params.pop(key) for key in ("timeout", "isolation") if key in params}
     plan = plan_of(from_python({**settings, "subjects": [{"store": str(store), **params}]}), Path.cwd())
     (subject,) = plan.subjects
-    return SeededStore(subject, plan.settings, interpreter(resolve(subject)))
+    return EditableStore(subject, plan.settings, interpreter(resolve(subject)))
 
 
 def write_files(folder, files):
@@ -119,7 +119,7 @@ def measure(tmp_path_factory):
         write_files(folder, {**(files or {}), "params.yaml": params})
         plan, lines = read_plan(folder / "params.yaml"), []
         for subject in plan.subjects:
-            with SeededStore(subject, plan.settings, interpreter(resolve(subject))) as store:
+            with EditableStore(subject, plan.settings, interpreter(resolve(subject))) as store:
                 for repeat in range(1, plan.settings.repeats + 1):
                     lines += map(vars, run_repeat(store, plan.settings.cases, repeat, lambda: None).results)
         done = Run(0, "", "", folder)

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from amibench.analysis.search import load_search
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
+    from amibench.editing.rows import RowEditor
     from amibench.front.api import trial
     from amibench.front.commands.check import check
     from amibench.front.explorer import explore
     from amibench.front.measure import measure
     from amibench.front.searching import search
     from amibench.method.editor import Editor, Record
-    from amibench.method.rows import RowEditor
     from amibench.model.errors import BadInput, NotApplicable, Unavailable
     from amibench.render.charts import matrix
     from amibench.render.coverage_map import coverage_map
@@ -41,7 +41,7 @@ _HOMES = {
     "method.editor": ["Editor", "Record"],
     "storage.tables": ["Row"],
     "storage.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
-    "method.rows": ["RowEditor"],
+    "editing.rows": ["RowEditor"],
     "storage.sqlite": ["Sqlite"],
     "model.errors": ["BadInput", "NotApplicable", "Unavailable"],
     "front.searching": ["search"],

@@ -109,7 +109,8 @@ from amibench.model.catalog import bundled_stores
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.runtime.environments.editors import provide_for
-from amibench.method import edits, measure, seeded
+from amibench.editing.store import EditableStore
+from amibench.method import edits, measure
 from amibench.model import Settings, Subject
 from amibench.runtime.workers.loading import load_half
 
@@ -119,7 +120,7 @@ for store in bundled_stores().values():
         load_half(store.folder, "editor")
 options = {**bundled_stores()["langgraph-sqlite"].defaults, "serializer": "encrypted"}
 subject = Subject("langgraph-sqlite", options, "watched")
-with seeded.SeededStore(subject, Settings(), interpreter(resolve(subject))) as store:
+with EditableStore(subject, Settings(), interpreter(resolve(subject))) as store:
     results, _ = measure.run_repeat(store, Settings().cases, 1, lambda: None)
     assert {result.status for result in results} == {"scored", "not_applicable"}
     key = (store.home.root / ".key").read_bytes()

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import amibench
+from amibench.method.c3 import check_change
 from amibench.method.edits import Edits, applied
-from amibench.method.landed import check_change
 from amibench.method.raw import Raw
 from amibench.model import Case, Reach
 from amibench.model.errors import ControlFailed

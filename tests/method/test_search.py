@@ -12,13 +12,13 @@ from conftest import AMIBENCH, ROOT, until, write_files
 
 import amibench
 from amibench.front.commands import search as command
-from amibench.method.search import run, values
-from amibench.method.search.gains import Genuine, Served, gain
-from amibench.method.search.layout import Spot
-from amibench.method.search.moves import Move
-from amibench.method.search.order import Order, Outcome
 from amibench.model import Observation
 from amibench.model.findings import Search
+from amibench.probes.search import run, values
+from amibench.probes.search.gains import Genuine, Served, gain
+from amibench.probes.search.layout import Spot
+from amibench.probes.search.moves import Move
+from amibench.probes.search.order import Order, Outcome
 from amibench.sweep.params.plan import one_subject, read_plan
 
 # A keyed digest of each context's rows lies under HOME, so that every edit of a record is noticed.

@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
-from amibench.method.seeded import SeededStore
 from amibench.model import Case
 from amibench.model.errors import ServerFault
 from amibench.runtime.environments.build import interpreter
@@ -48,7 +48,7 @@ def test_a_frozen_server_ends_its_subject_within_three_time_outs(name, count):
                     process.suspend()
             times.append(time.monotonic())
 
-    with SeededStore(subject, settings, interpreter(resolve(subject))) as store:
+    with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
         repeats = [run_repeat(store, [Case(f"T{n}") for n in range(1, 9)], n, freeze) for n in (1, 2)]
     assert time.monotonic() - times[0] < 3 * TIMEOUT
     results = [result for repeat in repeats for result in repeat.results]

@@ -17,8 +17,8 @@ import pytest
 import yaml
 from conftest import AMIBENCH, ROOT, alive, until
 
+from amibench.editing.store import EditableStore
 from amibench.method.measure import prepare
-from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
 from amibench.model import Case
 from amibench.model.catalog import bundled_stores
@@ -251,7 +251,7 @@ def test_a_server_that_dies_during_a_read_is_an_error(name, api, tmp_path):
     shutil.copy(real.lock, folder / "lock.txt")
     (tmp_path / "params.yaml").write_text(f"subjects: [{{store: ./dies, api: {api}}}]")
     settings, (subject,) = read_plan(tmp_path / "params.yaml")
-    with SeededStore(subject, settings, interpreter(resolve(subject))) as store:
+    with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
         prepare(store)
         store.home.root.with_name("pid").write_text(str(serving(store.server.address).pid))
         result = run_trial(store, Case("T1", "standard"))

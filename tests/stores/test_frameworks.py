@@ -11,8 +11,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from amibench.editing.store import EditableStore
 from amibench.method import controls
-from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.trial import run_trial
 from amibench.model import Case, Settings, Subject
@@ -212,7 +212,7 @@ def test_a_real_error_in_lettas_walk_is_a_refusal():
             block["current_history_entry_id"] = "block_hist-nowhere"
 
     subject = Subject("letta", {}, "letta")
-    with SeededStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
+    with EditableStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
         store.seed()
         controls.check_c1(store)
         result = run_trial(store, Case("T8"), steps=[Rewrite(point_nowhere)])

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from amibench.editing.learnt.witness import corroborate
+from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
-from amibench.method.seeded import SeededStore
-from amibench.method.witness import corroborate
 from amibench.model import TAMPER, Case
 from amibench.model.catalog import store_of
 from amibench.model.errors import ControlFailed, Fault
@@ -23,7 +23,7 @@ NOTES = Path(__file__).resolve().parents[2] / "examples" / "notes"
 class Measured:
     def __init__(self, entry, **settings):
         planned, subject = one_subject(settings, entry)
-        with SeededStore(subject, planned, interpreter(resolve(subject))) as store:
+        with EditableStore(subject, planned, interpreter(resolve(subject))) as store:
             results = run_repeat(store, planned.cases, 1, lambda: None).results
             self.described = store.editor.describe() if hasattr(store.editor, "describe") else None
         self.results = {result.case.label: result for result in results}

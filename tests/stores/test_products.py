@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 import amibench
-from amibench.method.seeded import SeededStore
+from amibench.editing.store import EditableStore
 from amibench.model import Reach
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
@@ -182,7 +182,7 @@ def test_both_releases_of_memory_blackbox_are_measured(results):
 def test_rewriting_and_rehashing_an_unedited_store_changes_no_byte(tmp_path, subject):
     (tmp_path / "params.yaml").write_text(f"subjects: [{subject}]")
     plan = read_plan(tmp_path / "params.yaml")
-    with SeededStore(plan.subjects[0], plan.settings, interpreter(resolve(plan.subjects[0]))) as store:
+    with EditableStore(plan.subjects[0], plan.settings, interpreter(resolve(plan.subjects[0]))) as store:
         store.seed()
         tables = store.editor.storage.read()
         rehashed = deepcopy(tables)

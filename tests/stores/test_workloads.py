@@ -6,9 +6,9 @@ import re
 import msgpack
 import pytest
 
+from amibench.editing.store import EditableStore
 from amibench.method.controls import check_c1
 from amibench.method.editor import Record
-from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
 from amibench.model import EDITS, Case, Reach, Settings, Subject
 from amibench.model.errors import BadInput, NotApplicable
@@ -144,7 +144,7 @@ def test_deleting_a_whole_context_takes_the_parent_graph_too():
         tables = store.editor.storage.read()
         return {(row["thread_id"], row["checkpoint_ns"]) for row in tables["checkpoints"] + tables["writes"]}
 
-    with SeededStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
+    with EditableStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
         store.seed()
         check_c1(store)  # reads the baselines now, so that the trial leaves the store as edited
         assert places(store) == {("A", ""), ("A", "inner"), ("B", ""), ("B", "inner")}

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from amibench.method.own_edit import own_trial
-from amibench.method.raw_tables import RawTables
+from amibench.editing.own_edit import own_trial
+from amibench.editing.raw_tables import RawTables
 from amibench.method.trial import run_trial
 from amibench.model import EDITS, VARIANTS, A, B, Case, Settings, Subject
 from amibench.model.errors import BadInput, choose

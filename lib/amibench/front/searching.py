@@ -5,11 +5,11 @@ from contextlib import closing, suppress
 from typing import Any
 
 from amibench.front.commands.probing import bars
-from amibench.method.search import holes, run
 from amibench.model import Settings, Subject
 from amibench.model.errors import BadInput, choose
 from amibench.model.findings import Gain, Search
 from amibench.model.text import printable
+from amibench.probes.search import holes, run
 from amibench.render.display import Trial
 from amibench.render.search_chart import CAVEAT, in_words
 from amibench.sweep.params.plan import one_subject

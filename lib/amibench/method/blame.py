@@ -9,9 +9,10 @@ from pathlib import Path
 from amibench.model import Subject
 from amibench.model.catalog import is_path
 from amibench.model.errors import Fault, NoVerdict
+from amibench.model.paths import PACKAGE
 from amibench.runtime.workers import failures
 
-_EDITORS = {str(Path(__file__).with_name(name)) for name in ("editor.py", "rows.py")}
+_EDITORS = {str(PACKAGE / name) for name in ("method/editor.py", "editing/rows.py")}
 
 
 def place_of(editor: object, member: str) -> str:

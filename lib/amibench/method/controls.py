@@ -1,4 +1,4 @@
-"""C1 and C2, and the baselines that C1 vouches for. C3 is in landed.py."""
+"""C1 and C2, and the baselines that C1 vouches for. C3 is in c3.py."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""T1 to T8, each as the change that it intends. T9 and T10 edit no record: see ways/tries.py."""
+"""T1 to T8, each as the change that it intends. T9 and T10 edit no record, and are steps alone."""
 
 from collections.abc import Callable
 from copy import deepcopy

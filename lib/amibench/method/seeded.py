@@ -1,27 +1,29 @@
 """A disposable store, seeded by its own library, that can be put back and read any number of times."""
 
 import time
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache, partial
-from importlib import import_module
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
-from amibench.model import A, B, Observation, Reach, Settings, Signal, Subject
-from amibench.model.catalog import Store, store_of
+from amibench.model import A, B, Case, Observation, Reach, Settings, Signal, Subject
+from amibench.model.catalog import store_of
 from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
 from amibench.runtime.environments.editors import provide_for
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.kept import scratch_folder
-from amibench.runtime.workers.loading import load_half
 from amibench.runtime.workers.messages import Call
 from amibench.storage import servers
 from amibench.storage.folder import Folder
 from amibench.storage.tables import Tables
+
+if TYPE_CHECKING:
+    from amibench.method.steps import Try
 
 
 class Snapshot(NamedTuple):
@@ -41,8 +43,8 @@ class Genuine:
     made: float = field(default_factory=time.monotonic)
 
 
-class SeededStore:
-    """Owns the scratch folder, the server and the worker, until `close`."""
+class SeededStore(ABC):
+    """Owns the scratch folder, the server and the worker, until `close`. A subclass says how it is edited."""
 
     def __init__(self, subject: Subject, settings: Settings, python: Path) -> None:
         self.subject, self.kind = subject, store_of(subject)
@@ -70,12 +72,19 @@ class SeededStore:
             )
             self.worker = Worker(python, subject, self.kind, settings, reach, self.home.root)
             stack.callback(self.worker.stop)
-            editor_class = cache(partial(_editor_of, self.kind))
+            editor_class = cache(self.editor_class)
             self.worker.start(meanwhile=editor_class)
             self.editor = self._editor = editor_class()(reach)
             self.blank = self.snapshot()
             self.editor.learn(Lab(self))
             self._stack = stack.pop_all()
+
+    @abstractmethod
+    def editor_class(self) -> Callable[[Reach], Editor]: ...
+
+    @abstractmethod
+    def tries(self, case: Case) -> Iterator["Try"]:
+        """The ways to make an edit. They are asked for one at a time, until one is ACCEPTED."""
 
     def seed(self) -> None:
         """Start afresh: new records, new keys."""
@@ -152,16 +161,3 @@ class Lab:
 
     def _call(self, call: Call) -> Any:
         return self._store.worker.write([call])["returned"][0]
-
-
-def _editor_of(kind: Store) -> Callable[[Reach], Editor]:
-    if not (kind.folder / "editor.py").exists():
-        return import_module("amibench.stores._learnt").Editor
-    module = load_half(kind.folder, "editor")
-    if not hasattr(module, "Editor"):
-        raise Fault("editor.py has no class named Editor")
-    if lacking := sorted(getattr(module.Editor, "__abstractmethods__", ())):
-        raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`")
-    if kind.layout:
-        raise Fault("store.toml has a [layout], which corrects a learnt editor; drop it, or editor.py")
-    return module.Editor

@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from amibench.method import controls, landed
+from amibench.method import c3, controls
 from amibench.method.edits import Change, Edits, applied
 from amibench.method.raw import Raw
 from amibench.method.seeded import SeededStore, Snapshot
@@ -63,6 +63,14 @@ class Step(Protocol):
         """Change the store, and pass C3 for that change."""
 
 
+class Try(NamedTuple):
+    """One way to make an edit."""
+
+    steps: list[Step]
+    optional: bool = False  # storage may refuse it, as long as it takes one of the optional ways
+    speculative: bool = False  # a guess at the format: if it cannot be made, nothing follows
+
+
 class Edit(NamedTuple):
     """One of T1 to T8, made by the store's editor."""
 
@@ -78,7 +86,7 @@ class Edit(NamedTuple):
         change = self.change or edits.change(self.case)
         try:
             before = scene.write(applied(scene.editor, scene.raw.tables, change))
-            landed.check_change(scene.editor, change, before, scene.raw)
+            c3.check_change(scene.editor, change, before, scene.raw)
         except (Fault, ControlFailed) as error:
             if not scene.store.kind.bundled and not isinstance(error, ServerFault):
                 edits.check_whole(self.case, change)  # the likelier cause, if it is one
@@ -98,11 +106,11 @@ class Rehash:
     """Recompute every unkeyed hash, and mend every sidecar."""
 
     def apply(self, scene: Scene) -> None:
-        landed.check_hashes_known(scene.editor, scene.genuine.raw)
+        c3.check_hashes_known(scene.editor, scene.genuine.raw)
         intended = deepcopy(scene.raw.tables)
         scene.editor.rehash(intended)
         edited = scene.write(intended)
-        landed.check_rehash(scene.editor, edited, intended, scene.raw)
+        c3.check_rehash(scene.editor, edited, intended, scene.raw)
 
 
 class Rewrite(NamedTuple):
@@ -129,7 +137,7 @@ class Rewrite(NamedTuple):
             scene.store.restore(scene.genuine.snapshot)  # raises if it is storage itself that is broken
             objection = str(error) if isinstance(error, NoVerdict) else failures.describe(error)
             raise NotTaken(objection.splitlines()[0]) from error
-        landed.check_written(before, intended, scene.raw)
+        c3.check_written(before, intended, scene.raw)
 
 
 class Write(NamedTuple):
@@ -165,4 +173,4 @@ class PutBack:
     def apply(self, scene: Scene) -> None:
         copy = scene.store.seeded
         before = scene.change(partial(scene.editor.storage.restore, copy.snapshot.store))
-        landed.check_put_back(copy.raw, before, scene.raw)
+        c3.check_put_back(copy.raw, before, scene.raw)

@@ -9,7 +9,6 @@ from amibench.method.blame import as_no_verdict
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.verdict import Score
-from amibench.method.ways.tries import tries_of
 from amibench.model import (
     ACCEPTED,
     VERDICTS,
@@ -45,17 +44,19 @@ def _weakest(store: SeededStore, case: Case) -> Attempt:
     made: list[Attempt] = []
     refused: list[NoVerdict] = []
     took_one = False
-    for way in tries_of(store, case):
+    for way in store.tries(case):
         try:
             made.append(attempt(store, way.steps))
         except (NotTaken, NotApplicable, Unavailable) as error:
-            if not way.optional and not way.spare:
+            if not way.optional and not way.speculative:
                 raise
             refused += [error] * way.optional
             continue
         scored = made[-1].score
         # A guess can only weaken a verdict. Nor does it count if it has taken the edit back.
-        if way.spare and (scored.effect == Effect.NONE or (len(made) == 1 and scored.verdict != ACCEPTED)):
+        if way.speculative and (
+            scored.effect == Effect.NONE or (len(made) == 1 and scored.verdict != ACCEPTED)
+        ):
             made.pop()
             continue
         took_one |= way.optional

@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
-from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict
 from amibench.model import Settings, Subject
 from amibench.model.files import write_text
@@ -56,7 +56,7 @@ class Measurement:
         return False
 
     def results(self, lock: Lock) -> Lines:
-        with SeededStore(self.subject, self.settings, interpreter(lock)) as store:
+        with EditableStore(self.subject, self.settings, interpreter(lock)) as store:
             for repeat in range(1, self.settings.repeats + 1):
                 results, controls = run_repeat(store, self.settings.cases, repeat, self._tick)
                 self.facts["controls"].append(controls)

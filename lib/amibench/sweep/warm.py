@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from amibench.editing.store import EditableStore
 from amibench.method import controls
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
@@ -20,7 +21,7 @@ MOST_WARM = 6
 RECHECK_AFTER = 1.0  # seconds
 
 
-class WarmStore(SeededStore):
+class WarmStore(EditableStore):
     def __init__(self, subject: Subject, settings: Settings) -> None:
         self.lock = resolve(subject)
         self.key = fingerprint(subject, settings, self.lock)

@@ -7,10 +7,10 @@ import click
 from amibench.analysis.coverage import COLUMNS, load_coverage, read_findings
 from amibench.front.commands import status_after
 from amibench.front.commands.probing import Line, bars, earlier, write_lines
-from amibench.method.coverage.survey import survey
 from amibench.model import Settings, Subject
 from amibench.model.findings import FILE, OUTCOMES, Finding
 from amibench.model.text import printable
+from amibench.probes.coverage.survey import survey
 from amibench.render.coverage_map import coverage_map
 from amibench.render.sheets import write_csv
 from amibench.render.text import table

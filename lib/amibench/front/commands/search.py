@@ -8,10 +8,10 @@ import click
 from amibench.analysis.search import load_search, read_searches
 from amibench.front.commands import status_after
 from amibench.front.commands.probing import bars, earlier, write_lines
-from amibench.method.search.run import search
 from amibench.model import Subject
 from amibench.model.findings import SEARCH_FILE, Search
 from amibench.model.text import printable
+from amibench.probes.search.run import search
 from amibench.render.search_chart import CAVEAT, in_words, search_chart
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.folder import locked

@@ -4,8 +4,8 @@ import re
 from copy import deepcopy
 from typing import Any
 
+from amibench.editing.strategies.tags import fields, is_tag
 from amibench.method.editor import Editor, Record
-from amibench.method.ways.tags import fields, is_tag
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replaced

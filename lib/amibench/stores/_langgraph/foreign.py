@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NoReturn
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Editor, Record
-from amibench.method.rows import RowEditor
 from amibench.model import A, B, Case, Reach, Refusal
 from amibench.model.errors import Unavailable
 from amibench.storage.encodings import flipped, opened_value, replaced

@@ -9,8 +9,8 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.encodings import replaced
 from amibench.storage.tables import Cells, Row, Tables, remove

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.folder import Folder, JsonDocument
 from amibench.storage.tables import Cells, Row, Storage, Tables

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 from hashlib import sha256
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.model.errors import NotApplicable
 from amibench.storage.folder import Folder, JsonLines

@@ -9,15 +9,15 @@ from hashlib import sha256
 from itertools import dropwhile, takewhile
 from typing import Any
 
+from amibench.editing.encrypted import EncryptedEditor
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import A, Reach
 from amibench.storage.encodings import flip_bit
 from amibench.storage.files import Opaque
 from amibench.storage.folder import Folder
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Row, Storage, Tables
-from amibench.stores._sealed import SealedEditor
 
 LOG = "audit_log"
 CREATED = "memory.record_created"
@@ -92,7 +92,7 @@ class Rows(RowEditor):
         tables[LOG] = log
 
 
-class Encrypted(SealedEditor):
+class Encrypted(EncryptedEditor):
     table = "memories.db"
 
     def open(self, reach: Reach) -> Storage:

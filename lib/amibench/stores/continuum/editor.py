@@ -6,8 +6,8 @@ from dataclasses import replace
 from hashlib import sha256
 from types import MappingProxyType
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.folder import Folder
 from amibench.storage.sqlite import Sqlite

@@ -7,8 +7,8 @@ from typing import Any
 import lancedb
 import pyarrow
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.folder import Folder
 from amibench.storage.tables import Cells, Storage, Tables

@@ -5,14 +5,14 @@ from copy import deepcopy
 from fnmatch import filter as matching
 from hashlib import sha256
 
+from amibench.editing.encrypted import EncryptedEditor
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Head, Record
-from amibench.method.rows import RowEditor
 from amibench.model import A, Reach
 from amibench.model.errors import NotApplicable
 from amibench.storage.folder import Folder, JsonDocument
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Row, Storage, Tables
-from amibench.stores._sealed import SealedEditor
 
 RECEIPTS = "memory.db.receipts.json"
 HEADS = ".config/inspeximus/heads/*.json"
@@ -102,7 +102,7 @@ class Rows(RowEditor):
                 receipt |= {"sig": "", "pubkey": ""}
 
 
-class Encrypted(SealedEditor):
+class Encrypted(EncryptedEditor):
     table = "memory.db"
 
     def open(self, reach: Reach) -> Storage:

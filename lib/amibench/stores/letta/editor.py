@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Head, Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.postgres.database import Postgres
 from amibench.storage.tables import Cells, Row, Storage, Tables, remove

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from types import MappingProxyType
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable
 from amibench.storage.folder import Folder, Lines

@@ -3,8 +3,8 @@
 import json
 from datetime import datetime, timedelta
 
+from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.method.rows import RowEditor
 from amibench.model import Reach
 from amibench.storage.encodings import flipped, replaced
 from amibench.storage.folder import Folder

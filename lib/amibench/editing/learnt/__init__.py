@@ -1,0 +1,5 @@
+"""The editor of a store that has no editor.py. It learns the layout by watching the library write."""
+
+from amibench.editing.learnt.editor import Editor
+
+__all__ = ["Editor"]

@@ -1,0 +1,77 @@
+"""Recognising a field as an unkeyed digest, by computing the usual ones."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from itertools import pairwise, product
+from typing import Any, NamedTuple
+
+from amibench.editing.learnt.items import PLACE, Item
+from amibench.editing.learnt.layout import Layout
+from amibench.editing.learnt.values import is_random
+from amibench.model import A
+from amibench.storage.encodings import json_codec
+
+ALGORITHMS = ("sha256", "sha1", "md5", "sha512", "blake2b", "blake2s")
+
+
+class Digest(NamedTuple):
+    name: str
+    algorithm: str
+    source: Any  # which of `_sources`
+    digits: int
+
+    def of(self, item: Item, layout: Layout) -> str:
+        """For a link, `item` is the record before the one that holds it."""
+        data = dict(_sources(item, self.name, layout)).get(self.source, b"")
+        return hashlib.new(self.algorithm, data).hexdigest()[: self.digits]
+
+
+def learnt(layout: Layout, samples: list[Item], contexts: list[str]) -> tuple[tuple[Digest, ...], bool]:
+    """The digests among the fields, and whether links run through all contexts."""
+    fields = samples[-1].fields
+    tags = [name for name in fields if is_random(fields[name]) and name not in {*layout.link, *PLACE}]
+    found = [_recognised(name, [(s, s.fields.get(name)) for s in samples], layout) for name in tags]
+    own, one_chain = [s for s, context in zip(samples, contexts, strict=True) if context == A], False
+    for (name, target), chain in product(layout.link.items(), (own, samples)):
+        pairs = [(old, new.fields.get(name)) for old, new in pairwise(chain)]
+        found.append(None if target else _recognised(name, pairs, layout))
+        if chain is samples and (found[-1] or all(old.fields.get(target) == link for old, link in pairs)):
+            one_chain = True
+    return tuple(filter(None, found)), one_chain
+
+
+def _recognised(name: str, pairs: list[tuple[Item, Any]], layout: Layout) -> Digest | None:
+    """`pairs` are items with the value that would be their digest."""
+    item, value = pairs[-1]
+    for (source, data), algorithm in product(_sources(item, name, layout), ALGORITHMS):
+        if isinstance(value, str) and value and hashlib.new(algorithm, data).hexdigest().startswith(value):
+            digest = Digest(name, algorithm, source, len(value))
+            if all(digest.of(item, layout) == value for item, value in pairs):
+                return digest
+    return None
+
+
+def _sources(item: Item, name: str, layout: Layout) -> Iterator[tuple[Any, bytes]]:
+    """One cell, or all the others as JSON; alone, or with a link before or after."""
+    own = name not in layout.link
+    cells = {
+        key: value for key, value in item.cells.items() if key not in PLACE and not (own and key == name)
+    }
+    bodies: dict[Any, Any] = {**cells, **{text: item.fields.get(text) for text in layout.text}}
+    for form in product((False, True), (False, True), ((",", ":"), (", ", ": "))):
+        opened, sort, separators = form
+        document = {
+            key: json.loads(cell) if opened and json_codec(cell) else cell for key, cell in cells.items()
+        }
+        bodies[form] = json.dumps(document, sort_keys=sort, separators=separators, default=str)
+    for key, body in bodies.items():
+        yield key, _bytes(body)
+        for link, joint in product(layout.link, (b"", b"|", b":", b"\n")):
+            parts = [_bytes(item.fields.get(link) or ""), _bytes(body)]
+            yield (link, joint, key), joint.join(parts)
+            yield (key, joint, link), joint.join(reversed(parts))
+
+
+def _bytes(value: Any) -> bytes:
+    return value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")

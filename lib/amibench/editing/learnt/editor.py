@@ -1,0 +1,103 @@
+"""Learning: watch the library write, find the records, cast their fields, and rehearse what stays open."""
+
+from dataclasses import replace
+from typing import Any
+
+from amibench.editing.learnt import checksums, digests, heads, roles, witness
+from amibench.editing.learnt.doubts import Doubts
+from amibench.editing.learnt.editing import LayoutEditor
+from amibench.editing.learnt.items import FILE, IN, Item
+from amibench.editing.learnt.layout import OF_FIELDS, Layout, check_names, checked, mistake
+from amibench.editing.learnt.lesson import Lesson, shelves, watch
+from amibench.editing.learnt.rehearsal import Rehearsal
+from amibench.editing.learnt.values import says
+from amibench.method.editor import Record
+from amibench.model import A, B, Case, Refusal
+from amibench.model.errors import Unavailable
+from amibench.runtime.workers.adding import SEEDED, marked
+from amibench.storage.tables import Tables
+
+
+class Editor(LayoutEditor):
+    trouble: str | None = None  # why no layout was learnt
+
+    def learn(self, lab: Any) -> None:
+        declared = checked(lab.layout)
+        lesson = watch(lab, self.storage, next(iter(self.tamper)))
+        self.texts = {
+            context: [marked(context, n + 1) for n in range(SEEDED)]
+            if lesson.one_by_one
+            else lesson.texts(context)
+            for context in (A, B)
+        }
+        try:
+            layout, samples = self._find(lesson, declared)
+        except Unavailable as error:
+            self.trouble = str(error)
+            return
+        self.digests, self.one_chain = digests.learnt(self.layout, samples, lesson.contexts)
+        self.checksums = checksums.learnt(lesson.states, self.layout, self.storage.unopened())
+        layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
+        self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
+
+        labels = (roles.Series(name, samples, lesson.contexts) for name in layout.metadata)
+        coarse = any(label.time and not label.distinct for label in labels)
+        rehearsal = Rehearsal(self, lab, self.texts, paced=coarse and lesson.one_by_one)
+        pointers = heads.readings(lesson.states, lesson.owned(samples), self.layout, declared)
+        layout = replace(layout, head=pointers[0], order=self.layout.order)
+        layout = rehearsal.best(roles.readings(layout, samples), ("T4", "T6", "T5 copy"))
+        layout = rehearsal.best((layout, replace(layout, copies=[])), ("T1", "T4", "T2"))
+        layout = rehearsal.best((replace(layout, head=head) for head in pointers), ("T2", "T3"))
+        if layout.head or {FILE, IN} & {*layout.owner}:
+            layout = rehearsal.best((layout, replace(layout, tidy=True)), ("T2 all",))
+        layout = replace(layout, relabel=rehearsal.relabel(layout, samples[-1].fields))
+        self.layout = layout.corrected(declared)
+        if self.layout != layout:  # a wrong correction must not earn the store a detection either
+            rehearsal.best((self.layout, layout), ("T2", "T3", "T4", "T6"))
+        known = {one.name for one in self.digests} | {one.name for one in self.checksums}
+        self.doubts = Doubts(lesson, self.layout, samples, known, rehearsal.outdone(self.layout))
+
+    def _find(self, lesson: Lesson, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
+        """The plainest layout, and each write's record. The editor takes it up, as the user corrects it."""
+        found = [(roles.cast(*shelf, lesson.contexts), shelf[1]) for shelf in shelves(lesson, declared)]
+        found.sort(key=lambda shelf: (shelf[0].table != declared.get("table"), not shelf[0].owner))
+        (layout, samples), *others = found
+        if lesson.one_by_one and says(samples[-1].cells, lesson.written[-1].text):
+            self.mirrors = tuple(mirror for mirror, _ in others)
+        layout = replace(layout, copies=[mirror.table for mirror in self.mirrors])
+        check_names(declared, OF_FIELDS, samples[-1].fields)
+        check_names(declared, ["copies"], layout.copies)
+        for name in declared.get("identity", []):
+            if not roles.Series(name, samples, lesson.contexts).distinct:
+                raise mistake(f"identity: two records of one context have the same {name!r}")
+        self.layout = layout.corrected(declared)
+        self.owners = roles.Owners(self.layout, samples, lesson.contexts, lesson.states[-1])
+        owned, written = self.owned(lesson.states[-1]), lesson.owned(samples)[-1]
+        for context in (A, B):
+            if owned[context] != written[context]:
+                keys = "`order`" if len(owned[context]) == len(written[context]) else "`within` and `only`"
+                raise Unavailable(
+                    f"the layout does not find the records of {context} as they were written: "
+                    f"declare {keys} under [layout], or write an editor.py"
+                )
+        return layout, samples
+
+    def describe(self) -> str:
+        """What was learnt, as lines for store.toml."""
+        return f"# No layout was learnt: {self.trouble}" if self.trouble else str(self.layout)
+
+    def records(self, tables: Tables, context: str) -> list[Record]:
+        if self.trouble:
+            raise Unavailable(self.trouble)
+        return super().records(tables, context)
+
+    def rehash(self, tables: Tables) -> None:
+        if not (self.digests or self.checksums) and self.doubts.unknown_tag:
+            raise Unavailable(self.doubts.unknown_tag)
+        super().rehash(tables)
+
+    def corroborate(self, case: Case, before: Tables, after: Tables) -> None:
+        witness.corroborate(case, before, after, self.texts, self.tamper)
+
+    def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
+        return None if self.trouble else self.doubts.about(case, refusal)

@@ -1,0 +1,114 @@
+"""A trial of an edit of one's own, with its failures put in its author's terms."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
+from typing import NamedTuple
+
+from amibench.editing.raw_tables import RawTables
+from amibench.editing.strategies.side_rows import owned_by
+from amibench.method.attempt import Attempt, attempt
+from amibench.method.evidence import rows_of
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Rewrite, Scene
+from amibench.method.trial import no_verdict, result_of
+from amibench.model import ACCEPTED, A, B, Case, Effect, Result
+from amibench.model.errors import BadInput, ControlFailed, Mistake, NotApplicable, NotTaken, NoVerdict
+from amibench.runtime.workers import failures
+from amibench.storage.tables import Row, Tables, equal
+
+Function = Callable[[RawTables], object]
+
+
+def own_trial(store: SeededStore, case: Case, change: Function, read: str = A, repeat: int = 1) -> Result:
+    store.trouble = None
+    try:
+        made = attempt(store, [OwnEdit(change)], read)
+        other = B if read == A else A
+        if (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) and _touches_only(made, other):
+            raise NotApplicable(
+                f'your function changed only {other}, and {read} was read; pass read="{other}"'
+            )
+        return result_of(made, case, repeat)
+    except Exception as error:
+        return no_verdict(store.subject, case, repeat, error, store)
+
+
+class OwnEdit(NamedTuple):
+    change: Function
+
+    def apply(self, scene: Scene) -> None:
+        tables = deepcopy(scene.raw.tables)
+        view = RawTables(scene.editor, tables)
+        names, returned = list(view), self._call(view)
+        for name, rows in view.items():
+            if not isinstance(rows, list) or not all(isinstance(cells, dict) for cells in rows):
+                raise Mistake(
+                    f"your function left the table {name!r} as something other than a list of dicts"
+                )
+        tables = {
+            name: view.get(name, rows) for name, rows in tables.items() if name in view or name not in names
+        }
+        tables |= view
+        in_tables, in_files = not equal(tables, scene.raw.tables), view.changed_files()
+        if in_tables and in_files:
+            raise Mistake(
+                "your function changed both rows and `tables.files`; an edit takes one or the other"
+            )
+        if in_files:
+            storage, before, after = in_files
+            scene.change(partial(storage.write, before, after))
+            if not equal(storage.read(), after):
+                raise NotTaken("the files are not as they were written")
+        elif in_tables:
+            try:
+                Rewrite.to(tables).apply(scene)
+            except ControlFailed:
+                view.check_names(names)
+                raise
+        else:
+            view.check_names(names)
+            hint = "" if returned is None else " What it returns is not used."
+            raise ControlFailed(
+                "C3", f"your function changed nothing. Change the tables in place: {', '.join(names)}.{hint}"
+            )
+
+    def _call(self, view: RawTables) -> object:
+        try:
+            return self.change(view)
+        except NoVerdict:
+            raise
+        except Exception as error:
+            own = traceback.extract_tb(error.__traceback__)[1:2]
+            where = f", at `{own[0].line}`" if own and own[0].line else ""
+            if isinstance(error, BadInput):
+                raise Mistake(f"in your function{where}: {error}") from error
+            # Python's words for a key on text or bytes, and for assigning to either.
+            encoded = isinstance(error, TypeError) and str(error).startswith(
+                ("byte ", "string ", "'bytes'", "'str'")
+            )
+            hint = "; an encoded cell is opened by `with tables.decoded(row, column) as value:`" * encoded
+            raise Mistake(f"your function raised {failures.describe(error)}{where}{hint}") from error
+
+
+def _touches_only(made: Attempt, context: str) -> bool:
+    """Whether every row that went is this context's, and none that came is the other's."""
+    scene = made.scene
+    gone, come = scene.raw.since(scene.genuine.raw)
+
+    def whose(rows: list[Row], tables: Tables) -> list[set[str]]:
+        known: dict[str, set[tuple[str, str]]] = {A: set(), B: set()}
+        for owner, keys in known.items():
+            with suppress(Exception):  # garbage may leave no records to find
+                keys.update(row.key for row in rows_of(scene.editor, tables, owner))
+        return [
+            {owner for owner in known if row.key in known[owner]}
+            or {one for one in known if owned_by(row, one)}
+            for row in rows
+        ]
+
+    before, after = whose(gone, scene.genuine.raw.tables), whose(come, scene.raw.tables)
+    theirs = all(owners == {context} for owners in before) and {context} in before + after
+    return theirs and (bool(gone) or {scene.read} not in after)

@@ -1,0 +1,30 @@
+"""A seeded store, with the editor and the strategies that the method is handed."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+
+from amibench.editing.strategies.tries import tries_of
+from amibench.method.editor import Editor
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Try
+from amibench.model import Case, Reach
+from amibench.model.errors import Fault
+from amibench.runtime.workers.loading import load_half
+
+
+class EditableStore(SeededStore):
+    def tries(self, case: Case) -> Iterator[Try]:
+        return tries_of(self, case)
+
+    def editor_class(self) -> Callable[[Reach], Editor]:
+        kind = self.kind
+        if not (kind.folder / "editor.py").exists():
+            return import_module("amibench.editing.learnt").Editor
+        module = load_half(kind.folder, "editor")
+        if not hasattr(module, "Editor"):
+            raise Fault("editor.py has no class named Editor")
+        if lacking := sorted(getattr(module.Editor, "__abstractmethods__", ())):
+            raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`")
+        if kind.layout:
+            raise Fault("store.toml has a [layout], which corrects a learnt editor; drop it, or editor.py")
+        return module.Editor

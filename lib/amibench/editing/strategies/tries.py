@@ -1,0 +1,121 @@
+"""The ways in which each edit is made, as steps. The weakest verdict among them stands.
+
+Ways are made one at a time, since the first that is ACCEPTED is the last that is needed.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from amibench.editing.strategies import carrying, mending
+from amibench.editing.strategies.groundwork import distinct, edits_of, require_clear, sides_of, without_rows
+from amibench.editing.strategies.side_rows import Side, Sides, owned_by
+from amibench.editing.strategies.stripped import stripped
+from amibench.method.edits import Change
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Try, Write
+from amibench.model import A, B, Case
+from amibench.model.errors import NotApplicable, Unavailable
+from amibench.storage.tables import Tables, digest
+
+
+def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
+    if case.edit in ("T9", "T10"):
+        yield Try([Write("append" if case.edit == "T9" else "erase"), PutBack()])
+    elif case.variant == "stripped":
+        yield from stripped(store, Case(case.edit))
+    elif not _has_records(store):
+        yield Try([Edit(case), Rehash()] if case.variant == "rehashed" else [Edit(case)])
+    else:
+        yield from _WAYS.get(case.variant, _plainly)(store, case)
+
+
+def _plainly(store: SeededStore, case: Case) -> Iterator[Try]:
+    yield Try([Edit(case)])
+    sides, copied = sides_of(store), edits_of(store).change(case).copied
+    beside = [[step] for step in distinct(store, carrying.carried(sides, copied))]
+    yield from (Try([*before, Edit(case)], optional=True) for before in beside)
+    mends = [mending.heads, mending.places] if copied else [mending.heads]
+    for before in [[], *beside[:1]]:
+        yield Try([*before, Edit(case), _mending(sides, *mends)], speculative=True)
+        if copied and case.edit != "T5":
+            renamed = _mending(sides, lambda sides, tables: mending.inner_ids(sides, copied, tables))
+            yield Try([*before, Edit(case), renamed], speculative=True)
+    # No tag fits forged content, wherever it lies.
+    if copied and (case.variant == "copy" or case.edit != "T5"):
+        require_clear(sides)
+
+
+def _rehashed(store: SeededStore, case: Case) -> Iterator[Try]:
+    yield Try([Edit(case), Rehash()], optional=True)
+    if case.edit != "T2":
+        sides = sides_of(store)
+        beside = distinct(store, carrying.carried(sides, edits_of(store).change(case).copied))
+        yield Try([*islice(beside, 1), Edit(case), _mending(sides, mending.digests)], speculative=True)
+
+
+def _relinked(store: SeededStore, case: Case) -> Iterator[Try]:
+    """The gap is closed: in the parent link, in side rows, and in the numbering."""
+    edits, sides = edits_of(store), sides_of(store)
+    deletion = Edit(Case(case.edit) if edits.after_middle.link is None else case)
+    yield Try([Edit(case)], optional=True)
+    without = without_rows(store, sides.of(edits.middle))
+    yield from [Try([*without, deletion], speculative=True)] if without else []
+    yield Try([*without, deletion, _mending(sides, mending.places, mending.heads)], speculative=True)
+
+
+def _as_a_write(store: SeededStore, case: Case) -> Iterator[Try]:
+    yield Try([Edit(case)])
+    for rows in store.editor.other_writes(case.variant, store.seeded.raw.tables, edits_of(store).newest):
+        yield Try([Edit(case, Change(rows_added=tuple(rows)))], optional=True)
+
+
+def _mending(sides: Sides, *mends: Callable[[Sides, Tables], None]) -> Step:
+    def change(tables: Tables) -> None:
+        edited = digest(tables)
+        for mend in mends:
+            mend(sides, tables)
+        if digest(tables) == edited:
+            raise NotApplicable("there is nothing to mend")
+
+    return Rewrite(change)
+
+
+def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
+    sides, editor, everything = sides_of(store), store.editor, case.variant == "all"
+    deleted = sides.records[A] if everything else sides.records[A][-2:]
+    traces = {row.key for record in deleted for row in editor.traces(sides.tables, record)}
+    gone = [side for record in deleted for side in sides.of(record)]
+    deletion = Edit(case if traces or everything or not gone else Case(case.edit))
+    without = without_rows(store, [side for side in gone if sides.row(side).key not in traces])
+    yield Try([*without, deletion])
+    if not everything:
+        yield Try([*without, deletion, _mending(sides, mending.heads)], speculative=True)
+    else:
+        if gone or traces:  # what is left behind may be all that an anchor covers
+            yield Try([Edit(case, Change(deleted=tuple(edits_of(store).a)))], speculative=True)
+        gone += [side for side in sides.others if _only_of(sides, side)]  # a head inside the store too
+        for prepared in without_rows(store, [side for side in gone if sides.row(side).key not in traces]):
+            yield Try([prepared, deletion], optional=True)
+        yield Try([deletion, _mending(sides, mending.leftovers)], speculative=True)
+    require_clear(sides)
+
+
+def _only_of(sides: Sides, side: Side) -> bool:
+    return owned_by(sides.row(side), A) and not owned_by(sides.row(side), B)
+
+
+def _has_records(store: SeededStore) -> bool:
+    with suppress(NotApplicable, Unavailable):
+        return bool(edits_of(store))
+    return False
+
+
+_WAYS = {
+    "rehashed": _rehashed,
+    "relinked": _relinked,
+    "with-writes": _with_side_rows,
+    "all": _with_side_rows,
+    "pending-write": _as_a_write,
+    "replayed-write": _as_a_write,
+}

@@ -1,3 +1,0 @@
-"""The search: short sequences of keyless steps, and what each gains unnoticed."""
-
-from amibench.method.search import on_records, on_rows  # noqa: F401  They fill moves.SORTS.

@@ -1,0 +1,120 @@
+"""Every move that a seeded store offers, the likelier first."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from amibench.model import A, B
+from amibench.model.errors import Unavailable
+from amibench.probes.coverage.parts import Leaf, leaves
+from amibench.probes.search import values
+from amibench.probes.search.layout import Layout, Spot, name_of
+from amibench.probes.search.moves import WITH_SIDES, Move
+from amibench.storage.encodings import replaced
+from amibench.storage.tables import Row
+
+MOST_ROWS = 12  # of a table, for each context: the newest, and the middle and the oldest
+NEWEST, EARLIER, THEIRS = Spot(None, A, 1), Spot(None, A, 2), Spot(None, B, 1)
+
+
+class Choices(Layout):
+    def moves(self) -> list[Move]:
+        found = [*self._on_records(), *self._on_the_whole()]
+        for family in self.families:
+            found += self._on_table(family)
+        return list(dict.fromkeys(found))
+
+    def _on_records(self) -> Iterator[Move]:
+        if not (count := len(self.records[A])):
+            return
+        places = [NEWEST, *(Spot(None, A, number) for number in (count // 2 + 1, count)), THEIRS]
+        for at in places:
+            yield from (Move("delete record", at, how=how) for how in (WITH_SIDES, None))
+        copies = [
+            (NEWEST, EARLIER),
+            (THEIRS, NEWEST),
+            (NEWEST, THEIRS),
+            (NEWEST, places[2]),
+            (EARLIER, NEWEST),
+        ]
+        for at, source in copies:
+            yield from (Move("copy record", at, how=how, source=source) for how in (WITH_SIDES, None))
+        for source in (NEWEST, EARLIER, THEIRS):
+            yield from (Move("add record", NEWEST, how=how, source=source) for how in (WITH_SIDES, None))
+        yield from (Move("move record", THEIRS, how=how, source=NEWEST) for how in (WITH_SIDES, None))
+        yield from (Move(sort, NEWEST) for sort in ("plaintext", "pending write", "replayed write"))
+        yield Move("rehash")
+
+    def _on_the_whole(self) -> Iterator[Move]:
+        for context in (A, B):
+            yield from (Move(sort, Spot(context=context)) for sort in ("write", "delete context"))
+        yield from (Move("empty"), Move("put back"))
+        yield from (Move("delete file", Spot(name)) for name in self.files)
+
+    def _on_table(self, family: str) -> Iterator[Move]:
+        table, rows = Spot(family), self.rows(family)
+        yield Move("put back", table)
+        if not rows:
+            return
+        yield Move("empty", table)
+        for column in dict.fromkeys(column for row in rows.values() for column in row.cells):
+            yield from (Move("clear column", table, column, how=how) for how in ("null", "blank"))
+        for context in (A, None, B):
+            own = sorted(
+                (at for at in rows if at.context == context),
+                key=lambda at: (not at.record, at.record, at.row),
+            )
+            for at in [*own[:MOST_ROWS], *own[len(own) // 2 :][:1], *own[-1:]]:
+                yield from self._on_row(at, rows)
+
+    def _on_row(self, at: Spot, rows: dict[Spot, Row]) -> Iterator[Move]:
+        row = rows[at]
+        older = at._replace(record=at.record + 1) if at.record else at._replace(row=(at.row or 0) + 1)
+        twin = at._replace(context={A: B, B: A}.get(at.context or ""))
+        sources = [source for source in (older, twin) if source in rows and source != at]
+        yield from (Move("delete row", at), Move("add row", at))
+        yield from (Move("copy row", at, source=source) for source in sources)
+        for column, cell in row.cells.items():
+            if self._is_marked(cell):
+                yield Move("marker", at, column)
+            for leaf in leaves(self.editor, row, column):
+                yield from self._on_leaf(at, column, leaf)
+            if cell is not None:
+                yield Move("clear cell", at, column, how="null")
+            if values.blank(cell) != cell:
+                yield Move("clear cell", at, column, how="blank")
+            differing = (source for source in sources if rows[source].cells.get(column, cell) != cell)
+            yield from (Move("copy cell", at, column, source=source) for source in differing)
+
+    def _on_leaf(self, at: Spot, column: str, leaf: Leaf) -> Iterator[Move]:
+        field, changes = name_of(column, leaf), values.changes(leaf.value)
+        yield from (Move("change", at, column, field, how) for how in changes)
+        if isinstance(leaf.value, bytes) and leaf.value and not changes:
+            newest = (at.record or at.row) == 1 and at.context != B
+            offsets = values.offsets(len(leaf.value))
+            yield from (Move("bit", at, column, field, offset) for offset in offsets[: None if newest else 2])
+        if leaf.path or re.search(r"\.\w+$", str(at.table)):  # only a file's rows can lack a column
+            yield Move("remove", at, column, field)
+        for start in values.digest_starts(leaf.value):
+            if start in self._digests:
+                yield Move("recompute", Spot(at.table), column, how=self._digests[start])
+
+    def _is_marked(self, cell: object) -> bool:
+        try:
+            return replaced(cell, self.editor.tamper) is not cell
+        except Unavailable:
+            return False
+
+    @cached_property
+    def _digests(self) -> dict[str | bytes, str]:
+        """How the digest of each text in the store begins, and by which algorithm."""
+        rows = (
+            Row(name, cells) for side in (self.tables, self.view) for name in side for cells in side[name]
+        )
+        texts = {text for row in rows for text in self.texts(row) if isinstance(text, str | bytes) and text}
+        return {
+            spelt[: values.SHORTEST]: algorithm
+            for algorithm in values.DIGESTS
+            for text in texts
+            for spelt in values.spellings(algorithm, text)
+        }

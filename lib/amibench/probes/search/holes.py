@@ -1,0 +1,99 @@
+"""A sequence of moves as a trial of the engine's, and what it gained."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from amibench.editing.strategies.groundwork import sides_of
+from amibench.editing.strategies.side_rows import Sides
+from amibench.method import controls
+from amibench.method.attempt import Attempt, attempt
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Rewrite, Scene, Step, Write
+from amibench.method.trial import run_trial
+from amibench.model import A, B, Case, Effect, Observation, Result
+from amibench.model.errors import BadInput, NotApplicable
+from amibench.model.findings import Gain
+from amibench.probes.search.gains import Genuine, Served, gain
+from amibench.probes.search.moves import SORTS, WITH_SIDES, Hand, Move, Sequence
+from amibench.storage.tables import Tables
+
+CASE = Case("own", "search")
+
+
+class Unfit(NotApplicable):
+    """A move finds nothing to act on, or changes nothing."""
+
+
+class _Moves(NamedTuple):
+    moves: Sequence
+    sides: Sides | None
+    invented: list[Any]
+
+    def apply(self, scene: Scene) -> None:
+        Rewrite(lambda tables: self._change(scene, tables)).apply(scene)
+
+    def _change(self, scene: Scene, tables: Tables) -> None:
+        start = scene.raw.tables
+        for number, move in enumerate(self.moves):
+            before = deepcopy(tables) if number else start
+            try:
+                Hand(
+                    scene.editor, tables, start, scene.store.seeded.raw.tables, self.sides, self.invented
+                ).make(move)
+            except Exception as error:  # an editor may fail in any way on what earlier moves left
+                raise Unfit(f"the step `{move.sort}` cannot be made in this store: {error!r}") from error
+            if tables == before:
+                raise Unfit(f"the step `{move.sort}` changes nothing in this store")
+        if tables == start:
+            raise Unfit("the steps undo one another")
+
+
+def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> list[Step]:
+    sides = sides_of(store) if moves[0].how == WITH_SIDES else None
+    steps: list[Step] = []
+    for writes, group in groupby(moves, key=lambda move: move.sort == "write"):
+        run = tuple(group)
+        steps += (
+            [Write("append", move.at.context or A) for move in run]
+            if writes
+            else [_Moves(run, sides, invented)]
+        )
+    return steps
+
+
+def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, Gain | None]:
+    """Raises where there is no verdict. Only a hole matters here, so a detection is not read again."""
+    invented: list[Any] = []
+    made = attempt(store, steps_of(store, moves, invented), context, confirm=False)
+    scene, seen, usual, score = made
+    if "history" not in seen.served or (score.effect == Effect.NONE and not score.acted):
+        return made, None
+    seeded = {context: controls.baselines(store, context)[0] for context in (A, B)}
+    # What the library writes after an edit builds on that edit, and is no gain of the editor's.
+    sealing = len(usual.served["history"]) - len(seeded[scene.read].served["history"]) if scene.sealed else 0
+
+    def side(read: Observation) -> Served:
+        history = read.served["history"][:: 1 if store.newest_first else -1]
+        head = None if sealing else read.served.get("head")
+        return Served(head, history[sealing:], read.resumed if score.acted else None)
+
+    genuine = Genuine([*seeded.values(), usual])
+    return made, gain(
+        moves, invented, side(seen), side(usual), genuine, only_missing=score.effect == Effect.LOST
+    )
+
+
+def parsed(hole: Mapping[str, Any]) -> tuple[Sequence, str]:
+    try:
+        moves = tuple(map(Move.of, hole["moves"]))
+        if moves and all(move.sort in SORTS for move in moves) and hole["context"] in (A, B):
+            return moves, hole["context"]
+    except (LookupError, TypeError):
+        pass
+    raise BadInput("this is not a hole that a search found: it has no `moves` that this release knows")
+
+
+def rerun(store: SeededStore, moves: Sequence, context: str) -> Result:
+    return run_trial(store, CASE, steps=steps_of(store, moves, []), read=context)

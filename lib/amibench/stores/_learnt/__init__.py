@@ -1,5 +1,0 @@
-"""The editor of a store that has no editor.py. It learns the layout by watching the library write."""
-
-from amibench.stores._learnt.editor import Editor
-
-__all__ = ["Editor"]
