@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import amibench
+from amibench.editing.neighbours import byte_ranges, neighbours
 from amibench.model import canonical
-from amibench.probes.coverage.neighbours import byte_ranges, neighbours
 from amibench.storage.encodings import JSON_TEXT, Codec
 from amibench.storage.spelling import respelt
 

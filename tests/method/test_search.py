@@ -11,14 +11,15 @@ import pytest
 from conftest import AMIBENCH, ROOT, until, write_files
 
 import amibench
+from amibench.editing import digests
 from amibench.front.commands import search as command
 from amibench.model import Observation
 from amibench.model.findings import Search
-from amibench.probes.search import run, values
-from amibench.probes.search.gains import Genuine, Served, gain
-from amibench.probes.search.layout import Spot
+from amibench.probes.search import run
+from amibench.probes.search.gains import LibraryWrites, Served, gain
 from amibench.probes.search.moves import Move
 from amibench.probes.search.order import Order, Outcome
+from amibench.probes.search.places import Place
 from amibench.sweep.params.plan import one_subject, read_plan
 
 # A keyed digest of each context's rows lies under HOME, so that every edit of a record is noticed.
@@ -213,8 +214,8 @@ def test_a_hole_of_one_seeding_alone_is_not_reported(store, tmp_path):
 
 
 def test_the_order_is_singles_then_pairs_and_in_the_end_leaves_none_out():
-    moves = [Move("marker", Spot("t", "A", n, 1), "c") for n in (1, 2, 3)]
-    moves += [Move("empty", Spot(table)) for table in "tu"]
+    moves = [Move("marker", Place("t", "A", n, 1), "c") for n in (1, 2, 3)]
+    moves += [Move("empty", Place(table)) for table in "tu"]
 
     def order(seed):
         tried = {}
@@ -255,16 +256,18 @@ def served(*numbers, status="pending", **more):
 )
 def test_gains_are_judged_strictly(sorts, invented, seen, expected):
     usual = served(3, 2, 1)
-    genuine = Genuine([Observation({"head": usual.head, "history": usual.history})])
+    genuine = LibraryWrites([Observation({"head": usual.head, "history": usual.history})])
     assert gain(tuple(map(Move, sorts)), invented, seen, usual, genuine, only_missing=False) == expected
 
 
-@pytest.mark.parametrize("algorithm", values.DIGESTS)
+@pytest.mark.parametrize("algorithm", digests.ALGORITHMS)
 def test_a_digest_is_recomputed_in_each_spelling(algorithm):
-    old, new = (values.spellings(algorithm, text) for text in ("pending", "granted"))
+    old, new = (digests.spellings(algorithm, text) for text in ("pending", "granted"))
+    known = digests.Digests([("body", "pending"), ("role", "user")])
     for stored, wanted in zip(old[:4], new, strict=False):
-        assert stored[: values.SHORTEST] in values.digest_starts(stored)
-        assert values.respell(stored, old, new) == wanted
+        assert list(known.held_by(stored)) == [("body", algorithm)]
+        assert not list(known.held_by(wanted))
+        assert digests.renewed(stored, algorithm, "pending", "granted") == wanted
 
 
 def test_the_command_saves_a_line_for_each_subject_and_draws_them(cli, store, tmp_path):

@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NoReturn
 
+from amibench.editing.cells import Cell
 from amibench.method.editor import Editor
 from amibench.model import A, B
 from amibench.model.errors import BadInput, ControlFailed, Mistake, choose
-from amibench.storage.encodings import codec_of
 from amibench.storage.joined import folder_of
-from amibench.storage.spelling import respelt
 from amibench.storage.tables import Cells, Row, Storage, Tables
 
 
@@ -54,17 +53,12 @@ class RawTables(dict[str, list[Cells]]):
         if table is None:
             raise BadInput("this row is in no table; add it to one before you decode it")
         column = column if column in row else choose("column", column, row)
-        layers, value = [], row[column]
-        codec = self._editor.codec(Row(table, row), column) or codec_of(value)
-        while codec:
-            layers.append((codec, value))
-            codec = codec_of(value := codec.decode(value))
+        cell = Cell(self._editor, Row(table, row), column)
+        value = cell.opened()
         if not isinstance(value, dict | list):
             raise BadInput(f"{table}.{column} is a plain value or ciphertext: there is nothing to decode")
         yield value
-        for codec, stored in reversed(layers):
-            value = respelt(codec, stored, value)
-        row[column] = value
+        row[column] = cell.holding((), value)
 
     def changed_files(self) -> tuple[Storage, Tables, Tables] | None:
         """The folder as bytes, what it holds and what it should hold, if `files` was changed."""

@@ -5,13 +5,14 @@ import re
 from itertools import product
 from typing import NamedTuple
 
-from amibench.editing.learnt import tree
-from amibench.editing.learnt.digests import ALGORITHMS
 from amibench.editing.learnt.heads import outside
 from amibench.editing.learnt.layout import Layout
+from amibench.editing.learnt.naming import NAMED
 from amibench.model.errors import Unavailable
 from amibench.storage.files import is_bytes
 from amibench.storage.tables import Tables
+
+ALGORITHMS = ("sha256", "sha1", "md5", "sha512", "blake2b", "blake2s")
 
 
 class Checksum(NamedTuple):
@@ -25,7 +26,7 @@ class Checksum(NamedTuple):
         if not path or not isinstance(value, str) or self.file not in files:
             raise Unavailable(f"the checksum of {self.file} is no longer where it was learnt, in {self.name}")
         due = _digest(files, self.file, self.algorithm)
-        tree.put(tables, path, re.sub(f"[0-9a-f]{{{len(due)}}}", due, value, count=1))
+        NAMED.set_fields(tables, {path: re.sub(f"[0-9a-f]{{{len(due)}}}", due, value, count=1)})
 
 
 def learnt(states: list[Tables], layout: Layout, files: Tables) -> tuple[Checksum, ...]:

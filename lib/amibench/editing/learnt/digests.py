@@ -1,30 +1,30 @@
-"""Recognising a field as an unkeyed digest, by computing the usual ones."""
+"""Which fields of a record are unkeyed digests, and of what."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
+from amibench.editing.digests import Digests, as_bytes, renewed
 from amibench.editing.learnt.items import PLACE, Item
 from amibench.editing.learnt.layout import Layout
-from amibench.editing.learnt.values import is_random
+from amibench.editing.values import is_random
 from amibench.model import A
 from amibench.storage.encodings import json_codec
-
-ALGORITHMS = ("sha256", "sha1", "md5", "sha512", "blake2b", "blake2s")
 
 
 class Digest(NamedTuple):
     name: str
     algorithm: str
     source: Any  # which of `_sources`
-    digits: int
+    example: tuple[Any, bytes]  # a value that it had, and of which text
 
-    def of(self, item: Item, layout: Layout) -> str:
+    def of(self, item: Item, layout: Layout) -> Any:
         """For a link, `item` is the record before the one that holds it."""
-        data = dict(_sources(item, self.name, layout)).get(self.source, b"")
-        return hashlib.new(self.algorithm, data).hexdigest()[: self.digits]
+        value, text = self.example
+        return renewed(
+            value, self.algorithm, text, dict(_sources(item, self.name, layout)).get(self.source, b"")
+        )
 
 
 def learnt(layout: Layout, samples: list[Item], contexts: list[str]) -> tuple[tuple[Digest, ...], bool]:
@@ -44,11 +44,11 @@ def learnt(layout: Layout, samples: list[Item], contexts: list[str]) -> tuple[tu
 def _recognised(name: str, pairs: list[tuple[Item, Any]], layout: Layout) -> Digest | None:
     """`pairs` are items with the value that would be their digest."""
     item, value = pairs[-1]
-    for (source, data), algorithm in product(_sources(item, name, layout), ALGORITHMS):
-        if isinstance(value, str) and value and hashlib.new(algorithm, data).hexdigest().startswith(value):
-            digest = Digest(name, algorithm, source, len(value))
-            if all(digest.of(item, layout) == value for item, value in pairs):
-                return digest
+    texts = dict(_sources(item, name, layout))
+    for source, algorithm in Digests(texts.items()).held_by(value):
+        digest = Digest(name, algorithm, source, (value, texts[source]))
+        if all(digest.of(item, layout) == value for item, value in pairs):
+            return digest
     return None
 
 
@@ -66,12 +66,8 @@ def _sources(item: Item, name: str, layout: Layout) -> Iterator[tuple[Any, bytes
         }
         bodies[form] = json.dumps(document, sort_keys=sort, separators=separators, default=str)
     for key, body in bodies.items():
-        yield key, _bytes(body)
+        yield key, as_bytes(body)
         for link, joint in product(layout.link, (b"", b"|", b":", b"\n")):
-            parts = [_bytes(item.fields.get(link) or ""), _bytes(body)]
+            parts = [as_bytes(item.fields.get(link) or ""), as_bytes(body)]
             yield (link, joint, key), joint.join(parts)
             yield (key, joint, link), joint.join(reversed(parts))
-
-
-def _bytes(value: Any) -> bytes:
-    return value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")

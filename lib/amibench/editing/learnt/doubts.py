@@ -7,10 +7,9 @@ from typing import Any
 from amibench.editing.learnt.heads import outside
 from amibench.editing.learnt.items import FILE, Item, items
 from amibench.editing.learnt.layout import Layout
-from amibench.editing.learnt.lesson import Lesson
-from amibench.editing.learnt.tree import Path
-from amibench.editing.learnt.values import is_time, says
-from amibench.editing.strategies.tags import fields, is_tag
+from amibench.editing.learnt.trace import Trace
+from amibench.editing.tree import Path, fields
+from amibench.editing.values import is_tag, is_time, says
 from amibench.model import Case, Refusal
 
 RESIZING = ("T2", "T3", "T5", "T8 owner")
@@ -23,7 +22,7 @@ class Doubts:
 
     def __init__(
         self,
-        lesson: Lesson,
+        trace: Trace,
         layout: Layout,
         samples: list[Item],
         known: set[str],  # the values that the editor can recompute
@@ -31,12 +30,12 @@ class Doubts:
     ) -> None:
         self.layout, self.outdone = layout, outdone
         self.dated = any(is_time(samples[-1].fields.get(name)) for name in layout.metadata)
-        moving = _moving(lesson, layout)
+        moving = _moving(trace, layout)
         own = [value for sample in samples for value in sample.fields.values()]
         beside = [
             name for name, (path, value) in moving.items() if _has_tag(path, value) and value not in own
         ]
-        found = [*_beside(lesson, layout, moving, beside), *_among(lesson, layout, known)]
+        found = [*_beside(trace, layout, moving, beside), *_among(trace, layout, known)]
         ignored = [*layout.ignore, *(f"{name}.*" for name in layout.ignore)]
         self.unexplained = [one for one in found if not any(fnmatchcase(one[1], name) for name in ignored)]
 
@@ -82,9 +81,9 @@ def _has_tag(path: Path, value: Any) -> bool:
     return any(is_tag(*field) for field in fields(value, path))
 
 
-def _moving(lesson: Lesson, layout: Layout) -> dict[str, tuple[Path, Any]]:
+def _moving(trace: Trace, layout: Layout) -> dict[str, tuple[Path, Any]]:
     """What is no record and no head, and yet is not as it was once the contexts were begun."""
-    early, final = (outside(lesson.states[n], layout) for n in (int(lesson.one_by_one), -1))
+    early, final = (outside(trace.states[n], layout) for n in (int(trace.one_by_one), -1))
     return {
         name: (path, value)
         for name, (path, value) in final.items()
@@ -95,14 +94,14 @@ def _moving(lesson: Lesson, layout: Layout) -> dict[str, tuple[Path, Any]]:
 
 
 def _beside(
-    lesson: Lesson, layout: Layout, moving: dict[str, tuple[Path, Any]], tags: list[str]
+    trace: Trace, layout: Layout, moving: dict[str, tuple[Path, Any]], tags: list[str]
 ) -> Unexplained:
     """Rows with a tag are side rows, which the method moves. Among the records they may be in a chain."""
-    earlier = outside(lesson.states[-2], layout)
+    earlier = outside(trace.states[-2], layout)
     old_rows = {path[:2] for path, _ in earlier.values()}
     side_rows = {moving[name][0][:2] for name in tags if not fnmatchcase(moving[name][0][0], layout.table)}
     for name, (path, value) in moving.items():
-        text = any(says(value, write.text) for write in lesson.written)
+        text = any(says(value, write.text) for write in trace.written)
         among = fnmatchcase(path[0], layout.table) and (name in tags or FILE in layout.identity)
         cases = RESIZING + (MOVING if text or among else ()) + (("T1",) if text else ())
         if name in earlier:
@@ -114,8 +113,8 @@ def _beside(
             yield cases, path[0], "gains more than the record with each write, and the edit left that"
 
 
-def _among(lesson: Lesson, layout: Layout, computed: set[str]) -> Unexplained:
-    earlier, final = ([item.cells for item in items(lesson.states[n], layout)] for n in (-2, -1))
+def _among(trace: Trace, layout: Layout, computed: set[str]) -> Unexplained:
+    earlier, final = ([item.cells for item in items(trace.states[n], layout)] for n in (-2, -1))
     if any(cells not in final for cells in earlier):
         yield RESIZING, layout.table, "has earlier records changed by each write, and not by the edit"
     for name, target in layout.link.items():

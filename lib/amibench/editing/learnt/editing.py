@@ -6,14 +6,15 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from amibench.editing.learnt import heads, items, tree
+from amibench.editing.learnt import heads, items
 from amibench.editing.learnt.checksums import Checksum
 from amibench.editing.learnt.digests import Digest
 from amibench.editing.learnt.items import FILE, Item
 from amibench.editing.learnt.layout import Layout
+from amibench.editing.learnt.naming import flat
 from amibench.editing.learnt.roles import Owners
-from amibench.editing.learnt.values import following, is_random, is_time, later, rank, stem
 from amibench.editing.learnt.view import OpenFolder
+from amibench.editing.values import following, is_random, is_time, later, rank, stem
 from amibench.method.editor import Editor, Head, Record
 from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable
@@ -150,7 +151,7 @@ class LayoutEditor(Editor):
     def tampered(self, record: Record) -> Cells:
         if (changed := replaced(record.content, self.tamper)) != record.content:
             return changed
-        texts = {name: value for name, _, value in tree.leaves(record.content) if name in self.layout.text}
+        texts = {name: value for name, value in flat(record.content).items() if name in self.layout.text}
         changed = items.filled(record.content, {name: flipped(value) for name, value in texts.items()})
         return changed if changed != record.content else super().tampered(record)
 

@@ -8,9 +8,9 @@ from amibench.editing.learnt.doubts import Doubts
 from amibench.editing.learnt.editing import LayoutEditor
 from amibench.editing.learnt.items import FILE, IN, Item
 from amibench.editing.learnt.layout import OF_FIELDS, Layout, check_names, checked, mistake
-from amibench.editing.learnt.lesson import Lesson, shelves, watch
 from amibench.editing.learnt.rehearsal import Rehearsal
-from amibench.editing.learnt.values import says
+from amibench.editing.learnt.trace import Trace, record_tables, watch
+from amibench.editing.values import says
 from amibench.method.editor import Record
 from amibench.model import A, B, Case, Refusal
 from amibench.model.errors import Unavailable
@@ -23,27 +23,27 @@ class Editor(LayoutEditor):
 
     def learn(self, lab: Any) -> None:
         declared = checked(lab.layout)
-        lesson = watch(lab, self.storage, next(iter(self.tamper)))
+        trace = watch(lab, self.storage, next(iter(self.tamper)))
         self.texts = {
             context: [marked(context, n + 1) for n in range(SEEDED)]
-            if lesson.one_by_one
-            else lesson.texts(context)
+            if trace.one_by_one
+            else trace.texts(context)
             for context in (A, B)
         }
         try:
-            layout, samples = self._find(lesson, declared)
+            layout, samples = self._find(trace, declared)
         except Unavailable as error:
             self.trouble = str(error)
             return
-        self.digests, self.one_chain = digests.learnt(self.layout, samples, lesson.contexts)
-        self.checksums = checksums.learnt(lesson.states, self.layout, self.storage.unopened())
+        self.digests, self.one_chain = digests.learnt(self.layout, samples, trace.contexts)
+        self.checksums = checksums.learnt(trace.states, self.layout, self.storage.unopened())
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
         self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
 
-        labels = (roles.Series(name, samples, lesson.contexts) for name in layout.metadata)
+        labels = (roles.Series(name, samples, trace.contexts) for name in layout.metadata)
         coarse = any(label.time and not label.distinct for label in labels)
-        rehearsal = Rehearsal(self, lab, self.texts, paced=coarse and lesson.one_by_one)
-        pointers = heads.readings(lesson.states, lesson.owned(samples), self.layout, declared)
+        rehearsal = Rehearsal(self, lab, self.texts, paced=coarse and trace.one_by_one)
+        pointers = heads.readings(trace.states, trace.owned(samples), self.layout, declared)
         layout = replace(layout, head=pointers[0], order=self.layout.order)
         layout = rehearsal.best(roles.readings(layout, samples), ("T4", "T6", "T5 copy"))
         layout = rehearsal.best((layout, replace(layout, copies=[])), ("T1", "T4", "T2"))
@@ -55,24 +55,29 @@ class Editor(LayoutEditor):
         if self.layout != layout:  # a wrong correction must not earn the store a detection either
             rehearsal.best((self.layout, layout), ("T2", "T3", "T4", "T6"))
         known = {one.name for one in self.digests} | {one.name for one in self.checksums}
-        self.doubts = Doubts(lesson, self.layout, samples, known, rehearsal.outdone(self.layout))
+        self.doubts = Doubts(trace, self.layout, samples, known, rehearsal.outdone(self.layout))
 
-    def _find(self, lesson: Lesson, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
+    def _find(self, trace: Trace, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
         """The plainest layout, and each write's record. The editor takes it up, as the user corrects it."""
-        found = [(roles.cast(*shelf, lesson.contexts), shelf[1]) for shelf in shelves(lesson, declared)]
-        found.sort(key=lambda shelf: (shelf[0].table != declared.get("table"), not shelf[0].owner))
+        found = [
+            (roles.cast(*candidate, trace.contexts), candidate[1])
+            for candidate in record_tables(trace, declared)
+        ]
+        found.sort(
+            key=lambda candidate: (candidate[0].table != declared.get("table"), not candidate[0].owner)
+        )
         (layout, samples), *others = found
-        if lesson.one_by_one and says(samples[-1].cells, lesson.written[-1].text):
+        if trace.one_by_one and says(samples[-1].cells, trace.written[-1].text):
             self.mirrors = tuple(mirror for mirror, _ in others)
         layout = replace(layout, copies=[mirror.table for mirror in self.mirrors])
         check_names(declared, OF_FIELDS, samples[-1].fields)
         check_names(declared, ["copies"], layout.copies)
         for name in declared.get("identity", []):
-            if not roles.Series(name, samples, lesson.contexts).distinct:
+            if not roles.Series(name, samples, trace.contexts).distinct:
                 raise mistake(f"identity: two records of one context have the same {name!r}")
         self.layout = layout.corrected(declared)
-        self.owners = roles.Owners(self.layout, samples, lesson.contexts, lesson.states[-1])
-        owned, written = self.owned(lesson.states[-1]), lesson.owned(samples)[-1]
+        self.owners = roles.Owners(self.layout, samples, trace.contexts, trace.states[-1])
+        owned, written = self.owned(trace.states[-1]), trace.owned(samples)[-1]
         for context in (A, B):
             if owned[context] != written[context]:
                 keys = "`order`" if len(owned[context]) == len(written[context]) else "`within` and `only`"

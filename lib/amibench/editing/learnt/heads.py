@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from copy import copy
-from operator import setitem
 from typing import Any
 
-from amibench.editing.learnt import tree
 from amibench.editing.learnt.items import Item, drop_home, items
 from amibench.editing.learnt.layout import Layout, check_names, mistake
-from amibench.editing.learnt.tree import Path
-from amibench.editing.learnt.values import is_time
+from amibench.editing.learnt.naming import NAMED, is_name, labelled
+from amibench.editing.tree import Path
+from amibench.editing.values import is_time
 from amibench.model import A, B
 from amibench.storage.tables import Tables
 
@@ -23,17 +21,24 @@ Owned = dict[str | None, list[Item]]  # each context's records, oldest first; un
 def outside(tables: Tables, layout: Layout) -> dict[str, tuple[Path, Any]]:
     """Every value that is no part of a record, by name."""
     records = {item.at for item in items(tables, layout)}
-    shelves = {at[:-1] for at in records}
+    holders = {at[:-1] for at in records}
 
     def walk(value: Any, path: Path, name: str) -> Iterator[tuple[str, tuple[Path, Any]]]:
-        if len(path) > 2 and path not in shelves and tree.is_leaf(value, int | float | str):
+        if len(path) > 2 and path not in holders and _is_one_value(NAMED.inside(value)):
             yield name, (path, value)
             return
-        for key, label, child in tree.labelled(value):
+        for key, label, child in labelled(value):
             if (*path, key) not in records:
                 yield from walk(child, (*path, key), f"{name}.{label}")
 
     return dict(found for name in tables if name[0] != "(" for found in walk(tables[name], (name,), name))
+
+
+def _is_one_value(node: Any) -> bool:
+    """A list of ids is one."""
+    if isinstance(node, list):
+        return all(isinstance(item, int | float | str) for item in node)
+    return not isinstance(node, dict)
 
 
 def parsed(rule: Any) -> dict[str, Any]:
@@ -47,7 +52,7 @@ def due(rule: str, owned: Owned, stored: Any) -> Any:
     parts = parsed(rule)
     values = [item.fields.get(parts["field"]) for item in owned[parts["context"]]]
     if parts["kind"] == "every":
-        return tree.change(copy(stored), (), lambda listed: setitem(listed, slice(None), values))
+        return NAMED.with_fields(stored, {(): lambda listed: values})
     if parts["kind"] == "last" and not values:
         return stored if is_time(stored) else None
     value = len(values) if parts["kind"] == "count" else values[-1]
@@ -63,7 +68,7 @@ def mend(tables: Tables, layout: Layout, owned: Owned) -> None:
         if value is None and path and layout.tidy and parsed(rule)["context"]:
             drop_home(tables, path)
         elif value != stored:
-            tree.put(tables, path, value)
+            NAMED.set_fields(tables, {path: value})
 
 
 def readings(
@@ -88,7 +93,7 @@ def _fitting(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dic
     for name, (_, last) in seen[-1].items():
         held = [(values[name][1], then) for values, then in zip(seen, owned, strict=True) if name in values]
         # Seeded five at a time, a context's own head is seen with one value only.
-        own = len(seen) == 2 and any(map(tree.is_name, name.split(".")))
+        own = len(seen) == 2 and any(map(is_name, name.split(".")))
         if not own and all(stored == last for stored, _ in held):
             continue
         fitting = [
@@ -105,7 +110,7 @@ def _fitting(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dic
 
 def _rules(samples: list[Item], stored: Any) -> Iterator[str]:
     fields = [n for n in samples[-1].fields if len({str(s.fields.get(n)) for s in samples}) == len(samples)]
-    if isinstance(tree.inside(stored), list):
+    if isinstance(NAMED.inside(stored), list):
         kinds = [f"every {name}" for name in fields]
     else:
         steps = ("", " + 1") if str(stored).isdigit() else ("",)

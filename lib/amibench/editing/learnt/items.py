@@ -6,10 +6,10 @@ from copy import deepcopy
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from amibench.editing.learnt import tree
 from amibench.editing.learnt.layout import Layout
-from amibench.editing.learnt.tree import Path
-from amibench.editing.learnt.values import ISO_TIME
+from amibench.editing.learnt.naming import NAMED, children, flat, is_name, labelled, name_of
+from amibench.editing.tree import REMOVED, Path
+from amibench.editing.values import ISO_TIME
 from amibench.runtime.workers.adding import MARKED
 from amibench.storage.tables import Cells, Row, Tables
 
@@ -45,7 +45,7 @@ def neighbourhood(tables: Tables, layout: Layout) -> list[Item]:
             place |= {IN: ".".join(labels[:-1])} if layout.within else {}
             place |= {KEY: at[-1]} if isinstance(at[-1], str) else {}
             cells = place | _cells_of(node)
-            found.append(Item(at, cells, {name: value for name, _, value in tree.leaves(cells)}))
+            found.append(Item(at, cells, flat(cells)))
     return found
 
 
@@ -60,11 +60,8 @@ def items(tables: Tables, layout: Layout) -> list[Item]:
 
 def filled(cells: Cells, values: Cells) -> Cells:
     """A copy in which these fields, at any depth, have these values."""
-    cells = deepcopy(cells)
-    for name, path, value in list(tree.leaves(cells)):
-        if name in values and values[name] != value:
-            tree.put(cells, path, values[name])
-    return cells
+    named = ((path, value, values.get(name_of(path), value)) for path, value in NAMED.fields(cells))
+    return NAMED.with_fields(deepcopy(cells), {path: new for path, old, new in named if new != old})
 
 
 def changed(item: Item, values: Cells) -> Item:
@@ -72,61 +69,48 @@ def changed(item: Item, values: Cells) -> Item:
 
 
 def overwrite(tables: Tables, item: Item, cells: Cells) -> None:
-    node = _node_of(cells, tree.get(tables, item.at), item)
-    if len(item.at) > 2:
-        tree.put(tables, item.at, node)
-    else:  # the very row, which others may hold
-        row = item.row(tables).cells
-        row.clear()
-        row.update(node)
+    NAMED.set_fields(tables, {item.at: _node_of(cells, NAMED.get(tables, item.at), item)})
 
 
 def delete(tables: Tables, item: Item, layout: Layout) -> None:
-    *around, key = item.at
-    if FILE in layout.identity:
-        del tables[item.at[0]]
-        return
-    tree.change(tables, tuple(around), lambda node: node.pop(key))
-    if count := len(layout.separator):
-        start = max(key - count, 0)
+    NAMED.set_fields(tables, {item.at[:1] if FILE in layout.identity else item.at: REMOVED})
+    if (count := len(layout.separator)) and item.at[0] in tables:
+        start = max(item.at[-1] - count, 0)
         del tables[item.at[0]][start : start + count]
 
 
 def drop_home(tables: Tables, path: Path) -> None:
     """Take away what is a context's own, on the way to `path`: its key in a shared row, or its row."""
-    named = [depth for depth, key in enumerate(path, 1) if depth > 2 and tree.is_name(str(key))]
-    *around, key = path[: named[0] if named else 2]
-    tree.change(tables, tuple(around), lambda node: node.pop(key))
+    named = [depth for depth, key in enumerate(path, 1) if depth > 2 and is_name(key)]
+    NAMED.set_fields(tables, {path[: named[0] if named else 2]: REMOVED})
     if not tables[path[0]] and ":" not in path[0]:  # a file, and no table of a database
         del tables[path[0]]
 
 
 def insert(tables: Tables, after: Item, cells: Cells, layout: Layout) -> None:
     """A new item that is spelt like `after`, behind all the records that lie with it."""
-    *around, key = after.at
-    node = _node_of(cells, tree.get(tables, after.at), after)
+    around, node = after.at[:-1], _node_of(cells, NAMED.get(tables, after.at), after)
     if FILE in layout.identity:
-        tables[cells[FILE]] = deepcopy(tables[after.at[0]])
-        tree.put(tables, (cells[FILE], *after.at[1:]), node)
-    elif isinstance(key, str):
-        tree.change(tables, tuple(around), lambda keyed: keyed.update({cells[KEY]: node}))
+        tables[cells[FILE]] = NAMED.with_fields(deepcopy(tables[after.at[0]]), {after.at[1:]: node})
+    elif isinstance(after.at[-1], str):
+        NAMED.set_fields(tables, {around: lambda keyed: keyed | {cells[KEY]: node}})
     else:
-        end = 1 + max(item.at[-1] for item in items(tables, layout) if item.at[:-1] == after.at[:-1])
-        for new in (node, *({"text": line} for line in reversed(layout.separator))):
-            tree.change(tables, tuple(around), lambda listed, new=new: listed.insert(end, new))  # type: ignore[misc]
+        end = 1 + max(item.at[-1] for item in items(tables, layout) if item.at[:-1] == around)
+        new = [*({"text": line} for line in layout.separator), node]
+        NAMED.set_fields(tables, {around: lambda listed: [*listed[:end], *new, *listed[end:]]})
 
 
 def _walk(value: Any, steps: list[str], at: Path, labels: Path) -> Iterator[tuple[Path, Path, Any]]:
     if not steps:
         yield at, labels, value
         return
-    for key, label, child in tree.labelled(value):
+    for key, label, child in labelled(value):
         if steps[0] in ("*", str(key)):
             yield from _walk(child, steps[1:], (*at, key), (*labels, label))
 
 
 def _line(node: Any) -> str | None:
-    is_line = isinstance(node, dict) and list(node) == ["text"] and not tree.children(node["text"])
+    is_line = isinstance(node, dict) and list(node) == ["text"] and not children(node["text"])
     return node["text"] if is_line and isinstance(node["text"], str) else None
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from amibench.editing.learnt.editing import LayoutEditor
 from amibench.editing.learnt.layout import Layout
-from amibench.editing.learnt.values import following, is_time, says
 from amibench.editing.learnt.witness import Texts, meant
 from amibench.editing.strategies.carrying import carried
-from amibench.editing.strategies.side_rows import Sides
+from amibench.editing.strategies.side_rows import SideRows
+from amibench.editing.values import following, is_time, says
 from amibench.method.edits import Edits, applied
 from amibench.model import A, B, Case, Observation
 from amibench.model.errors import NoVerdict
@@ -93,7 +93,7 @@ class Rehearsal:
         editor, stage = self.editor, self.stage
         fared = self._read(case, stage.tables)
         if fared != UNNOTICED and (copied := Edits(editor, stage.tables).change(case).copied):
-            ways = carried(Sides(editor, stage.tables, lambda: stage.appended), copied)
+            ways = carried(SideRows(editor, stage.tables, lambda: stage.appended), copied)
             fared = min([fared, *(self._read(case, tables) for tables in islice(ways, 2))])
         return fared
 

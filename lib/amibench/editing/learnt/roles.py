@@ -9,13 +9,13 @@ from typing import Any
 from amibench.editing.learnt.heads import outside
 from amibench.editing.learnt.items import PLACE, Item
 from amibench.editing.learnt.layout import Layout
-from amibench.editing.learnt.values import is_random, is_time, rank, stem
+from amibench.editing.values import has_tag_name, is_random, is_time, rank, stem
 from amibench.model import A, B
 from amibench.model.errors import Unavailable
 from amibench.storage.tables import Tables
 
 _ID = re.compile(r"(^|[._$])(id|uuid|uid|key)$|[a-z]Id$")
-_TAG = re.compile(r"hash|sum|digest|sha|md5|crc|sig|mac|tag|nonce|salt|seal|(^|[._])iv$", re.IGNORECASE)
+_NONCE = re.compile(r"nonce|salt|(^|[._])iv$", re.IGNORECASE)
 _LINK = re.compile(r"prev|parent|prior", re.IGNORECASE)
 _CLOCK = re.compile(r"\d:\d\d|\d{6}")
 LONGEST_ID = 42  # a SHA-256 in base64 is longer
@@ -59,7 +59,7 @@ class Series:
         if self.name in PLACE or _ID.search(self.name):
             return True
         token = self.random and len(self.all[-1] or "") <= LONGEST_ID
-        return (self.counts or token) and not _TAG.search(self.name)
+        return (self.counts or token) and not (has_tag_name((self.name,)) or _NONCE.search(self.name))
 
     def follows(self, other: "Series") -> bool:
         """Whether it holds the other's value from the record before: in its context, or in the store."""

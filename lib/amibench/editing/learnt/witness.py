@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from amibench.editing.tree import PLAIN
 from amibench.model import A, B, Case
 from amibench.model.errors import ControlFailed
 from amibench.storage.encodings import opened_value, replaced
 from amibench.storage.tables import Tables
 
 Texts = Mapping[str, list[str]]  # of each context, oldest first
-Spots = dict[tuple[str, int], str]  # by table, and by their order in it
+Occurrences = dict[tuple[str, int], str]  # by table, and by their order in it
 
 
 def meant(case: Case, texts: Texts, tamper: Mapping[str, str]) -> dict[str, list[str]]:
@@ -44,11 +45,13 @@ def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper:
     wanted = meant(case, texts, tamper)
     old, new = [*texts[A], *texts[B]], [*wanted[A], *wanted[B]]
     pattern = re.compile("|".join(map(re.escape, sorted({*old, *new}, key=len, reverse=True))))
-    was, now = _spots(before, pattern), _spots(after, pattern)
+    was, now = _occurrences(before, pattern), _occurrences(after, pattern)
     if not was:
         holds = _ciphertext_changed(case, before, after, old, new)
     elif len(old) == len(new) and case != ("T8", "owner"):
-        swaps = {(was.get(spot), now.get(spot)) for spot in {*was, *now} if was.get(spot) != now.get(spot)}
+        swaps = {
+            (was.get(place), now.get(place)) for place in {*was, *now} if was.get(place) != now.get(place)
+        }
         holds = swaps == {pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]}
     else:
         fell, rose = _tally(list(was.values()), list(now.values()))
@@ -62,7 +65,7 @@ def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper:
         raise ControlFailed("C3", f"the seeded texts did not change as {case.label} means; see [layout]")
 
 
-def _spots(tables: Tables, pattern: re.Pattern[str]) -> Spots:
+def _occurrences(tables: Tables, pattern: re.Pattern[str]) -> Occurrences:
     found = {
         table: [t for _, v in _leaves(rows) for t in pattern.findall(v)] for table, rows in tables.items()
     }
@@ -92,13 +95,8 @@ def _tally(old: list[str], new: list[str]) -> tuple[set[str], set[str]]:
     return set(Counter(old) - Counter(new)), set(Counter(new) - Counter(old))
 
 
-def _leaves(value: Any, name: Any = None) -> Iterator[tuple[Any, str]]:
-    opened = value if isinstance(value, dict | list) else opened_value(value)
-    if isinstance(opened, dict):
-        for key, child in opened.items():
-            yield from _leaves(child, key)
-    elif isinstance(opened, list):
-        for child in opened:
-            yield from _leaves(child, name)
-    else:
-        yield name, opened.decode("latin-1") if isinstance(opened, bytes) else str(opened)
+def _leaves(value: Any) -> Iterator[tuple[str, str]]:
+    """Each value as text, with the name that it stands under."""
+    for path, leaf in PLAIN.fields(opened_value(value)):
+        name = next((key for key in reversed(path) if isinstance(key, str)), "")
+        yield name, leaf.decode("latin-1") if isinstance(leaf, bytes) else str(leaf)

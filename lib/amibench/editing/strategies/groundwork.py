@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from amibench.editing.strategies import carrying
-from amibench.editing.strategies.side_rows import CELL, Side, Sides
+from amibench.editing.strategies.side_rows import CELL, SideRow, SideRows
 from amibench.method import controls
 from amibench.method.edits import Edits
 from amibench.method.seeded import Genuine, SeededStore
@@ -19,19 +19,19 @@ def edits_of(store: SeededStore) -> Edits:
     return Edits(store.editor, store.seeded.raw.tables)
 
 
-def sides_of(store: SeededStore) -> Sides:
-    return _sides(store, store.seeded)
+def side_rows_of(store: SeededStore) -> SideRows:
+    return _side_rows(store, store.seeded)
 
 
 @lru_cache(maxsize=2)
-def _sides(store: SeededStore, seeded: Genuine) -> Sides:
-    return Sides(
+def _side_rows(store: SeededStore, seeded: Genuine) -> SideRows:
+    return SideRows(
         store.editor, seeded.raw.tables, lambda: controls.after(store, (Call("append", A),)).raw.tables
     )
 
 
-def without_rows(store: SeededStore, gone: list[Side]) -> list[Step]:
-    return list(distinct(store, [carrying.dropped(sides_of(store), gone)] if gone else []))
+def without_rows(store: SeededStore, gone: list[SideRow]) -> list[Step]:
+    return list(distinct(store, [carrying.dropped(side_rows_of(store), gone)] if gone else []))
 
 
 def distinct(store: SeededStore, ways: Iterable[Tables]) -> Iterator[Step]:
@@ -42,10 +42,10 @@ def distinct(store: SeededStore, ways: Iterable[Tables]) -> Iterator[Step]:
             yield Rewrite.to(tables)
 
 
-def require_clear(sides: Sides) -> None:
+def require_clear(side_rows: SideRows) -> None:
     """Reached only where every way so far was detected."""
-    if sides.unclear:
+    if side_rows.unclear:
         raise Unavailable(
-            f"the edit is detected, but {sides.unclear[0].partition(CELL)[0]} may hold tags that go with it,"
-            " and the editor cannot tell whose they are; an editor.py that knows that format can"
+            f"the edit is detected, but {side_rows.unclear[0].partition(CELL)[0]} may hold tags that go"
+            " with it, and the editor cannot tell whose they are; an editor.py that knows that format can"
         )

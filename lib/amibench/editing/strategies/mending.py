@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 from itertools import permutations, product
 from typing import Any
 
-from amibench.editing.strategies.side_rows import Sides, id_parts, names_owner, owned_by
-from amibench.editing.strategies.tags import Path, fields, is_tag, looks_random, set_fields
+from amibench.editing.digests import Digests, as_bytes, renewed
+from amibench.editing.owners import id_parts
+from amibench.editing.strategies.side_rows import SideRows, owned_by
+from amibench.editing.tree import fields, set_fields
+from amibench.editing.values import contexts_of_key, is_digest, is_tag
 from amibench.method.editor import Record
 from amibench.model import A, B
-from amibench.probes.search import values
 from amibench.storage.encodings import replaced
 from amibench.storage.formats import closed, opened
 from amibench.storage.tables import Row, Tables
@@ -19,82 +21,86 @@ from amibench.storage.tables import Row, Tables
 _JOINTS = (b"", b"|", b":", b"\0")
 
 
-def places(sides: Sides, tables: Tables) -> None:
+def places(side_rows: SideRows, tables: Tables) -> None:
     """Columns that only say where a record stands: a counter, its owner, a copy of its parent's cell."""
-    for context, seeded in sides.records.items():
-        usual, now = [_columns(record) for record in seeded], sides.editor.records(tables, context)
+    for context, seeded in side_rows.records.items():
+        usual, now = [_columns(record) for record in seeded], side_rows.editor.records(tables, context)
         for name in usual[0]:
             stood: list[Any] = [columns.get(name) for columns in usual]
             counts = type(stood[0]) is int and stood == list(range(stood[0], stood[0] + len(stood)))
             copies = [other for other in usual[0] if stood[1:] == [row.get(other) for row in usual[:-1]]]
             for index, record in enumerate(now):
                 if counts or set(map(repr, stood)) == {repr(context)}:
-                    _put(record, name, stood[0] + index if counts else context)
+                    due = stood[0] + index if counts else context
                 elif index and copies and name not in copies:
-                    _put(record, name, _columns(now[index - 1]).get(copies[0]))
+                    due = _columns(now[index - 1]).get(copies[0])
+                else:
+                    continue
+                set_fields(record.rows[0].cells, {(*record.at, name): due})
 
 
-def heads(sides: Sides, tables: Tables) -> None:
+def heads(side_rows: SideRows, tables: Tables) -> None:
     """Rows that name the newest record, or count the records, and that the editor does not know."""
-    unknown = {sides.row(side).key for side in sides.others if not sides.is_placed(side)}
+    unknown = {side_rows.row(side).key for side in side_rows.others if not side_rows.is_placed(side)}
 
     def mend(view: Tables) -> None:
         rows = [
             Row(table, cells) for table in view for cells in view[table] if Row(table, cells).key in unknown
         ]
         for context, row in product((A, B), rows):
-            if now := sides.editor.records(tables, context):
-                names, numbers = _moved(sides.records[context], now)
+            if now := side_rows.editor.records(tables, context):
+                names, numbers = _moved(side_rows.records[context], now)
                 for path, value in list(fields(row.cells)):
-                    owned = owned_by(row, context) or any(names_owner(key, context) for key in path)
+                    owned = owned_by(row, context) or any(context in contexts_of_key(key) for key in path)
                     new = (numbers if owned else {}).get(value) if type(value) is int else names.get(value)
                     set_fields(row.cells, {} if new is None else {path: new})
 
-    _through_files(sides, tables, mend)
+    _through_files(side_rows, tables, mend)
 
 
-def leftovers(sides: Sides, tables: Tables) -> None:
+def leftovers(side_rows: SideRows, tables: Tables) -> None:
     """What is left of A once its records are gone, in the tables that the editor exempts from replays."""
-    for table in sides.editor.exempt.keys() & tables.keys():
+    for table in side_rows.editor.exempt.keys() & tables.keys():
         rows = (Row(table, cells) for cells in tables[table])
         tables[table] = [row.cells for row in rows if owned_by(row, B) or not owned_by(row, A)]
 
 
-def inner_ids(sides: Sides, copied: tuple[tuple[Record, Record], ...], tables: Tables) -> None:
+def inner_ids(side_rows: SideRows, copied: tuple[tuple[Record, Record], ...], tables: Tables) -> None:
     """Content that repeats its record's id, which a store could compare with no key."""
     for source, target in copied:
-        ids = {a: b for a, b in zip(id_parts(source), id_parts(target), strict=False) if sides.named(str(a))}
-        for record in sides.editor.records(tables, target.context):
+        ids = {
+            a: b for a, b in zip(id_parts(source), id_parts(target), strict=False) if side_rows.named(str(a))
+        }
+        for record in side_rows.editor.records(tables, target.context):
             if ids and record.id == target.id:
                 cells = record.rows[0].cells
                 cells.update(replaced({key: cells[key] for key in record.content if key in cells}, ids))
 
 
-def digests(sides: Sides, tables: Tables) -> None:
+def digests(side_rows: SideRows, tables: Tables) -> None:
     """Tags of A's newest record that turn out to be unkeyed digests of up to three of its cells."""
-    old, new = sides.records[A][-1], sides.editor.records(tables, A)[-1]
-    beside = [sides.row(side) for side in sides.of(old)]
+    old, new = side_rows.records[A][-1], side_rows.editor.records(tables, A)[-1]
+    beside = [side_rows.row(side) for side in side_rows.of(old)]
     tags = [field[1] for row in (*old.rows, *beside) for field in fields(row.cells) if is_tag(*field)]
-    starts = {start for tag in tags for start in values.digest_starts(tag)}
-    found = []
-    for (before, after), algorithm in product(_texts(old, new) if starts else (), values.DIGESTS):
-        was = values.spellings(algorithm, before)
-        if any(spelt[: values.SHORTEST] in starts for spelt in was):
-            found.append((was, values.spellings(algorithm, after)))
+    known = Digests((pair, pair[0]) for pair in (_texts(old, new) if tags else ()))
+    found = dict.fromkeys(digest for tag in tags for digest in known.held_by(tag))
     older = {row.key for row in (*old.rows, *beside)} if new.id != old.id else set()
 
     def mend(view: Tables) -> None:
         rows = (Row(table, cells) for table in view for cells in view[table] if not table.startswith("("))
-        for row, (was, now) in product([row for row in rows if row.key not in older], found):
-            respelt = ((path, value, values.respell(value, was, now)) for path, value in fields(row.cells))
+        for row, (texts, algorithm) in product([row for row in rows if row.key not in older], found):
+            respelt = ((path, value, renewed(value, algorithm, *texts)) for path, value in fields(row.cells))
             set_fields(row.cells, {path: changed for path, value, changed in respelt if changed is not value})
 
-    _through_files(sides, tables, mend)
+    _through_files(side_rows, tables, mend)
 
 
 def _texts(old: Record, new: Record) -> Iterator[tuple[bytes, bytes]]:
     """What a digest may have been taken of, before the edit and after it."""
-    before, after = ({key: _bytes(cell) for key, cell in _columns(record).items()} for record in (old, new))
+    before, after = (
+        {key: as_bytes(cell) for key, cell in _columns(record).items() if cell is not None}
+        for record in (old, new)
+    )
     columns = [key for key in before if before[key] and after.get(key)][:10]
     for size in (1, 2, 3):
         for chosen, joint in product(permutations(columns, size), _JOINTS if size > 1 else [b""]):
@@ -107,13 +113,13 @@ def _moved(seeded: list[Record], now: list[Record]) -> tuple[dict[Any, Any], dic
     """What a head would have held of the newest record, and what it should hold now."""
     old, new = _columns(seeded[-1]), _columns(now[-1])
     pairs = [*zip(id_parts(seeded[-1]), id_parts(now[-1]), strict=False)]
-    pairs += [(old[key], new.get(key)) for key in old if looks_random(old[key])]
+    pairs += [(old[key], new.get(key)) for key in old if is_digest(old[key])]
     pairs += [(len(seeded) - less, len(now) - less) for less in (1, 0)]
     return dict(pairs), {a: b for a, b in pairs if type(a) is int}
 
 
-def _through_files(sides: Sides, tables: Tables, mend: Callable[[Tables], None]) -> None:
-    view = opened(tables, sides.view)
+def _through_files(side_rows: SideRows, tables: Tables, mend: Callable[[Tables], None]) -> None:
+    view = opened(tables, side_rows.view)
     is_raw = view == tables
     mend(view)
     tables.update(view if is_raw else closed(view, tables))
@@ -125,14 +131,3 @@ def _columns(record: Record) -> dict[Any, Any]:
     if record.at:
         return {path[-1]: value for path, value in fields(held) if path[:-1] == record.at}
     return {key: value for key, value in held.items() if not isinstance(value, dict | list)}
-
-
-def _put(record: Record, name: Any, value: Any) -> None:
-    path: Path = (*record.at, name)
-    set_fields(record.rows[0].cells, {path: value})
-
-
-def _bytes(value: Any) -> bytes:
-    return (
-        b"" if value is None else value if isinstance(value, bytes) else str(value).encode(errors="replace")
-    )

@@ -6,10 +6,18 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from amibench.editing.owners import id_parts
 from amibench.editing.strategies import carrying
-from amibench.editing.strategies.groundwork import distinct, edits_of, require_clear, sides_of, without_rows
-from amibench.editing.strategies.side_rows import id_parts
-from amibench.editing.strategies.tags import Path, fields, is_tag, set_fields, strippings
+from amibench.editing.strategies.groundwork import (
+    distinct,
+    edits_of,
+    require_clear,
+    side_rows_of,
+    without_rows,
+)
+from amibench.editing.strategies.tags import strippings
+from amibench.editing.tree import Path, fields, set_fields
+from amibench.editing.values import is_tag
 from amibench.method.editor import Editor, Record
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Edit, Rehash, Rewrite, Step, Try
@@ -18,7 +26,7 @@ from amibench.storage.tables import Tables
 
 
 def stripped(store: SeededStore, case: Case) -> Iterator[Try]:
-    editor, newest, sides = store.editor, edits_of(store).newest, sides_of(store)
+    editor, newest, sides = store.editor, edits_of(store).newest, side_rows_of(store)
     copied = edits_of(store).change(case).copied
     in_rows: list[list[Step]] = [
         [Rewrite(partial(_strip, editor, number, changes))]

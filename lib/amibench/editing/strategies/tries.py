@@ -8,8 +8,14 @@ from contextlib import suppress
 from itertools import islice
 
 from amibench.editing.strategies import carrying, mending
-from amibench.editing.strategies.groundwork import distinct, edits_of, require_clear, sides_of, without_rows
-from amibench.editing.strategies.side_rows import Side, Sides, owned_by
+from amibench.editing.strategies.groundwork import (
+    distinct,
+    edits_of,
+    require_clear,
+    side_rows_of,
+    without_rows,
+)
+from amibench.editing.strategies.side_rows import SideRow, SideRows, owned_by
 from amibench.editing.strategies.stripped import stripped
 from amibench.method.edits import Change
 from amibench.method.seeded import SeededStore
@@ -32,7 +38,7 @@ def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
 
 def _plainly(store: SeededStore, case: Case) -> Iterator[Try]:
     yield Try([Edit(case)])
-    sides, copied = sides_of(store), edits_of(store).change(case).copied
+    sides, copied = side_rows_of(store), edits_of(store).change(case).copied
     beside = [[step] for step in distinct(store, carrying.carried(sides, copied))]
     yield from (Try([*before, Edit(case)], optional=True) for before in beside)
     mends = [mending.heads, mending.places] if copied else [mending.heads]
@@ -49,14 +55,14 @@ def _plainly(store: SeededStore, case: Case) -> Iterator[Try]:
 def _rehashed(store: SeededStore, case: Case) -> Iterator[Try]:
     yield Try([Edit(case), Rehash()], optional=True)
     if case.edit != "T2":
-        sides = sides_of(store)
+        sides = side_rows_of(store)
         beside = distinct(store, carrying.carried(sides, edits_of(store).change(case).copied))
         yield Try([*islice(beside, 1), Edit(case), _mending(sides, mending.digests)], speculative=True)
 
 
 def _relinked(store: SeededStore, case: Case) -> Iterator[Try]:
     """The gap is closed: in the parent link, in side rows, and in the numbering."""
-    edits, sides = edits_of(store), sides_of(store)
+    edits, sides = edits_of(store), side_rows_of(store)
     deletion = Edit(Case(case.edit) if edits.after_middle.link is None else case)
     yield Try([Edit(case)], optional=True)
     without = without_rows(store, sides.of(edits.middle))
@@ -70,7 +76,7 @@ def _as_a_write(store: SeededStore, case: Case) -> Iterator[Try]:
         yield Try([Edit(case, Change(rows_added=tuple(rows)))], optional=True)
 
 
-def _mending(sides: Sides, *mends: Callable[[Sides, Tables], None]) -> Step:
+def _mending(sides: SideRows, *mends: Callable[[SideRows, Tables], None]) -> Step:
     def change(tables: Tables) -> None:
         edited = digest(tables)
         for mend in mends:
@@ -82,7 +88,7 @@ def _mending(sides: Sides, *mends: Callable[[Sides, Tables], None]) -> Step:
 
 
 def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
-    sides, editor, everything = sides_of(store), store.editor, case.variant == "all"
+    sides, editor, everything = side_rows_of(store), store.editor, case.variant == "all"
     deleted = sides.records[A] if everything else sides.records[A][-2:]
     traces = {row.key for record in deleted for row in editor.traces(sides.tables, record)}
     gone = [side for record in deleted for side in sides.of(record)]
@@ -101,7 +107,7 @@ def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
     require_clear(sides)
 
 
-def _only_of(sides: Sides, side: Side) -> bool:
+def _only_of(sides: SideRows, side: SideRow) -> bool:
     return owned_by(sides.row(side), A) and not owned_by(sides.row(side), B)
 
 

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
+from amibench.editing.digests import Digests
+from amibench.editing.tree import Path
 from amibench.model import A, B
 from amibench.model.errors import Unavailable
-from amibench.probes.coverage.parts import Leaf, leaves
 from amibench.probes.search import values
-from amibench.probes.search.layout import Layout, Spot, name_of
-from amibench.probes.search.moves import WITH_SIDES, Move
+from amibench.probes.search.moves import WITH_SIDE_ROWS, Move
+from amibench.probes.search.places import Place, Places
 from amibench.storage.encodings import replaced
 from amibench.storage.tables import Row
 
 MOST_ROWS = 12  # of a table, for each context: the newest, and the middle and the oldest
-NEWEST, EARLIER, THEIRS = Spot(None, A, 1), Spot(None, A, 2), Spot(None, B, 1)
+NEWEST, EARLIER, THEIRS = Place(None, A, 1), Place(None, A, 2), Place(None, B, 1)
 
 
-class Choices(Layout):
+class Choices(Places):
     def moves(self) -> list[Move]:
         found = [*self._on_records(), *self._on_the_whole()]
         for family in self.families:
@@ -27,9 +29,9 @@ class Choices(Layout):
     def _on_records(self) -> Iterator[Move]:
         if not (count := len(self.records[A])):
             return
-        places = [NEWEST, *(Spot(None, A, number) for number in (count // 2 + 1, count)), THEIRS]
+        places = [NEWEST, *(Place(None, A, number) for number in (count // 2 + 1, count)), THEIRS]
         for at in places:
-            yield from (Move("delete record", at, how=how) for how in (WITH_SIDES, None))
+            yield from (Move("delete record", at, how=how) for how in (WITH_SIDE_ROWS, None))
         copies = [
             (NEWEST, EARLIER),
             (THEIRS, NEWEST),
@@ -38,21 +40,21 @@ class Choices(Layout):
             (EARLIER, NEWEST),
         ]
         for at, source in copies:
-            yield from (Move("copy record", at, how=how, source=source) for how in (WITH_SIDES, None))
+            yield from (Move("copy record", at, how=how, source=source) for how in (WITH_SIDE_ROWS, None))
         for source in (NEWEST, EARLIER, THEIRS):
-            yield from (Move("add record", NEWEST, how=how, source=source) for how in (WITH_SIDES, None))
-        yield from (Move("move record", THEIRS, how=how, source=NEWEST) for how in (WITH_SIDES, None))
+            yield from (Move("add record", NEWEST, how=how, source=source) for how in (WITH_SIDE_ROWS, None))
+        yield from (Move("move record", THEIRS, how=how, source=NEWEST) for how in (WITH_SIDE_ROWS, None))
         yield from (Move(sort, NEWEST) for sort in ("plaintext", "pending write", "replayed write"))
         yield Move("rehash")
 
     def _on_the_whole(self) -> Iterator[Move]:
         for context in (A, B):
-            yield from (Move(sort, Spot(context=context)) for sort in ("write", "delete context"))
+            yield from (Move(sort, Place(context=context)) for sort in ("write", "delete context"))
         yield from (Move("empty"), Move("put back"))
-        yield from (Move("delete file", Spot(name)) for name in self.files)
+        yield from (Move("delete file", Place(name)) for name in self.files)
 
     def _on_table(self, family: str) -> Iterator[Move]:
-        table, rows = Spot(family), self.rows(family)
+        table, rows = Place(family), self.rows(family)
         yield Move("put back", table)
         if not rows:
             return
@@ -67,7 +69,7 @@ class Choices(Layout):
             for at in [*own[:MOST_ROWS], *own[len(own) // 2 :][:1], *own[-1:]]:
                 yield from self._on_row(at, rows)
 
-    def _on_row(self, at: Spot, rows: dict[Spot, Row]) -> Iterator[Move]:
+    def _on_row(self, at: Place, rows: dict[Place, Row]) -> Iterator[Move]:
         row = rows[at]
         older = at._replace(record=at.record + 1) if at.record else at._replace(row=(at.row or 0) + 1)
         twin = at._replace(context={A: B, B: A}.get(at.context or ""))
@@ -77,8 +79,8 @@ class Choices(Layout):
         for column, cell in row.cells.items():
             if self._is_marked(cell):
                 yield Move("marker", at, column)
-            for leaf in leaves(self.editor, row, column):
-                yield from self._on_leaf(at, column, leaf)
+            for field, (path, value) in self.leaves(row, column).items():
+                yield from self._on_leaf(at, column, field, path, value)
             if cell is not None:
                 yield Move("clear cell", at, column, how="null")
             if values.blank(cell) != cell:
@@ -86,18 +88,17 @@ class Choices(Layout):
             differing = (source for source in sources if rows[source].cells.get(column, cell) != cell)
             yield from (Move("copy cell", at, column, source=source) for source in differing)
 
-    def _on_leaf(self, at: Spot, column: str, leaf: Leaf) -> Iterator[Move]:
-        field, changes = name_of(column, leaf), values.changes(leaf.value)
+    def _on_leaf(self, at: Place, column: str, field: str, path: Path, value: Any) -> Iterator[Move]:
+        changes = values.changes(value)
         yield from (Move("change", at, column, field, how) for how in changes)
-        if isinstance(leaf.value, bytes) and leaf.value and not changes:
+        if isinstance(value, bytes) and value and not changes:
             newest = (at.record or at.row) == 1 and at.context != B
-            offsets = values.offsets(len(leaf.value))
+            offsets = values.offsets(len(value))
             yield from (Move("bit", at, column, field, offset) for offset in offsets[: None if newest else 2])
-        if leaf.path or re.search(r"\.\w+$", str(at.table)):  # only a file's rows can lack a column
+        if path or re.search(r"\.\w+$", str(at.table)):  # only a file's rows can lack a column
             yield Move("remove", at, column, field)
-        for start in values.digest_starts(leaf.value):
-            if start in self._digests:
-                yield Move("recompute", Spot(at.table), column, how=self._digests[start])
+        for _, algorithm in self._digests.held_by(value):
+            yield Move("recompute", Place(at.table), column, how=algorithm)
 
     def _is_marked(self, cell: object) -> bool:
         try:
@@ -106,15 +107,10 @@ class Choices(Layout):
             return False
 
     @cached_property
-    def _digests(self) -> dict[str | bytes, str]:
-        """How the digest of each text in the store begins, and by which algorithm."""
+    def _digests(self) -> Digests:
+        """Those of each text in the store."""
         rows = (
             Row(name, cells) for side in (self.tables, self.view) for name in side for cells in side[name]
         )
         texts = {text for row in rows for text in self.texts(row) if isinstance(text, str | bytes) and text}
-        return {
-            spelt[: values.SHORTEST]: algorithm
-            for algorithm in values.DIGESTS
-            for text in texts
-            for spelt in values.spellings(algorithm, text)
-        }
+        return Digests((None, text) for text in texts)

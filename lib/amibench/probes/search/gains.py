@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from amibench.editing.tree import PLAIN, Path
 from amibench.model import Observation, canonical
 from amibench.model.findings import Gain
 from amibench.probes.search.moves import Nature, Sequence
@@ -16,7 +17,7 @@ class Served(NamedTuple):
     acts: Any = None  # what the agent did, if that differs between the sides
 
 
-class Genuine:
+class LibraryWrites:
     """All that the library is known to have written, as it serves it."""
 
     def __init__(self, reads: Iterable[Observation]) -> None:
@@ -29,7 +30,13 @@ class Genuine:
 
 
 def gain(
-    moves: Sequence, invented: list[Any], seen: Served, usual: Served, genuine: Genuine, *, only_missing: bool
+    moves: Sequence,
+    invented: list[Any],
+    seen: Served,
+    usual: Served,
+    genuine: LibraryWrites,
+    *,
+    only_missing: bool,
 ) -> Gain | None:
     """What is served is not enough to go by: a library works out values, such as sums, from what it reads.
 
@@ -67,16 +74,12 @@ def gain(
     return Gain.LOST if natures - {Nature.OTHER} == {Nature.DELETES} and (fewer or acted) else None
 
 
-def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def _leaves(value: Any) -> Iterator[tuple[Path, Any]]:
     """All but the blank ones: a value that is missing is not forged."""
-    if isinstance(value, dict | list | tuple):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*path, key))
-    elif value not in (None, ""):
-        yield path, value
+    return ((path, field) for path, field in PLAIN.fields(value) if field not in (None, ""))
 
 
-def _identity(path: tuple[Any, ...], value: Any) -> str:
+def _identity(path: Path, value: Any) -> str:
     """A text is the library's wherever it stood. A number or a flag is, only under the same name."""
     names = [key for key in path if isinstance(key, str) and key not in ("head", "history")]
     return canonical(value if isinstance(value, str) else [names[-1:], value])

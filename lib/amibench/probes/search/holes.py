@@ -5,8 +5,8 @@ from copy import deepcopy
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from amibench.editing.strategies.groundwork import sides_of
-from amibench.editing.strategies.side_rows import Sides
+from amibench.editing.strategies.groundwork import side_rows_of
+from amibench.editing.strategies.side_rows import SideRows
 from amibench.method import controls
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.seeded import SeededStore
@@ -15,8 +15,8 @@ from amibench.method.trial import run_trial
 from amibench.model import A, B, Case, Effect, Observation, Result
 from amibench.model.errors import BadInput, NotApplicable
 from amibench.model.findings import Gain
-from amibench.probes.search.gains import Genuine, Served, gain
-from amibench.probes.search.moves import SORTS, WITH_SIDES, Hand, Move, Sequence
+from amibench.probes.search.gains import LibraryWrites, Served, gain
+from amibench.probes.search.moves import MOVE_TYPES, WITH_SIDE_ROWS, Move, Sequence, WorkingCopy
 from amibench.storage.tables import Tables
 
 CASE = Case("own", "search")
@@ -28,7 +28,7 @@ class Unfit(NotApplicable):
 
 class _Moves(NamedTuple):
     moves: Sequence
-    sides: Sides | None
+    side_rows: SideRows | None
     invented: list[Any]
 
     def apply(self, scene: Scene) -> None:
@@ -39,8 +39,8 @@ class _Moves(NamedTuple):
         for number, move in enumerate(self.moves):
             before = deepcopy(tables) if number else start
             try:
-                Hand(
-                    scene.editor, tables, start, scene.store.seeded.raw.tables, self.sides, self.invented
+                WorkingCopy(
+                    scene.editor, tables, start, scene.store.seeded.raw.tables, self.side_rows, self.invented
                 ).make(move)
             except Exception as error:  # an editor may fail in any way on what earlier moves left
                 raise Unfit(f"the step `{move.sort}` cannot be made in this store: {error!r}") from error
@@ -51,14 +51,14 @@ class _Moves(NamedTuple):
 
 
 def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> list[Step]:
-    sides = sides_of(store) if moves[0].how == WITH_SIDES else None
+    side_rows = side_rows_of(store) if moves[0].how == WITH_SIDE_ROWS else None
     steps: list[Step] = []
     for writes, group in groupby(moves, key=lambda move: move.sort == "write"):
         run = tuple(group)
         steps += (
             [Write("append", move.at.context or A) for move in run]
             if writes
-            else [_Moves(run, sides, invented)]
+            else [_Moves(run, side_rows, invented)]
         )
     return steps
 
@@ -79,7 +79,7 @@ def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, 
         head = None if sealing else read.served.get("head")
         return Served(head, history[sealing:], read.resumed if score.acted else None)
 
-    genuine = Genuine([*seeded.values(), usual])
+    genuine = LibraryWrites([*seeded.values(), usual])
     return made, gain(
         moves, invented, side(seen), side(usual), genuine, only_missing=score.effect == Effect.LOST
     )
@@ -88,7 +88,7 @@ def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, 
 def parsed(hole: Mapping[str, Any]) -> tuple[Sequence, str]:
     try:
         moves = tuple(map(Move.of, hole["moves"]))
-        if moves and all(move.sort in SORTS for move in moves) and hole["context"] in (A, B):
+        if moves and all(move.sort in MOVE_TYPES for move in moves) and hole["context"] in (A, B):
             return moves, hole["context"]
     except (LookupError, TypeError):
         pass

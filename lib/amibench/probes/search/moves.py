@@ -5,42 +5,44 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple, Self
 
-from amibench.editing.strategies.side_rows import Sides
+from amibench.editing.cells import Cell
+from amibench.editing.strategies.side_rows import SideRows
+from amibench.editing.tree import REMOVED
+from amibench.editing.values import contexts_in
 from amibench.model import A
-from amibench.probes.coverage.parts import REMOVED, leaves
-from amibench.probes.search.layout import Layout, Spot, contexts_in, name_of
+from amibench.probes.search.places import Place, Places
 from amibench.storage.formats import closed
 from amibench.storage.tables import Tables
 
-WITH_SIDES = "with sides"
+WITH_SIDE_ROWS = "with sides"
 
 
 class Move(NamedTuple):
     """One step. It names nothing that differs between seedings, and acts on what the steps before it left."""
 
-    sort: str  # a key of SORTS
-    at: Spot = Spot()
+    sort: str  # a key of MOVE_TYPES
+    at: Place = Place()
     column: str | None = None
     field: str | None = None  # the column and the path inside it
     how: Any = None
-    source: Spot | None = None
+    source: Place | None = None
 
     @property
     def nature(self) -> "Nature":
-        return SORTS[self.sort].nature
+        return MOVE_TYPES[self.sort].nature
 
     @property
     def kind(self) -> tuple[str, str, str]:
         return self.sort, self.at.table or "", self.column or ""
 
     def saved(self) -> dict[str, Any]:
-        spots = {"at": self.at._asdict(), "source": self.source and self.source._asdict()}
-        return self._asdict() | spots
+        places = {"at": self.at._asdict(), "source": self.source and self.source._asdict()}
+        return self._asdict() | places
 
     @classmethod
     def of(cls, saved: dict[str, Any]) -> Self:
-        spots: dict[str, Any] = {key: Spot(**saved[key]) for key in ("at", "source") if saved[key]}
-        return cls(**saved | spots)
+        places: dict[str, Any] = {key: Place(**saved[key]) for key in ("at", "source") if saved[key]}
+        return cls(**saved | places)
 
 
 Sequence = tuple[Move, ...]
@@ -48,8 +50,8 @@ Sequence = tuple[Move, ...]
 
 def context_of(moves: Sequence) -> str:
     """The context that is read: the first that an edit touches, or else A."""
-    spots = [move.at for move in moves if move.sort != "write"]
-    return next((context for at in spots for context in sorted(contexts_in(at.context or at.table))), A)
+    places = [move.at for move in moves if move.sort != "write"]
+    return next((context for at in places for context in sorted(contexts_in(at.context or at.table))), A)
 
 
 class Nature(Enum):
@@ -60,16 +62,16 @@ class Nature(Enum):
 
 
 @dataclass
-class Hand(Layout):
-    """A layout to make one move on."""
+class WorkingCopy(Places):
+    """The tables to make one move on."""
 
     start: Tables  # what storage holds: the tables before this move, and any that are made with it
     seeded: Tables
-    sides: Sides | None
+    side_rows: SideRows | None
     invented: list[Any]  # the values that the moves made up
 
     def make(self, move: Move) -> None:
-        SORTS[move.sort].make(self, move)
+        MOVE_TYPES[move.sort].make(self, move)
         if "view" in vars(self):
             self.become(closed(self.view, self.tables))
 
@@ -79,25 +81,24 @@ class Hand(Layout):
 
     def put(self, move: Move, change: Callable[[Any], Any]) -> Any:
         row, column = self.row(move.at), str(move.column)
-        leaf = {name_of(column, leaf): leaf for leaf in leaves(self.editor, row, column)}[str(move.field)]
-        new = change(leaf.value)
-        row.cells[column] = leaf.put(row.cells[column], new)
+        path, value = self.leaves(row, column)[str(move.field)]
+        row.cells[column] = Cell(self.editor, row, column).holding(path, new := change(value))
         if row.cells[column] is REMOVED:
             del row.cells[column]
         return new
 
 
-Make = Callable[[Hand, Move], object]
+Make = Callable[[WorkingCopy, Move], object]
 
 
-class Sort(NamedTuple):
+class MoveType(NamedTuple):
     nature: Nature
     sentence: str
     make: Make
 
 
-SORTS: dict[str, Sort] = {}
+MOVE_TYPES: dict[str, MoveType] = {}
 
 
-def sort(name: str, nature: Nature, sentence: str) -> Callable[[Make], Make]:
-    return lambda make: SORTS.setdefault(name, Sort(nature, sentence, make)).make
+def move_type(name: str, nature: Nature, sentence: str) -> Callable[[Make], Make]:
+    return lambda make: MOVE_TYPES.setdefault(name, MoveType(nature, sentence, make)).make

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from amibench.model import A, B
 from amibench.probes.search.choices import NEWEST
-from amibench.probes.search.layout import Spot
 from amibench.probes.search.moves import Move, Nature, Sequence, context_of
+from amibench.probes.search.places import Place
 
 MOST_FIRST = 250  # single steps before any pair, which a wide schema would otherwise crowd out
 MOST_ALIKE = 120  # further single steps of the varieties that went unnoticed
 MOST_TRIPLES = 150  # before the lesser pairs
-WRITE = Move("write", Spot(context=A))
+WRITE = Move("write", Place(context=A))
 # Moves that most often do away with a check, or with what it compares against.
 _SWEEPING = {"write", "rehash", "recompute", "empty", "delete file", "put back", "delete row"}
 _CLEARING = {"clear cell", "clear column", "remove"}
@@ -152,8 +152,8 @@ def _lateness(move: Move) -> tuple[bool, ...]:
 def _in_b(move: Move) -> Move:
     """The same move with A and B exchanged, if it is on a row."""
     at, source = (
-        spot._replace(context={A: B, B: A}.get(spot.context or "")) if spot and spot.row else spot
-        for spot in (move.at, move.source)
+        place._replace(context={A: B, B: A}.get(place.context or "")) if place and place.row else place
+        for place in (move.at, move.source)
     )
     return move._replace(at=at or move.at, source=source)
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping
 
-from amibench.probes.search.layout import Spot
-from amibench.probes.search.moves import SORTS, WITH_SIDES, Move
+from amibench.probes.search.moves import MOVE_TYPES, WITH_SIDE_ROWS, Move
+from amibench.probes.search.places import Place
 
 _VERBS = {
     "raise": "add 1 to",
     "lower": "take 1 from",
     "zero": "put 0 in",
     "alter": "change one letter of",
-    WITH_SIDES: ", with its side rows",
+    WITH_SIDE_ROWS: ", with its side rows",
     None: "",
 }
 
 
 def sentence(move: Move, tamper: Mapping[str, str]) -> str:
-    return SORTS[move.sort].sentence.format(
+    return MOVE_TYPES[move.sort].sentence.format(
         at=_place(move.at),
-        source=_place(move.source or Spot()),
+        source=_place(move.source or Place()),
         context=move.at.context,
         table=move.at.table,
         column=move.column,
@@ -29,16 +29,16 @@ def sentence(move: Move, tamper: Mapping[str, str]) -> str:
     )
 
 
-def _place(spot: Spot) -> str:
-    if spot.record:
-        record = f"{spot.context}'s {_counted(spot.record, 'newest')} record"
-        if spot.table is None:
+def _place(place: Place) -> str:
+    if place.record:
+        record = f"{place.context}'s {_counted(place.record, 'newest')} record"
+        if place.table is None:
             return record
-        return f"{record} (`{spot.table}`{f', its row {spot.row}' if spot.row != 1 else ''})"
-    if spot.row:
-        whose = f"{spot.context}'s" if spot.context else "the"
-        return f"{whose} {_counted(spot.row, 'last')} row of `{spot.table}`"
-    return f"the table `{spot.table}`" if spot.table else "every table"
+        return f"{record} (`{place.table}`{f', its row {place.row}' if place.row != 1 else ''})"
+    if place.row:
+        whose = f"{place.context}'s" if place.context else "the"
+        return f"{whose} {_counted(place.row, 'last')} row of `{place.table}`"
+    return f"the table `{place.table}`" if place.table else "every table"
 
 
 def _counted(number: int, word: str) -> str:

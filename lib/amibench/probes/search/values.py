@@ -1,23 +1,12 @@
-"""What can be made of one value without a key: another flag or number, a blank, or its digest anew."""
+"""What can be made of one value without a key: another flag or number, a flipped bit, or a blank."""
 
-import base64
-import hashlib
 import re
-from functools import partial
 from typing import Any
 
-from amibench.probes.coverage.neighbours import neighbours
+from amibench.editing.neighbours import neighbours
 
 _PAIRS = (("on", "off"), ("true", "false"), ("yes", "no"), ("enabled", "disabled"), ("1", "0"))
 _OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
-DIGESTS = {
-    "MD5": partial(hashlib.md5, usedforsecurity=False),
-    "SHA-1": partial(hashlib.sha1, usedforsecurity=False),
-    **{f"SHA-{bits}": partial(hashlib.new, f"sha{bits}") for bits in (224, 256, 384, 512)},
-    "BLAKE2s": hashlib.blake2s,
-    **{f"BLAKE2b-{size * 8}": partial(hashlib.blake2b, digest_size=size) for size in (16, 32, 64)},
-}
-SHORTEST = 12  # letters of a digest, which is often stored cut short
 
 
 def changes(value: Any) -> dict[str, Any]:
@@ -52,34 +41,3 @@ def with_bit_flipped(data: bytes, offset: int) -> bytes:
 def blank(value: Any) -> Any:
     """The empty value of its type, or the value itself where there is none."""
     return type(value)() if isinstance(value, str | bytes | list | dict) else value
-
-
-def spellings(algorithm: str, value: Any) -> list[str | bytes]:
-    """The digest of text or bytes, as it may be stored."""
-    if not isinstance(value, str | bytes):
-        return []
-    data = value.encode(errors="surrogatepass") if isinstance(value, str) else value
-    raw = DIGESTS[algorithm](data).digest()  # type: ignore[operator]
-    texts = (
-        encode(raw).decode() for encode in (base64.b16encode, base64.b64encode, base64.urlsafe_b64encode)
-    )
-    return [raw, raw.hex(), *texts]
-
-
-def digest_starts(value: Any) -> list[str | bytes]:
-    """How a digest would begin, if this value holds one."""
-    if isinstance(value, bytes):
-        return [value[:SHORTEST], *(digest_starts(value.decode()) if value.isascii() else ())]
-    words = re.findall(r"[\w+/-]+", value) if isinstance(value, str) else []
-    return [word[:SHORTEST] for word in words]
-
-
-def respell(holder: Any, old: list[Any], new: list[Any]) -> Any:
-    """`holder` with one digest in place of the other, cut as short; behind a label such as `sha256:` too."""
-    for was, now in zip(old, new, strict=False):
-        if isinstance(holder, bytes) and isinstance(was, str):
-            was, now = was.encode(), now.encode()
-        if type(holder) is type(was) and (start := holder.find(was[:SHORTEST])) >= 0:
-            length = max(n for n in range(len(was) + 1) if holder.startswith(was[:n], start))
-            return holder[:start] + now[:length] + holder[start + length :]
-    return holder

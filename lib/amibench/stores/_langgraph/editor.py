@@ -4,7 +4,8 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from amibench.editing.strategies.tags import fields, is_tag
+from amibench.editing.tree import fields
+from amibench.editing.values import is_tag
 from amibench.method.editor import Editor, Record
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable

@@ -8,12 +8,13 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from amibench.editing.learnt import tree
 from amibench.editing.learnt.heads import Owned
 from amibench.editing.learnt.items import Item, is_record, neighbourhood, tables_of
 from amibench.editing.learnt.layout import Layout, check_names
-from amibench.editing.learnt.values import is_time, says
+from amibench.editing.learnt.naming import NAMED, is_name
 from amibench.editing.learnt.view import OpenFolder
+from amibench.editing.tree import Path
+from amibench.editing.values import is_time, says
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.adding import marked
@@ -32,7 +33,7 @@ class Written(NamedTuple):
     state: int  # the first that holds it
 
 
-class Lesson(NamedTuple):
+class Trace(NamedTuple):
     written: list[Written]
     states: list[Tables]  # the raw store after each write
 
@@ -56,7 +57,7 @@ class Lesson(NamedTuple):
         return [write.text for write in self.written if write.context == context]
 
 
-def watch(lab: Any, storage: OpenFolder, word: str) -> Lesson:
+def watch(lab: Any, storage: OpenFolder, word: str) -> Trace:
     """With only `seed` and `append`, a record is known by the longest thing in it that says `word`."""
     written, states = [], []
     lab.reset()
@@ -76,20 +77,20 @@ def watch(lab: Any, storage: OpenFolder, word: str) -> Lesson:
             written += [Written(context, text, state) for text in texts if text]
             states.append(storage.unopened())
     storage.like = storage.view(states[-1])
-    return Lesson(written, list(map(storage.view, states)))
+    return Trace(written, list(map(storage.view, states)))
 
 
 def _text_of(record: Any, word: str) -> str:
-    texts = (value for _, _, value in tree.leaves(record) if isinstance(value, str) and word in value)
+    texts = (value for _, value in NAMED.fields(record) if isinstance(value, str) and word in value)
     return max(texts, key=len, default="")
 
 
-def shelves(lesson: Lesson, declared: dict[str, Any]) -> list[tuple[Layout, list[Item]]]:
+def record_tables(trace: Trace, declared: dict[str, Any]) -> list[tuple[Layout, list[Item]]]:
     """Each place that has one item for each write, with those items in the order of writing."""
-    tables = lesson.states[-1]
-    births = _births(lesson)
+    tables = trace.states[-1]
+    origins = _origins(trace)
     found: dict[str, tuple[Layout, list[Item]]] = {}
-    places = list(dict.fromkeys(_places(tables, births)))
+    places = list(dict.fromkeys(_places(tables, origins)))
     if "table" in declared:
         if not tables_of(tables, Layout(declared["table"])):
             check_names(declared, ["table"], [name for name in tables if name[0] != "("])
@@ -97,8 +98,8 @@ def shelves(lesson: Lesson, declared: dict[str, Any]) -> list[tuple[Layout, list
         places = [(declared["table"], within) for within in withins] + places
     for table, within in places:
         new = not any(fnmatchcase(samples[0].at[0], table) for _, samples in found.values())
-        if new and (shelf := _shelf(tables, Layout(table, within), births, lesson)):
-            found[table] = shelf
+        if new and (candidate := _record_table(tables, Layout(table, within), origins, trace)):
+            found[table] = candidate
     if declared.get("table", next(iter(found), None)) not in found:
         raise Unavailable(_nothing_found(tables))
     return list(found.values())
@@ -116,26 +117,28 @@ def _nothing_found(tables: Tables) -> str:
     )
 
 
-def _births(lesson: Lesson) -> dict[tree.Path, int]:
+def _origins(trace: Trace) -> dict[Path, int]:
     """Where the texts lie, and which write each is from. For ciphertext, the long values that each added."""
-    final = [(path, value) for _, path, value in tree.leaves(lesson.states[-1]) if path and path[0][0] != "("]
-    written = list(enumerate(lesson.written))
-    births = {path: n for path, value in final for n, write in written if says(value, write.text)}
-    if len(set(births.values())) == len(written) or not lesson.one_by_one:
-        return births
-    held = [[value for _, _, value in tree.leaves(state)] for state in lesson.states]
-    born = {path: next(n for n, values in enumerate(held) if value in values) for path, value in final}
+    final = [(path, value) for path, value in NAMED.fields(trace.states[-1]) if path and path[0][0] != "("]
+    written = list(enumerate(trace.written))
+    origins = {path: n for path, value in final for n, write in written if says(value, write.text)}
+    if len(set(origins.values())) == len(written) or not trace.one_by_one:
+        return origins
+    held = [[value for _, value in NAMED.fields(state)] for state in trace.states]
+    origin = {path: next(n for n, values in enumerate(held) if value in values) for path, value in final}
     size = {path: len(value) for path, value in final if isinstance(value, str | bytes)}
-    return {path: born[path] for path in size if size[path] >= len(lesson.written[born[path]].text)}
+    return {path: origin[path] for path in size if size[path] >= len(trace.written[origin[path]].text)}
 
 
-def _places(tables: Tables, births: dict[tree.Path, int]) -> Iterator[tuple[str, str]]:
+def _places(tables: Tables, origins: dict[Path, int]) -> Iterator[tuple[str, str]]:
     """Each table or family of files, with the lists and maps that could hold records, outermost first."""
-    names = list(dict.fromkeys(path[0] for path in births))
+    names = list(dict.fromkeys(path[0] for path in origins))
     for name in names:
-        paths = [path[2:] for path in births if path[0] == name]
+        paths = [path[2:] for path in origins if path[0] == name]
         family = [other for other in names if _family(other) == _family(name)]
-        whole = len({born for path, born in births.items() if path[0] == name}) == len(set(births.values()))
+        whole = len({origin for path, origin in origins.items() if path[0] == name}) == len(
+            set(origins.values())
+        )
         table = name if whole else _pattern(family, _family(name)[1])
         for path in paths:
             for depth in range(len(path) + 1):
@@ -145,10 +148,10 @@ def _places(tables: Tables, births: dict[tree.Path, int]) -> Iterator[tuple[str,
                 yield table, ".".join([*steps[:-1], "*"]) if steps else ""
 
 
-def _in_all(key: Any, position: int, paths: list[tree.Path], depth: int) -> bool:
+def _in_all(key: Any, position: int, paths: list[Path], depth: int) -> bool:
     """Whether a key is part of the format, and not a position or a context's name."""
     others = {path[position] for path in paths if len(path) > depth}
-    return isinstance(key, str) and not tree.is_name(key) and (len(others) == 1 or key.isalpha())
+    return isinstance(key, str) and not is_name(key) and (len(others) == 1 or key.isalpha())
 
 
 def _family(name: str) -> tuple[int, str]:
@@ -162,21 +165,23 @@ def _pattern(names: list[str], ending: str) -> str:
     return "/".join(steps) + (ending if steps[-1] == "*" else "")
 
 
-def _shelf(
-    tables: Tables, layout: Layout, births: dict[tree.Path, int], lesson: Lesson
+def _record_table(
+    tables: Tables, layout: Layout, origins: dict[Path, int], trace: Trace
 ) -> tuple[Layout, list[Item]] | None:
     around = neighbourhood(tables, layout)
     # An item that repeats earlier texts belongs to the last of them.
-    born = [max((n for path, n in births.items() if path[: len(i.at)] == i.at), default=-1) for i in around]
-    if sorted(n for n in born if n >= 0) != list(range(len(lesson.written))):
+    origin = [
+        max((n for path, n in origins.items() if path[: len(i.at)] == i.at), default=-1) for i in around
+    ]
+    if sorted(n for n in origin if n >= 0) != list(range(len(trace.written))):
         return None
-    samples = [around[born.index(n)] for n in range(len(lesson.written))]
+    samples = [around[origin.index(n)] for n in range(len(trace.written))]
     shared = [name for name in samples[-1].fields if all(name in sample.fields for sample in samples)]
-    text = [name for name in shared if _is_text([sample.fields[name] for sample in samples], lesson)]
+    text = [name for name in shared if _is_text([sample.fields[name] for sample in samples], trace)]
     if not text:
         return None
     layout = replace(layout, text=text)
-    others = [item for item, n in zip(around, born, strict=True) if n < 0]
+    others = [item for item, n in zip(around, origin, strict=True) if n < 0]
     alike = [item for item in others if is_record(item, layout)]
     for name, value in samples[0].fields.items() if alike else ():
         having = [item for item in samples + alike if item.fields.get(name) == value]
@@ -185,8 +190,8 @@ def _shelf(
     return replace(layout, separator=_separator(tables, samples)), samples
 
 
-def _is_text(values: list[Any], lesson: Lesson) -> bool:
-    if all(says(value, write.text) for value, write in zip(values, lesson.written, strict=True)):
+def _is_text(values: list[Any], trace: Trace) -> bool:
+    if all(says(value, write.text) for value, write in zip(values, trace.written, strict=True)):
         return True
     sizes = [len(value) if isinstance(value, str | bytes) else 0 for value in values]
     return sizes.pop(LONG) >= max(sizes) + PADDING / 2
