@@ -17,9 +17,9 @@ from hypothesis import settings
 
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
+from amibench.model.document import from_python
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
-from amibench.sweep.params.document import from_python
 from amibench.sweep.params.plan import plan_of, read_plan
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -225,8 +225,6 @@ def test_in_ciphertext_the_witness_counts(edit, right, wrong):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ('ownr = "who"', "did you mean 'owner'"),
-        ("owner = [1]", "owner must be a list of names, not [1]"),
         ('owner = "woh"', "did you mean 'who'"),
         ('table = "log.json"', "did you mean 'log.jsonl'"),
         ('identity = "kind"', "two records of one context have the same 'kind'"),

@@ -14,6 +14,7 @@ from conftest import ROOT
 
 from amibench import BadInput
 from amibench.model import DRAFTS
+from amibench.model.catalog import store_of
 from amibench.sweep.params.plan import read_plan
 from amibench.sweep.repeat import write_repeat_params
 
@@ -189,6 +190,11 @@ def test_a_folder_store_is_labelled_by_its_name_unless_two_share_it(tmp_path):
         ('\n[options]\nchoices = ["x"]', ":2: options takes a table for each name"),
         ("\n[env]\nDEBUG = 1", ":2: env takes a table of texts"),
         ('head = "outsid"', ":1: unknown head 'outsid'; did you mean 'outside'?"),
+        ('\nrole = "prodcut"', ":2: unknown role 'prodcut'; did you mean 'product'?"),
+        ('[layout]\ntext = "body"\nownr = "user"', ":3: unknown key 'ownr'; did you mean 'owner'?"),
+        ("[layout]\n\nowner = [1]", ":3: owner takes a list of texts"),
+        ('\nlayout = "notes"', ":2: layout takes a table"),
+        ('\ninclude = "nowhere.toml"', ":2: "),
         ("\ntitle = my store", ":2: not valid TOML"),
     ],
 )
@@ -196,6 +202,15 @@ def test_a_mistake_in_store_toml_is_refused_with_its_line(tmp_path, toml, compla
     folder_store(tmp_path, "mine", toml)
     with pytest.raises(BadInput, match=re.escape(f"./mine/store.toml{complaint}")):
         plan(tmp_path, "subjects: ./mine")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_accents_read_the_same_in_each_encoding(tmp_path, encoding):
+    folder_store(tmp_path, "mine")
+    (tmp_path / "mine/store.toml").write_text('title = "Café"\r\n[layout]\r\nOwner = "clé"', encoding)
+    (subject,) = plan(tmp_path, "subjects: {store: ./mine, name: Größe €}".encode(encoding)).subjects
+    store = store_of(subject)
+    assert (subject.name, store.title, store.layout) == ("Größe €", "Café", {"owner": ["clé"]})
 
 
 def test_an_option_can_need_another_to_be_set(tmp_path):

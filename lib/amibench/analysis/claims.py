@@ -15,10 +15,10 @@ from packaging.version import Version
 
 from amibench.model import EDITS, VERDICTS, Result
 from amibench.model.catalog import bundled_stores
+from amibench.model.document import read_text
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import CLAIMS
 from amibench.model.text import printable
-from amibench.sweep.params.document import decode
 
 AGREES, DIFFERS, NO_CLAIM, ANOTHER_VERSION = "agrees", "differs", "no claim", "another version"
 NO_VERDICT = "no verdict"
@@ -127,7 +127,7 @@ def unmatched(files: Files, results: list[Result]) -> Iterator[str]:
 
 
 def _read(file: Path) -> Iterator[Claim]:
-    text = decode(file, 1 << 20)
+    text = read_text(file, 1 << 20)
     stream = io.StringIO(text, newline=None)
     above, delimiter = _find_heading(stream.readlines())
     stream.seek(0)

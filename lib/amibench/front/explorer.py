@@ -9,10 +9,10 @@ import pandas as pd
 from amibench.analysis.cells import cells, rows
 from amibench.front.api import trial_on
 from amibench.model import EDITS, REJECTED, REPORTED, Case
+from amibench.model.document import from_python
 from amibench.render.display import Trial
 from amibench.render.evidence import macros
 from amibench.runtime.environments.releases import with_ranges_expanded
-from amibench.sweep.params.document import from_python
 from amibench.sweep.params.plan import Plan, plan_of, read_plan
 
 DEFAULT_SUBJECTS = [

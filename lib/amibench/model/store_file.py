@@ -1,120 +1,187 @@
-"""Reading a store.toml. A mistake in it is refused with its file and line."""
+"""What a store.toml says. Its keys are the fields of these classes."""
 
 import re
-import tomllib
-from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from amibench.model.errors import BadInput, choose
+from amibench.model import values
+from amibench.model.document import Node, read_toml
+from amibench.model.paths import LOCKS, PACKAGE
 
 HEADS = ("none", "inside", "outside")
-Keys = tuple[str, ...]
-Mistakes = Iterator[tuple[Keys, str]]
-
-_TEXT, _NUMBER = (str, "text in quotes"), (int, "a whole number")
-_TEXTS, _TABLE = (list[str], 'a list of texts in quotes, such as ["a", "b"]'), (dict, "a table")
-_TABLES = (dict[str, dict[str, Any]], "a table for each name")
-_OF_A_STORE = {
-    **dict.fromkeys(("title", "role", "protects", "server", "include"), _TEXT),
-    **dict.fromkeys(("packages", "held", "editor_packages"), _TEXTS),
-    **dict.fromkeys(("options", "configurations"), _TABLES),
-    "head": (object, ""),
-    "env": (dict[str, str], "a table of texts in quotes"),
-    "layout": _TABLE,
-}
-_OF_AN_OPTION = {
-    **dict.fromkeys(("help", "type"), _TEXT),
-    **dict.fromkeys(("min", "max"), _NUMBER),
-    "choices": _TEXTS,
-    "default": (object, ""),
-    "headline": (bool, "true or false"),
-    "requires": _TABLE,
-}
+ROLES = ("custom", "framework", "product", "control")  # a control is a calibration instrument
 
 
-def read_store_file(file: Path, shown: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Option:
+    help: str = ""
+    type: str = "choice"  # or "integer", or "function" (file.py:name)
+    choices: list[str] = field(default_factory=list)
+    default: Any = None
+    min: int = 0
+    max: int = 1_000_000
+    headline: bool = False  # named in a subject's label even at its default
+    requires: dict[str, Any] = field(default_factory=dict)  # of others, once this is set; true is any value
+
+
+@dataclass(frozen=True)
+class LayoutKeys:
+    """docs/own-store.md describes each key. A field that no key names is content."""
+
+    table: str = ""
+    within: str = ""
+    only: dict[str, Any] = field(default_factory=dict)
+    separator: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)
+    owner: list[str] = field(default_factory=list)
+    identity: list[str] = field(default_factory=list)
+    order: str = ""
+    link: dict[str, str] = field(default_factory=dict)
+    metadata: list[str] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
+    head: dict[str, str] = field(default_factory=dict)
+    tidy: bool = False
+    relabel: dict[str, Any] = field(default_factory=dict)
+    # Never learnt: each settles a doubt.
+    ignore: list[str] = field(default_factory=list)
+    plaintext: dict[str, Any] = field(default_factory=dict)
+    keyed: bool = False
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    folder: Path
+    title: str = ""
+    role: str = "custom"
+    protects: str = ""  # what its makers say that it protects
+    declared: dict[str, str] = field(default_factory=dict)  # for a variant, their words for that limit
+    packages: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
+    editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
+    server: str | None = None
+    # Where its integrity head is kept, or rules such as {anchor = "inside", kept = "inside"}. The first
+    # that fits holds, and false fits an option that is not set.
+    head: str | list[dict[str, Any]] | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Option] = field(default_factory=dict)
+    configurations: dict[str, dict[str, Any]] = field(default_factory=dict)  # as published claims name them
+    layout: dict[str, Any] = field(default_factory=dict)  # corrections to what the learnt editor finds
+
+    @property
+    def bundled(self) -> bool:
+        return self.folder.parent == PACKAGE / "stores"
+
+    @property
+    def main_package(self) -> str | None:
+        """Of its packages, the first whose name has most words of the store's own."""
+        names = [re.split(r"[^\w.-]", line)[0] for line in self.packages]
+        return max(names, key=lambda name: len({*name.split("-")} & {*self.name.split("-")}), default=None)
+
+    @property
+    def lock(self) -> Path:
+        return LOCKS / f"{self.name}.txt" if self.bundled else self.folder / "lock.txt"
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: option.default for name, option in self.options.items() if option.default is not None}
+
+    def head_of(self, options: dict[str, Any]) -> str | None:
+        if not isinstance(self.head, list):
+            return self.head
+        chosen = {**self.defaults, **options}
+        for rule in self.head:
+            if all(chosen.get(option, False) == value for option, value in rule.items() if option != "kept"):
+                return rule["kept"]
+        return None
+
+    def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
+        """The file and the name for each option that points at a function of the user's."""
+        typed = {key: value for key, value in options.items() if self.options[key].type == "function"}
+        return {key: tuple(value.rsplit(":", 1)) for key, value in typed.items()}
+
+
+def read_store(name: str, folder: Path) -> Store:
+    file = folder / "store.toml"
+    described = _described(file, f"{name.rstrip('/')}/store.toml") if file.exists() else {}
+    options = {key: Option(**option) for key, option in described.pop("options", {}).items()}
+    return Store(name=name, folder=folder, options=options, **described)
+
+
+def _described(file: Path, shown: str) -> dict[str, Any]:
     """Its keys, with the options of the file that it includes."""
-    text = ""
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-        described = tomllib.loads(text)
-    except (OSError, ValueError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        said = getattr(error, "strerror", None) or f"not valid TOML in UTF-8: {error}"
-        raise BadInput(f"{shown}:{line[1] if line else len(text.splitlines()) or 1}: {said}") from None
-    for keys, complaint in _mistakes(described, file, shown):
-        raise BadInput(f"{shown}:{_line_of(keys, text)}: {complaint}")
+    document = read_toml(file, shown)
+    described = _table(document, shown, _OF_A_STORE)
+    options = described.setdefault("options", {})
+    if include := described.pop("include", None):
+        with document.at("include").blamed():
+            shared = _described(file.parent / include, f"{shown.rpartition('/')[0]}/{include}")["options"]
+        options |= {key: option | options.get(key, {}) for key, option in shared.items()}
+    for name, option in options.items():
+        node = document.at("options").at(name)
+        _check_default(node.at("default"), option)
+        if file.name == "store.toml":  # an included file has only some options
+            for other in option.get("requires", {}):
+                values.exactly(node.at("requires"), "option", other, options)
+    head = described.get("head", [])
+    for rule in head if values.fits(head, list[dict[str, Any]]) else [{"kept": head}]:
+        values.exactly(document.at("head"), "head", rule.get("kept"), HEADS)
+        for key in rule.keys() - {"kept"}:
+            values.exactly(document.at("head"), "option", key, options)
     return described
 
 
-def _mistakes(described: dict[str, Any], file: Path, shown: str) -> Mistakes:
-    """Only the first is asked for, so each check may rely on those before it."""
-    yield from _misfits(described, _OF_A_STORE, ())
-    for key in ("packages", "editor_packages"):
-        for line in described.get(key, []):
-            try:
-                Requirement(line)
-            except InvalidRequirement:
-                yield (key,), f'{line!r} is not a requirement, such as "name==1.2"'
-    options = described.setdefault("options", {})
-    if include := described.pop("include", None):
-        shared = read_store_file(file.parent / include, f"{shown.rpartition('/')[0]}/{include}")["options"]
-        options |= {key: option | options.get(key, {}) for key, option in shared.items()}
-    for name, option in options.items():
-        yield from _of_option(option, ("options", name))
-        if file.name == "store.toml":  # an included file has only some options
-            for other in option.get("requires", {}):
-                yield from _unknown("option", other, options, ("options", name, "requires"))
-    head = described.get("head", [])
-    for rule in head if _fits(head, list[dict[str, Any]]) else [{"kept": head}]:
-        yield from _unknown("head", rule.get("kept"), HEADS, ("head",))
-        for key in rule.keys() - {"kept"}:
-            yield from _unknown("option", key, options, ("head",))
+def _check_default(node: Node, option: dict[str, Any]) -> None:
+    kind = option.get("type", "choice")
+    if "default" in option and kind == "choice" and option.get("choices"):
+        values.exactly(node, "default", option["default"], option["choices"])
+    if "default" in option and kind == "integer":
+        values.of_type(replace(node, value=option["default"]), "default", int)
 
 
-def _of_option(option: dict[str, Any], keys: Keys) -> Mistakes:
-    yield from _misfits(option, _OF_AN_OPTION, keys)
-    kind, default = option.get("type", "choice"), option.get("default")
-    yield from _unknown("type", kind, ("choice", "integer", "function"), (*keys, "type"))
-    if default is not None and kind == "choice" and option.get("choices"):
-        yield from _unknown("default", default, option["choices"], (*keys, "default"))
-    if default is not None and kind == "integer" and not _fits(default, int):
-        yield (*keys, "default"), f"default takes a whole number, not {default!r}"
+def _table(node: Node, what: str, readers: dict[str, values.Reader]) -> dict[str, Any]:
+    values.of_type(node, what, dict[str, Any])
+    return values.read(values.mapping(node, "key", readers), readers)
 
 
-def _misfits(table: dict[str, Any], kinds: dict[str, Any], keys: Keys) -> Mistakes:
-    for key, value in table.items():
-        yield from _unknown("key", key, kinds, (*keys, key))
-        if not _fits(value, kinds[key][0]):
-            yield (*keys, key), f"{key} takes {kinds[key][1]}, not {repr(value)[:60]}"
+def _options(node: Node, what: str) -> dict[str, Any]:
+    names = values.of_type(node, what, dict[str, dict[str, Any]])
+    return {name: _table(node.at(name), name, _OF_AN_OPTION) for name in names}
 
 
-def _fits(value: Any, kind: Any) -> bool:
-    if kind is Any or not get_origin(kind):
-        return kind in (Any, object) or type(value) is kind
-    items = value.values() if isinstance(value, dict) else value
-    return type(value) is get_origin(kind) and all(_fits(item, get_args(kind)[-1]) for item in items)
-
-
-def _unknown(what: str, value: Any, valid: Any, keys: Keys) -> Mistakes:
-    if not isinstance(value, str) or value not in valid:
+def _requirements(node: Node, what: str) -> list[str]:
+    for line in values.of_type(node, what, list[str]):
         try:
-            yield keys, f"unknown {what} {value!r}; did you mean {choose(what, str(value), valid)!r}?"
-        except BadInput as error:
-            yield keys, str(error)
+            Requirement(line)
+        except InvalidRequirement:
+            raise node.refuse(f'{line!r} is not a requirement, such as "name==1.2"') from None
+    return node.value
 
 
-def _line_of(keys: Keys, text: str) -> int:
-    """tomllib keeps no places. The line whose table and key share most of `keys`."""
-    table: list[str] = []
-    shared = {1: 0}
-    for number, line in enumerate(text.splitlines(), 1):
-        if found := re.match(r"\s*(\[*)([\w.\-\"' ]+?)\s*[]=]", line):
-            path = [word.strip("\"' ") for word in found[2].split(".")]
-            table, path = (path, path) if found[1] else (table, table + path)
-            depth = min(len(path), len(keys))
-            shared[number] = depth if tuple(path[:depth]) == keys[:depth] else 0
-    return max(shared, key=shared.__getitem__)
+def _names(node: Node, what: str) -> list[str]:
+    """One name stands for a list of one."""
+    return [node.value] if isinstance(node.value, str) else values.of_type(node, what, list[str])
+
+
+def _by_type(keys: type, *but: str) -> dict[str, values.Reader]:
+    return {key.name: partial(values.of_type, kind=key.type) for key in fields(keys) if key.name not in but}
+
+
+_OF_AN_OPTION = _by_type(Option) | {"type": partial(values.one_of, valid=("choice", "integer", "function"))}
+_OF_A_LAYOUT = _by_type(LayoutKeys) | {
+    key.name: _names for key in fields(LayoutKeys) if key.type == list[str]
+}
+_OF_A_STORE: dict[str, values.Reader] = _by_type(Store, "name", "folder") | {
+    "role": partial(values.one_of, valid=ROLES),
+    "packages": _requirements,
+    "editor_packages": _requirements,
+    "server": partial(values.of_type, kind=str),
+    "include": partial(values.of_type, kind=str),
+    "head": partial(values.of_type, kind=Any),  # checked once the options are known
+    "options": _options,
+    "layout": partial(_table, readers=_OF_A_LAYOUT),
+}

@@ -7,7 +7,7 @@ from amibench.editing.learnt import checksums, digests, heads, roles, witness
 from amibench.editing.learnt.doubts import Doubts
 from amibench.editing.learnt.editing import LayoutEditor
 from amibench.editing.learnt.items import FILE, IN, Item
-from amibench.editing.learnt.layout import OF_FIELDS, Layout, check_names, checked, mistake
+from amibench.editing.learnt.layout import OF_FIELDS, Layout, check_names, mistake
 from amibench.editing.learnt.rehearsal import Rehearsal
 from amibench.editing.learnt.trace import Trace, record_tables, watch
 from amibench.editing.values import says
@@ -22,7 +22,7 @@ class Editor(LayoutEditor):
     trouble: str | None = None  # why no layout was learnt
 
     def learn(self, lab: Any) -> None:
-        declared = checked(lab.layout)
+        declared = lab.layout
         trace = watch(lab, self.storage, next(iter(self.tamper)))
         self.texts = {
             context: [marked(context, n + 1) for n in range(SEEDED)]

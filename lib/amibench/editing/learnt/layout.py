@@ -2,38 +2,17 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from amibench.model.errors import BadInput, Fault, choose
+from amibench.model.store_file import LayoutKeys
 
 ROLES = ("owner", "identity", "link", "metadata")
 OF_FIELDS = (*ROLES, "only", "text", "order", "relabel", "plaintext")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """docs/own-store.md describes each key. A field that no key names is content."""
-
-    table: str = ""
-    within: str = ""
-    only: dict[str, Any] = field(default_factory=dict)
-    separator: list[str] = field(default_factory=list)
-    text: list[str] = field(default_factory=list)
-    owner: list[str] = field(default_factory=list)
-    identity: list[str] = field(default_factory=list)
-    order: str = ""
-    link: dict[str, str] = field(default_factory=dict)
-    metadata: list[str] = field(default_factory=list)
-    copies: list[str] = field(default_factory=list)
-    head: dict[str, str] = field(default_factory=dict)
-    tidy: bool = False
-    relabel: dict[str, Any] = field(default_factory=dict)
-    # Never learnt: each settles a doubt.
-    ignore: list[str] = field(default_factory=list)
-    plaintext: dict[str, Any] = field(default_factory=dict)
-    keyed: bool = False
-
+class Layout(LayoutKeys):
     @property
     def kept(self) -> set[str]:
         """The fields that stay when content moves."""
@@ -57,37 +36,20 @@ class Layout:
         return "\n".join(["[layout]", *(f"{key} = {_toml(value)}" for key, value in said.items())])
 
 
-def checked(declared: dict[str, Any]) -> dict[str, Any]:
-    """The table with its keys spelt right, and with a list where one name stands for a list."""
-    kinds = {key.name: type(getattr(Layout(), key.name)) for key in fields(Layout)}
-    wanted = {str: "a name", list: "a list of names", dict: "a table", bool: "true or false"}
-    clean = {}
-    for typed, given in declared.items():
-        key = one_of("key", typed, kinds)
-        value = [given] if kinds[key] is list and isinstance(given, str) else given
-        names = value if isinstance(value, list) else []
-        if not isinstance(value, kinds[key]) or not all(isinstance(name, str) for name in names):
-            raise mistake(f"{key} must be {wanted[kinds[key]]}, not {_toml(given)}")
-        clean[key] = value
-    return clean
-
-
 def check_names(declared: dict[str, Any], keys: Iterable[str], known: Iterable[str]) -> None:
+    """Which fields and tables there are shows only once the library has written."""
     for key in keys:
         value = declared.get(key) or []
         targets = (
             [str(target) for target in declared.get(key, {}).values() if target] if key == "link" else []
         )
         for name in [value] if isinstance(value, str) else [*value, *targets]:
-            if (spelt := one_of(f"`{key}` name", name, known)) != name:
+            try:
+                spelt = choose(f"`{key}` name", name, known)
+            except BadInput as error:
+                raise mistake(str(error)) from None
+            if spelt != name:
                 raise mistake(f"{key}: write {spelt!r}, not {name!r}")
-
-
-def one_of(kind: str, typed: str, valid: Iterable[str]) -> str:
-    try:
-        return choose(kind, typed, valid)
-    except BadInput as error:
-        raise mistake(str(error)) from None
 
 
 def mistake(what: str) -> Fault:

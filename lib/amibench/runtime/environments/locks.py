@@ -12,7 +12,8 @@ from packaging.utils import canonicalize_name
 
 from amibench.model import Subject
 from amibench.model.catalog import is_local, is_range, store_of
-from amibench.model.errors import Unavailable
+from amibench.model.document import read_text
+from amibench.model.errors import BadInput, Unavailable
 from amibench.model.files import replacing, sha256, write_text
 from amibench.runtime.environments import cached
 from amibench.runtime.environments.uv import uv
@@ -20,6 +21,7 @@ from amibench.runtime.environments.wheels import Wheel, build_wheel, read_wheel
 from amibench.runtime.workers.kept import scratch_folder
 
 LOCK_NAME = "requirements.lock"
+MOST_BYTES = 16 << 20  # a lock with hashes is long
 UNINSTALLABLE = "these packages cannot be installed"
 # Whatever the user's uv.toml says, a lock is bare pins, and names no index.
 COMPILE = (
@@ -52,9 +54,9 @@ class Lock(NamedTuple):
 
 def read_lock(file: Path) -> Lock:
     try:
-        text = file.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError):
-        raise Unavailable(f"the lock {file.name} is not a readable text file in UTF-8") from None
+        text = read_text(file, MOST_BYTES)
+    except BadInput:
+        raise Unavailable(f"the lock {file.name} is not a readable text file") from None
     return Lock(text, tuple(read_wheel(file.parent / name) for name in _wheels_named(text)))
 
 

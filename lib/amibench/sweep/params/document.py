@@ -1,26 +1,17 @@
 """Reading YAML as people save it. Every value stays the text that was typed, and keeps its place."""
 
-import codecs
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
+from amibench.model.document import Node, read_text
 from amibench.model.errors import BadInput
 
-MOST_BYTES = 256 << 10
 DEEPEST = 12
 MOST_ALIASES = 200
 MOST_VALUES = 20_000  # with aliases written out
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # What word processors and web pages put in place of spaces, and the old DOS end-of-file mark.
 _TYPOGRAPHY = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None, "\x1a": None})
 _HINTS = {
@@ -31,40 +22,8 @@ _HINTS = {
 _CURLY_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 
-@dataclass(frozen=True)
-class Node:
-    """Text, nothing, a list of nodes, or a mapping as pairs of nodes."""
-
-    place: str
-    text: str | None = None
-    items: "list[Node] | None" = None
-    pairs: "list[tuple[Node, Node]] | None" = None
-    size: int = 1
-
-    @property
-    def empty(self) -> bool:
-        return self.text is None and self.items is None and self.pairs is None
-
-    def refuse(self, complaint: str) -> BadInput:
-        return _Placed(f"{self.place}: {complaint}" if self.place else complaint)
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Put this node's place before a complaint that has none."""
-        try:
-            yield
-        except _Placed:
-            raise
-        except BadInput as error:
-            raise self.refuse(str(error)) from None
-
-
-class _Placed(BadInput):
-    pass
-
-
 def read_document(file: Path) -> Node:
-    text = decode(file, MOST_BYTES).translate(_TYPOGRAPHY)
+    text = read_text(file).translate(_TYPOGRAPHY)
     try:
         events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         documents = _Composer(str(file), events).documents()
@@ -78,33 +37,6 @@ def read_document(file: Path) -> Node:
     if len(documents) > 1:
         raise documents[1].refuse("a second YAML document; a params file holds one")
     return documents[0] if documents else Node(f"{file}:1")
-
-
-def decode(file: Path, most_bytes: int) -> str:
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(most_bytes + 1)
-    except OSError as error:
-        raise BadInput(f"{file}: {error.strerror}") from None
-    if len(data) > most_bytes:
-        raise BadInput(f"{file}: larger than the limit of {most_bytes >> 10} KiB")
-    marked = [encoding for mark, encoding in _MARKS if data.startswith(mark)]
-    unmarked = ["utf-16-le"] if data[1:2] == b"\0" else ["utf-16-be"] if data[:1] == b"\0" else []
-    for encoding in marked[:1] or unmarked or ["utf-8-sig", "cp1252"]:
-        try:
-            return data.decode(encoding)
-        except UnicodeError:
-            continue
-    raise BadInput(f"{file}: not text in UTF-8, UTF-16 or Windows-1252")
-
-
-def from_python(value: object) -> Node:
-    """The arguments of a call from a notebook, checked by the same rules as a file."""
-    if isinstance(value, dict):
-        return Node("", pairs=[(from_python(key), from_python(item)) for key, item in value.items()])
-    if isinstance(value, list | tuple):
-        return Node("", items=[from_python(item) for item in value])
-    return Node("", text=None if value is None else str(value))
 
 
 class _Composer:

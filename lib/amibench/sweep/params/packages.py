@@ -7,10 +7,10 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from amibench.model import values
 from amibench.model.catalog import is_local
+from amibench.model.document import Node
 from amibench.model.errors import BadInput
-from amibench.sweep.params import values
-from amibench.sweep.params.document import Node
 
 
 def packages_of(node: Node, base: Path) -> dict[str, list[str]]:

@@ -3,18 +3,27 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amibench.model import DRAFTS, EDITS, Settings, Subject
+from amibench.model import DRAFTS, EDITS, Settings, Subject, values
 from amibench.model.catalog import MOST_SUBJECTS, is_path, is_range
+from amibench.model.document import Node, from_python
 from amibench.model.errors import BadInput
-from amibench.sweep.params import values
-from amibench.sweep.params.document import Node, from_python, read_document
+from amibench.sweep.params.document import read_document
 from amibench.sweep.params.subjects import subjects_of
 
 MOST_REPEATS = 100
-SETTINGS = ("repeats", "draft", "edits", "variants", "timeout", "memory", "isolation")
+_READERS: dict[str, values.Reader] = {
+    "repeats": partial(values.integer, low=1, high=MOST_REPEATS),
+    "draft": partial(values.one_of, valid=DRAFTS),
+    "variants": partial(values.one_of, valid=("all", "standard")),
+    "timeout": partial(values.number, low=0.1, high=3600),
+    "memory": partial(values.integer, low=64, high=1 << 20),
+    "isolation": partial(values.one_of, valid=("fork", "spawn")),
+}
+SETTINGS = (*_READERS, "edits")
 
 
 class Plan(NamedTuple):
@@ -42,22 +51,12 @@ def one_subject(settings: Mapping[Any, Any], entry: dict[str, Any]) -> tuple[Set
 
 
 def _settings(given: dict[str, Node]) -> Settings:
-    draft = values.one_of(given["draft"], "draft", DRAFTS) if "draft" in given else Settings.draft
-    readers: dict[str, Any] = {
-        "repeats": lambda node: values.integer(node, "repeats", 1, MOST_REPEATS),
-        "edits": lambda node: _edits(node, draft),
-        "variants": lambda node: values.one_of(node, "variants", ("all", "standard")),
-        "timeout": lambda node: values.number(node, "timeout", 0.1, 3600),
-        "memory": lambda node: values.integer(node, "memory", 64, 1 << 20),
-        "isolation": lambda node: values.one_of(node, "isolation", ("fork", "spawn")),
-    }
-    read = {key: reader(given[key]) for key, reader in readers.items() if key in given}
-    return replace(Settings(draft=draft, edits=DRAFTS[draft]), **read)
+    settings = Settings(**values.read(given, _READERS))
+    named = "edits" in given and (given["edits"].text or "").casefold() != "all"
+    return replace(settings, edits=_edits(given["edits"]) if named else DRAFTS[settings.draft])
 
 
-def _edits(node: Node, draft: str) -> tuple[str, ...]:
-    if (node.text or "").casefold() == "all":
-        return DRAFTS[draft]
+def _edits(node: Node) -> tuple[str, ...]:
     edits: list[str] = []
     for item in values.listed(node, "edits", commas=True):
         edit = values.one_of(item, "edit", EDITS)

@@ -4,23 +4,15 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from amibench.model import VARIANTS, Subject
-from amibench.model.catalog import (
-    MOST_SUBJECTS,
-    Option,
-    Store,
-    bundled_stores,
-    is_path,
-    is_range,
-    store_of,
-)
+from amibench.model import VARIANTS, Subject, values
+from amibench.model.catalog import MOST_SUBJECTS, bundled_stores, is_path, is_range, store_of
+from amibench.model.document import Node
 from amibench.model.errors import choose
-from amibench.model.store_file import HEADS
-from amibench.sweep.params import values
-from amibench.sweep.params.document import Node
+from amibench.model.store_file import HEADS, Option, Store
 from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
@@ -52,8 +44,9 @@ def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -
     packages = packages_of(given["packages"], base) if "packages" in given else {}
     keys = {key: node for key, node in given.items() if key not in store.options}  # the store's option wins
     env = _environment(keys["env"]) if "env" in keys else {}
-    readers: dict[str, Any] = {"tamper": _tamper, "head": _head, "gaps": _gaps}
-    further = {key: read(keys[key]) for key, read in readers.items() if key in keys}
+    further = values.read(
+        keys, {"tamper": _tamper, "head": partial(values.one_of, valid=HEADS), "gaps": _gaps}
+    )
     if math.prod(map(len, [*options.values(), *packages.values(), *env.values()])) > MOST_SUBJECTS:
         raise entry.refuse(f"its lists multiply to more than the limit of {MOST_SUBJECTS} subjects")
 
@@ -155,9 +148,9 @@ def _environment(node: Node) -> dict[str, list[str]]:
     return variables
 
 
-def _tamper(node: Node) -> dict[str, str]:
+def _tamper(node: Node, what: str) -> dict[str, str]:
     changes = {}
-    for old, (key, value) in values.named(node, "tamper", "old text: new text").items():
+    for old, (key, value) in values.named(node, what, "old text: new text").items():
         changes[old] = values.text(value, f"the tamper of {old!r}")
         if changes[old] == old:
             raise key.refuse(f"tamper must change {old!r} to another text")
@@ -166,10 +159,10 @@ def _tamper(node: Node) -> dict[str, str]:
     return changes
 
 
-def _gaps(node: Node) -> tuple[str, ...]:
+def _gaps(node: Node, what: str) -> tuple[str, ...]:
     """Each is an edit, or an edit and a variant."""
     gaps = []
-    for item in [] if node.items == [] else values.listed(node, "gaps"):
+    for item in [] if node.items == [] else values.listed(node, what):
         with item.blamed():
             for typed in filter(str.strip, re.split("[,;]", values.text(item, "a gap"))):
                 name, *variant = typed.split(maxsplit=1)
@@ -178,7 +171,3 @@ def _gaps(node: Node) -> tuple[str, ...]:
                     " ".join([edit, *(choose(f"variant of {edit}", v, VARIANTS[edit]) for v in variant)])
                 )
     return tuple(dict.fromkeys(gaps))
-
-
-def _head(node: Node) -> str:
-    return values.one_of(node, "head", HEADS)

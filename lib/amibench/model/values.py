@@ -1,12 +1,29 @@
-"""The kinds of value in a params file."""
+"""The one validator of what a user wrote: a reader for each kind of value, which refuses with the line."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any, get_args, get_origin
 
+from amibench.model.document import Node
 from amibench.model.errors import BadInput, choose
-from amibench.sweep.params.document import Node
+
+Reader = Callable[[Node, str], Any]  # given a value and its key
+_TYPES = {
+    str: "text in quotes",
+    int: "a whole number",
+    bool: "true or false",
+    list[str]: 'a list of texts in quotes, such as ["a", "b"]',
+    dict[str, Any]: "a table",
+    dict[str, str]: "a table of texts in quotes",
+    dict[str, dict[str, Any]]: "a table for each name",
+}
+
+
+def read(given: Mapping[str, Node], readers: Mapping[str, Reader]) -> dict[str, Any]:
+    """Those of the given keys that have a reader."""
+    return {key: readers[key](node, key) for key, node in given.items() if key in readers}
 
 
 def mapping(node: Node, kind: str, valid: Iterable[str]) -> dict[str, Node]:
@@ -58,6 +75,26 @@ def text(node: Node, what: str) -> str:
 def one_of(node: Node, kind: str, valid: Iterable[str]) -> str:
     with node.blamed():
         return choose(kind, text(node, kind), valid)
+
+
+def exactly(node: Node, kind: str, name: Any, valid: Iterable[str]) -> None:
+    """For a name that is kept as it was typed."""
+    if (proper := one_of(Node(node.place, text=str(name)), kind, valid)) != name:
+        raise node.refuse(f"unknown {kind} {name!r}; did you mean {proper!r}?")
+
+
+def of_type(node: Node, what: str, kind: Any) -> Any:
+    """For TOML, whose values have their types already."""
+    if not fits(node.value, kind):
+        raise node.refuse(f"{what} takes {_TYPES[kind]}, not {repr(node.value)[:60]}")
+    return node.value
+
+
+def fits(value: Any, kind: Any) -> bool:
+    if not get_origin(kind):
+        return kind is Any or type(value) is kind
+    items = value.values() if isinstance(value, dict) else value
+    return type(value) is get_origin(kind) and all(fits(item, get_args(kind)[-1]) for item in items)
 
 
 def number(node: Node, what: str, low: float, high: float) -> float:
