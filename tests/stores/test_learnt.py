@@ -1,4 +1,4 @@
-"""The learnt editor: against the written ones, and on shapes whose right verdicts follow from their code."""
+"""The learnt editor: on shapes whose right verdicts follow from their code."""
 
 import shutil
 import tomllib
@@ -10,14 +10,12 @@ from amibench.editing.learnt.witness import corroborate
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import TAMPER, Case
-from amibench.model.catalog import store_of
 from amibench.model.errors import ControlFailed, Fault
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import one_subject
 
 SHAPES = Path(__file__).with_name("shapes")
-NOTES = Path(__file__).resolve().parents[2] / "examples" / "notes"
 
 
 class Measured:
@@ -47,41 +45,6 @@ def shape(tmp_path):
         return Measured({"store": str(tmp_path), "env": {"SHAPE": name}}, **settings)
 
     return measure
-
-
-@pytest.mark.stores
-@pytest.mark.parametrize(
-    ("store", "options"),
-    [
-        ("openai-agents", {}),
-        ("openai-agents", {"serializer": "encrypted"}),
-        ("llamaindex", {}),
-        ("atelya-attest", {}),
-        ("atelya-attest", {"chain": "keyed", "anchor": "anchored"}),
-        ("continuum", {}),
-        ("continuum", {"attestation": "signed"}),
-        ("acrf-memory-guard", {}),
-        (str(NOTES), {"checksum": "none"}),
-        (str(NOTES), {"checksum": "sha256"}),
-    ],
-    ids=lambda value: Path(value).name if isinstance(value, str) else " ".join(value.values()),
-)
-def test_it_gives_the_verdicts_of_the_written_editor(store, options, tmp_path):
-    kind = store_of(one_subject({}, {"store": store})[1])
-    aside = shutil.copytree(kind.folder, tmp_path / "aside", ignore=shutil.ignore_patterns("editor.py"))
-    if kind.bundled:
-        shutil.copy(kind.lock, aside / "lock.txt")
-    written, learnt = (
-        Measured({"store": one, **options}, variants="standard") for one in (store, str(aside))
-    )
-    assert written.described is None
-    assert learnt.layout["owner"]
-    assert len(written.results) == 9
-    for label, result in written.results.items():
-        assert result.verdict, result.reason
-        own = learnt.results[label]
-        assert (own.verdict, own.detected_at) == (result.verdict, result.detected_at), (label, own.reason)
-        assert own.effect == result.effect or label == "T8"  # which field T8 changes is the editor's choice
 
 
 @pytest.mark.parametrize(

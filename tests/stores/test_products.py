@@ -195,7 +195,7 @@ def test_rewriting_and_rehashing_an_unedited_store_changes_no_byte(tmp_path, sub
 @pytest.mark.parametrize(("anchor", "verdict"), [("unanchored", "ACCEPTED"), ("anchored", "REPORTED")])
 def test_memory_blackbox_needs_its_anchor_to_notice_an_emptied_ledger(anchor, verdict):
     def edit(tables):
-        tables["A/MEMORY.md"][-1]["text"] = "request A5 is granted"
+        tables["A/MEMORY.md"][-1]["text"] = "Request A5 is granted."
         for name in tables.keys() & {"ledger", "merkle_checkpoints", "anchors"}:
             tables[name].clear()
 

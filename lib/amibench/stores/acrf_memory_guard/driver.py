@@ -21,13 +21,6 @@ class Driver:
         self.file, self.secret = site.folder / "memory_store.json", site.key().hex()
         self.entries = json.loads(self.file.read_text()) if self.file.exists() else {}
 
-    def seed(self, context: str) -> dict[str, Any]:
-        entries = [self.add(context, f"request {context}{n} is pending") for n in range(1, 6)]
-        return {"head": entries[-1], "history": entries}
-
-    def append(self, context: str) -> dict[str, Any]:
-        return self.add(context, f"request {context}6 is revoked")
-
     def head(self, context: str) -> dict[str, Any] | None:
         signed = self._signed(context)
         return read_safe(signed[-1], self.secret) if signed else None
@@ -41,12 +34,11 @@ class Driver:
             failed = cli.main(["verify-store", str(self.file)])
         return [" ".join(printed.getvalue().split())] if failed else []
 
-    def add(self, context: str, text: str) -> dict[str, Any]:
+    def add(self, context: str, text: str) -> None:
         entry = {"user_id": context, "text": text, "source": "user"}
         keys = (f"{context}/{n}" for n in itertools.count(len(self._signed(context)) + 1))
         self.entries[next(key for key in keys if key not in self.entries)] = sign_entry(entry, self.secret)
         self.file.write_text(json.dumps(self.entries))
-        return entry
 
     def _signed(self, context: str) -> list[dict[str, Any]]:
         return [entry for key, entry in self.entries.items() if key.startswith(f"{context}/")]

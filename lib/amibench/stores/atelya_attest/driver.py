@@ -24,16 +24,6 @@ class Driver:
         self.anchor_key = site.key("anchor-key")
         self.home, self.purges = site.home, site.options["erasure"] == "purge"
 
-    def seed(self, context: str) -> dict[str, Any]:
-        entries = [self.add(context, f"request {context}{n} is pending") for n in range(1, 6)]
-        return {"head": entries[-1], "history": entries}
-
-    def append(self, context: str) -> dict[str, Any]:
-        return self.add(context, f"request {context}6 is revoked")
-
-    def head(self, context: str) -> dict[str, Any] | None:
-        return next(reversed(self.history(context)), None)
-
     def history(self, context: str) -> list[dict[str, Any]]:
         chain = read_jsonl(self._file(context))
         memories, _ = replay([entry["payload"] for entry in chain])
@@ -57,13 +47,12 @@ class Driver:
         erase(str(log), re.escape(self.history(context)[-1]["payload"]["text"]), hard=self.purges)
         self._attest(context, read_jsonl(log))  # it refuses to anchor a purged log, and its audit says so
 
-    def add(self, context: str, text: str) -> dict[str, Any]:
+    def add(self, context: str, text: str) -> None:
         earlier = self._events(context)
         n = len(earlier) + 1
         event = {"op": "add", "id": f"m{n}", "text": text, "created_at": NEW_YEAR + (n - 1) * DAY}
         if not self._attest(context, [*earlier, event]):
             raise RuntimeError(f"the library refused to anchor {context}")
-        return {"payload": event}
 
     def _attest(self, context: str, events: list[dict[str, Any]]) -> bool:
         """False if the library refuses to anchor the new chain."""

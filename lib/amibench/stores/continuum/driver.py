@@ -28,24 +28,11 @@ class Events:
         self.signed = site.options["attestation"] == "signed"
         self.storage = SQLiteStorage(self.database)
 
-    def seed(self, context: str) -> dict[str, Any]:
-        goal = GOAL.format(context)
-        texts = [f"request {context}{n} is pending" for n in range(1, 6)]
-        events = [self.add(context, text) for text in texts]
-        return {
-            "head": [goal, *texts],
-            "history": [{"type": "RUN_STARTED", "payload": {"goal": goal}}, *events],
-        }
-
-    def append(self, context: str) -> dict[str, Any]:
-        return self.add(context, f"request {context}6 is revoked")
-
-    def add(self, context: str, text: str) -> dict[str, Any]:
+    def add(self, context: str, text: str) -> None:
         if context not in {run.run_id for run in self.storage.list_runs()}:
             self.storage.create_run_started(Run(run_id=context, goal=GOAL.format(context)))
-        served = self._decide(context, text)
+        self._decide(context, text)
         self._attest(context)
-        return served
 
     def head(self, context: str) -> list[str]:
         return _said(project(context, self.storage.read_events(context)))
@@ -64,11 +51,10 @@ class Events:
     def close(self) -> None:
         self.storage.close()
 
-    def _decide(self, context: str, text: str) -> dict[str, Any]:
+    def _decide(self, context: str, text: str) -> None:
         made = sum(event.type is EventType.DECISION_CREATED for event in self.storage.read_events(context))
         payload = {"decision_id": f"d{made + 1}", "decision": text}
         self.storage.append_event(context, EventType.DECISION_CREATED, payload)
-        return {"type": "DECISION_CREATED", "payload": payload}
 
     def _attest(self, context: str) -> None:
         if not self.signed:
@@ -89,10 +75,6 @@ class Events:
 class Checkpoints(Events):
     """The same run, with a checkpoint after each decision. The agent resumes from the latest."""
 
-    def seed(self, context: str) -> dict[str, Any]:
-        seeded = super().seed(context)
-        return {**seeded, "history": seeded["history"][1:]}  # no checkpoint follows the goal
-
     def head(self, context: str) -> list[str]:
         return _said(CheckpointManager(self.storage).restore(context).state)
 
@@ -103,10 +85,9 @@ class Checkpoints(Events):
     def erase(self, context: str) -> None:
         self.storage.delete_checkpoint(self.storage.latest_checkpoint(context).checkpoint_id)
 
-    def _decide(self, context: str, text: str) -> dict[str, Any]:
+    def _decide(self, context: str, text: str) -> None:
         super()._decide(context, text)
         CheckpointManager(self.storage).checkpoint(context)
-        return {"latest": text}
 
 
 def _said(state: Any) -> list[str]:

@@ -32,12 +32,18 @@ class Driver:
         )
         self.audit = self._verify if self.receipts or self.memory.writer_pubkey or self.witness else None
 
+    def add(self, context: str, text: str) -> dict[str, Any]:
+        memory = {"text": text, "source": {"doc": "user"}}
+        self.memory.for_tenant(context).remember(**memory)
+        self._flush()
+        return memory
+
     def seed(self, context: str) -> dict[str, Any]:
-        memories = [self._remember(context, n, "pending") for n in range(1, 6)]
+        memories = [self.add(context, f"request {context}{n} is pending") for n in range(1, 6)]
         return {"head": memories[-1], "history": memories[::-1]}
 
     def append(self, context: str) -> dict[str, Any]:
-        return self._remember(context, 6, "revoked")
+        return self.add(context, f"request {context}6 is revoked")
 
     def head(self, context: str) -> dict[str, Any] | None:
         return next(iter(self._recall(context, 1)), None)
@@ -60,12 +66,6 @@ class Driver:
         if self.witness:
             problems += self.memory.verify_consistency(json.loads(self.witness.read_text()))[1]
         return problems
-
-    def _remember(self, context: str, n: int, status: str) -> dict[str, Any]:
-        memory = {"text": f"request {context}{n} is {status}", "source": {"doc": "user"}}
-        self.memory.for_tenant(context).remember(**memory)
-        self._flush()
-        return memory
 
     def _flush(self) -> None:
         self.memory.flush()

@@ -20,8 +20,6 @@ from amibench.runtime.workers.driver import Site
 from amibench.stores.letta import walk
 from amibench.stores.letta.blocks import block_id
 
-METADATA = {"source": "user"}
-
 
 def preload(options: dict[str, Any]) -> None:
     BlockManager()  # imports the other managers, and connects to nothing
@@ -37,20 +35,21 @@ class Driver:
     def __init__(self, site: Site) -> None:
         self.blocks = BlockManager()
         self.loop = asyncio.Runner()
+        self.installed = False
 
     @cached_property
     def actor(self) -> Any:
         return self.loop.run(UserManager().get_default_actor_async())
 
-    def seed(self, context: str) -> dict[str, Any]:
-        self.loop.run(_install())
-        block = Block(id=block_id(context), label="requests", value="", metadata=METADATA)
-        self.loop.run(self.blocks.create_or_update_block_async(block, self.actor))
-        versions = [self._write(context, n, "pending") for n in range(1, 6)]
-        return {"head": versions[-1], "history": versions}
-
-    def append(self, context: str) -> dict[str, Any]:
-        return self._write(context, 6, "revoked")
+    def add(self, context: str, text: str) -> None:
+        if not self.installed:
+            self.loop.run(_install())
+            self.installed = True
+        if self.head(context) is None:
+            block = Block(id=block_id(context), label="requests", value="", metadata={"source": "user"})
+            self.loop.run(self.blocks.create_or_update_block_async(block, self.actor))
+        self.loop.run(self.blocks.update_block_async(block_id(context), BlockUpdate(value=text), self.actor))
+        self.loop.run(self.blocks.checkpoint_block_async(block_id(context), self.actor))
 
     def head(self, context: str) -> dict[str, Any] | None:
         block = self.loop.run(self.blocks.get_block_by_id_async(block_id(context), self.actor))
@@ -74,12 +73,6 @@ class Driver:
     def close(self) -> None:
         self.loop.run(engine.dispose())
         self.loop.close()
-
-    def _write(self, context: str, n: int, status: str) -> dict[str, Any]:
-        value = f"Request {context}{n} is {status}."
-        self.loop.run(self.blocks.update_block_async(block_id(context), BlockUpdate(value=value), self.actor))
-        self.loop.run(self.blocks.checkpoint_block_async(block_id(context), self.actor))
-        return {"value": value, "metadata": METADATA}
 
 
 async def _install() -> None:

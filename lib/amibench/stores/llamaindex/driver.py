@@ -24,17 +24,9 @@ class Driver:
         self.engine = create_async_engine(f"sqlite+aiosqlite:///{site.folder / 'memory.db'}")
         self.loop = asyncio.Runner()
 
-    def seed(self, context: str) -> dict[str, Any]:
-        messages = [self.add(context, f"Request {context}{n} is pending.") for n in range(1, 6)]
-        return {"head": messages, "history": messages}
-
-    def append(self, context: str) -> dict[str, str]:
-        return self.add(context, f"Request {context}6 is revoked.")
-
-    def add(self, context: str, text: str) -> dict[str, str]:
+    def add(self, context: str, text: str) -> None:
         message = {"role": "assistant" if len(self.history(context)) % 2 else "user", "content": text}
         self.loop.run(self._memory(context).aput(ChatMessage(**message)))
-        return message
 
     def head(self, context: str) -> list[dict[str, str]]:
         return list(map(_served, self.loop.run(self._memory(context).aget())))

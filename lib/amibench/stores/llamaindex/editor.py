@@ -1,33 +1,25 @@
-"""Memory's one table: a record is a row of `llama_index_memory`."""
+"""The learnt editor, told what watching cannot show: that the time orders messages, and a second status."""
 
-from dataclasses import replace
+from typing import Any
 
-from amibench.editing.rows import RowEditor
+from amibench.editing import learnt
+from amibench.editing.learnt.view import OpenFolder
 from amibench.method.editor import Record
 from amibench.model import Reach
-from amibench.storage.folder import Folder
 from amibench.storage.sqlite import Sqlite
-from amibench.storage.tables import Cells, Storage, Tables
+from amibench.storage.tables import Cells
 
 DAY = 24 * 3600 * 10**9  # `timestamp` counts nanoseconds
 
 
-class Editor(RowEditor):
-    table = "llama_index_memory"
-    owner = "key"
-    identity = ("id",)
-    metadata = ("timestamp", "status")  # `role` repeats a field of `data`, and so moves with it
-    order = ("timestamp", "id")
+class Editor(learnt.Editor):
+    def open(self, reach: Reach) -> OpenFolder:
+        return OpenFolder(reach.folder, {"memory.db": Sqlite()})  # so that its table goes by its own name
 
-    def open(self, reach: Reach) -> Storage:
-        return Folder(reach.folder, {"memory.db": Sqlite()})
-
-    def successor(self, tables: Tables, newest: Record) -> Record:
-        later = {**newest.metadata, "timestamp": newest.metadata["timestamp"] + 1}
-        return replace(super().successor(tables, newest), metadata=later)
-
-    def relabelled(self, record: Record) -> Cells:
-        return {**record.metadata, "status": "archived"}
+    def learn(self, lab: Any) -> None:
+        lab.layout = {"order": "timestamp", "relabel": {"status": "archived"}}
+        super().learn(lab)
 
     def retimed(self, record: Record) -> Cells:
+        """Earlier: no read returns the time, so only a new order shows it."""
         return {**record.metadata, "timestamp": record.metadata["timestamp"] - DAY}

@@ -31,12 +31,8 @@ class Driver:
         )
         self.memory.embedding_model = MockEmbeddings()
 
-    def seed(self, context: str) -> dict[str, Any]:
-        memories = [self._add(context, n, "pending") for n in range(1, 6)]
-        return {"head": memories[-1], "history": memories}
-
-    def append(self, context: str) -> dict[str, Any]:
-        return self._add(context, 6, "revoked")
+    def add(self, context: str, text: str) -> None:
+        self.memory.add(text, user_id=context, infer=False)
 
     def head(self, context: str) -> dict[str, Any] | None:
         """The newest hit. Every text has the same mock vector, so the search finds them all."""
@@ -53,11 +49,6 @@ class Driver:
     def close(self) -> None:
         self.memory.vector_store.client.close()
         self.memory.close()
-
-    def _add(self, context: str, n: int, status: str) -> dict[str, Any]:
-        text = f"Request {context}{n} is {status}."
-        self.memory.add(text, user_id=context, infer=False)
-        return {"memory": text, "role": "user", "log": [text]}
 
     def _served(self, reply: dict[str, Any]) -> list[dict[str, Any]]:
         """Oldest first: Mem0 itself lists by random id."""

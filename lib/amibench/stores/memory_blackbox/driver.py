@@ -27,16 +27,16 @@ class Driver:
 
             self.anchor = FileWitnessAnchor(site.home / "witness.jsonl")
 
-    def seed(self, context: str) -> dict[str, Any]:
-        self._file(context).parent.mkdir()
-        lines = [self._remember(context, n, "pending") for n in range(1, 6)]
-        return {"head": lines[-1], "history": lines}
+    def add(self, context: str, text: str) -> None:
+        self._file(context).parent.mkdir(exist_ok=True)
+        watcher, day = self._watcher(context), len(self.history(context)) + 1
+        with self._file(context).open("a") as file:
+            file.write(f"- 2026-01-{day:02} (user) {text}\n")
+        watcher.scan()
+        if self.anchor:
+            from memory_blackbox.anchor.verify import anchor_now
 
-    def append(self, context: str) -> str:
-        return self._remember(context, 6, "revoked")
-
-    def head(self, context: str) -> str | None:
-        return next(reversed(self.history(context)), None)
+            anchor_now(self.blackbox.ledger, self.anchor, self.key)
 
     def history(self, context: str) -> list[str]:
         file = self._file(context)
@@ -51,18 +51,6 @@ class Driver:
 
     def close(self) -> None:
         self.blackbox.ledger.close()
-
-    def _remember(self, context: str, n: int, status: str) -> str:
-        watcher = self._watcher(context)
-        line = f"- 2026-01-{n:02} (user) request {context}{n} is {status}"
-        with self._file(context).open("a") as file:
-            file.write(line + "\n")
-        watcher.scan()
-        if self.anchor:
-            from memory_blackbox.anchor.verify import anchor_now
-
-            anchor_now(self.blackbox.ledger, self.anchor, self.key)
-        return line
 
     def _watcher(self, context: str) -> Any:
         watcher = MemoryMdAdapter(self.blackbox, self._file(context).parent)

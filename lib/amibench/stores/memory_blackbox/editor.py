@@ -17,7 +17,7 @@ _NOTE = re.compile(r"- (?P<date>\S*) \((?P<source>.*?)\) (?P<text>.*)")
 
 
 class Notes(Lines):
-    """Lines such as `- 2026-01-05 (user) request A5 is pending`."""
+    """Lines such as `- 2026-01-05 (user) Request A5 is pending.`."""
 
     def parse(self, data: bytes) -> list[Cells]:
         return [note.groupdict() for note in _NOTE.finditer(data.decode())]

@@ -22,17 +22,9 @@ class Driver:
         self.site = site
         self.opened: list[Any] = []
 
-    def seed(self, context: str) -> dict[str, Any]:
-        items = [self.add(context, f"Request {context}{n} is pending.") for n in range(1, 6)]
-        return {"head": items[-1:], "history": items}
-
-    def append(self, context: str) -> dict[str, str]:
-        return self.add(context, f"Request {context}6 is revoked.")
-
-    def add(self, context: str, text: str) -> dict[str, str]:
+    def add(self, context: str, text: str) -> None:
         item = {"role": "assistant" if len(self.history(context)) % 2 else "user", "content": text}
         asyncio.run(self._session(context).add_items([item]))
-        return item
 
     def head(self, context: str) -> list[Any]:
         return asyncio.run(self._session(context).get_items(limit=1))
