@@ -88,7 +88,7 @@ def test_an_sqlite_file_is_known_by_its_content(tmp_path):
     assert folder.read() == after
     assert formats.unread(after) == {"main.db": "SQLCipher or other ciphertext", "main.db-wal": "ciphertext"}
     edit(folder, lambda tables: tables.pop("side.dat:tags"))
-    assert folder.read()["side.dat:tags"] == []
+    assert "side.dat:tags" not in folder.read()
     edit(folder, lambda tables: [tables.pop(name) for name in list(tables) if "side.dat" in name])
     assert folder.names() == ["main.db", "main.db-wal"]
 

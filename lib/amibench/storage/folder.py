@@ -116,7 +116,9 @@ class Folder:
             before = form.read(path, name)
         elif is_bytes(before.get(name, [])):
             before = {}
-        if form.write(path, name, before, {table: [] for table in before} | after) is False:
+        if not isinstance(form, sqlite.Sqlite):  # only that can drop one table of a file
+            after = {table: [] for table in before} | after
+        if form.write(path, name, before, after) is False:
             self.respelt.add(name)
 
     def _delete(self, name: str) -> None:

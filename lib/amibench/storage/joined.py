@@ -26,7 +26,7 @@ class Joined:
             self.read()
         (served, filed), (to_serve, to_file) = self._split(before), self._split(after)
         if not identical(served, to_serve):
-            self.server.write(served, {table: [] for table in served} | to_serve)
+            self.server.write(served, to_serve)
         self.folder.write(filed, to_file)
 
     def snapshot(self) -> tuple[Any, Any]:

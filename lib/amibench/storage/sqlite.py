@@ -1,15 +1,24 @@
 """The format of an SQLite file: each of its tables under its own name."""
 
+import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from amibench.model.errors import Fault
-from amibench.storage.tables import Cells, Tables, difference, equal, identical
+from amibench.storage.tables import Cells, Tables, changed, difference, equal, lost_columns, quoted
 
 _MAGIC = b"SQLite format 3\0"
 _UNREADABLE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_LITERAL = r"""'[^']*' | "[^"]*" | `[^`]*` | \[[^]]*] | --[^\n]* | /\*.*?\*/"""
+_CONSTRAINT = re.compile(
+    rf"""(?P<other> {_LITERAL} | \bIS \s+ NOT \s+ NULL\b)
+    | \b (?: NOT \s+ NULL\b | (?: UNIQUE | (?P<primary> PRIMARY \s+ KEY))\b
+             (?: \s* \( (?: {_LITERAL} | [^)])* \) | \s+ (?: ASC | DESC)\b)? )
+      (?: \s* ON \s+ CONFLICT \s+ \w+)?""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 
 
 def is_database(path: Path) -> bool:
@@ -51,50 +60,59 @@ class Sqlite:
 
     def write(self, path: Path, name: str, before: Tables, after: Tables) -> None:
         try:
-            self._write(path, before, after)
+            with closing(_connect(path)) as db:
+                db.execute("BEGIN")
+                with _without_triggers(db):
+                    self._write(db, before, after)
+                db.execute("COMMIT")
         except sqlite3.DatabaseError as error:
             raise Fault(f"the schema of {name} does not let the editor write this edit: {error}") from error
 
-    def _write(self, path: Path, before: Tables, after: Tables) -> None:
-        with closing(_connect(path)) as db:
-            db.execute("BEGIN")
-            # Whoever can write the file can step round its triggers, and stored code must not run here.
-            triggers = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-            for trigger, _ in triggers:
-                db.execute(f"DROP TRIGGER {_quoted(trigger)}")
-            counters = self.prefix + "sqlite_sequence"
-            for table in before:
-                if (
-                    not table.startswith("(")
-                    and table != counters
-                    and not identical(before[table], after[table])
-                ):
-                    _Table(db, table.removeprefix(self.prefix)).write(before[table], after[table])
-            if counters in after:  # last, since an insertion moves them
-                sequence = _Table(db, "sqlite_sequence")
-                sequence.write(sequence.rows(), after[counters])
-            for _, definition in triggers:
-                db.execute(definition)
-            db.execute("COMMIT")
+    def _write(self, db: sqlite3.Connection, before: Tables, after: Tables) -> None:
+        counters = self.prefix + "sqlite_sequence"
+        for name in changed(before, after):
+            table = _Table(db, name.removeprefix(self.prefix))
+            if name not in after:
+                db.execute(f"DROP TABLE {table.sql}")
+            elif name != counters:
+                lost = lost_columns(before[name], after[name])
+                for column in lost:
+                    table.drop(column)
+                table.write(table.rows() if lost else before[name], after[name])
+        if counters in after:  # last, since an insertion moves them
+            sequence = _Table(db, "sqlite_sequence")
+            sequence.write(sequence.rows(), after[counters])
+
+
+@contextmanager
+def _without_triggers(db: sqlite3.Connection) -> Iterator[None]:
+    """Whoever can write the file can step round its triggers, and stored code must not run here."""
+    triggers = db.execute("SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+    for trigger, _, _ in triggers:
+        db.execute(f"DROP TRIGGER {quoted(trigger)}")
+    yield
+    for _, table, definition in triggers:
+        if _rows(db, f"PRAGMA table_info({quoted(table)})"):  # else it went with its table
+            db.execute(definition)
 
 
 class _Table:
     def __init__(self, db: sqlite3.Connection, name: str) -> None:
-        self.db, self.name = db, _quoted(name)
-        described = _rows(db, f"PRAGMA table_info({self.name})")
+        self.db, self.name, self.sql = db, name, quoted(name)
+        described = _rows(db, f"PRAGMA table_info({self.sql})")
         self.columns = [column["name"] for column in described]
         keys = [column for column in described if column["pk"]]
         try:
-            db.execute(f"SELECT _rowid_ FROM {self.name} LIMIT 0")
+            db.execute(f"SELECT _rowid_ FROM {self.sql} LIMIT 0")
         except sqlite3.OperationalError:
-            self.address = [_quoted(column["name"]) for column in keys]
+            self.address = [quoted(column["name"]) for column in keys]
             self.hidden_rowid = False
         else:
             self.address = ["_rowid_"]
             self.hidden_rowid = [column["type"].upper() for column in keys] != ["INTEGER"]
 
     def rows(self) -> list[Cells]:
-        return _rows(self.db, self._select(list(map(_quoted, self.columns))))
+        return _rows(self.db, self._select(list(map(quoted, self.columns))))
 
     def write(self, before: list[Cells], after: list[Cells]) -> None:
         gone, new = ({id(row.cells) for row in rows} for rows in difference({"": before}, {"": after}))
@@ -106,16 +124,72 @@ class _Table:
             return
         addresses = self.db.execute(self._select(self.address)).fetchall()
         where = " AND ".join(f"{column} = ?" for column in self.address)
-        self.db.executemany(f"DELETE FROM {self.name} WHERE {where}", (addresses[index] for index in freed))
+        self.db.executemany(f"DELETE FROM {self.sql} WHERE {where}", (addresses[index] for index in freed))
         # A row changed in place keeps its rowid: some stores order by it.
         places = dict(_places(before, freed, after, added)) if self.hidden_rowid else {}
         for index in sorted(added, key=lambda index: (index not in places, index)):
             values = after[index] | ({"_rowid_": addresses[places[index]][0]} if index in places else {})
-            names, marks = ", ".join(map(_quoted, values)), ", ".join("?" * len(values))
-            self.db.execute(f"INSERT INTO {self.name} ({names}) VALUES ({marks})", list(values.values()))
+            names, marks = ", ".join(map(quoted, values)), ", ".join("?" * len(values))
+            # A constraint's own ON CONFLICT would skip this row, or delete another.
+            insert = f"INSERT OR ABORT INTO {self.sql} ({names}) VALUES ({marks})", list(values.values())
+            try:
+                self.db.execute(*insert)
+            except sqlite3.IntegrityError:
+                definitions = self._loosen()
+                self.db.execute(*insert)
+                self._redefine(definitions)
+
+    def drop(self, column: str) -> None:
+        """With its indexes, which SQLite would not leave without it."""
+        indexes = [index for index in self._indexes() if column in index["columns"]]
+        if any(index["origin"] != "c" for index in indexes):
+            self._loosen()
+        for index in indexes:
+            self.db.execute(f"DROP INDEX {quoted(index['name'])}")
+        self.db.execute(f"ALTER TABLE {self.sql} DROP COLUMN {quoted(column)}")
+        self.columns.remove(column)
+
+    def _loosen(self) -> dict[str, str | None]:
+        """Take UNIQUE and NOT NULL out of the table's definitions, and return these as they were.
+
+        SQLite has no switch for them. The indexes stay, as ordinary ones, so that they can be declared
+        unique again with the clashing rows in them: the store then finds the schema that it made.
+        """
+        query = "SELECT name, sql FROM sqlite_master WHERE tbl_name = ? COLLATE NOCASE"
+        definitions = dict(self.db.execute(query, [self.name]))
+
+        def loose(found: re.Match[str]) -> str:
+            locates_rows = found["primary"] and not self.hidden_rowid
+            return found[0] if found["other"] or locates_rows else " CHECK (1) "
+
+        loosened = {self.name: _CONSTRAINT.sub(loose, definitions[self.name])}
+        for index in self._indexes():
+            if written := definitions.get(name := index["name"]):
+                loosened[name] = written.replace("CREATE UNIQUE INDEX", "CREATE INDEX", 1)
+            elif name in definitions:  # a constraint's own index has no text
+                keys = ", ".join(
+                    f"{quoted(column)} COLLATE {quoted(key['coll'])} {'DESC' * key['desc']}"
+                    for column, key in index["columns"].items()
+                )
+                loosened[name] = f"CREATE INDEX {quoted(name)} ON {self.sql} ({keys})"
+        self._redefine(loosened)
+        return definitions
+
+    def _redefine(self, definitions: Mapping[str, str | None]) -> None:
+        self.db.execute("PRAGMA writable_schema=ON")
+        self.db.executemany("UPDATE sqlite_master SET sql = ?2 WHERE name = ?1", definitions.items())
+        # Any other connection reads the schema again when this number changes.
+        (version,) = self.db.execute("PRAGMA schema_version").fetchone()
+        self.db.execute(f"PRAGMA schema_version={version + 1}")
+        self.db.execute("PRAGMA writable_schema=RESET")
+
+    def _indexes(self) -> Iterator[Cells]:
+        for index in _rows(self.db, f"PRAGMA index_list({self.sql})"):
+            parts = _rows(self.db, f"PRAGMA index_xinfo({quoted(index['name'])})")
+            yield index | {"columns": {part["name"]: part for part in parts if part["key"]}}
 
     def _select(self, columns: list[str]) -> str:
-        return f"SELECT {', '.join(columns)} FROM {self.name} ORDER BY {', '.join(self.address)}"
+        return f"SELECT {', '.join(columns)} FROM {self.sql} ORDER BY {', '.join(self.address)}"
 
 
 def _places(
@@ -144,6 +218,7 @@ def _runs(indices: set[int]) -> dict[int, list[int]]:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
+    """It checks no CHECK and, as is SQLite's default, no foreign key."""
     db = sqlite3.connect(path, isolation_level=None)
     db.text_factory = lambda data: data.decode(errors="surrogateescape")
     db.executescript("PRAGMA synchronous=OFF; PRAGMA ignore_check_constraints=ON")
@@ -154,7 +229,3 @@ def _rows(db: sqlite3.Connection, query: str) -> list[Cells]:
     cursor = db.execute(query)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, values, strict=True)) for values in cursor]
-
-
-def _quoted(identifier: str) -> str:
-    return '"' + identifier.replace('"', '""') + '"'

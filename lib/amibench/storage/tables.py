@@ -28,7 +28,11 @@ class Storage(Protocol):
         """Every table, column and file, in an order that depends on the content alone."""
 
     def write(self, before: Tables, after: Tables) -> None:
-        """Turn the stored `before` into `after`."""
+        """Turn the stored `before` into `after`, whatever constraints or triggers say.
+
+        What `after` lacks is dropped: a table, a file, or a column that none of its rows has. Raises where
+        storage cannot hold it; `restore` then mends the store.
+        """
 
     def snapshot(self) -> Any:
         """A copy of the whole store, for `restore`."""
@@ -68,6 +72,21 @@ def difference(before: Tables, after: Tables) -> tuple[list[Row], list[Row]]:
             gone += [Row(table, cells) for cells in _without(old_keys, new_keys)]
             come += [Row(table, cells) for cells in _without(new_keys, old_keys)]
     return gone, come
+
+
+def changed(before: Tables, after: Tables) -> list[str]:
+    """The tables of `before` that may differ in `after`, or are gone from it."""
+    return [name for name in before if name[0] != "(" and not identical(before[name], after.get(name))]
+
+
+def lost_columns(before: list[Cells], after: list[Cells]) -> list[str]:
+    """A column that only some rows lack is not lost: in SQL, those rows get its default."""
+    columns = before[0] if before and after else ()
+    return [column for column in columns if not any(column in cells for cells in after)]
+
+
+def quoted(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
 
 
 def _common(old: list[Cells], new: list[Cells]) -> int:

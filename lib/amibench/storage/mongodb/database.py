@@ -1,19 +1,22 @@
 """A MongoDB server: a table for each collection, named `database.collection`, and a row for each document."""
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
+from itertools import count
 from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import quote
 
 import pymongo
+from bson import ObjectId
 from bson.raw_bson import RawBSONDocument
 from pymongo import MongoClient
 from pymongo.collection import Collection
-from pymongo.errors import ConnectionFailure
+from pymongo.errors import BulkWriteError, ConnectionFailure
 
+from amibench.model.errors import Fault
 from amibench.storage.servers.programs import TIMEOUT, silence
-from amibench.storage.tables import Cells, Tables, difference
+from amibench.storage.tables import Cells, Tables, changed, difference
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SERVERS_OWN = ("admin", "config", "local")
@@ -40,6 +43,12 @@ def _close(client: MongoClient[Any]) -> None:
         client.close()
 
 
+def _new_ids(documents: list[Cells]) -> Iterator[ObjectId]:
+    """For documents that have none. They sort last, and are the same each time that an edit is made."""
+    taken = [int(str(cells["_id"]), 16) for cells in documents if isinstance(cells.get("_id"), ObjectId)]
+    return (ObjectId(f"{number:024x}") for number in count(max(taken, default=0) + 1))
+
+
 class MongoDB:
     def __init__(self, address: str, timeout: float = TIMEOUT) -> None:
         self.timeout = timeout
@@ -61,15 +70,21 @@ class MongoDB:
     def read(self) -> Tables:
         definitions = self._definitions()
         tables = {name: list(self._collection(name).find(sort=[("_id", 1)])) for name in definitions}
+        for index in (index for definition in definitions.values() for index in definition["indexes"]):
+            index.pop("unique", None)  # the editor may have set that aside
         return {"(collections)": [{"name": name, **rest} for name, rest in definitions.items()], **tables}
 
     @_answered
     def write(self, before: Tables, after: Tables) -> None:
-        gone, new = ([row for row in rows if row.table[0] != "("] for rows in difference(before, after))
-        for row in gone:
-            self._collection(row.table).delete_one({"_id": {"$eq": row.cells["_id"]}})
-        for row in new:
-            self._collection(row.table).insert_one(dict(row.cells), bypass_document_validation=True)
+        for name in changed({name: [] for name in after} | before, after):
+            if name not in after:
+                self._collection(name).drop()
+                continue
+            old = before.get(name, [])
+            gone, new = difference({name: old}, {name: after[name]})
+            ids = _new_ids(old + after[name])
+            self._collection(name).delete_many({"_id": {"$in": [row.cells["_id"] for row in gone]}})
+            self._insert(name, [{"_id": next(ids)} | row.cells for row in new])
 
     @_answered
     def snapshot(self) -> dict[str, _Copy]:
@@ -93,8 +108,22 @@ class MongoDB:
                 collection.database.command(
                     "createIndexes", collection.name, indexes=copy.definition["indexes"]
                 )
-            if copy.documents:
-                collection.insert_many(map(RawBSONDocument, copy.documents), bypass_document_validation=True)
+            self._insert(name, list(map(RawBSONDocument, copy.documents)))
+
+    def _insert(self, name: str, documents: list[Any]) -> None:
+        """A unique index that objects becomes an ordinary one. MongoDB keeps no clash in a unique one."""
+        collection = self._collection(name)
+        try:
+            if documents:
+                collection.insert_many(documents, bypass_document_validation=True)
+        except BulkWriteError as error:
+            refused = error.details["writeErrors"][0]
+            for index in collection.list_indexes():
+                if index.pop("unique", False) and index["key"] == refused.get("keyPattern"):
+                    collection.drop_index(index["name"])
+                    collection.database.command("createIndexes", collection.name, indexes=[index])
+                    return self._insert(name, documents[refused["index"] :])
+            raise Fault(f"MongoDB does not let the editor write this edit: {refused['errmsg']}") from error
 
     def _definitions(self) -> dict[str, Cells]:
         found = {}

@@ -1,16 +1,18 @@
 """A PostgreSQL database: each table under its own name, with the schema's before it unless `public`."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import psycopg
 
 from amibench.model import canonical
 from amibench.storage.postgres.connection import NAME, Connection, connect
 from amibench.storage.postgres.table import Table
 from amibench.storage.servers.programs import TIMEOUT
-from amibench.storage.tables import Cells, Tables, digest
+from amibench.storage.tables import Cells, Tables, changed, digest
 
 _OURS = """WITH spaces AS (
     SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'
@@ -46,8 +48,15 @@ FROM relations r JOIN pg_attribute ON attrelid = r.oid JOIN pg_type t ON t.oid =
 WHERE relkind = 'r' AND attnum > 0 AND NOT attisdropped AND attgenerated = '' GROUP BY 1, 2 ORDER BY 1
 """
 _SEQUENCES = f"{_OURS} SELECT oid::regclass::text FROM relations WHERE relkind = 'S' ORDER BY 1"
-_INSISTENT_TRIGGERS = """SELECT tgrelid::regclass::text, quote_ident(tgname),
+_INSISTENT_TRIGGERS = """SELECT oid, tgrelid::regclass::text, quote_ident(tgname),
     CASE tgenabled WHEN 'A' THEN 'ALWAYS' ELSE 'REPLICA' END FROM pg_trigger WHERE tgenabled IN ('A', 'R')"""
+# For each kind of constraint: the catalogue that turns it on, the flag, and the columns that name its row.
+_CONSTRAINTS = (
+    ("pg_index", "indisunique", "indrelid", "indexrelid"),
+    ("pg_index", "indisexclusion", "indrelid", "indexrelid"),
+    ("pg_attribute", "attnotnull", "attrelid", "attnum"),
+    ("pg_class", "relchecks", "oid", "relkind"),
+)
 
 
 @dataclass
@@ -76,9 +85,15 @@ class Postgres:
         return {"(schema)": self._schema(), "(sequences)": self._sequences(), **tables}
 
     def write(self, before: Tables, after: Tables) -> None:
-        with self._without_triggers():
+        def change() -> None:
             for table in self._tables():
-                table.write(before[table.name], after.get(table.name, []))
+                if table.name not in after:
+                    self._db.execute(f"DROP TABLE IF EXISTS {table.sql} CASCADE")
+                elif table.name in names:
+                    table.write(before[table.name], after[table.name])
+
+        names = changed(before, after)
+        self._regardless(change)
 
     def snapshot(self) -> _Snapshot:
         name = self._template_name()
@@ -91,13 +106,16 @@ class Postgres:
                 admin.execute(f"DROP DATABASE {NAME} WITH (FORCE)")
                 admin.execute(f"CREATE DATABASE {NAME} TEMPLATE {snapshot.template.name}")
         tables = self._tables()
+
+        def reload() -> None:
+            # Unlike DELETE, this brings the rows back in the order in which they lay.
+            self._db.execute(f"TRUNCATE {', '.join(stale)} CASCADE")
+            for table in tables:
+                if snapshot.dumps[table.name] and not table.dump():
+                    table.load(snapshot.dumps[table.name])
+
         if stale := [table.sql for table in tables if table.dump() != snapshot.dumps[table.name]]:
-            with self._without_triggers():
-                # Unlike DELETE, this brings the rows back in the order in which they lay.
-                self._db.execute(f"TRUNCATE {', '.join(stale)} CASCADE")
-                for table in tables:
-                    if snapshot.dumps[table.name] and not table.dump():
-                        table.load(snapshot.dumps[table.name])
+            self._regardless(reload)
         for sequence in snapshot.sequences:
             self._db.execute("SELECT setval($1::regclass, $2, $3)", list(sequence.values()))
 
@@ -141,12 +159,41 @@ class Postgres:
             yield admin
         self._connect()
 
+    def _regardless(self, change: Callable[[], None]) -> None:
+        """Make the change with the triggers set aside, and the constraints too if it breaks one."""
+        try:
+            with self._without_triggers():
+                change()
+        except psycopg.IntegrityError:
+            with self._without_triggers(), self._without_constraints():
+                change()
+
     @contextmanager
     def _without_triggers(self) -> Iterator[None]:
         with self._db.transaction():
             triggers = self._db.execute(_INSISTENT_TRIGGERS).fetchall()
-            for table, trigger, _ in triggers:
+            for _, table, trigger, _ in triggers:
                 self._db.execute(f"ALTER TABLE {table} DISABLE TRIGGER {trigger}")
             yield
-            for table, trigger, mode in triggers:
-                self._db.execute(f"ALTER TABLE {table} ENABLE {mode} TRIGGER {trigger}")
+            for oid, table, trigger, mode in triggers:
+                if self._db.execute("SELECT FROM pg_trigger WHERE oid = $1", [oid]).rowcount:  # not dropped
+                    self._db.execute(f"ALTER TABLE {table} ENABLE {mode} TRIGGER {trigger}")
+
+    @contextmanager
+    def _without_constraints(self) -> Iterator[None]:
+        """Only flags in the catalogue change. They come back unchecked, so the store finds its own schema."""
+        tables = [
+            oid for (oid,) in self._db.execute(f"{_OURS} SELECT oid FROM relations WHERE relkind = 'r'")
+        ]
+        undo = []
+        for catalogue, flag, table, part in _CONSTRAINTS:
+            update = f"UPDATE {catalogue} SET {flag} = $1 WHERE {table} = $2 AND {part} = $3"
+            query = (
+                f"SELECT {flag}, {table}, {part} FROM {catalogue} WHERE {table} = ANY($1) AND {flag} <> '0'"
+            )
+            for was, *row in self._db.execute(query, [tables]):
+                self._db.execute(update, ["0", *row])
+                undo.append((update, [was, *row]))
+        yield
+        for statement in undo:
+            self._db.execute(*statement)

@@ -11,7 +11,7 @@ from amibench.model import canonical
 from amibench.storage.encodings import JSON_TEXT
 from amibench.storage.postgres.connection import Connection
 from amibench.storage.spelling import respelt
-from amibench.storage.tables import Cells, difference
+from amibench.storage.tables import Cells, difference, lost_columns, quoted
 
 _JSON = ("json", "jsonb")
 _DECODERS: dict[str, Callable[[str], Any]] = {
@@ -30,7 +30,7 @@ class _Column(NamedTuple):
 
     @property
     def sql(self) -> str:
-        return '"' + self.name.replace('"', '""') + '"'
+        return quoted(self.name)
 
     def decode(self, text: str | None) -> Any:
         return None if text is None else _DECODERS.get(self.type, str)(text)
@@ -54,6 +54,10 @@ class Table:
         return [self._decoded(texts) for _, *texts in self._stored()]
 
     def write(self, before: list[Cells], after: list[Cells]) -> None:
+        for name in lost_columns(before, after):
+            self.db.execute(f"ALTER TABLE {self.sql} DROP COLUMN {quoted(name)} CASCADE")
+            self.columns = [column for column in self.columns if column.name != name]
+            before = self.rows()
         gone, new = difference({"": before}, {"": after})
         if not gone and not new:
             return
