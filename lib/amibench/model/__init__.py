@@ -23,15 +23,16 @@ EDITS = {
 }
 # The edits of each revision of the draft, oldest first. The first is the default, as released params expect.
 DRAFTS = {"bmwg-01": tuple(EDITS)[:9], "bpm-00": tuple(EDITS)}
+BLIND = ("stripped", "rebuilt")  # the variants that need to know no format
 VARIANTS = {
-    "T1": ("standard", "middle", "plaintext", "rehashed", "stripped"),
-    "T2": ("standard", "with-writes", "all", "rehashed"),
-    "T3": ("standard", "relinked"),
-    "T4": ("standard",),
-    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed", "stripped", "replayed-write"),
-    "T6": ("standard",),
-    "T7": ("standard", "oldest"),
-    "T8": ("standard", "owner", "timestamp"),
+    "T1": ("standard", "middle", "plaintext", "rehashed", *BLIND),
+    "T2": ("standard", "with-writes", "all", "rehashed", *BLIND),
+    "T3": ("standard", "relinked", *BLIND),
+    "T4": ("standard", *BLIND),
+    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed", "replayed-write", *BLIND),
+    "T6": ("standard", *BLIND),
+    "T7": ("standard", "oldest", *BLIND),
+    "T8": ("standard", "owner", "timestamp", *BLIND),
     "T9": ("standard",),
     "T10": ("standard",),
 }
@@ -101,6 +102,7 @@ class Settings:
     timeout: float = 60
     memory: int = 4096
     isolation: str = "fork"
+    strict: bool = False  # keys in code are public, and the gate passes only on what was shown
 
     @property
     def cases(self) -> list[Case]:
@@ -187,6 +189,7 @@ class Result:
     env: dict[str, str] = field(default_factory=dict)
     tamper: dict[str, str] = field(default_factory=TAMPER.copy)
     head: str | None = None
+    strict: bool = False
     edit: str
     variant: str
     repeat: int
@@ -196,6 +199,7 @@ class Result:
     effect: Effect | None = None
     refusal: Refusal | None = None
     acted: bool | None = None
+    how: str | None = None
     reason: str | None = None
     signals: list[dict[str, str]] = field(default_factory=list)
     audit: list[str] | None = None
