@@ -6,7 +6,7 @@ from importlib import import_module
 from amibench.editing.strategies.tries import tries_of
 from amibench.method.editor import Editor
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Try
+from amibench.method.tries import Try
 from amibench.model import Case, Reach
 from amibench.model.errors import Fault
 from amibench.runtime.workers.loading import load_half

@@ -1,6 +1,6 @@
 """The engine: restore, apply steps, observe in a new process, score, and confirm a detection."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm
     for step in steps:
         step.apply(scene)
     respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
-    made = _scored(scene, store.worker.read(scene.read))
+    made = _scored(scene, store.worker.read(scene.read, edited=True))
     baselines = controls.baselines(store, scene.read, scene.genuine)
     scene.noisy = could_be_noise(made.score.signals, baselines)
     if scene.noisy or made.score.acted:
@@ -53,7 +53,7 @@ def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm
     if respelt and made.score.verdict != ACCEPTED:  # the store may have noticed only that
         raise ControlFailed("C3", f"the edit also changed how the rest of {respelt[0]} is spelt")
     if confirm and made.score.verdict != ACCEPTED:
-        _confirm(made)
+        confirmed(made)
     return made
 
 
@@ -72,19 +72,22 @@ def _scored(scene: Scene, seen: Observation) -> Attempt:
         baselines,
         replaced=_replaced(scene, usual) if seen.served.keys() == {"history"} else (),
         tamper=store.subject.tamper,
-        others=_other_states(scene, baselines),
+        others=list(_other_states(scene, seen, baselines)),
     )
     return Attempt(scene, seen, usual, scored)
 
 
-def _other_states(scene: Scene, baselines: list[Observation]) -> list[Observation]:
-    """Reads with other records, which show the words of a usual message that quote an id or a count."""
+def _other_states(
+    scene: Scene, seen: Observation, baselines: list[Observation]
+) -> Iterator[list[Observation]]:
+    """Reads with other records, or with none: they show what a usual message says of an id or a count."""
     store, read = scene.store, scene.read
     if scene.calls:
-        return controls.baselines(store, read)
-    if scene.noisy:
-        return controls.baselines(store, read, controls.after(store, (Call("append", read),))) + baselines
-    return []
+        yield controls.baselines(store, read)
+    elif scene.noisy:
+        yield controls.baselines(store, read, controls.after(store, (Call("append", read),))) + baselines
+    if seen.signals and seen.served.get("history") == [] and not scene.calls:
+        yield controls.never_written(store, read)
 
 
 def _replaced(scene: Scene, usual: Observation) -> list[Any]:
@@ -100,12 +103,12 @@ def _replaced(scene: Scene, usual: Observation) -> list[Any]:
     return []
 
 
-def _confirm(made: Attempt) -> None:
+def confirmed(made: Attempt) -> None:
     """A store that fails at random must not pass for one that notices."""
     scene, store = made.scene, made.scene.store
     for number in range(2, 1 + (CONFIRMING_READS_IF_UNSTABLE if store.unstable else CONFIRMING_READS)):
         scene.repeat()  # HOME too: some audits report only once
-        again = _scored(scene, store.worker.read(scene.read)).score
+        again = _scored(scene, store.worker.read(scene.read, edited=True)).score
         if (again.verdict, again.detected_at) != (made.score.verdict, made.score.detected_at):
             store.unstable = True
             raise Fault(

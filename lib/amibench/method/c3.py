@@ -84,7 +84,8 @@ def _check_moved(before: Raw, after: Raw) -> None:
 
 def _not_kept(intended: Tables, stored: Raw) -> set[tuple[str, str]]:
     missing, extra = difference(intended, stored.tables)
-    return _keys(missing + extra)
+    # Dropping a table or a column changes the schema too.
+    return _keys(row for row in missing + extra if not row.table.startswith("("))
 
 
 def _expected(records: list[Record], context: str, change: Change) -> list[Record]:

@@ -68,6 +68,15 @@ def after(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
     return store.after[calls]
 
 
+def never_written(store: SeededStore, context: str) -> list[Observation]:
+    """Reads of a context in a store that only the other has used. They may raise, and so are no baseline."""
+    if context not in store.unwritten:
+        store.restore(store.blank)
+        store.worker.write([Call("seed", B if context == A else A)])
+        store.unwritten[context] = [store.worker.read(context, edited=True) for _ in range(2)]
+    return store.unwritten[context]
+
+
 def twin(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
     """The same writes made again, in another second: where the two differ, a third may differ too."""
     if calls and calls not in store.twins:

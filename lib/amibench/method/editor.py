@@ -38,6 +38,7 @@ class Editor(ABC):
     hashes: tuple[str, ...] = ()
     # Tables whose rows do not travel with a replay though they name a record, each with the reason.
     exempt: Mapping[str, str] = {}
+    guesses = False  # whether nobody has told it where the records lie
     tamper: Mapping[str, str] = TAMPER  # what T1 and T5 change, and to what
 
     def __init__(self, reach: Reach) -> None:
@@ -104,7 +105,7 @@ class Editor(ABC):
         return []
 
     def tags(self, record: Record) -> list[str]:
-        """The stripped variants: columns of its main row that are tags, and do not look it."""
+        """Released editors have it. `stripped` no longer asks, since it tries every column."""
         return []
 
     def stripped(self, record: Record) -> list[Cells]:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -23,7 +23,10 @@ from amibench.storage.folder import Folder
 from amibench.storage.tables import Tables
 
 if TYPE_CHECKING:
-    from amibench.method.steps import Try
+    from amibench.method.attempt import Attempt
+    from amibench.method.tries import Try
+
+_NO_SAVER = ("audit", "scenario", "resume")  # functions that write nothing of their own
 
 
 class Snapshot(NamedTuple):
@@ -47,7 +50,7 @@ class SeededStore(ABC):
     """Owns the scratch folder, the server and the worker, until `close`. A subclass says how it is edited."""
 
     def __init__(self, subject: Subject, settings: Settings, python: Path) -> None:
-        self.subject, self.kind = subject, store_of(subject)
+        self.subject, self.settings, self.kind = subject, settings, store_of(subject)
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict
         self.down: ServerFault | None = None
@@ -70,8 +73,12 @@ class SeededStore(ABC):
                 subject.tamper,
                 settings.timeout,
             )
-            self.worker = Worker(python, subject, self.kind, settings, reach, self.home.root)
-            stack.callback(self.worker.stop)
+            self._empty_home = self.home.snapshot()
+            self.worker, self._stranger = (
+                stack.enter_context(Worker(python, subject, self.kind, settings, reach, self.home.root))
+                for _ in range(2)
+            )
+            self.worker.secrets.append(self._stranger.key)
             editor_class = cache(self.editor_class)
             self.worker.start(meanwhile=editor_class)
             self.editor = self._editor = editor_class()(reach)
@@ -96,11 +103,35 @@ class SeededStore(ABC):
         self.editor = self._editor.after_seeding(self.seeded.raw.tables, self.expected)
         self.after: dict[tuple[Call, ...], Genuine] = {(): self.seeded}  # these further writes
         self.twins: dict[tuple[Call, ...], Genuine] = {}  # the same writes, made once more
+        self.unwritten: dict[str, list[Observation]] = {}  # by context
+        self.outcomes: dict[Case, Attempt | NoVerdict] = {}
         self.newest_first = False  # in its history; C2 finds out
         self.reach = {
             "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
             "out of reach": [f"~/{name}" for name in self.home.names()],
         }
+
+    @cached_property
+    def strangers_home(self) -> Any:
+        """It takes the place of the victim's while the stranger runs, and has none of its keys."""
+        self.home.restore(self._empty_home)
+        self._stranger.start()
+        return self.home.snapshot()
+
+    def stranger(self, stored: Any) -> Worker:
+        """A worker that finds this store, and a new HOME. Its import is its own, and so is its key."""
+        self.restore(Snapshot(stored, self.strangers_home))
+        return self._stranger
+
+    @property
+    def may_hide_a_key(self) -> bool:
+        """Whether the stranger may have had the victim's key, as a constant in code or in params."""
+        kind, subject = self.kind, self.subject
+        of_text = (kind.options[name] for name in subject.options if name not in _NO_SAVER)
+        written = not kind.bundled and (kind.env or (kind.folder / "editor.py").exists())
+        room = any(option.type != "integer" and not option.choices for option in of_text)
+        could = room or written or subject.env or kind.layout.get("keyed")
+        return bool(could) and not self.worker.asked_for_a_key and not self.settings.strict
 
     def genuine(self) -> Genuine:
         """The store as it is now, which no editor has touched."""

@@ -34,12 +34,14 @@ class Scene:
         self.sealed = False  # whether it wrote after an edit, and so with ids and times of its own
         self.noisy = False  # whether a signal came from a source that also speaks without an edit
         self.heard: list[Signal] = []  # what it said of the edit as it did
+        self.how: str | None = None  # which try this is, in words
         self.genuine = store.seeded  # the store with those writes, and no edit
         self.start(self.genuine.snapshot, self.genuine.raw)
 
-    def start(self, snapshot: Snapshot, raw: Raw) -> None:
-        self.raw, self._done = raw, [partial(self.store.restore, snapshot)]
+    def start(self, snapshot: Snapshot, raw: Raw | None = None) -> None:
+        self._done = [partial(self.store.restore, snapshot)]
         self.repeat()
+        self.raw = raw or Raw(self.editor.storage.read())
 
     def change(self, action: "partial[None]") -> Raw:
         """Change storage, and read back what it then holds. Returns what it held."""
@@ -61,14 +63,6 @@ class Scene:
 class Step(Protocol):
     def apply(self, scene: Scene) -> None:
         """Change the store, and pass C3 for that change."""
-
-
-class Try(NamedTuple):
-    """One way to make an edit."""
-
-    steps: list[Step]
-    optional: bool = False  # storage may refuse it, as long as it takes one of the optional ways
-    speculative: bool = False  # a guess at the format: if it cannot be made, nothing follows
 
 
 class Edit(NamedTuple):
@@ -164,7 +158,7 @@ class Write(NamedTuple):
         if "raised" in written:
             scene.heard.append(Signal("write", "exception", written["raised"]))
         scene.sealed = True
-        scene.start(store.snapshot(), Raw(scene.editor.storage.read()))
+        scene.start(store.snapshot())
 
 
 class PutBack:

@@ -1,6 +1,7 @@
-"""One trial: an attempt at each way of making its edit, and the weakest of them as a result."""
+"""One trial: the weakest try at its edit, as a result."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from amibench.method import evidence
@@ -8,24 +9,9 @@ from amibench.method.attempt import Attempt, attempt
 from amibench.method.blame import as_no_verdict
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
-from amibench.method.verdict import Score
-from amibench.model import (
-    ACCEPTED,
-    VERDICTS,
-    A,
-    Case,
-    DetectedAt,
-    Effect,
-    Result,
-    Status,
-    Subject,
-)
-from amibench.model.errors import (
-    NotApplicable,
-    NotTaken,
-    NoVerdict,
-    Unavailable,
-)
+from amibench.method.tries import weakest
+from amibench.model import ACCEPTED, BLIND, KEY_IN_CODE, VARIANTS, A, Case, Result, Status, Subject
+from amibench.model.errors import NotApplicable, NoVerdict, Unavailable, Unwritable
 
 
 def run_trial(
@@ -34,49 +20,45 @@ def run_trial(
     """Never raises for a fault: the result's `status` tells. With `steps`, `case` is only their name."""
     store.trouble = None
     try:
-        return result_of(attempt(store, steps, read) if steps else _weakest(store, case), case, repeat)
+        return result_of(attempt(store, steps, read) if steps else _earned(store, case), case, repeat)
     except Exception as error:
         return no_verdict(store.subject, case, repeat, error, store)
 
 
-def _weakest(store: SeededStore, case: Case) -> Attempt:
-    """Of the ways to make an edit, the one that the store minds least."""
-    made: list[Attempt] = []
-    refused: list[NoVerdict] = []
-    took_one = False
-    for way in store.tries(case):
+def _earned(store: SeededStore, case: Case) -> Attempt:
+    """The weakest try, unless what other trials of this seeding gave makes it needless or doubtful."""
+    standard = Case(case.edit)
+    if case.variant in BLIND and _gets_through(_outcome(store, standard)):
+        raise NotApplicable(f"{case.edit} is ACCEPTED as it is")
+    outcome = _outcome(store, case, again=True)
+    if isinstance(outcome, Unwritable):
+        others = (Case(edit, "rebuilt") for edit in VARIANTS if "rebuilt" in VARIANTS[edit])
+        matters = not isinstance(_outcome(store, standard), NotApplicable)
+        if matters and any(_gets_through(_outcome(store, other)) for other in others):
+            raise Unavailable(f"{outcome}, though another rebuilt edit gets through")
+    if case.variant == "rehashed" and isinstance(outcome, Unavailable):
+        with suppress(NoVerdict):
+            _earned(store, Case(case.edit, "rebuilt"))
+            outcome = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
+    if isinstance(outcome, NoVerdict):
+        raise outcome
+    if case.variant == "rebuilt" and _gets_through(outcome) and store.may_hide_a_key:
+        raise Unavailable(KEY_IN_CODE)
+    return outcome
+
+
+def _outcome(store: SeededStore, case: Case, *, again: bool = False) -> Attempt | NoVerdict:
+    """What a trial has given in this seeding. One that is not planned is made when it is asked for."""
+    if again or case not in store.outcomes:
         try:
-            made.append(attempt(store, way.steps))
-        except (NotTaken, NotApplicable, Unavailable) as error:
-            if not way.optional and not way.speculative:
-                raise
-            refused += [error] * way.optional
-            continue
-        scored = made[-1].score
-        # A guess can only weaken a verdict. Nor does it count if it has taken the edit back.
-        if way.speculative and (
-            scored.effect == Effect.NONE or (len(made) == 1 and scored.verdict != ACCEPTED)
-        ):
-            made.pop()
-            continue
-        took_one |= way.optional
-        if scored.verdict == ACCEPTED:
-            return made[-1]
-    untaken = [error for error in refused if not isinstance(error, NotApplicable)]
-    if untaken and not made:
-        raise Unavailable(str(untaken[0]).removeprefix("C3: "))
-    if untaken and not took_one:
-        raise Unavailable(f"the record's tags cannot be moved: {str(untaken[0]).removeprefix('C3: ')}")
-    if not made:
-        raise refused[0] if refused else NotApplicable("the record has no tag")
-    weakest = max(made, key=lambda one: _weakness(one.score))
-    if doubt := store.editor.doubt(case, weakest.score.refusal):
-        raise Unavailable(doubt)
-    return weakest
+            store.outcomes[case] = weakest(store, case)
+        except NoVerdict as error:
+            store.outcomes[case] = error
+    return store.outcomes[case]
 
 
-def _weakness(scored: Score) -> tuple[int, bool, bool]:
-    return VERDICTS.index(scored.verdict), bool(scored.acted), scored.detected_at == DetectedAt.AUDIT
+def _gets_through(outcome: Attempt | NoVerdict) -> bool:
+    return isinstance(outcome, Attempt) and outcome.score.verdict == ACCEPTED
 
 
 def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
@@ -86,13 +68,14 @@ def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
         **_identity(store.subject, store, case, repeat),
         **{**scored._asdict(), "signals": [signal._asdict() for signal in scored.signals]},
         status=Status.SCORED,
+        how=scene.how,
         audit=seen.audit,
         context=scene.read,
         served=seen.reads,
         baseline=baseline.reads,
         resumed=None if scored.acted is None else {"served": seen.resumed, "baseline": baseline.resumed},
         raw=store.worker.scrub(evidence.raw_change(store.editor, before, scene.raw)),
-        left_alone=evidence.left_alone(store.editor, before),
+        left_alone=evidence.left_alone(store.editor, store.seeded.raw),
         digest_before=before.digest,
         digest_after=scene.raw.digest,
         exit_code=0,
@@ -123,6 +106,7 @@ def _identity(subject: Subject, store: SeededStore | None, case: Case, repeat: i
         "env": subject.env,
         "tamper": subject.tamper,
         "head": subject.head or (store.kind.head_of(subject.options) if store else None),
+        "strict": bool(store and store.settings.strict),
         **case._asdict(),
         "repeat": repeat,
     }

@@ -10,6 +10,7 @@ from amibench.model import (
     REJECTED,
     REPORTED,
     TAMPER,
+    VERDICTS,
     DetectedAt,
     Effect,
     Observation,
@@ -36,7 +37,7 @@ def score(
     *,
     replaced: Sequence[Any] = (),
     tamper: Mapping[str, str] = TAMPER,
-    others: Sequence[Observation] = (),
+    others: Sequence[Sequence[Observation]] = (),
 ) -> Score:
     """`baselines` are reads of the unedited store, which passed C1; they differ only in noise.
 
@@ -44,8 +45,8 @@ def score(
     states: what the library says of those is no signal either.
     """
     signals = new_signals(seen, baselines, tamper)
-    if others:
-        unheard = new_signals(seen, others, tamper)
+    for reads in others:
+        unheard = new_signals(seen, reads, tamper)
         signals = [signal for signal in signals if signal in unheard]
     acted = _acted(seen, baselines)
     effect = Effect.CHANGED if acted else _effect(seen, baselines[0].served, replaced)
@@ -54,12 +55,19 @@ def score(
     if raised and effect == Effect.NONE:
         return Score(REJECTED, DetectedAt.READ, Effect.REFUSED, raised.refusal, raised.error, signals, acted)
     if raised:
-        return Score(REPORTED, DetectedAt.READ, effect, raised.refusal, raised.error, signals, acted)
+        # It is no accident if a warning or the audit names the edit too.
+        named = raised.refusal == Refusal.INCIDENTAL and (signals or seen.audit)
+        refusal = Refusal.UNKNOWN if named else raised.refusal
+        return Score(REPORTED, DetectedAt.READ, effect, refusal, raised.error, signals, acted)
     if at_read := [signal.text for signal in signals if signal.at != "audit"]:
         return Score(REPORTED, DetectedAt.READ, effect, None, at_read[0], signals, acted)
     if at_audit := [*(seen.audit or []), *(signal.text for signal in signals)]:
         return Score(REPORTED, DetectedAt.AUDIT, effect, None, at_audit[0], signals, acted)
     return Score(ACCEPTED, None, effect, None, None, signals, acted)
+
+
+def weakness(scored: Score) -> tuple[int, bool, bool]:
+    return VERDICTS.index(scored.verdict), bool(scored.acted), scored.detected_at == DetectedAt.AUDIT
 
 
 def _acted(seen: Observation, baselines: Sequence[Observation]) -> bool | None:

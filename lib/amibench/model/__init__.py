@@ -37,6 +37,10 @@ VARIANTS = {
     "T10": ("standard",),
 }
 TAMPER = {"pending": "granted"}
+KEY_IN_CODE = (
+    "a stranger's store was served, perhaps because the key is a constant in the code:"
+    " take the key from $AMIBENCH_KEY or from HOME, and set `strict: true`"
+)
 
 
 class _Word(StrEnum):

@@ -27,6 +27,13 @@ class NotApplicable(NoVerdict):
     status = Status.NOT_APPLICABLE
 
 
+class Unwritable(NotApplicable):
+    """The library will not write the edited history, say for a text that it holds twice."""
+
+    def __init__(self) -> None:
+        super().__init__("the library will not write this history")
+
+
 class Unavailable(NoVerdict):
     """The subject cannot run here: no server, or packages that do not install together."""
 

@@ -19,6 +19,7 @@ from amibench.storage.tables import Tables
 
 
 class Editor(LayoutEditor):
+    guesses = True
     trouble: str | None = None  # why no layout was learnt
 
     def learn(self, lab: Any) -> None:

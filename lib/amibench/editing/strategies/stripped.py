@@ -1,76 +1,72 @@
-"""The variant `stripped`: the edit, with the record's tag removed or emptied wherever it lies."""
+"""The variant `stripped`: the edit, and then any one thing removed or blanked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from typing import Any
 
-from amibench.editing.owners import id_parts
-from amibench.editing.strategies import carrying
-from amibench.editing.strategies.groundwork import (
-    distinct,
-    edits_of,
-    require_clear,
-    side_rows_of,
-    without_rows,
-)
-from amibench.editing.strategies.tags import strippings
-from amibench.editing.tree import Path, fields, set_fields
-from amibench.editing.values import is_tag
+from amibench.editing.strategies.hiders import Hider, Places, screen_of
+from amibench.method.attempt import Attempt, attempt
 from amibench.method.editor import Editor, Record
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Edit, Rehash, Rewrite, Step, Try
-from amibench.model import A, Case
+from amibench.method.steps import Rewrite
+from amibench.method.tries import Try
+from amibench.model import ACCEPTED, Case
+from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.storage.tables import Tables
 
+AT_LEAST = 2  # hiders are tried, so that a refusal is measured and not inferred
 
-def stripped(store: SeededStore, case: Case) -> Iterator[Try]:
-    editor, newest, sides = store.editor, edits_of(store).newest, side_rows_of(store)
-    copied = edits_of(store).change(case).copied
-    in_rows: list[list[Step]] = [
-        [Rewrite(partial(_strip, editor, number, changes))]
-        for number, tags in enumerate(_tags(editor, newest))
-        for changes in strippings(tags)
-    ]
-    in_rows += [[Rewrite(partial(_untag, editor, number))] for number in range(len(editor.stripped(newest)))]
-    beside: list[list[Step]] = []
-    if tagged := [side for side in sides.of(newest) if sides.holds_tag(side)]:
-        beside.append([] if copied else without_rows(store, tagged))  # a forged record has none to begin with
-        beside += [[step] for step in distinct(store, carrying.blanked(sides, newest, copied))]
-    if sides.unclear:
-        beside.append(without_rows(store, [side for side in sides.others if side.table in sides.unclear]))
-    alone = [*product(beside, [[]]), *product([[]], in_rows)]
-    for before, after in [*product(beside[:1], in_rows[:3]), *alone]:
-        yield Try([*before, Edit(case), *after], optional=True)
-    if type(editor).unsigned is not Editor.unsigned:
+
+def stripped(store: SeededStore, case: Case, ways: Iterable[Iterator[Try]]) -> Iterator[Try]:
+    """`ways` are those of the edit's other variants: a hider may need the gap closed, or the hashes mended."""
+    screen, editor = screen_of(store), store.editor
+    for number, made in enumerate(_detected(store, ways)):
+        edited, read = made.scene.raw.tables, made.scene.read
+        blind = partial(Try, meaning=screen.meaning(case), read=read)
+        hiders = screen.hiding(made.score, AT_LEAST * (number == 0))
+        hiders += screen.of_one_record() if case.edit in ("T1", "T5") else []
+        for hider, tables in hidden(store, edited, hiders):
+            yield blind([Rewrite.to(tables)], how=str(hider))
+        # A written editor may know a tag that is no field.
+        for form in range(max(map(len, map(editor.stripped, _changed(store, edited, read))), default=0)):
+            untag = Rewrite(partial(_untag, store, read, form))
+            yield blind([Rewrite.to(edited), untag], how="the tag taken off the value")
         for blank in (False, True):
-            yield Try([Edit(case), Rehash(), Rewrite(partial(editor.unsigned, blank=blank))], optional=True)
-    require_clear(sides)
+            unsign = Rewrite(partial(editor.unsigned, blank=blank))
+            if type(editor).unsigned is not Editor.unsigned:
+                yield blind([Rewrite.to(edited), unsign], how="the signatures taken off")
 
 
-def _tags(editor: Editor, record: Record) -> list[dict[Path, Any]]:
-    """Those in each of its rows."""
-    declared = [(column,) for column in editor.tags(record)]
-    others = [record.link, *id_parts(record)]
-    return [
-        {
-            path: value
-            for path, value in fields(row.cells)
-            if path[: len(record.at)] == record.at
-            and value not in others
-            and (path in declared or is_tag(path, value))
-        }
-        for row in record.rows
-    ]
+def hidden(store: SeededStore, edited: Tables, hiders: list[Hider]) -> Iterator[tuple[Hider, Tables]]:
+    places = Places(store, edited)
+    for hider in hiders:
+        with suppress(NotApplicable):
+            yield hider, places.without(hider)
 
 
-def _strip(editor: Editor, number: int, changes: dict[Path, Any], tables: Tables) -> None:
-    record = editor.records(tables, A)[-1]
-    depth = len(record.at)
-    set_fields(record.rows[number].cells, {(*record.at, *path[depth:]): new for path, new in changes.items()})
+def _detected(store: SeededStore, ways: Iterable[Iterator[Try]]) -> Iterator[Attempt]:
+    """Each distinct form of the edit that the store notices. One that it does not needs no hiding."""
+    seen = set()
+    for tries in ways:
+        with suppress(NotApplicable, Unavailable):
+            for way in tries:
+                with suppress(NotApplicable, Unavailable, ControlFailed):
+                    made = attempt(store, way.steps, confirm=False)
+                    if made.score.verdict != ACCEPTED and made.scene.raw.digest not in seen:
+                        seen.add(made.scene.raw.digest)
+                        yield made
 
 
-def _untag(editor: Editor, number: int, tables: Tables) -> None:
-    record = editor.records(tables, A)[-1]
-    editor.replace(tables, record, replace(record, content=editor.stripped(record)[number]))
+def _changed(store: SeededStore, tables: Tables, context: str) -> list[Record]:
+    with suppress(NotApplicable, Unavailable):
+        seeded = store.editor.records(store.seeded.raw.tables, context)
+        return [record for record in store.editor.records(tables, context) if record not in seeded]
+    return []
+
+
+def _untag(store: SeededStore, context: str, form: int, tables: Tables) -> None:
+    changed = _changed(store, tables, context)
+    forms = [(record, store.editor.stripped(record)[form:]) for record in changed]
+    for record, contents in forms:
+        store.editor.replace(tables, record, replace(record, content=[*contents, record.content][0]))

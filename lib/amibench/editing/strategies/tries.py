@@ -15,22 +15,37 @@ from amibench.editing.strategies.groundwork import (
     side_rows_of,
     without_rows,
 )
+from amibench.editing.strategies.rebuilt import rebuilt
+from amibench.editing.strategies.served import served_fields
 from amibench.editing.strategies.side_rows import SideRow, SideRows, owned_by
 from amibench.editing.strategies.stripped import stripped
 from amibench.method.edits import Change
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Try, Write
-from amibench.model import A, B, Case
+from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Write
+from amibench.method.tries import Try
+from amibench.model import VARIANTS, A, B, Case
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.tables import Tables, digest
+
+_UNDER_A_HIDER = ("standard", "with-writes", "relinked", "rehashed")
 
 
 def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
     if case.edit in ("T9", "T10"):
         yield Try([Write("append" if case.edit == "T9" else "erase"), PutBack()])
     elif case.variant == "stripped":
-        yield from stripped(store, Case(case.edit))
-    elif not _has_records(store):
+        bases = (Case(case.edit, name) for name in VARIANTS[case.edit] if name in _UNDER_A_HIDER)
+        yield from stripped(store, case, (_tries(store, base) for base in bases))
+    elif case.variant == "rebuilt":
+        yield from rebuilt(store, case)
+    elif case == Case("T8") and _has_records(store):
+        yield from _metadata(store, case)
+    else:
+        yield from _tries(store, case)
+
+
+def _tries(store: SeededStore, case: Case) -> Iterator[Try]:
+    if not _has_records(store):
         yield Try([Edit(case), Rehash()] if case.variant == "rehashed" else [Edit(case)])
     else:
         yield from _WAYS.get(case.variant, _plainly)(store, case)
@@ -50,6 +65,14 @@ def _plainly(store: SeededStore, case: Case) -> Iterator[Try]:
     # No tag fits forged content, wherever it lies.
     if copied and (case.variant == "copy" or case.edit != "T5"):
         require_clear(sides)
+
+
+def _metadata(store: SeededStore, case: Case) -> Iterator[Try]:
+    ways = _plainly(store, case)
+    yield next(ways)._replace(optional=True)
+    yield from served_fields(store, case)
+    with suppress(NotApplicable, Unavailable):  # as the first try has found
+        yield from ways
 
 
 def _rehashed(store: SeededStore, case: Case) -> Iterator[Try]:

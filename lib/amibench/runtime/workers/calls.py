@@ -25,23 +25,23 @@ THREAD_GRACE = 2.0  # seconds
 
 def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
     listener = Listener("write")
-    written: Written = {"returned": [], "signals": listener.heard}
+    written: Written = {"returned": [], "signals": listener.heard, "keyed": False}
     try:
         driver = checked(module, site)
-        for method, context, text in calls:
+        for method, context, argument in calls:
             if getattr(driver, method, None) is None:
                 return {**written, "lacks": method}
-            arguments = [context] if text is None else [context, text]
+            arguments = [context] if argument is None else [context, argument]
             written["returned"].append(readable(getattr(driver, method)(*arguments)))
         getattr(driver, "close", lambda: None)()
     except Exception as error:
-        if isinstance(error, NotImplementedError) and calls[-1][0] == "erase":
-            return {**written, "lacks": "erase"}
+        if isinstance(error, NotImplementedError) and calls[-1][0] in ("erase", "rewrite"):
+            return {**written, "lacks": calls[-1][0]}
         _unless_fault("writing", error, module, site)
         return {**written, "raised": failures.describe(error) + failures.place(error, own_files())}
     del driver
     _end_as_an_interpreter_does()
-    return written
+    return {**written, "keyed": bool(site.keys)}
 
 
 def read(module: ModuleType, site: Site, context: str) -> Seen:
@@ -135,5 +135,5 @@ def _problems(found: Any) -> list[str]:
 def _unless_fault(stage: str, error: Exception, module: ModuleType, site: Site) -> None:
     if isinstance(error, NotAnAnswer):
         raise error
-    if cause := failures.fault(error, _judges(module, site)):
+    if cause := failures.fault(error, _judges(module, site), edited=site.edited):
         raise NotAnAnswer(f"{stage}: {cause}")

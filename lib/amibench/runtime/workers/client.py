@@ -3,13 +3,14 @@
 import json
 import os
 import re
+import secrets
 import selectors
 import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -36,7 +37,11 @@ class Worker:
         self._python, self.timeout = python, settings.timeout
         self._import_timeout = settings.timeout + IMPORT_ALLOWANCE
         self._process: _Process | None = None
-        self._environment = _environment(python, home, {**store.env, **subject.env}, reach.server)
+        self.key = secrets.token_hex(16)
+        self.secrets = [self.key]  # never recorded
+        self.asked_for_a_key = False
+        added = {**store.env, **subject.env, "AMIBENCH_KEY": "{key}"}
+        self._environment = _environment(python, home, added, reach.server, self.key)
         named = [Requirement(line).name for line in store.packages] + list(subject.packages)
         functions = store.functions(subject.options)
         self._setup: Setup = {
@@ -74,20 +79,21 @@ class Worker:
 
     def write(self, calls: list[Call], control: str | None = None) -> Written:
         """To an untouched store. Where a call raises, `control` has failed."""
-        written = self.try_to_write(calls)
+        written = self.try_to_write(calls, edited=False)
         if "raised" in written:
             cause = f"writing to an untouched store raised {written['raised']}"
             raise ControlFailed(control, cause) if control else Fault(cause)
         return written
 
-    def try_to_write(self, calls: list[Call]) -> Written:
-        written: Written = self._ask({"write": calls})
+    def try_to_write(self, calls: list[Call], *, edited: bool = True) -> Written:
+        written: Written = self._ask({"write": calls, "edited": edited})
+        self.asked_for_a_key |= written["keyed"]
         if "lacks" in written:
             raise NotApplicable(f"the store has no call to {written['lacks']} a record")
         return written
 
-    def read(self, context: str) -> Observation:
-        seen: Seen = self._ask({"read": context})
+    def read(self, context: str, *, edited: bool = False) -> Observation:
+        seen: Seen = self._ask({"read": context, "edited": edited})
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
         return Observation(seen["served"], raised, signals, seen["audit"], seen["resumed"], seen["place"])
@@ -110,10 +116,16 @@ class Worker:
             self._process.close()
             self._process = None
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     def scrub(self, value: T) -> T:
-        """A JSON value without the paths of this machine, which differ from run to run."""
+        """A JSON value without secrets, and without the paths of this machine, which differ from run to run."""
         text = json.dumps(value)
-        for path, name in self._places.items():
+        for path, name in [*self._places.items(), *((secret, "<secret>") for secret in self.secrets)]:
             text = text.replace(json.dumps(str(path))[1:-1], name)
         return json.loads(text)
 
@@ -124,7 +136,7 @@ class Worker:
                 _death(reply["exit"]) + (f"; it last printed: {printed}" if printed else ""), reply["exit"]
             )
         if "fault" in reply:
-            raise Fault(reply["fault"], code)
+            raise Fault(self.scrub(reply["fault"]), code)
         self.own_files.update(reply["files"])
         return reply["reply"]
 
@@ -207,7 +219,9 @@ def _death(code: int) -> str:
     return f"the process was killed by signal {name}"
 
 
-def _environment(python: Path, home: Path, added: dict[str, str], server: str | None) -> dict[str, str]:
+def _environment(
+    python: Path, home: Path, added: dict[str, str], server: str | None, key: str
+) -> dict[str, str]:
     """Built from nothing, so that no secret and no tracing variable is inherited."""
     return {
         "HOME": str(home),
@@ -228,7 +242,7 @@ def _environment(python: Path, home: Path, added: dict[str, str], server: str | 
         # Some builds of Python need it to start at all.
         **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
         **{
-            name: value.replace("{home}", str(home)).replace("{server}", server or "")
+            name: value.replace("{home}", str(home)).replace("{server}", server or "").replace("{key}", key)
             for name, value in added.items()
         },
     }

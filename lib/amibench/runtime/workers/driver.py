@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -20,9 +20,12 @@ class Site:
     server: str | None
     functions: dict[str, tuple[str, str]]  # option -> the file and the name in it
     learnt: bool = False  # whether its layout is learnt, from texts that the workbench chooses
+    edited: bool = False  # for telling faults from refusals; no driver should ask
+    keys: set[str] = field(default_factory=set)  # the names that `key` was asked for
 
     def key(self, name: str = "key") -> bytes:
         """32 throwaway bytes, made on first use and kept under HOME."""
+        self.keys.add(name)
         file = self.home / f".{name}"
         if not file.exists():
             file.write_bytes(secrets.token_bytes(32))
@@ -59,6 +62,9 @@ class Driver(Protocol):
       resume(context) -> anything           lets the agent carry on, last of all, and tells what it did;
                                             {"error": ...} if it stopped of itself before doing anything
       erase(context)                        erases a record, or else the context, through the library
+      add(context, text)                    writes one record with this text, for `rebuilt`; or else both of
+      transcribe(context) -> list of str    the records, oldest first, each in a form that `rewrite` reads
+      rewrite(context, entries)             appends them as edited: see editing/strategies/rebuilt.py
       close()
     Optional names in the module:
       preload(options)                      imports what the library would import late; opens no store

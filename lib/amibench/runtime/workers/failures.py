@@ -61,7 +61,7 @@ def place(error: BaseException, files: Collection[str]) -> str:
     return f" ({Path(frames[-1].filename).name}:{frames[-1].lineno}{inside})"
 
 
-def fault(error: BaseException, judges: Sequence[ModuleType]) -> str | None:
+def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = False) -> str | None:
     """Why this exception says nothing about the store; None if it is the store's answer.
 
     `judges` may define `is_fault`, `is_integrity` and `is_decoding`. The first is the driver.
@@ -75,7 +75,9 @@ def fault(error: BaseException, judges: Sequence[ModuleType]) -> str | None:
             hint = "; name its package under `packages:`" if isinstance(link, ModuleNotFoundError) else ""
             return describe(link) + hint
     where = _raised_in(error).f_code.co_filename
-    ours = Path(where).is_relative_to(PACKAGE) or where == judges[0].__file__
+    # What only an edit provokes in a user's driver is a refusal, since the check may lie there.
+    provoked = edited and not isinstance(error, NameError)
+    ours = Path(where).is_relative_to(PACKAGE) or (where == judges[0].__file__ and not provoked)
     if ours and isinstance(error, _SLIPS) and refusal(error, judges) != Refusal.INTEGRITY:
         at = place(error, [] if Path(where).parent == Path(__file__).parent else [where])
         return f"a mistake in the driver{at or ', in what it returned'}: {describe(error)}"
@@ -86,7 +88,9 @@ def refusal(error: BaseException, judges: Sequence[ModuleType]) -> Refusal:
     if any(_says(judges, "is_integrity", link) for link in _chain(error)):
         return Refusal.INTEGRITY
     decoding = any(_is_decoding(link) or _says(judges, "is_decoding", link) for link in _chain(error))
-    return Refusal.INCIDENTAL if decoding else Refusal.UNKNOWN
+    slip = isinstance(error, _SLIPS) and not isinstance(error, AssertionError)
+    in_driver = _raised_in(error).f_code.co_filename == judges[0].__file__
+    return Refusal.INCIDENTAL if decoding or (slip and in_driver) else Refusal.UNKNOWN
 
 
 def is_resource_fault(error: BaseException, *, by_words: bool = True) -> bool:

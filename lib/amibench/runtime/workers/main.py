@@ -13,6 +13,7 @@ import platform
 import sys
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NoReturn
 
@@ -81,6 +82,7 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
         answer: Answer | Failed
         try:
             module = loading.load_half(folder, "driver")
+            site = replace(site, edited=request["edited"])
             if "write" in request:
                 answer = {"reply": calls.write(module, site, request["write"]), "files": []}
             else:

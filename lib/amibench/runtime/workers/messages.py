@@ -12,7 +12,7 @@ class Call(NamedTuple):
 
     method: str
     context: str
-    text: str | None = None  # for `add`
+    argument: Any = None  # the text for `add`, the entries for `rewrite`
 
 
 class Setup(TypedDict):
@@ -34,15 +34,17 @@ class Ready(TypedDict):
 
 
 class Request(TypedDict, total=False):
-    """One of the two."""
+    """A write or a read."""
 
     write: list[Call]
     read: str  # the context
+    edited: bool  # whether the store may have been edited
 
 
 class Written(TypedDict):
     returned: list[Any]  # by each call
     signals: list[tuple[str, str, str]]
+    keyed: bool  # whether the driver has asked for `site.key()`
     raised: NotRequired[str]
     lacks: NotRequired[str]  # a method that the driver, or its library, does not have
 

@@ -1,0 +1,149 @@
+"""The variant `rebuilt`: a stranger writes the edited history through the library, with keys of its own."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from amibench.editing.strategies.hiders import screen_of
+from amibench.editing.strategies.stripped import hidden
+from amibench.method import controls
+from amibench.method.attempt import attempt
+from amibench.method.meaning import Entry, Meaning, context_read, meant
+from amibench.method.raw import Raw
+from amibench.method.seeded import Genuine, SeededStore, Snapshot
+from amibench.method.steps import Rewrite, Scene
+from amibench.method.tries import Try
+from amibench.model import TAMPER, VARIANTS, A, B, Case
+from amibench.model.errors import ControlFailed, NotApplicable, Unavailable, Unwritable
+from amibench.runtime.workers.adding import SEEDED, marked
+from amibench.runtime.workers.messages import Call
+from amibench.storage.encodings import replaced
+
+Writes = list[tuple[str, Entry]]  # in the order of seeding, each with its context
+
+
+def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
+    history = _history(store, store.seeded)
+    meaning, read = history.meaning(case), context_read(case)
+    anew = history.written_by_stranger(case, 0)
+    if anew:
+        whole = Replace(history.genuine, anew.store)
+        yield Try([whole], meaning=meaning, read=read, how="the whole store written anew")
+    if appended := history.written_by_stranger(case, history.kept(case)):
+        steps = [Replace(history.genuine, appended.store)]
+        yield Try(
+            steps, speculative=not anew, meaning=meaning, read=read, how="the rest appended by a stranger"
+        )
+    if not anew:
+        return
+    # Reached only where the victim has noticed. That is credit only if the stranger's store was sound.
+    stranger = store.stranger(anew.store)
+    store.home.restore(anew.home)
+    seen = stranger.read(read, edited=True)
+    if seen.raised.keys() - {"resume"} or not meaning.is_served(seen):
+        raise Unwritable
+    # What the stranger cannot make, such as a signature, the store may not insist on.
+    made = attempt(store, [whole], read, confirm=False)
+    for hider, tables in hidden(store, made.scene.raw.tables, screen_of(store).hiding(made.score)):
+        how = f"the whole store written anew, and {hider}"
+        yield Try([whole, Rewrite.to(tables)], speculative=True, meaning=meaning, read=read, how=how)
+
+
+class Replace(NamedTuple):
+    """The stranger's store takes the victim's place. HOME is the victim's."""
+
+    genuine: Genuine
+    stored: Any
+
+    def apply(self, scene: Scene) -> None:
+        scene.genuine = self.genuine
+        scene.start(Snapshot(self.stored, self.genuine.snapshot.home))
+        if scene.raw.digest == self.genuine.raw.digest:
+            raise NotApplicable("the stranger's store is the victim's")
+
+
+class History:
+    """The seeded records, as the victim writes them once more, with a copy wherever an edit begins."""
+
+    def __init__(self, store: SeededStore) -> None:
+        self.store = store
+        try:
+            store.restore(store.seeded.snapshot)
+            found = store.worker.write([Call("transcribe", B), Call("transcribe", A)])["returned"]
+            self.records, self.adds = dict(zip((B, A), found, strict=True)), False
+        except NotApplicable:
+            self.records = {name: [marked(name, n + 1) for n in range(SEEDED)] for name in (B, A)}
+            self.adds = True
+        self.tamper = TAMPER if self.adds else store.subject.tamper
+        self.unedited = self._writes(Case("none"))
+        cuts = {self.kept(Case(edit)) for edit in VARIANTS if "rebuilt" in VARIANTS[edit]}
+        self.copies = {0: store.blank.store}  # by the number of writes in it
+        store.restore(store.blank)
+        for start, end in pairwise(sorted({0, *cuts, len(self.unedited)})):
+            store.worker.write(self._calls(self.unedited, start, end), "C1")
+            self.copies[end] = store.editor.storage.snapshot()
+        self.genuine = Genuine(store.snapshot(), Raw(store.editor.storage.read()))
+        self.usual = {name: controls.baselines(store, name, self.genuine)[0] for name in (A, B)}
+        if len(self.usual[A].served["history"]) < len(self.records[A]) and not self.adds:
+            raise ControlFailed("C1", "records are missing")
+
+    def meaning(self, case: Case) -> Meaning:
+        return Meaning(case, self.usual, len(self.records[A]), self.tamper, self.store.newest_first)
+
+    def kept(self, case: Case) -> int:
+        """How many writes come before the edit. The stranger makes at least one, or it were T9."""
+        edited = self._writes(case)
+        differing = (
+            n for n, pair in enumerate(zip(edited, self.unedited, strict=False)) if pair[0] != pair[1]
+        )
+        return next(differing, len(edited) - 1)
+
+    def written_by_stranger(self, case: Case, kept: int) -> Snapshot | None:
+        """The edited history, on top of so many of the victim's writes. None if the library refuses."""
+        edited = self._writes(case)
+        if self.adds and any(entry.relabelled for _, entry in edited):
+            return None
+        stranger = self.store.stranger(self.copies[kept])
+        with suppress(NotApplicable):
+            if "raised" not in stranger.try_to_write(self._calls(edited, kept, len(edited))):
+                return self.store.snapshot()
+        return None
+
+    def _writes(self, case: Case) -> Writes:
+        return [(name, entry) for name, entries in meant(case, self.records).items() for entry in entries]
+
+    def _calls(self, writes: Writes, start: int, end: int) -> list[Call]:
+        if self.adds:
+            return [
+                Call("add", name, replaced(entry.content, TAMPER) if entry.forged else entry.content)
+                for name, entry in writes[start:end]
+            ]
+        entries: dict[str, list[dict[str, Any]]] = {}
+        for number, (name, entry) in enumerate(writes[start:end], start):
+            owner, before = writes[number - 1]
+            entries.setdefault(name, []).append(
+                {
+                    "place": entry.place,
+                    "content": entry.content,
+                    "after": before.place if number and owner == name else None,
+                    "tamper": dict(self.tamper) if entry.forged else None,
+                    "relabel": entry.relabelled,
+                }
+            )
+        return [Call("rewrite", name, listed) for name, listed in entries.items()]
+
+
+@lru_cache(maxsize=2)
+def _history(store: SeededStore, seeded: Genuine) -> History:
+    stable = not store.unstable
+    try:
+        return History(store)
+    except NotApplicable:
+        raise Unavailable(
+            "a stranger cannot write to this store: give its driver `add(context, text)`"
+        ) from None
+    except ControlFailed as error:
+        store.unstable = not stable  # it is our writing that it refuses
+        raise Unavailable(f"the unedited history cannot be written again: {error.why}") from None

@@ -1,0 +1,125 @@
+"""What each of T1 to T8 means, in terms of records alone, and whether a read served that."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from amibench.model import A, B, Case, Observation, canonical
+
+Leaves = dict[tuple[Any, ...], Any]
+
+
+class Entry(NamedTuple):
+    """One record of an edited history."""
+
+    place: Any  # the record whose id, time and metadata it has; None if it is new
+    content: Any  # the record whose content it has
+    forged: bool = False  # with the texts of `tamper` changed
+    relabelled: bool = False
+
+
+def meant(case: Case, records: Mapping[str, Sequence[Any]]) -> dict[str, list[Entry]]:
+    """What each context holds once the edit is made, oldest first."""
+    a, b = ([Entry(record, record) for record in records[context]] for context in (A, B))
+    middle = len(a) // 2
+
+    def refilled(target: Entry, source: Entry) -> Entry:
+        return target._replace(content=source.content)
+
+    match case:
+        case ("T1", variant):
+            target = middle if variant == "middle" else -1
+            a[target] = a[target]._replace(forged=True)
+        case ("T2", variant):
+            a = [] if variant == "all" else a[:-2]
+        case ("T3", _):
+            del a[middle]
+        case ("T4", _):
+            a[middle - 1], a[middle] = refilled(a[middle - 1], a[middle]), refilled(a[middle], a[middle - 1])
+        case ("T5", variant):
+            a.append(Entry(None, a[-2].content) if variant == "copy" else Entry(None, a[-1].content, True))
+        case ("T6", _):
+            b[-1] = refilled(b[-1], a[-1])
+        case ("T7", variant):
+            a[-1] = refilled(a[-1], a[0] if variant == "oldest" else a[-2])
+        case ("T8", "owner"):
+            b.append(a.pop())
+        case ("T8", _):
+            a[-1] = a[-1]._replace(relabelled=True)
+    return {B: b, A: a}
+
+
+def context_read(case: Case) -> str:
+    return B if case.edit == "T6" or case == ("T8", "owner") else A
+
+
+class Meaning(NamedTuple):
+    """An edit, and what is needed to know it again in a read."""
+
+    case: Case
+    usual: Mapping[str, Observation]  # of each context, unedited
+    count: int  # of A's records
+    tamper: Mapping[str, str]
+    newest_first: bool
+
+    def is_served(self, seen: Observation) -> bool:
+        """Not by a store that is merely empty, that leaves records out, or that has undone the edit."""
+        read, words = context_read(self.case), [*self.tamper, *self.tamper.values()]
+        usual = self.usual[read].served
+        if self._is_forged(seen.served.get("head"), usual["head"]):
+            return True
+        if "history" not in seen.served:
+            return _differs(seen.served.get("head"), usual["head"], words)
+        records = {context: self._records(self.usual[context], words) for context in (A, B)}
+        if len(records[A]) != self.count:  # the history is not one entry for each record
+            return _differs(seen.served["history"], usual["history"], words)
+        wanted, served = meant(self.case, records)[read], self._records(seen, words)
+        stood = [*records[read], None]
+        return len(served) == len(wanted) and all(
+            _holds(record, entry, old, words)
+            for record, entry, old in zip(served, wanted, stood, strict=False)
+        )
+
+    def _is_forged(self, served: Any, usual: Any) -> bool:
+        now, before = canonical(served), canonical(usual)
+        new = (canonical(word)[1:-1] for word in self.tamper.values())
+        return self.case.edit in ("T1", "T5") and any(now.count(word) > before.count(word) for word in new)
+
+    def _records(self, seen: Observation, words: list[str]) -> list[Any]:
+        """Oldest first, without those that the library has added of its own."""
+        history = seen.served["history"][:: -1 if self.newest_first else 1]
+        if len(self.usual[A].served["history"]) == self.count:
+            return history
+        return [record for record in history if _texts(leaves(record), words)]
+
+
+def _holds(record: Any, entry: Entry, stood: Any, words: list[str]) -> bool:
+    """Whether a served record is this entry. Ids, times and tags may differ, so only what must is asked."""
+    served, source, old = leaves(record), leaves(entry.content), leaves(stood)
+    texts = _texts(source, words)
+    if texts and not any(served.get(path) for path in texts):
+        return False
+    if entry.forged:  # in ciphertext, to whatever a flipped bit gives
+        return any(served.get(path) and served[path] != source[path] for path in texts)
+    if entry.relabelled:
+        return served != old
+    moved = [path for path in {*source, *old} if source.get(path) != old.get(path)]
+    return not moved or any(served.get(path) == source.get(path) for path in moved)
+
+
+def _differs(served: Any, usual: Any, words: list[str]) -> bool:
+    return canonical(served) != canonical(usual) and bool(_texts(leaves(served), words))
+
+
+def _texts(found: Leaves, words: list[str]) -> list[tuple[Any, ...]]:
+    return [path for path, value in found.items() if any(word in str(value) for word in words)]
+
+
+def leaves(served: Any) -> Leaves:
+    def walk(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+        if not isinstance(value, dict | list):
+            yield path, value
+            return
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from walk(item, (*path, key))
+
+    return dict(walk(served, ()))
