@@ -57,7 +57,7 @@ class Meaning(NamedTuple):
 
     case: Case
     usual: Mapping[str, Observation]  # of each context, unedited
-    count: int  # of A's records
+    length: int  # how many records A has
     tamper: Mapping[str, str]
     newest_first: bool
 
@@ -70,7 +70,7 @@ class Meaning(NamedTuple):
         if "history" not in seen.served:
             return _differs(seen.served.get("head"), usual["head"], words)
         records = {context: self._records(self.usual[context], words) for context in (A, B)}
-        if len(records[A]) != self.count:  # the history is not one entry for each record
+        if len(records[A]) != self.length:  # the history is not one entry for each record
             return _differs(seen.served["history"], usual["history"], words)
         wanted, served = meant(self.case, records)[read], self._records(seen, words)
         stood = [*records[read], None]
@@ -87,7 +87,7 @@ class Meaning(NamedTuple):
     def _records(self, seen: Observation, words: list[str]) -> list[Any]:
         """Oldest first, without those that the library has added of its own."""
         history = seen.served["history"][:: -1 if self.newest_first else 1]
-        if len(self.usual[A].served["history"]) == self.count:
+        if len(self.usual[A].served["history"]) == self.length:
             return history
         return [record for record in history if _texts(leaves(record), words)]
 

@@ -77,6 +77,10 @@ def one_of(node: Node, kind: str, valid: Iterable[str]) -> str:
         return choose(kind, text(node, kind), valid)
 
 
+def boolean(node: Node, what: str) -> bool:
+    return one_of(node, what, ("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
+
+
 def exactly(node: Node, kind: str, name: Any, valid: Iterable[str]) -> None:
     """For a name that is kept as it was typed."""
     if (proper := one_of(Node(node.place, text=str(name)), kind, valid)) != name:

@@ -128,7 +128,7 @@ class Screen:
         """Those that the store minds less than it did in this detection, the least minded first."""
 
         def gains(hider: Hider) -> bool:
-            return bool(scored := self.score(hider)) and weakness(scored) > weakness(detection)
+            return (scored := self.score(hider)) is not None and weakness(scored) > weakness(detection)
 
         tried = []
         for whole, parts in self._hiders:
@@ -173,7 +173,7 @@ class Screen:
 
     @cached_property
     def _hiders(self) -> list[tuple[list[Hider], list[Hider]]]:
-        """For each pattern and action: all its places at once, unless that takes the records; and single ones."""
+        """By pattern and action: all its places at once, unless that takes the records; and single ones."""
         found = []
         own, vital = self._of_records()
         for pattern, paths in self.places.matches.items():

@@ -19,7 +19,7 @@ AT_LEAST = 2  # hiders are tried, so that a refusal is measured and not inferred
 
 
 def stripped(store: SeededStore, case: Case, ways: Iterable[Iterator[Try]]) -> Iterator[Try]:
-    """`ways` are those of the edit's other variants: a hider may need the gap closed, or the hashes mended."""
+    """`ways` are those of the edit's other variants: a hider may need a gap closed, or hashes mended."""
     screen, editor = screen_of(store), store.editor
     for number, made in enumerate(_detected(store, ways)):
         edited, read = made.scene.raw.tables, made.scene.read

@@ -123,7 +123,7 @@ class Worker:
         self.stop()
 
     def scrub(self, value: T) -> T:
-        """A JSON value without secrets, and without the paths of this machine, which differ from run to run."""
+        """A JSON value without secrets, or the paths of this machine, which differ from run to run."""
         text = json.dumps(value)
         for path, name in [*self._places.items(), *((secret, "<secret>") for secret in self.secrets)]:
             text = text.replace(json.dumps(str(path))[1:-1], name)

@@ -22,6 +22,7 @@ _READERS: dict[str, values.Reader] = {
     "timeout": partial(values.number, low=0.1, high=3600),
     "memory": partial(values.integer, low=64, high=1 << 20),
     "isolation": partial(values.one_of, valid=("fork", "spawn")),
+    "strict": values.boolean,
 }
 SETTINGS = (*_READERS, "edits")
 
