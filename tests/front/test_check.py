@@ -9,7 +9,8 @@ from conftest import write_files
 
 import amibench
 from amibench.analysis.gate import gate
-from amibench.model import Result, Subject
+from amibench.model import KEY_IN_CODE, Result, Subject
+from amibench.render.gate import gate_text
 
 REFUSES = """
 def history(self, c):
@@ -97,3 +98,48 @@ CAUGHT = trial(verdict="REJECTED", refusal="integrity")
 def test_what_the_gate_holds_against_a_subject(gaps, other, expected):
     judged = gate(Subject("s", {}, "s", gaps=tuple(gaps)), [CAUGHT, other])
     assert {name for name in ("failed", "closed", "unmeasured") if getattr(judged, name)} == expected
+
+
+REHASHED = trial("rehashed", "REJECTED", refusal="integrity")
+REBUILT = trial("rebuilt", "ACCEPTED", how="the whole store written anew")
+HIDDEN_KEY = trial("rebuilt", status="unavailable", reason=KEY_IN_CODE)
+NO_COPY = trial("copy", status="unavailable")
+NO_EDIT = [trial(status="unavailable"), trial("stripped", status="unavailable")]
+
+
+@pytest.mark.parametrize(
+    ("gaps", "others", "lenient", "strict"),
+    [
+        ([], [trial("middle", "ACCEPTED"), NO_COPY], "failed untried", "failed untried"),
+        ([], [trial("middle", "ACCEPTED"), trial("copy", status="error")], *["failed unmeasured"] * 2),
+        (["T5 middle"], [trial("middle", "ACCEPTED"), NO_COPY], "known unmeasured", "known unmeasured"),
+        ([], [HIDDEN_KEY], "untried", "unmeasured"),
+        ([], [trial("rebuilt", status="error")], "unmeasured", "unmeasured"),
+        ([], [REBUILT], "warned", "failed"),
+        ([], [REBUILT, NO_COPY], "warned unmeasured", "failed untried"),
+        ([], [REBUILT, REHASHED], "failed", "failed"),
+        ([], [REBUILT, trial("rehashed", status="not_applicable")], "failed", "failed"),
+        (["T5 rehashed"], [REBUILT, trial("rehashed", "ACCEPTED")], "known warned", "failed known"),
+        (["T5 rehashed"], [trial("rehashed", status="not_applicable")], "idle", "idle"),
+        ([], [trial("stripped", "ACCEPTED")], "failed", "failed"),
+        ([], [trial("stripped", status="unavailable")], "unmeasured", "unmeasured"),
+        (["T5 standard"], NO_EDIT, "untried", "unmeasured"),
+    ],
+)
+def test_what_only_warns_and_what_a_strict_gate_makes_of_it(gaps, others, lenient, strict):
+    for is_strict, expected in ((False, lenient), (True, strict)):
+        judged = gate(Subject("s", {}, "s", gaps=tuple(gaps)), [CAUGHT, *others], strict=is_strict)
+        assert [name for name in judged._fields[1:-1] if getattr(judged, name)] == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("others", "said"),
+    [
+        ([HIDDEN_KEY], ["s: passed.", f"Warning, not tried: T5 rebuilt: unavailable: {KEY_IN_CODE}"]),
+        ([REBUILT], ["s: passed.", "1 caught", "1 warned of", f"T5 rebuilt: ACCEPTED: {REBUILT.how}"]),
+        ([REBUILT, REHASHED, NO_COPY], ["s: FAILED.", f"how:      {REBUILT.how}", "Not tried: T5 copy"]),
+    ],
+)
+def test_the_gate_says_what_got_through_and_what_was_not_tried(others, said):
+    text = gate_text([gate(Subject("s", {}, "s"), [CAUGHT, *others])])
+    assert [words for words in said if words not in text] == []

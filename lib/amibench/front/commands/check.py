@@ -9,8 +9,7 @@ from amibench.analysis.gate import gate
 from amibench.front.commands import DONE, FAULT, FOUND
 from amibench.model import Result
 from amibench.model.results import read_results
-from amibench.render.gate import gate_text
-from amibench.render.text import Text
+from amibench.render.gate import Text, gate_text
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.measurement import measured_here
 from amibench.sweep.notes import notes_on
@@ -21,7 +20,8 @@ def check(params: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
     """Measure the subjects in a params file, and hold each to its `gaps`.
 
     Raises AssertionError if any other variant is ACCEPTED, is refused by accident or lets the agent act,
-    or if a gap has closed; RuntimeError if a trial could not be measured. `out` is a run's folder to write.
+    or if a gap has closed; RuntimeError if the answer rests on a trial that could not be measured.
+    `out` is a run's folder to write.
     """
     __tracebackhide__ = True  # pytest then shows the message, not this function
     status, text = _checked(read_plan(Path(params)), None if out is None else Path(out))
@@ -39,8 +39,9 @@ def run(plan: Plan, out: Path | None) -> int:
 def _checked(plan: Plan, out: Path | None) -> tuple[int, Text]:
     subjects = with_ranges_expanded(plan.subjects)
     with measured_here(plan.settings, subjects, out) as folder:
-        gates = [gate(one, list(map(Result.of, read_results(folder.place(one))))) for one in subjects]
+        found = ((one, list(map(Result.of, read_results(folder.place(one))))) for one in subjects)
+        gates = [gate(one, results, strict=plan.settings.strict) for one, results in found]
         text = Text("\n".join([*notes_on(folder, subjects), gate_text(gates)]))
-    if any(one.unmeasured or not one.scored for one in gates):
+    if not all(one.has_answer for one in gates):
         return FAULT, text
     return FOUND if any(one.failed or one.closed for one in gates) else DONE, text
