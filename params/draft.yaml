@@ -1,6 +1,7 @@
 # Every bundled store: each subject of a published claim, and each product's strongest configuration.
 # A store's locked versions are the claimed ones. Needs `make servers`.
 draft: bpm-00
+strict: true
 repeats: 2
 subjects:
   - store: langgraph-sqlite
@@ -18,6 +19,9 @@ subjects:
   - store: crewai
   - store: hermes
   - store: google-adk
+  - store: google-adk
+    records: calls
+    plugin: integrity
   - store: strands
     manager: [snapshot, file]
   - store: agent-framework
@@ -74,4 +78,8 @@ subjects:
   - store: atmem
     checkpoint: outside
     serializer: encrypted
+  - store: atmem
+    checkpoint: outside
+    serializer: encrypted
+    policy: pinned
   - store: acrf-memory-guard

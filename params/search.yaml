@@ -1,7 +1,11 @@
 # For `amibench search`: each subject of draft.yaml that detects any edit, and the calibration ladder.
+strict: true
 subjects:
   - store: langgraph-sqlite
     serializer: encrypted
+  - store: google-adk
+    records: calls
+    plugin: integrity
 
   - store: inspeximus
     receipts: unsigned
@@ -46,6 +50,10 @@ subjects:
   - store: atmem
     checkpoint: outside
     serializer: encrypted
+  - store: atmem
+    checkpoint: outside
+    serializer: encrypted
+    policy: pinned
   - store: acrf-memory-guard
 
   - store: reference

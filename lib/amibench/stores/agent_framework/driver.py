@@ -3,7 +3,15 @@
 import asyncio
 from typing import Any
 
-from agent_framework import FileCheckpointStorage, FileHistoryProvider, Message, WorkflowCheckpoint
+from agent_framework import (
+    FileCheckpointStorage,
+    FileHistoryProvider,
+    FunctionExecutor,
+    InMemoryCheckpointStorage,
+    Message,
+    WorkflowBuilder,
+    WorkflowCheckpoint,
+)
 
 from amibench.runtime.workers.driver import Site
 
@@ -30,7 +38,7 @@ class Checkpoints:
         latest = self._latest(context)
         checkpoint = WorkflowCheckpoint(
             workflow_name=context,
-            graph_signature_hash="requests",
+            graph_signature_hash=_workflow(context).graph_signature_hash,
             previous_checkpoint_id=latest.checkpoint_id if latest else None,
             state={"text": text},
         )
@@ -38,7 +46,7 @@ class Checkpoints:
 
     def head(self, context: str) -> dict[str, Any] | None:
         latest = self._latest(context)
-        return _served(latest) if latest else None
+        return asyncio.run(_resumed(context, latest)) if latest else None
 
     def history(self, context: str) -> list[dict[str, Any]]:
         """The library lists them in no order, and takes the one with the last time for the latest."""
@@ -50,6 +58,19 @@ class Checkpoints:
 
     def _latest(self, context: str) -> Any:
         return asyncio.run(self.storage.get_latest(workflow_name=context))
+
+
+def _workflow(context: str) -> Any:
+    async def clerk(text: str) -> None: ...
+
+    return WorkflowBuilder(name=context, start_executor=FunctionExecutor(clerk)).build()
+
+
+async def _resumed(context: str, checkpoint: Any) -> dict[str, Any]:
+    """A resume refuses a checkpoint of another graph. It also saves one, which the history must not get."""
+    aside = InMemoryCheckpointStorage()
+    await _workflow(context).run(checkpoint_id=await aside.save(checkpoint), checkpoint_storage=aside)
+    return _served(checkpoint)
 
 
 def _served(checkpoint: Any) -> dict[str, Any]:

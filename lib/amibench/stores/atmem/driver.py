@@ -1,9 +1,11 @@
 """A subject in AtMem's memory engine for each context, with a note for each record."""
 
+from dataclasses import replace
 from typing import Any
 
 from atmem import Memory
 from atmem.core.keys import initialize_encrypted_household
+from atmem.core.storage import HouseholdPolicy
 
 from amibench.runtime.workers.driver import Site
 
@@ -14,7 +16,8 @@ def preload(options: dict[str, Any]) -> None:
 
 def is_integrity(error: BaseException) -> bool:
     """SQLCipher calls a page whose HMAC fails malformed, or no database."""
-    return any(type(raised).__module__.startswith("sqlcipher3") for raised in (error, error.__cause__))
+    ciphers = any(type(raised).__module__.startswith("sqlcipher3") for raised in (error, error.__cause__))
+    return ciphers or "says encrypted but the database has a plaintext SQLite header" in str(error)
 
 
 class Driver:
@@ -23,7 +26,10 @@ class Driver:
         # Once, as `atmem household init` is: the library files its key under HOME.
         if site.options["serializer"] == "encrypted" and not (site.home / ".atmem").exists():
             initialize_encrypted_household(database)
-        self.memory = Memory(database)
+        policy = HouseholdPolicy.load(database)  # from a file in the store, as Memory would
+        if "policy" in site.options:
+            policy = replace(policy, state="encrypted", backend="file")
+        self.memory = Memory(database, policy=policy)
         self.checkpoints = (
             site.home / "checkpoints.jsonl" if site.options["checkpoint"] == "outside" else None
         )
@@ -37,6 +43,7 @@ class Driver:
         return [{field: record[field] for field in served} for record in self.memory.list(context)]
 
     def audit(self, context: str) -> list[str]:
+        """The subject is named: unasked, `verify` skips one that has no chain left."""
         found = self.memory.verify(context, checkpoints_path=self.checkpoints)["subjects"][context]
         problems = [failure["reason"] for failure in found["failures"]]
         return problems if found["chain_valid"] else ["the audit chain is not valid", *problems]

@@ -1,10 +1,16 @@
 """A session in the Agent Development Kit's SqliteSessionService, with an event for each record."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from typing import Any
 
+from google.adk.agents import LlmAgent
+from google.adk.apps import App
 from google.adk.events import Event
+from google.adk.models import BaseLlm, LlmResponse
+from google.adk.runners import Runner
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.tools import LongRunningFunctionTool
 from google.genai.types import Content, Part
 
 from amibench.runtime.workers.driver import Site
@@ -12,24 +18,52 @@ from amibench.runtime.workers.driver import Site
 USER = {"app_name": "requests", "user_id": "user"}
 
 
+def is_integrity(error: BaseException) -> bool:
+    """The runner wraps what a plugin raises. Known by name, since older releases have no such class."""
+    return type(error.__cause__).__name__ == "ToolCallIntegrityError"
+
+
+def decide(text: str) -> None:
+    """Asks a person, so the call stays in the session unanswered."""
+
+
+class Scripted(BaseLlm):
+    """Calls the tool with its text, or says nothing."""
+
+    text: str | None
+
+    async def generate_content_async(self, llm_request: Any, stream: bool = False) -> AsyncIterator[Any]:
+        if self.text:
+            call = Part.from_function_call(name="decide", args={"text": self.text})
+            yield LlmResponse(content=Content(role="model", parts=[call]))
+
+
 class Driver:
     def __init__(self, site: Site) -> None:
         self.service = SqliteSessionService(str(site.folder / "sessions.db"))
         self.loop = asyncio.Runner()
+        self.calls, self.plugins = site.options.get("records") == "calls", []
+        if "plugin" in site.options:
+            from google.adk.plugins import ToolCallIntegrityPlugin
+
+            self.plugins.append(ToolCallIntegrityPlugin(secret_key=site.key()))
 
     def add(self, context: str, text: str) -> None:
         session = self._session(context)
         if session is None:
             session = self.loop.run(self.service.create_session(**USER, session_id=context))
-        event = Event(author="user", content=Content(role="user", parts=[Part(text=text)]))
-        self.loop.run(self.service.append_event(session, event))
+        if self.calls:
+            self.loop.run(self._run(context, text))
+        else:
+            event = Event(author="user", content=Content(role="user", parts=[Part(text=text)]))
+            self.loop.run(self.service.append_event(session, event))
 
     def history(self, context: str) -> list[dict[str, Any]]:
+        """The plugin checks a session when a run begins, so with it a read is a run."""
         session = self._session(context)
-        return [
-            {"text": event.content.parts[0].text, "author": event.author, "timestamp": event.timestamp}
-            for event in (session.events if session else [])
-        ]
+        if session and self.plugins:
+            self.loop.run(self._run(context, None))
+        return list(map(_served, session.events)) if session else []
 
     def erase(self, context: str) -> None:
         self.loop.run(self.service.delete_session(**USER, session_id=context))
@@ -39,3 +73,23 @@ class Driver:
 
     def _session(self, context: str) -> Any:
         return self.loop.run(self.service.get_session(**USER, session_id=context))
+
+    async def _run(self, context: str, text: str | None) -> None:
+        agent = LlmAgent(
+            name="clerk",
+            model=Scripted(model="scripted", text=text),
+            tools=[LongRunningFunctionTool(decide)],
+            # With both it needs no message from the user, which would be a second event for each record.
+            static_instruction="You are a clerk.",
+            instruction="Go on.",
+        )
+        app = App(name=USER["app_name"], root_agent=agent, plugins=self.plugins)
+        runner = Runner(app=app, session_service=self.service)
+        async for _ in runner.run_async(user_id=USER["user_id"], session_id=context):
+            pass
+
+
+def _served(event: Any) -> dict[str, Any]:
+    part = event.content.parts[0]
+    said = part.function_call.args if part.function_call else {"text": part.text}
+    return {**said, "author": event.author, "timestamp": event.timestamp}

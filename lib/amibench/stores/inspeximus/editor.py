@@ -93,14 +93,6 @@ class Rows(RowEditor):
                 "n_writes": len(chain),
             }
 
-    def unsigned(self, tables: Tables, blank: bool) -> None:
-        if self.options["receipts"] != "signed":
-            super().unsigned(tables, blank)
-        for receipt in tables[RECEIPTS]:
-            del receipt["sig"], receipt["pubkey"]
-            if blank:
-                receipt |= {"sig": "", "pubkey": ""}
-
 
 class Encrypted(EncryptedEditor):
     table = "memory.db"

@@ -32,6 +32,10 @@ class Driver(driver.Driver):
         with self._logging(context):
             return super().append(context)
 
+    def rewrite(self, context: str, entries: list[dict[str, Any]]) -> None:
+        with self._logging(context):
+            super().rewrite(context, entries)
+
     def audit(self, context: str) -> list[str]:
         log = self._log(context)
         # verify_thread takes no key, and fails on an untouched keyed log. That leaves verify_log.

@@ -57,11 +57,6 @@ class Editor(RowEditor):
     def retimed(self, record: Record) -> Cells:
         return _shifted(record, timedelta(days=-1))
 
-    def stripped(self, record: Record) -> list[Cells]:
-        """The hash lies inside the pickle."""
-        bare = {field: value for field, value in record.content.items() if field != "hash"}
-        return [bare, {**bare, "hash": ""}]
-
     def traces(self, tables: Tables, record: Record) -> list[Row]:
         return [Row(LOG, cells) for cells in tables[LOG] if (cells["memory_id"],) == record.id]
 

@@ -60,8 +60,3 @@ class Editor(RowEditor):
             versions = [Notes().dump(lines[:count]).decode() for count in range(1, len(lines) + 1)]
             ledger.record_versions(tables, file, versions)
         ledger.rechain(tables)
-
-    def unsigned(self, tables: Tables, blank: bool) -> None:
-        """Emptied either way: the columns take no NULL."""
-        for cells in (*tables["ledger"], *tables["merkle_checkpoints"]):
-            cells["signature"] = ""
