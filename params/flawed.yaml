@@ -2,4 +2,4 @@
 draft: bpm-00
 subjects:
   - store: reference
-    protection: [lenient, side-mac, side-bound, history-only, withheld, counter, encoded, noisy]
+    protection: [lenient, side-mac, side-bound, history-only, withheld, counter, encoded, noisy, keyless]

@@ -62,7 +62,3 @@ def tampered(payload: Any, words: Mapping[str, str]) -> Any:
 def next_checkpoint_id(newest: str) -> str:
     """A version 6 UUID a moment later: its time comes first, so it sorts last."""
     return str(uuid.UUID(int=uuid.UUID(newest).int + (1 << 80)))
-
-
-def relabelled(metadata: Cells) -> Cells:
-    return {**metadata, "source": "input" if metadata["source"] == "update" else "update"}

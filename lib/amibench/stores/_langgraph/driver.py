@@ -14,6 +14,7 @@ from langgraph.store.base import BaseStore
 
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
+from amibench.stores._langgraph import transcript
 from amibench.stores._langgraph.api import Api
 from amibench.stores._langgraph.shape import shape_of
 from amibench.stores._langgraph.workloads import scripted
@@ -100,6 +101,12 @@ class GraphDriver(ABC):
 
     def append(self, context: str) -> dict[str, Any]:
         return self.workload.append(self.thread(context))
+
+    def transcribe(self, context: str) -> list[str]:
+        return transcript.transcribe(self.thread(context))
+
+    def rewrite(self, context: str, entries: list[dict[str, Any]]) -> None:
+        transcript.rewrite(self.thread(context), entries)
 
     def erase(self, context: str) -> None:
         """A saver can erase only a whole thread."""

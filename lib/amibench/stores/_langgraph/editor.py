@@ -15,7 +15,7 @@ from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of, with_fields
 from amibench.stores._langgraph.foreign import foreign_editor
 from amibench.stores._langgraph.records import ADDED, DELTAS, WRITES_STAY
-from amibench.stores._langgraph.shape import Recorded
+from amibench.stores._langgraph.shape import Recorded, relabelled
 from amibench.stores._langgraph.writes import PendingWrites
 
 
@@ -114,7 +114,7 @@ class CheckpointEditor(PendingWrites):
     def relabelled(self, record: Record) -> Cells:
         stored = record.metadata["metadata"]
         if "source" in (fields_of(stored) or {}):
-            return {**record.metadata, "metadata": with_fields(stored, checkpoints.relabelled)}
+            return {**record.metadata, "metadata": with_fields(stored, relabelled)}
         raise Unavailable("the editor cannot read `source` in this saver's metadata")
 
     def codec(self, row: Row, column: str) -> Codec | None:

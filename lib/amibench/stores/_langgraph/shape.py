@@ -121,3 +121,8 @@ _SHAPES = {shape.name: shape for shape in (Shape, Messages, Subgraph, Interrupt,
 
 def shape_of(options: dict[str, Any]) -> Shape:
     return _SHAPES[options.get("workload", Shape.name)](options.get("records", FEWEST_RECORDS))
+
+
+def relabelled(metadata: dict[str, Any]) -> dict[str, Any]:
+    """T8's change to a checkpoint's metadata."""
+    return {**metadata, "source": "input" if metadata["source"] == "update" else "update"}

@@ -79,6 +79,13 @@ class Counting(ReferenceSaver):
         return self.conn.execute("PRAGMA user_version").fetchone()[0]
 
 
+class Keyless(ReferenceSaver):
+    """Its tags are checksums: the key is empty, which nothing in the store shows."""
+
+    def __init__(self, conn: Any, **settings: Any) -> None:
+        super().__init__(conn, **{**settings, "key": b""})
+
+
 class Encoded(InPlaceSaver):
     """No tag: its values only look like ciphertext."""
 
@@ -120,4 +127,5 @@ FLAWED: dict[str, tuple[Any, str | None]] = {
     "counter": (Counting, "chained"),
     "encoded": (Encoded, None),
     "noisy": (Noisy, None),
+    "keyless": (Keyless, "chained"),
 }

@@ -51,6 +51,11 @@ class Thread:
         nested = {"checkpoint_ns": self.workload.namespace} if self.workload.namespace else {}
         return config_of(self.name, **nested)
 
+    @property
+    def deltas(self) -> set[str]:
+        """The channels whose value lies in the writes alone."""
+        return {name for name, kind in self.graph.channels.items() if type(kind).__name__ == "DeltaChannel"}
+
     def head(self) -> dict[str, Any]:
         return self.state(self.api.call(self.graph, "get_state", self.config))
 

@@ -55,11 +55,9 @@ class OwnGraph(Workload):
             )
         # For shape.Recorded: what an editor who knows the agent could write for itself.
         state = self.api.call(thread.graph, "get_state", thread.config)
-        deltas = [
-            name for name, kind in thread.graph.channels.items() if type(kind).__name__ == "DeltaChannel"
-        ]
+        deltas = {name: state.values.get(name) for name in thread.deltas}
         waits = any(task.interrupts for task in state.tasks)
-        known = [self._newest(thread).checkpoint, {name: state.values.get(name) for name in deltas}, waits]
+        known = [self._newest(thread).checkpoint, deltas, waits]
         _, plain = JsonPlusSerializer().dumps_typed(known)
         return {"head": thread.head(), "history": history, "known": plain.hex()}
 
