@@ -4,19 +4,22 @@ import json
 import subprocess
 import sys
 import threading
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import notes
 import pytest
 from conftest import ROOT, write_files
 
 import amibench
-from amibench.model.results import read_results
+from amibench.model.results import read_manifest, read_results
+from amibench.runtime.environments.locks import Lock
 from amibench.sweep import notebook
+from amibench.sweep.fingerprint import fingerprint
 from amibench.sweep.folder import RunFolder
-from amibench.sweep.params.plan import one_subject
+from amibench.sweep.params.plan import one_subject, read_plan, take_settings
+from amibench.sweep.repeat import entry_of
 from amibench.sweep.subject import SubjectRun
-from amibench.sweep.template import PARAMETERS, arguments_of
+from amibench.sweep.template import PARAMETERS, arguments_of, parameters_of
 
 SAVER = "langgraph-checkpoint-sqlite"
 
@@ -68,6 +71,26 @@ def test_measure_returns_the_frame_of_the_folder_that_it_writes(store, tmp_path)
         ["large", 2, "ACCEPTED"],
     ]
     assert frame.equals(amibench.load(tmp_path / "run"))
+
+
+def test_strict_goes_through_the_notebook_into_the_run_and_its_repeat(store, tmp_path):
+    settings, subject = one_subject(
+        {"edits": "T4", "variants": "standard", "strict": "yes"}, {"store": store}
+    )
+    amibench.measure(**parameters_of(entry_of(subject, tmp_path), settings, "run"))
+    assert [line["strict"] for line in read_results(tmp_path / "run")] == [True]
+    assert read_manifest(tmp_path / "run")["settings"]["strict"] is True
+    assert read_plan(tmp_path / "run/repeat.yaml").settings == settings
+    assert fingerprint(subject, settings, Lock("")) != fingerprint(
+        subject, replace(settings, strict=False), Lock("")
+    )
+
+
+def test_a_stores_own_option_named_strict_wins_over_the_key(store, tmp_path):
+    assert take_settings(store, {"strict": True, "size": "large"}) == {"strict": True}
+    (tmp_path / "mine/store.toml").write_text('[options.strict]\nchoices = ["very", "hardly"]')
+    params = {"strict": "very", "timeout": 5}
+    assert (take_settings(store, params), params) == ({"timeout": 5}, {"strict": "very"})
 
 
 @pytest.mark.parametrize("asked", [{"version": 3.1}, {"version": 3}, {"packages": {SAVER: 3.1}}])

@@ -12,7 +12,7 @@ from amibench.model.catalog import MOST_SUBJECTS, is_path, is_range
 from amibench.model.document import Node, from_python
 from amibench.model.errors import BadInput
 from amibench.sweep.params.document import read_document
-from amibench.sweep.params.subjects import subjects_of
+from amibench.sweep.params.subjects import named_store, subjects_of
 
 MOST_REPEATS = 100
 _READERS: dict[str, values.Reader] = {
@@ -25,6 +25,7 @@ _READERS: dict[str, values.Reader] = {
     "strict": values.boolean,
 }
 SETTINGS = (*_READERS, "edits")
+OF_A_TRIAL = ("timeout", "memory", "isolation", "strict")
 
 
 class Plan(NamedTuple):
@@ -41,6 +42,12 @@ def plan_of(document: Node, base: Path) -> Plan:
     if "subjects" not in given:
         raise document.refuse("no `subjects:` are listed; the least is `subjects: [langgraph-sqlite]`")
     return Plan(_settings(given), _subjects(given["subjects"], base))
+
+
+def take_settings(store: str, params: dict[str, Any], keys: tuple[str, ...] = OF_A_TRIAL) -> dict[str, Any]:
+    """Move these keys out of the arguments of a call. A store's own option named `strict` wins."""
+    taken = "strict" in params and "strict" in named_store(from_python(store), Path.cwd()).options
+    return {key: params.pop(key) for key in keys if key in params and not (taken and key == "strict")}
 
 
 def one_subject(settings: Mapping[Any, Any], entry: dict[str, Any]) -> tuple[Settings, Subject]:

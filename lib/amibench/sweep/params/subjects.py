@@ -27,7 +27,7 @@ def subjects_of(entry: Node, base: Path) -> Iterator[Subject]:
         options = {option for store in bundled_stores().values() for option in store.options}
         values.mapping(entry, "key", [*KEYS, *sorted(options)])  # names a misspelt `store`
         raise entry.refuse("this subject has no `store`")
-    stores = [_store(node, base) for node in values.listed(named[0], "store")]
+    stores = [named_store(node, base) for node in values.listed(named[0], "store")]
     for store in stores:
         yield from _subjects_in(store, entry, base, among_stores=len(stores) > 1)
 
@@ -95,7 +95,7 @@ def _combinations(lists: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(lists, picked, strict=True)) for picked in itertools.product(*lists.values())]
 
 
-def _store(node: Node, base: Path) -> Store:
+def named_store(node: Node, base: Path) -> Store:
     typed = values.text(node, "store")
     with node.blamed():
         typed = values.existing(typed, base) if is_path(typed) else typed
