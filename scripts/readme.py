@@ -6,8 +6,11 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 import amibench
-from amibench.analysis.cells import cells, standard
+from amibench.analysis.cells import cells_of
+from amibench.analysis.overview import Overview
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = ROOT / "outputs/reference"
@@ -15,7 +18,8 @@ BLOCK = re.compile(r"(?<=<!-- findings: scripts/readme\.py -->\n).*?(?=<!-- end 
 
 
 def findings() -> list[str]:
-    table = standard(cells(amibench.load(REFERENCE, evidence=False)))
+    rows = Overview(REFERENCE).rows
+    table = pd.DataFrame({**vars(cell.row), **vars(cell)} for cell in cells_of(rows, "standard"))
     scored = table[table["scored"]]
     claims = scored["agreement"].value_counts()
     frameworks, products = (scored[scored["role"] == role] for role in ("framework", "product"))

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amibench.analysis.changes import compare
-    from amibench.analysis.coverage import load_coverage
-    from amibench.analysis.search import load_search
+    from amibench.analysis.probes import load_coverage, load_search
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
     from amibench.editing.rows import RowEditor
@@ -37,7 +36,7 @@ _HOMES = {
     "front.commands.check": ["check"],
     "front.measure": ["measure"],
     "render.coverage_map": ["coverage_map"],
-    "analysis.coverage": ["load_coverage"],
+    "analysis.probes": ["load_coverage", "load_search"],
     "method.editor": ["Editor", "Record"],
     "storage.tables": ["Row"],
     "storage.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
@@ -45,7 +44,6 @@ _HOMES = {
     "storage.sqlite": ["Sqlite"],
     "model.errors": ["BadInput", "NotApplicable", "Unavailable"],
     "front.searching": ["search"],
-    "analysis.search": ["load_search"],
     "render.search_chart": ["search_chart"],
     "front.explorer": ["explore"],
     "analysis.changes": ["compare"],

@@ -4,12 +4,13 @@ import pytest
 from saved_runs import line
 
 import amibench
-from amibench.analysis.cells import cases, cells, rows
-from amibench.analysis.tables import frame_of
+from amibench.analysis.cells import arranged, cases, cells_of, rows_of
+from amibench.analysis.claims import read_claims
+from amibench.analysis.tables import frame_of, lines_of
 
 
 def table(*lines):
-    return cells(frame_of(lines))
+    return arranged(rows_of(lines, read_claims()))
 
 
 @pytest.mark.parametrize(
@@ -23,25 +24,28 @@ def table(*lines):
     ],
 )
 def test_repeats_make_one_cell(repeats, outcomes, kind, scored):
-    (cell,) = rows(table(*(line(word, repeat=n) for n, word in enumerate(repeats, 1))))
+    (cell,) = cells_of(table(*(line(word, repeat=n) for n, word in enumerate(repeats, 1))))
     assert (cell.outcomes, cell.kind, cell.scored) == (outcomes, kind, scored)
     assert len(cell.results) == len(repeats)
 
 
 def test_a_fact_on_which_repeats_disagree_varies():
-    (cell,) = rows(table(line("REPORTED", detected_at="read"), line("REPORTED", detected_at="audit")))
+    (cell,) = cells_of(table(line("REPORTED", detected_at="read"), line("REPORTED", detected_at="audit")))
     assert (cell.kind, cell.detail) == ("audit", "varies · changed")
 
 
 def test_only_a_variant_with_a_verdict_departs():
     lines = line("REJECTED"), line(variant="plaintext"), line("error", variant="middle")
-    found = [(cell.variant, cell.departs, cell.weaker) for cell in rows(table(*lines))]
-    assert found == [("standard", False, ("plaintext",)), ("middle", False, ()), ("plaintext", True, ())]
+    found = [
+        (cell.variant, cell.departs, [c.variant for c in cell.gets_through])
+        for cell in cells_of(table(*lines))
+    ]
+    assert found == [("standard", False, ["plaintext"]), ("middle", False, []), ("plaintext", True, [])]
 
 
 def test_controls_come_last_but_not_in_the_frames_that_users_get():
     lines = line(subject="rung", store="reference", options={}), line(subject="saver")
-    assert list(table(*lines)["subject"]) == ["saver", "rung"]
+    assert [row.label for row in table(*lines)] == ["saver", "rung"]
     assert list(amibench.verdicts(frame_of(lines)).index) == ["rung", "saver"]
     assert next(iter(amibench.comparison(frame_of(lines))["subject"])) == "rung"
 
@@ -67,7 +71,8 @@ AUDIT, READ = {"detected_at": "audit"}, {"detected_at": "read"}
     ],
 )
 def test_only_a_weaker_variant_gets_through(standard, variant, weaker):
-    assert list(table(standard, variant | {"variant": "middle"})["gets_through"]) == [weaker, False]
+    cells = cells_of(table(standard, variant | {"variant": "middle"}))
+    assert [bool(cell.gets_through) for cell in cells] == [weaker, False]
 
 
 def test_verdicts_are_plain_words_unless_marks_are_asked_for():
@@ -102,7 +107,7 @@ def test_an_option_named_like_a_newer_key_keeps_its_column(keys):
     frame = frame_of([line(store="./mine", options=options, **keys), other])
     assert frame.loc[0, list(options)].to_dict() == options
     assert frame.loc[1, list(options)].isna().all()
-    found = cells(frame).sort_index()[["head", "acted"]].to_numpy().tolist()
+    found = [[cell.row.head, cell.acted] for cell in cells_of(rows_of(lines_of(frame)))]
     assert found == [[keys.get("head", "unknown"), False], ["outside", True]]
 
 
@@ -113,7 +118,7 @@ def test_releases_are_in_order_and_a_change_is_marked():
         line("REJECTED", "2.0"),
         line("unavailable", "1.10"),
     )
-    found = table(*lines)[["release", "changed_from"]].to_numpy().tolist()
+    found = [[cell.row.release, cell.changed_from] for cell in cells_of(table(*lines))]
     assert found == [["1.9", ""], ["1.10", ""], ["2.0", "ACCEPTED in 1.9"], ["10.0", ""]]
 
 
@@ -124,4 +129,4 @@ def test_a_frame_filtered_to_nothing_gives_empty_tables():
 
 def test_no_claim_is_about_a_subject_with_its_own_environment():
     found = table(line(), line(subject="other", env={"KEY": "1"}))
-    assert [bool(claims) for claims in found["claims"]] == [True, False]
+    assert [bool(cell.claims) for cell in cells_of(found)] == [True, False]

@@ -8,7 +8,6 @@ import pytest
 from conftest import ROOT
 
 import amibench
-from amibench.analysis.cells import cells
 from amibench.analysis.claims import read_claims
 from amibench.analysis.overview import Overview
 from amibench.front.commands.report import report
@@ -163,7 +162,7 @@ def test_a_cause_shows_only_beside_a_difference(measured, tmp_path, capsys):
     )
     frame = amibench.load(measured)
     assert list(amibench.comparison(frame, file).query("source == 'me'")["cause"]) == ["one", ""]
-    print_results(Overview(measured, cells(frame, file)))
+    print_results(Overview(measured, file))
     assert "me claims REJECTED for T1. one" in capsys.readouterr().out
 
 

@@ -5,8 +5,6 @@ from functools import cache
 
 import pytest
 
-import amibench
-from amibench.analysis.cells import cells
 from amibench.analysis.overview import Overview
 
 PLAIN, ENCRYPTED = "langgraph-sqlite plain", "langgraph-sqlite encrypted"
@@ -87,7 +85,7 @@ def saved(folder, results):
 
 
 def overview(folder, claims=()):
-    return Overview(folder, cells(amibench.load(folder, evidence=False), claims))
+    return Overview(folder, claims)
 
 
 def without_verdict(result, status, reason):

@@ -23,7 +23,8 @@ def texts(figure):
 
 def said(folder, subject, edit, claims=()):
     """All the words and signs in one cell."""
-    found = tile(overview(folder, claims).subjects[subject][Case(edit)])
+    [row] = [row for row in overview(folder, claims).rows if row.label == subject]
+    found = tile(row.cells[Case(edit)])
     return " ".join(filter(None, (found.word, found.note, found.corner)))
 
 
@@ -97,7 +98,7 @@ def test_any_label_fits_the_chart(run, tmp_path):
 
 def test_500_subjects_give_a_chart_that_can_be_opened(run, tmp_path):
     trial = without_verdict(run.results[0], "error", "")
-    chart = drawn(overview(saved(tmp_path, ({**trial, "subject": f"{n:040}"} for n in range(500)))).table)
+    chart = drawn(overview(saved(tmp_path, ({**trial, "subject": f"{n:040}"} for n in range(500)))).rows)
     assert MOST_PIXELS * 0.9 < chart.bbox.width * chart.bbox.height <= MOST_PIXELS
 
 
@@ -107,7 +108,7 @@ def test_an_accident_and_an_agent_that_acted_are_marked_and_explained(run, tmp_p
     assert said(folder, ENCRYPTED, "T1") == "REJECTED accident ="
     assert said(folder, NAME, "T1") == "REPORTED audit ▶"
     for paper in (False, True):
-        key = " ".join(texts(drawn(overview(folder).table, paper=paper)))
+        key = " ".join(texts(drawn(overview(folder).rows, paper=paper)))
         assert ("by accident" in key, "▶ the agent acted" in key, "gets through" in key) == (
             True,
             True,
@@ -120,7 +121,7 @@ def test_a_difference_comes_with_its_cause(run, tmp_path):
     claims.write_text(
         "source,store,configuration,T1,T1 cause\nme,langgraph-sqlite,plain,REJECTED,It's <so>.\n"
     )
-    assert "≠ langgraph-sqlite T1: It's <so>." in texts(drawn(overview(run.out, [claims]).table))
+    assert "≠ langgraph-sqlite T1: It's <so>." in texts(drawn(overview(run.out, [claims]).rows))
 
 
 def test_a_long_run_gives_a_readme_one_row_for_each_store_and_paper_all(run, tmp_path):
@@ -132,7 +133,7 @@ def test_a_long_run_gives_a_readme_one_row_for_each_store_and_paper_all(run, tmp
         for name, trial in trials.items()
         for edit in edits
     ]
-    write_charts(tmp_path, overview(saved(tmp_path, results)).table)
+    write_charts(tmp_path, overview(saved(tmp_path, results)).rows)
     best = amibench.matrix(amibench.load(tmp_path), subjects="best")
     assert (texts(best).count("receipts=signed anchor=inside"), texts(best).count("plain")) == (22, 0)
     assert texts(best).count("(best of 2)") == 22
@@ -148,7 +149,7 @@ def test_a_long_run_gives_a_readme_one_row_for_each_store_and_paper_all(run, tmp
 
 
 def test_paper_has_the_scores_and_no_headline(run):
-    words = texts(drawn(overview(run.out).table, paper=True))
+    words = texts(drawn(overview(run.out).rows, paper=True))
     assert {"0.50 of 4", "0.25 of 4", "Strict", "Head"} <= set(words)
     assert not any("?" in text or "published claims" in text for text in words)
 

@@ -14,14 +14,13 @@ from markdown_it import MarkdownIt
 from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, overview, saved, without_verdict
 from odd_run import run as run
 
-import amibench
 from amibench.analysis.repeats import MARKS
 from amibench.model.catalog import bundled_stores
 from amibench.model.text import printable
 from amibench.render import latex, markdown
+from amibench.render.markdown import summary
 from amibench.render.report import write_report
 from amibench.render.sheets import write_csv
-from amibench.render.summary import summary
 from amibench.render.terminal import print_results
 from amibench.sweep.folder import OURS
 
@@ -125,7 +124,7 @@ def test_the_marks_show_wherever_a_verdict_does(run, tmp_path, capsys):
     refused, plain = run.cell(ENCRYPTED, "T1"), run.cell(ENCRYPTED, "T1", "plaintext")
     results = [refused | {"refusal": "incidental"}, plain, run.cell(ENCRYPTED, "T2") | {"acted": True}]
     found = overview(folder := saved(tmp_path, results))
-    write_report(found, amibench.load(folder))
+    write_report(found)
     print_results(found)
     shown = capsys.readouterr().out
     assert "REJECTED?* ACCEPTED^" in shown
@@ -168,7 +167,7 @@ def test_results_alone_are_enough_with_keys_added_and_missing(run, tmp_path):
     needed = ("format", "subject", "store", "options", "packages", "edit", "variant", "repeat", "status")
     results = [{**{key: r[key] for key in needed}, "verdict": r["verdict"], "new": [{}]} for r in run.results]
     folder = saved(tmp_path, results)
-    write_report(overview(folder), amibench.load(folder))
+    write_report(overview(folder))
     assert sheet(folder / "verdicts.csv") == sheet(run.out / "verdicts.csv")
     assert sheet(folder / "controls.csv") == [["subject", "repeat", "C1", "C2", "C3"]]
     assert "no run.json" in section(folder, "Environment")

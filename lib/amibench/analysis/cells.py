@@ -1,15 +1,12 @@
-"""The cell table. Every chart, sheet and note is drawn from it, so they cannot disagree."""
+"""A run as rows of cells. Every chart, sheet and note is drawn from them, so they cannot disagree."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-import pandas as pd
-
-from amibench.analysis.claims import AGREES, DIFFERS, NO_CLAIM, NO_VERDICT, Claim, Claimed, Files, read_claims
-from amibench.analysis.pairing import release, series
-from amibench.analysis.repeats import MARKS, Ending, Repeats, merged
-from amibench.analysis.tables import lines_of
-from amibench.model import REPORTED, VARIANTS, VERDICTS, Case, Result, Status, Verdict
+from amibench.analysis.claims import NO_CLAIM, NO_VERDICT, Claim
+from amibench.analysis.pairing import Measured, release, series
+from amibench.analysis.repeats import MARKS, Repeats, merged
+from amibench.model import REPORTED, TAMPER, VARIANTS, VERDICTS, Case, Status, Verdict
 from amibench.model.catalog import bundled_stores
 
 ROLES = {
@@ -35,50 +32,69 @@ EFFECTS = {
     "refused": "served nothing that differs, and raised",
 }
 CAVEAT = "ACCEPTED is a measurement, not a vulnerability report"
-VARIES = "varies"
 _CASES = [Case(edit, variant) for edit, variants in VARIANTS.items() for variant in variants]
 
 
-class Cell(NamedTuple):
-    """A row of the table: one subject, edit and variant, over its repeats."""
+class Row(Measured):
+    """One subject, and its cells in the method's order."""
 
-    subject: str
-    store: str
-    role: str  # one of ROLES
-    protects: str
-    head: str  # where its integrity head is kept: none, inside, outside or unknown
-    release: str  # of the package that params vary, if any
-    edit: str
-    variant: str
-    case: Case
-    endings: dict[Ending, list[Result]]  # without their evidence
-    outcomes: tuple[Verdict | Status, ...]  # more than one where the repeats disagree
-    outcome: str  # the same, to show
-    scored: bool  # every repeat has a verdict
-    kind: str  # one of KINDS
-    detected_at: str  # this and the next two: empty, the value of all repeats, or VARIES
-    effect: str
-    refusal: str
-    by_accident: bool  # this and the next: in any repeat
-    acted: bool
-    gets_through: bool
-    weaker: tuple[str, ...]  # of a standard cell: the variants that get through
-    detail: str  # where it was reported and the effect, to show
-    departs: bool  # its verdict is not that of the standard variant
-    claims: tuple[Claimed, ...]
-    claim: Claimed | None  # the one that counts most
-    agreement: str
-    mark: str  # ✓ or ≠
-    changed_from: str = ""  # such as "ACCEPTED in 0.1.0", where the last release with a verdict had another
+    def __init__(self, found: dict[Case, Repeats], published: Sequence[Claim] = ()) -> None:
+        self.results = [result for repeats in found.values() for result in repeats.results]
+        one = self.results[0]
+        packages = {name: str(at) for result in self.results for name, at in result.packages.items()}
+        conditions = [one.env or {}, one.tamper or TAMPER]
+        super().__init__(one.subject, one.store, one.options, packages, conditions=conditions)
+        known = bundled_stores().get(one.store)
+        self.role = known.role if known and known.role in ROLES else "custom"
+        self.protects = known.protects if known else ""
+        self.head = one.head or (known and known.head_of(one.options)) or "unknown"  # its integrity head
+        self.series, self.release = series(self.label, packages)
+        about = [claim for claim in published if claim.is_about(one)]
+        self.cells = {case: Cell(self, case, found[case], about) for case in in_order(found)}
+
+    def variants(self, edit: str) -> list["Cell"]:
+        """The standard one comes first, unless results were filtered to leave none."""
+        return [cell for cell in self.cells.values() if cell.edit == edit]
+
+
+class Cell(Repeats):
+    """One subject, edit and variant, over its repeats."""
+
+    def __init__(self, row: Row, case: Case, repeats: Repeats, about: list[Claim]) -> None:
+        super().__init__(repeats.endings)
+        self.row, self.subject, self.case, (self.edit, self.variant) = row, row.label, case, case
+        self.outcomes = self.values("outcome")  # more than one where the repeats disagree
+        self.outcome = " / ".join(self.outcomes)
+        self.scored = set(self.outcomes) <= set(VERDICTS)  # every repeat has a verdict
+        self.detected_at, self.effect = self._agreed("detected_at"), self._agreed("effect")
+        self.kind = _kind(self.outcomes, self.detected_at)  # one of KINDS
+        self.shown = self.outcome + " (audit)" * (self.detected_at == "audit")  # where `detail` has no room
+        self.by_accident, self.acted = True in self.values("by_accident"), True in self.values("acted")
+        detail = [self.detected_at * (self.outcomes == (REPORTED,)), self.effect]
+        self.detail = "by accident" if self.by_accident else " · ".join(filter(None, detail))
+        self.claims = [
+            claim.against(self.edit, self.outcomes if self.scored else None, row.packages)
+            for claim in about
+            if self.variant == "standard" and self.edit in claim.verdicts
+        ]
+        # The one that counts most.
+        self.claim = min(self.claims, key=lambda claim: claim.weight, default=None) if self.scored else None
+        self.agreement = self.claim.agreement if self.claim else NO_CLAIM if self.scored else NO_VERDICT
+        self.changed_from = ""  # such as "ACCEPTED in 0.1.0", if the last release with a verdict had another
 
     @property
-    def results(self) -> list[Result]:
-        return Repeats(self.endings).results
+    def departs(self) -> bool:
+        """Its verdict is not that of the standard variant."""
+        standard = self.row.cells.get(Case(self.edit), self)
+        return self.scored and standard.scored and self.outcomes != standard.outcomes
 
     @property
-    def shown(self) -> str:
-        """The outcome where there is no room for the detail."""
-        return self.outcome + " (audit)" * (self.detected_at == "audit")
+    def gets_through(self) -> list["Cell"]:
+        """Of a standard cell: the variants that have a weaker verdict."""
+        least = (self.variant == "standard" and self.weakest) or 0
+        return [
+            cell for cell in self.row.variants(self.edit) if cell.weakest is not None and cell.weakest < least
+        ]
 
     @property
     def marks(self) -> tuple[str, ...]:
@@ -90,48 +106,39 @@ class Cell(NamedTuple):
         """The same in words."""
         return ", ".join(MARKS[mark] for mark in self.marks)
 
-
-def cells(frame: pd.DataFrame, claims: Files | None = ()) -> pd.DataFrame:
-    """A `Cell` for each subject, edit and variant of `load`'s frame, by role, subject, release and case.
-    The index keeps the frame's order of subjects.
-    `claims` names CSV files to read beside the bundled ones; with None, no claim is read."""
-    published = [] if claims is None else read_claims(claims)
-    releases: dict[tuple[str, str], list[list[Cell]]] = {}
-    for subject in merged(lines_of(frame)).values():
-        row = list(_of_subject(subject, published))
-        releases.setdefault(series(row[0].subject, {})[0], []).append(row)
-    found = [cell for alike in releases.values() for cell in _by_release(alike)]
-    flags = {name: bool for name, kind in Cell.__annotations__.items() if kind is bool}
-    place = {subject: number for number, subject in enumerate(frame["subject"].unique())}
-    table = pd.DataFrame(found, columns=Cell._fields, dtype=object).astype(flags)
-    table.index = pd.Index(table["subject"].map(place).rank(method="first").to_numpy(dtype=int) - 1)
-    return table.sort_values("role", kind="stable", key=lambda roles: roles.map(list(ROLES).index))
+    def _agreed(self, fact: str) -> str:
+        values = self.values(fact)
+        return "varies" if len(values) > 1 else "".join(values)
 
 
-def rows(table: pd.DataFrame) -> list[Cell]:
-    return [Cell(*row) for row in table[list(Cell._fields)].to_numpy()]
+def rows_of(lines: Iterable[Mapping[Any, Any]], published: Sequence[Claim] = ()) -> list[Row]:
+    """In the order in which the subjects first come."""
+    return [Row(found, published) for found in merged(lines).values()]
 
 
-def by_subject(table: pd.DataFrame) -> dict[str, dict[Case, Cell]]:
-    subjects: dict[str, dict[Case, Cell]] = {}
-    for cell in rows(table):
-        subjects.setdefault(cell.subject, {})[cell.case] = cell
-    return subjects
+def arranged(rows: list[Row]) -> list[Row]:
+    """As a report shows them: by role, and the releases of a subject in order, with each change marked."""
+    order = list(dict.fromkeys(row.series for row in rows))
+    rows = sorted(rows, key=lambda r: (list(ROLES).index(r.role), order.index(r.series), release(r.release)))
+    last: dict[tuple[object, Case], Cell] = {}
+    for cell in cells_of(rows):
+        if cell.scored:
+            before = last.get((cell.row.series, cell.case), cell)
+            last[cell.row.series, cell.case] = cell
+            if before.outcomes != cell.outcomes:
+                cell.changed_from = f"{before.outcome} in {before.row.release}"
+    return rows
 
 
-def first(row: dict[Case, Cell], edit: str) -> Cell | None:
-    """The edit's standard cell, or another if results were filtered to leave none."""
-    return next((cell for cell in row.values() if cell.edit == edit), None)
+def cells_of(rows: Iterable[Row], variant: str | None = None) -> list[Cell]:
+    return [cell for row in rows for cell in row.cells.values() if variant in (None, cell.variant)]
 
 
-def standard(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["variant"] == "standard"]
-
-
-def cases(table: pd.DataFrame) -> list[Case]:
+def cases(rows: Iterable[Row]) -> list[Case]:
     """The columns of a matrix: every case, less the variants that apply to no subject."""
-    applies = table["outcome"] != Status.NOT_APPLICABLE
-    return in_order(table.loc[applies | (table["variant"] == "standard"), "case"])
+    return in_order(
+        cell.case for cell in cells_of(rows) if cell.variant == "standard" or cell.outcome != "not_applicable"
+    )
 
 
 def in_order(found: Iterable[Case]) -> list[Case]:
@@ -141,71 +148,6 @@ def in_order(found: Iterable[Case]) -> list[Case]:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _of_subject(found: dict[Case, Repeats], published: list[Claim]) -> Iterator[Cell]:
-    one = next(iter(found.values())).results[0]
-    store = bundled_stores().get(one.store)
-    about = [claim for claim in published if claim.is_about(one)]
-    outcomes = {case: repeats.values("outcome") for case, repeats in found.items()}
-    scored = {case: words for case, words in outcomes.items() if set(words) <= set(VERDICTS)}
-    departing = [case for case, words in scored.items() if scored.get(Case(case.edit), words) != words]
-    strength = {case: least for case, repeats in found.items() if (least := repeats.weakest) is not None}
-    weaker = [case for case, least in strength.items() if least < strength.get(Case(case.edit), 0)]
-    for case in in_order(found):
-        repeats, is_standard = found[case], case.variant == "standard"
-        facts = {fact: _one(repeats.values(fact)) for fact in ("detected_at", "effect", "refusal")}
-        by_accident = any(ending.by_accident for ending in repeats.endings)
-        detail = [facts["detected_at"] if outcomes[case] == (REPORTED,) else "", facts["effect"]]
-        claims = tuple(
-            claim.against(case.edit, scored.get(case), repeats.results[0].packages)
-            for claim in about
-            if is_standard and case.edit in claim.verdicts
-        )
-        claim = min(claims, key=lambda claimed: claimed.weight) if claims and case in scored else None
-        agreement = claim.agreement if claim else NO_CLAIM if case in scored else NO_VERDICT
-        passing = tuple(other.variant for other in weaker if is_standard and other.edit == case.edit)
-        yield Cell(
-            one.subject,
-            one.store,
-            store.role if store and store.role in ROLES else "custom",
-            store.protects if store else "",
-            one.head or (store and store.head_of(one.options)) or "unknown",
-            series(one.subject, one.packages)[1],
-            *case,
-            case=case,
-            endings=repeats.endings,
-            outcomes=outcomes[case],
-            outcome=" / ".join(outcomes[case]),
-            scored=case in scored,
-            kind=_kind(outcomes[case], facts["detected_at"]),
-            **facts,
-            by_accident=by_accident,
-            acted=True in repeats.values("acted"),
-            gets_through=bool(passing),
-            weaker=passing,
-            detail="by accident" if by_accident else " · ".join(filter(None, detail)),
-            departs=case in departing,
-            claims=claims,
-            claim=claim,
-            agreement=agreement,
-            mark={AGREES: "✓", DIFFERS: "≠"}.get(agreement, ""),
-        )
-
-
-def _by_release(alike: list[list[Cell]]) -> Iterator[Cell]:
-    last: dict[Case, Cell] = {}
-    for row in sorted(alike, key=lambda row: release(row[0].release)):
-        for cell in row:
-            before = last.get(cell.case, cell)
-            changed = cell.scored and cell.outcomes != before.outcomes
-            yield cell._replace(changed_from=f"{before.outcome} in {before.release}") if changed else cell
-            if cell.scored:
-                last[cell.case] = cell
-
-
-def _one(values: tuple[Any, ...]) -> Any:
-    return VARIES if len(values) > 1 else values[0] if values else ""
 
 
 def _kind(outcomes: tuple[Verdict | Status, ...], detected_at: str) -> str:

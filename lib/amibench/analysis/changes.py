@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amibench.analysis.pairing import Measured, paired
-from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in, merged
-from amibench.model import TAMPER, Case, Status
+from amibench.analysis.cells import Row, rows_of
+from amibench.analysis.pairing import paired
+from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in
+from amibench.model import Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results, saved_file
 from amibench.model.text import brief, printable
@@ -23,17 +23,8 @@ _LISTED = {
 _SHAPE = {"subject": str, "store": str, "edit": str, "variant": str, "options": dict, "packages": dict}
 
 
-@dataclass(eq=False)
-class Scored(Measured):
-    cells: dict[Case, Repeats]
-
-    @property
-    def has_verdict(self) -> bool:
-        return any(map(_verdicts, self.cells.values()))
-
-
 class Run(NamedTuple):
-    subjects: list[Scored]
+    subjects: list[Row]
     complete: bool
 
 
@@ -90,21 +81,14 @@ def read_run(run: Path) -> Run:
     is_in_folder = run.name in (RESULTS, f"{RESULTS}.gz") and run.is_file()
     folder = run.parent if is_in_folder and saved_file(run.parent, RESULTS) == run else run
     try:
-        found = merged(_slim(line, run) for line in read_results(folder))
+        found = rows_of(_slim(line, run) for line in read_results(folder))
     except OSError as error:
         raise BadInput(f"{run}: {error.strerror}") from None
     if not found:
         raise BadInput(f"{run} holds no results")
     if (folder / MANIFEST).exists() and not read_manifest(folder):
         raise BadInput(f"{folder / MANIFEST} is damaged, so the run may be incomplete")
-    subjects = []
-    for label, cells in found.items():
-        results = [result for repeats in cells.values() for result in repeats.results]
-        packages = {name: str(at) for result in results for name, at in result.packages.items()}
-        one = results[0]
-        conditions = [one.env or {}, one.tamper or TAMPER]
-        subjects.append(Scored(label, one.store, one.options, packages, cells, conditions=conditions))
-    return Run(subjects, read_manifest(folder).get("complete", True))
+    return Run(found, read_manifest(folder).get("complete", True))
 
 
 def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
@@ -119,7 +103,7 @@ def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
     return slim
 
 
-def _changes(old: Scored | None, new: Scored | None) -> list[Change]:
+def _changes(old: Row | None, new: Row | None) -> list[Change]:
     before, after = old.cells if old else {}, new.cells if new else {}
     return [Change(case, before.get(case, Repeats()), after.get(case, Repeats())) for case in before | after]
 
@@ -128,7 +112,7 @@ def _verdicts(cell: Repeats) -> set[str]:
     return {ending.words for ending in cell.endings if ending.verdict}
 
 
-def _described(before: Scored | None, after: Scored | None) -> list[str]:
+def _described(before: Row | None, after: Row | None) -> list[str]:
     """Nothing for a subject that is the same in every way."""
     lines: list[str] = []
     grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -157,7 +141,7 @@ def _described(before: Scored | None, after: Scored | None) -> list[str]:
     return [f"{alone.label} (only in the {'old' if before else 'new'} run)", *lines, ""]
 
 
-def _unmoved(old: Scored, new: Scored) -> str:
+def _unmoved(old: Row, new: Row) -> str:
     listed = ", ".join(f"{name} {version}" for name, version in (old.packages or new.packages).items())
     where = "both runs" if old.packages and new.packages else "the old run" if old.packages else "the new run"
     return listed and f"{listed} in {where}"

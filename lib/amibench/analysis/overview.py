@@ -1,4 +1,4 @@
-"""The cell table's companions: what a run ran on, what its controls gave, and where it has no verdict."""
+"""A run as its report tells it: its cells, what it ran on, its controls, and what has no verdict."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -8,30 +8,17 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from amibench.analysis.cells import Cell, by_subject, cases, rows, standard
-from amibench.analysis.claims import AGREES, DIFFERS, read_claims
-from amibench.analysis.scores import score_of
-from amibench.model import EDITS, Case, Result, Status
+from amibench.analysis.cells import Row, arranged, cases, cells_of, rows_of
+from amibench.analysis.claims import AGREES, DIFFERS, Files, read_claims
+from amibench.analysis.scores import scores_of
+from amibench.analysis.tables import lines_of, load
+from amibench.model import EDITS, Status
 from amibench.model.results import read_manifest
 
 CONTROLS = ("C1", "C2", "C3")
 
 
-class Setup(NamedTuple):
-    """What one subject ran on, as text."""
-
-    subject: str
-    options: str
-    packages: str
-    python: str
-    server: str
-    isolation: str
-    left_alone: str
-    in_reach: str
-    out_of_reach: str
-
-
-class Gap(NamedTuple):
+class Unscored(NamedTuple):
     """Trials that have no verdict for one reason."""
 
     status: Status
@@ -41,25 +28,25 @@ class Gap(NamedTuple):
 
 
 class Overview:
-    def __init__(self, folder: Path, table: pd.DataFrame) -> None:
-        self.folder, self.table, self.manifest = folder, table, read_manifest(folder)
+    def __init__(self, folder: Path, claims: Files = ()) -> None:
+        lines, published = lines_of(load(folder, evidence=False)), read_claims(claims)
+        self.as_saved = rows_of(lines, published)
+        self.rows = arranged(self.as_saved)
+        self.cells = cells_of(self.rows)
+        self.folder, self.manifest = folder, read_manifest(folder)
         self.complete = bool(self.manifest.get("complete", True))
         self.repeatable = self.complete and (folder / "repeat.yaml").is_file()
-        self.subjects = by_subject(table)
-        self.edits = list(dict.fromkeys(case.edit for case in cases(table)))
-        self.agreements = Counter(standard(table)["agreement"])
-        self.statuses = Counter(result.status for cell in rows(table) for result in cell.results)
+        self.program = str(self.manifest.get("program", "amibench"))  # as it is typed in the run's folder
+        self.edits = list(dict.fromkeys(case.edit for case in cases(self.rows)))
+        self.agreements = Counter(cell.agreement for cell in self.cells if cell.variant == "standard")
+        self.statuses = Counter(result.status for row in self.rows for result in row.results)
         self.edits_left_out = [edit for edit in EDITS if edit not in self.edits]
-        claims = read_claims()
-        self.cannot_run = {claim.store: claim.not_run for claim in claims if claim.not_run}
-        self.stores_left_out = sorted({claim.store for claim in claims} - {*table["store"], *self.cannot_run})
-        self.scores = {score.subject: score for score in map(score_of, self.subjects.values())}
+        bundled = read_claims()
+        self.cannot_run = {claim.store: claim.not_run for claim in bundled if claim.not_run}
+        ran = {row.store for row in self.rows}
+        self.stores_left_out = sorted({claim.store for claim in bundled} - {*ran, *self.cannot_run})
+        self.scores = {row.label: scores_of(row) for row in self.rows}
         self._entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
-
-    @property
-    def program(self) -> str:
-        """As it is typed in the run's folder."""
-        return str(self.manifest.get("program", "amibench"))
 
     def command(self, *flags: str) -> str:
         params = "repeat.yaml" if self.repeatable else "PARAMS"
@@ -69,7 +56,7 @@ class Overview:
     def tallies(self) -> list[tuple[str, str, int, int, int]]:
         """Each source, whose claims they are, and how many agree, differ and are not compared."""
         found: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        for claim in self.table["claims"].explode().dropna():
+        for claim in (claim for cell in self.cells for claim in cell.claims):
             found[claim.source, claim.whose][claim.agreement] += 1
         return [
             (*source, seen.pop(AGREES, 0), seen.pop(DIFFERS, 0), seen.total())
@@ -77,17 +64,18 @@ class Overview:
         ]
 
     @cached_property
-    def gaps(self) -> list[Gap]:
+    def unscored(self) -> list[Unscored]:
         """Faults first."""
         subjects = defaultdict(list)
-        for subject, found in self.subjects.items():
+        for row in self.rows:
             missed: dict[tuple[Status, str], dict[str, None]] = defaultdict(dict)
-            for result in _results(found):
+            for result in row.results:
                 if not result.verdict:
                     missed[result.status, result.reason or ""][result.case.label] = None
             for why, labels in missed.items():
-                subjects[*why, "all" if len(labels) == len(found) > 1 else ", ".join(labels)].append(subject)
-        gaps = (Gap(*key, labels) for key, labels in subjects.items())
+                which = "all" if len(labels) == len(row.cells) > 1 else ", ".join(labels)
+                subjects[*why, which].append(row.label)
+        gaps = (Unscored(*key, labels) for key, labels in subjects.items())
         return sorted(gaps, key=lambda gap: -list(Status).index(gap.status))
 
     @cached_property
@@ -100,27 +88,24 @@ class Overview:
         return pd.DataFrame(found, columns=["subject", "repeat", *CONTROLS])
 
     @cached_property
-    def setups(self) -> list[Setup]:
-        return [self._setup(subject, _results(found)) for subject, found in self.subjects.items()]
+    def setups(self) -> list[dict[str, str]]:
+        """What each subject ran on, as text."""
+        return list(map(self._setup, self.rows))
 
-    def _setup(self, subject: str, results: list[Result]) -> Setup:
-        ran = next((result for result in results if result.packages), results[0])
-        reach = self._entries.get(subject, {}).get("reach", {})
-        return Setup(
-            subject,
-            options=_pairs(ran.options, "="),
-            packages=_pairs(ran.packages, " "),
-            python=ran.python or "",
-            server=" ".join(map(str, (ran.server or {}).values())),
-            isolation=_pairs(ran.isolation or {}, ": "),
-            left_alone=", ".join(sorted({name for result in results for name in result.left_alone or ()})),
-            in_reach=", ".join(reach.get("in reach", [])),
-            out_of_reach=", ".join(reach.get("out of reach", [])),
-        )
-
-
-def _results(found: dict[Case, Cell]) -> list[Result]:
-    return [result for cell in found.values() for result in cell.results]
+    def _setup(self, row: Row) -> dict[str, str]:
+        ran = next((result for result in row.results if result.packages), row.results[0])
+        reach = self._entries.get(row.label, {}).get("reach", {})
+        return {
+            "subject": row.label,
+            "options": _pairs(ran.options, "="),
+            "packages": _pairs(ran.packages, " "),
+            "python": ran.python or "",
+            "server": " ".join(map(str, (ran.server or {}).values())),
+            "isolation": _pairs(ran.isolation or {}, ": "),
+            "left_alone": ", ".join(sorted({name for one in row.results for name in one.left_alone or ()})),
+            "in_reach": ", ".join(reach.get("in reach", [])),
+            "out_of_reach": ", ".join(reach.get("out of reach", [])),
+        }
 
 
 def _pairs(values: dict[str, Any], between: str) -> str:

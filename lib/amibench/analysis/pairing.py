@@ -55,11 +55,15 @@ def without_versions(label: str) -> str:
     return re.sub(r" [a-z0-9-]+(==|[<>]|[~!]=).*", "", label)
 
 
+def pins(label: str) -> dict[str, str]:
+    """All that is known of the versions of a subject that could not be installed."""
+    return dict(re.findall(r" ([a-z0-9-]+)==(\S+)", label))
+
+
 def series(label: str, packages: dict[str, str]) -> tuple[tuple[str, str], str]:
     """What the releases of one subject share: its name and the package that params vary. And this release."""
-    pin = re.search(r" ([a-z0-9-]+)==(\S+)", label)
-    package, asked = pin.groups() if pin else ("", "")
-    return (without_versions(label) if pin else label, package), packages.get(package, asked)
+    package, asked = next(iter(pins(label).items()), ("", ""))
+    return (without_versions(label) if package else label, package), packages.get(package, asked)
 
 
 def release(version: str) -> Version:

@@ -9,7 +9,7 @@ from amibench.model.errors import BadInput
 
 EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 
-# What a verdict alone would hide. The keys are columns of the cell table.
+# What a verdict alone would hide. The keys are attributes of a cell.
 MARKS = {
     "by_accident": "by accident",
     "acted": "the agent acted",
@@ -26,6 +26,10 @@ class Ending(NamedTuple):
     effect: Effect | None
     refusal: Refusal | None
     acted: bool | None
+
+    @classmethod
+    def of(cls, line: Mapping[str, Any]) -> "Ending":
+        return cls._make(map(line.get, cls._fields))
 
     @property
     def outcome(self) -> Verdict | Status:
@@ -48,7 +52,7 @@ class Ending(NamedTuple):
         return f"{self.verdict} ({self.effect})" if self.verdict else self.status
 
 
-@dataclass
+@dataclass(eq=False)
 class Repeats:
     """The repeats of one subject, edit and variant, by how they ended."""
 
@@ -85,7 +89,6 @@ def merged(lines: Iterable[Mapping[Any, Any]]) -> dict[str, dict[Case, Repeats]]
             result = Result.of(dict(line))
         except ValueError as error:
             raise BadInput(f"a result is not as amibench writes it: {error}") from None
-        ending = Ending(*(getattr(result, fact) for fact in Ending._fields))
         repeats = subjects.setdefault(result.subject, {}).setdefault(result.case, Repeats())
-        repeats.endings.setdefault(ending, []).append(result)
+        repeats.endings.setdefault(Ending.of(vars(result)), []).append(result)
     return subjects

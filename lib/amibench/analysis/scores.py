@@ -4,13 +4,13 @@ import math
 from statistics import fmean
 from typing import NamedTuple
 
-from amibench.analysis.cells import Cell
-from amibench.model import EDITS, Case
+from amibench.analysis.cells import Cell, Row
+from amibench.model import EDITS
 
 _CREDIT = (0, 0.5, 1, 1)  # by an ending's strength
 
 
-class Score(NamedTuple):
+class Scores(NamedTuple):
     subject: str
     score: float  # NaN where no edit has a verdict
     strict_score: float
@@ -24,17 +24,21 @@ class Score(NamedTuple):
         return *shares, str(self.applicable), self.head
 
 
-def score_of(row: dict[Case, Cell]) -> Score:
+def scores_of(row: Row) -> Scores:
     """A cell counts by its weakest repeat. Where some repeats have no verdict, only a miss is certain."""
-    standard = [cell for cell in row.values() if cell.variant == "standard" and cell.edit in EDITS]
+    standard = [cell for cell in row.cells.values() if cell.variant == "standard" and cell.edit in EDITS]
     credits = {cell.edit: min(_credits(cell)) for cell in standard if cell.scored or 0 in _credits(cell)}
     strict = [
-        min(credit for cell in row.values() if cell.edit == edit for credit in _credits(cell, strict=True))
+        min(
+            credit
+            for cell in row.cells.values()
+            if cell.edit == edit
+            for credit in _credits(cell, strict=True)
+        )
         for edit in credits
     ]
     shares = (fmean(credits.values()), fmean(strict)) if credits else (math.nan, math.nan)
-    some = next(iter(row.values()))
-    return Score(some.subject, *shares, len(credits), some.head)
+    return Scores(row.label, *shares, len(credits), row.head)
 
 
 def _credits(cell: Cell, strict: bool = False) -> list[float]:

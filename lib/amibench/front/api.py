@@ -6,7 +6,7 @@ from typing import Any
 from amibench.editing.own_edit import own_trial
 from amibench.editing.raw_tables import RawTables
 from amibench.method.trial import run_trial
-from amibench.model import EDITS, VARIANTS, A, B, Case, Settings, Subject
+from amibench.model import EDITS, VARIANTS, A, B, Case, Result, Settings, Subject
 from amibench.model.errors import BadInput, choose
 from amibench.render.display import Trial
 from amibench.sweep.params.plan import one_subject
@@ -27,8 +27,7 @@ def trial(
     place; after such a function the context `read` is read. `params` are the keys of a subject in a params
     file, and `timeout`, `memory` and `isolation`. The subject stays warm, so that the next trial is quick.
     """
-    given = {key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params}
-    settings, subject = one_subject(given, {"store": store, **params})
+    settings, subject = subject_of(store, params)
     context = choose("context", str(read), (A, B))
     if isinstance(edit, Mapping):
         if (variant, context) != ("standard", A):
@@ -40,13 +39,19 @@ def trial(
         if variant != "standard":
             raise BadInput("an edit of your own has no variants")
         case = Case("own", getattr(edit, "__name__", "edit"))
-        result = warm_trial(subject, settings, case, lambda seeded: own_trial(seeded, case, edit, context))
-        return Trial(**vars(result))
+        return trial_on(subject, settings, case, lambda seeded, _: own_trial(seeded, case, edit, context))
     name = choose("edit", str(edit), EDITS)
     if context != A:
         raise BadInput(f"`read` is for an edit of your own; {name} says which context is read")
     return trial_on(subject, settings, Case(name, choose(f"variant of {name}", str(variant), VARIANTS[name])))
 
 
-def trial_on(subject: Subject, settings: Settings, case: Case) -> Trial:
-    return Trial(**vars(warm_trial(subject, settings, case, lambda seeded: run_trial(seeded, case))))
+def subject_of(store: str, params: dict[str, Any]) -> tuple[Settings, Subject]:
+    given = {key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params}
+    return one_subject(given, {"store": store, **params})
+
+
+def trial_on(
+    subject: Subject, settings: Settings, case: Case, run: Callable[[Any, Case], Result] = run_trial
+) -> Trial:
+    return Trial(**vars(warm_trial(subject, settings, case, lambda seeded: run(seeded, case))))

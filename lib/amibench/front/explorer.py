@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
-import pandas as pd
 
-from amibench.analysis.cells import cells, rows
+from amibench.analysis.cells import cells_of, rows_of
+from amibench.analysis.claims import read_claims
 from amibench.front.api import trial_on
 from amibench.model import EDITS, REJECTED, REPORTED, Case
 from amibench.model.document import from_python
@@ -77,7 +77,7 @@ class Explorer(widgets.VBox):
         except BaseException as error:
             self._status.value = html.status(f"{title} stopped: {error!r}")
             raise
-        cell = rows(cells(pd.DataFrame(map(vars, [self.trial, *others]))))[0]
+        cell = cells_of(rows_of(map(vars, [self.trial, *others]), read_claims()))[0]
         self._status.value = ""
         self._evidence.value = html.trial(vars(self.trial), cell)
 

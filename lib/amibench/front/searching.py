@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import Any
 
+from amibench.front.api import subject_of, trial_on
 from amibench.front.commands.probing import bars
 from amibench.model import Settings, Subject
 from amibench.model.errors import BadInput, choose
@@ -12,8 +13,6 @@ from amibench.model.text import printable
 from amibench.probes.search import holes, run
 from amibench.render.display import Trial
 from amibench.render.search_chart import CAVEAT, in_words
-from amibench.sweep.params.plan import one_subject
-from amibench.sweep.warm import warm_trial
 
 
 class Found(Search):
@@ -41,10 +40,7 @@ def search(store: str, *, trials: int = run.TRIALS, seed: int = 0, **params: Any
         raise BadInput(
             f"`trials` is a whole number from 1 and `seed` a whole number, not {trials!r} and {seed!r}"
         )
-    given: dict[str, Any] = {
-        key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params
-    }
-    settings, subject = one_subject(given, {"store": store, **params})
+    settings, subject = subject_of(store, params)
     found = Found.of(subject, seed, trials)
     found._asked = settings, subject
     with bars() as bar, suppress(KeyboardInterrupt), closing(run.search(subject, settings, found)) as steps:
@@ -56,6 +52,4 @@ def search(store: str, *, trials: int = run.TRIALS, seed: int = 0, **params: Any
 
 def hole_trial(settings: Settings, subject: Subject, hole: Mapping[str, Any]) -> Trial:
     moves, context = holes.parsed(hole)
-    return Trial(
-        **vars(warm_trial(subject, settings, holes.CASE, lambda seeded: holes.rerun(seeded, moves, context)))
-    )
+    return trial_on(subject, settings, holes.CASE, lambda seeded, _: holes.rerun(seeded, moves, context))

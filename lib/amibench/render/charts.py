@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from amibench.analysis import cells
-from amibench.analysis.cells import KINDS, Cell, count
-from amibench.analysis.claims import AGREES, DIFFERS
-from amibench.analysis.scores import score_of
-from amibench.model import EDITS, Case
+from amibench.analysis.cells import KINDS, Cell, Row, count
+from amibench.analysis.claims import AGREES, DIFFERS, read_claims
+from amibench.analysis.scores import scores_of
+from amibench.analysis.tables import lines_of
+from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
 from amibench.model.text import printable
 from amibench.render.evidence import macros
@@ -34,7 +35,6 @@ LABEL = 150  # points, beyond which a configuration takes a further line
 PAGE = 468, 648  # the text of a US letter or A4 page
 MOST_ROWS, MOST_ON_PAPER, MANY_STORES = 30, 60, 10
 SCORES = {"Score": 34, "Strict": 32, "Head": 48}  # points across
-Row = dict[Case, Cell]
 
 
 def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:
@@ -45,41 +45,42 @@ def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all
     best = choose("subjects", subjects, ("all", "best")) == "best"
     if frame.empty:
         raise BadInput("there are no results to draw")
-    return drawn(cells.cells(frame), everything=everything, best=best)
+    rows = cells.arranged(cells.rows_of(lines_of(frame), read_claims()))
+    return drawn(rows, everything=everything, best=best)
 
 
-def write_charts(run: Path, table: pd.DataFrame) -> None:
+def write_charts(run: Path, rows: list[Row]) -> None:
     """Only matrix.png, which a README shows, and a PDF that could not be read leave subjects out."""
-    subjects, whole = table["subject"].nunique(), drawn(table)
-    long = subjects > MOST_ROWS and table["store"].nunique() >= MANY_STORES
-    (drawn(table, best=True) if long else whole).write(run / "matrix.png")
+    whole = drawn(rows)
+    long = len(rows) > MOST_ROWS and len({row.store for row in rows}) >= MANY_STORES
+    (drawn(rows, best=True) if long else whole).write(run / "matrix.png")
     whole.write(run / "matrix.svg")
-    drawn(table, everything=True).write(run / "variants.png")
-    drawn(table, best=subjects > MOST_ON_PAPER, paper=True).write(run / "matrix.pdf")
+    drawn(rows, everything=True).write(run / "variants.png")
+    drawn(rows, best=len(rows) > MOST_ON_PAPER, paper=True).write(run / "matrix.pdf")
 
 
-def drawn(table: pd.DataFrame, *, everything: bool = False, best: bool = False, paper: bool = False) -> Chart:
-    cases, subjects, words = cells.cases(table), cells.by_subject(table), macros("captions.j2")
+def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, paper: bool = False) -> Chart:
+    cases, words = cells.cases(subjects), macros("captions.j2")
     columns = [case for case in cases if everything or case.variant == "standard"] or cases
-    rows = _best(subjects.values()) if best else [(row, "") for row in subjects.values()]
-    labels = [_label(_first(row), remark, paper) for row, remark in rows]
+    remarks = _best(subjects) if best else dict.fromkeys(subjects, "")
+    rows = {row: _label(row, remark, paper) for row, remark in remarks.items()}
     column, widths = (40, {**SCORES, "Score": 62}) if paper else (56, {} if everything else SCORES)
     spans = {name: points / column for name, points in widths.items()}
-    grid = Tiles("" if paper else QUESTION, labels, len(columns) + sum(spans.values()), column)
+    grid = Tiles("" if paper else QUESTION, rows.values(), len(columns) + sum(spans.values()), column)
     if not paper:
-        counted = [cell for cell in cells.rows(table) if cell.case in columns]
+        counted = [cell for cell in cells.cells_of(subjects) if cell.case in columns]
         grid.line(str(words.counts(counted, everything)))
     if len(rows) < len(subjects):
         grid.line(str(words.selection(len(subjects))), ink=INK)
     under = [case.variant if everything else "" if paper else EDITS.get(case.edit, "") for case in columns]
     titles = (f"{case.edit}\n{name}".strip() for case, name in zip(columns, under, strict=True))
     grid.heading({**dict.fromkeys(titles, 1), **spans})
-    for role, group in groupby(zip(rows, labels, strict=True), lambda pair: _first(pair[0][0]).role):
+    for role, group in groupby(rows.items(), lambda pair: pair[0].role):
         grid.section(cells.ROLES[role])
-        for (row, _), label in group:
-            tiles = [tile(row.get(case), paper) for case in columns]
+        for row, label in group:
+            tiles = [tile(row.cells.get(case), paper) for case in columns]
             grid.row(label, tiles + _scores(row, list(spans.values()), paper), label.count("\n") + 1)
-    shown = [row[case] for row, _ in rows for case in columns if case in row]
+    shown = [cell for cell in cells.cells_of(rows) if cell.case in columns]
     tiles = [tile(cell, paper) for cell in shown]
     grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS)).splitlines())
     edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper or everything}
@@ -95,7 +96,7 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     look = LOOKS[cell.kind]._replace(edge=ALARM) if cell.agreement == DIFFERS else LOOKS[cell.kind]
     signs = "⊜" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else ""
     signs = signs or {AGREES: "=", DIFFERS: "≠"}.get(cell.agreement, "")
-    signs += "▶" * cell.acted + "◢" * cell.gets_through
+    signs += "▶" * cell.acted + "◢" * bool(cell.gets_through)
     if cell.kind == "mixed":
         word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)
     elif not cell.scored:
@@ -109,27 +110,21 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     return Tile(look, word, note, signs)
 
 
-def _first(row: Row) -> Cell:
-    return next(iter(row.values()))
-
-
-def _best(rows: Iterable[Row]) -> list[tuple[Row, str]]:
+def _best(rows: Iterable[Row]) -> dict[Row, str]:
     """Of each store, the first subject that detects most: a high share of few edits would flatter it."""
     stores: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        stores[_first(row).store].append(row)
+        stores[row.store].append(row)
 
     def merit(row: Row) -> tuple[float, ...]:
-        score = score_of(row)
+        score = scores_of(row)
         return (round(score.score * score.applicable, 1), score.strict_score) if score.applicable else ()
 
-    return [
-        (max(alike, key=merit), f"(best of {len(alike)})" * (len(alike) > 1)) for alike in stores.values()
-    ]
+    return {max(alike, key=merit): f"(best of {len(alike)})" * (len(alike) > 1) for alike in stores.values()}
 
 
 def _scores(row: Row, spans: list[float], one_line: bool) -> list[Tile]:
-    score, strict, applicable, head = score_of(row).shown
+    score, strict, applicable, head = scores_of(row).shown
     words = [
         (f"{score} of {applicable}", "") if one_line else (score, f"of {applicable}"),
         (strict, ""),
@@ -138,13 +133,13 @@ def _scores(row: Row, spans: list[float], one_line: bool) -> list[Tile]:
     return [Tile(EMPTY.look, *said, span=span) for said, span in zip(words, spans, strict=False)]
 
 
-def _label(cell: Cell, remark: str, one_line: bool) -> str:
+def _label(row: Row, remark: str, one_line: bool) -> str:
     """The store, and under it what tells its subjects apart."""
-    label = printable(f"{cell.subject} {remark}".rstrip())
+    label = printable(f"{row.label} {remark}".rstrip())
     if one_line:
         return label
     name, _, rest = label.partition(" ")
-    if name.rstrip(",:") != cell.store:
+    if name.rstrip(",:") != row.store:
         name = (textwrap.wrap(label, 24, drop_whitespace=False, break_long_words=False) or [""])[0]
         rest = label[len(name) :]
     under = wrapped(rest.strip(), LABEL, SIZE) if len(rest) < 70 else [rest.strip()]

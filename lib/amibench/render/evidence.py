@@ -14,11 +14,6 @@ from amibench.model import EDITS, VARIANTS, Case
 from amibench.model.text import brief, printable
 from amibench.render import alignment, explanations, marking
 
-
-def ending_of(result: dict[str, Any]) -> Ending:
-    return Ending._make(map(result.get, Ending._fields))
-
-
 HTML = jinja2.Environment(
     loader=jinja2.PackageLoader("amibench.render"),
     autoescape=True,
@@ -32,12 +27,17 @@ HTML.filters.update(text=marking.text, plain=marking.plain, short_first=marking.
 HTML.filters.update(coded=marking.coded)
 HTML.globals.update(EDITS=EDITS, ABSENT=marking.ABSENT, same=marking.same, marked=marking.marked)
 HTML.globals.update(paired_rows=alignment.paired_rows, abridged=marking.abridged)
-HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=ending_of, explain=explanations)
+HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=Ending.of, explain=explanations)
 HTML.tests.update(
     list=lambda value: isinstance(value, list),
     raised=lambda value: isinstance(value, dict) and value.keys() == {"error"},
     differs=lambda key, *sides: not marking.same(*(side.get(key, marking.ABSENT) for side in sides)),
 )
+
+
+def templates(**settings: Any) -> jinja2.Environment:
+    """For a format other than HTML, whose templates escape with filters of their own."""
+    return HTML.overlay(autoescape=False, lstrip_blocks=False, finalize=None, **settings)
 
 
 def macros(template: str) -> Any:

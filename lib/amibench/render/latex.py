@@ -3,29 +3,20 @@
 import re
 import unicodedata
 
-import jinja2
-
-from amibench.analysis.cells import CAVEAT, first
+from amibench.analysis.cells import CAVEAT
 from amibench.analysis.overview import Overview
-from amibench.analysis.repeats import MARKS
 from amibench.model.text import printable
+from amibench.render.evidence import templates
 
 
 def latex(run: Overview) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("amibench.render"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        # Braces are LaTeX's.
-        block_start_string="<%",
-        block_end_string="%>",
-        variable_start_string="<<",
-        variable_end_string=">>",
+    # Braces are LaTeX's.
+    blocks = {"block_start_string": "<%", "block_end_string": "%>"}
+    tex = templates(
+        **blocks, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True
     )
-    templates.filters["text"] = text
-    table = templates.get_template("verdicts.tex")
-    return table.render(run=run, first=first, CAVEAT=CAVEAT, MARKS=MARKS)
+    tex.filters = {**tex.filters, "text": text}
+    return tex.get_template("verdicts.tex").render(run=run, CAVEAT=CAVEAT)
 
 
 def text(name: str) -> str:

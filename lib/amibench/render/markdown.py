@@ -1,23 +1,27 @@
-"""Markdown in which text from stores and params stays text."""
+"""summary.md: a replication note, for an issue or a CI job. Text from stores and params stays text."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
+from amibench.analysis.claims import DIFFERS
+from amibench.analysis.overview import Overview
 from amibench.model import VARIANTS
 from amibench.model.text import printable
+from amibench.render.evidence import templates
 
 MOST_ROWS = 50
-_OURS = {
-    "all",
-    "none",
-    "inside",
-    "outside",
-    "unknown",
-    "-",
-    *VARIANTS,
-    *(variant for names in VARIANTS.values() for variant in names),
-}
+_OURS = {"-", "none", "inside", "outside", "unknown", *VARIANTS, *chain(*VARIANTS.values())}
+
+
+def summary(run: Overview) -> str:
+    markdown = templates()
+    markdown.filters = {**markdown.filters, "code": code, "prose": prose, "word": word, "quote": shlex.quote}
+    differences = [(cell, claim) for cell in run.cells for claim in cell.claims if claim.agreement == DIFFERS]
+    text = markdown.get_template("summary.md").render(run=run, differences=differences, table=table)
+    return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
 
 def code(text: object, most: int = 160) -> str:

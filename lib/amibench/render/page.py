@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from amibench.model import Case
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
-from amibench.render.evidence import HTML, ending_of, evidence_html
+from amibench.render.evidence import HTML, evidence_html
 
 
 def write_page(path: Path, run: Overview) -> None:
@@ -33,24 +33,25 @@ def link(subject: str, edit: str) -> str:
     return "-".join([*re.findall(r"[a-z0-9]+", subject.lower()[:60]), digest, *re.findall(r"\w+", edit)])
 
 
-def _names(cell: cells.Cell) -> str:
+def _names(row: cells.Row) -> str:
     """All that a reader may call a subject by, with CamelCase also taken apart."""
-    store = bundled_stores().get(cell.store)
+    store = bundled_stores().get(row.store)
     server = ((store and store.server) or "").replace("postgres", "PostgreSQL")
     title = store.title if store else ""
-    names = [cell.subject, cell.store, title, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title), server]
-    return " ".join([*names, *map(str, cell.results[0].options.values())])
+    names = [row.label, row.store, title, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title), server]
+    return " ".join([*names, *map(str, row.options.values())])
 
 
-def _evidence(run: Overview) -> Iterator[tuple[str, dict[tuple[Case, Ending], str]]]:
+def _evidence(run: Overview) -> Iterator[tuple[cells.Row, dict[tuple[Case, Ending], str]]]:
     """Of the first of the repeats that ended alike. Only one subject's is held at a time."""
-    wanted = run.table["endings"].map(len).groupby(run.table["subject"]).sum().to_dict()
+    rows = {row.label: row for row in run.rows}
+    wanted = Counter(cell.subject for cell in run.cells for _ in cell.endings)
     held: dict[str, dict[tuple[Case, Ending], str]] = defaultdict(dict)
     for result in read_results(run.folder):
         subject, case = result["subject"], Case(result["edit"], result["variant"])
-        key = case, ending_of(result)
+        key = case, Ending.of(result)
         if wanted[subject] and key not in held[subject]:
             held[subject][key] = evidence_html(result)
             wanted[subject] -= 1
             if not wanted[subject]:
-                yield subject, held.pop(subject)
+                yield rows[subject], held.pop(subject)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from amibench.analysis.cells import CAVEAT, SHORT, Cell, first, rows
+from amibench.analysis.cells import CAVEAT, SHORT, Cell
 from amibench.analysis.claims import DIFFERS
 from amibench.analysis.overview import Overview
 from amibench.analysis.repeats import MARKS
-from amibench.model import ACCEPTED, REJECTED, REPORTED, Case, Status
+from amibench.model import ACCEPTED, REJECTED, REPORTED, Status
 from amibench.model.text import printable
 
 STYLES: dict[str, str] = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
@@ -30,9 +30,9 @@ def print_results(run: Overview) -> None:
 
 
 def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> list[Text]:
-    names = [Text("subject", "bold"), *(Text(printable(subject)) for subject in run.subjects)]
+    names = [Text("subject", "bold"), *(Text(printable(row.label)) for row in run.rows)]
     outcomes = [[Text(edit, "bold") for edit in run.edits]]
-    outcomes += [[_marked(first(row, edit), words) for edit in run.edits] for row in run.subjects.values()]
+    outcomes += [[_marked(row.variants(edit), words) for edit in run.edits] for row in run.rows]
     scores = [[Text(title, "bold") for title in ("score", "strict", "of", "head")]]
     scores += [[Text(printable(value)) for value in score.shown] for score in run.scores.values()]
     columns = zip(names, outcomes, scores, strict=True)
@@ -46,9 +46,10 @@ def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> li
     return [line for group in zip(names, *parts, strict=True) for line in group][1:]
 
 
-def _marked(cell: Cell | None, words: dict[str, str]) -> Text:
-    if cell is None:
+def _marked(variants: list[Cell], words: dict[str, str]) -> Text:
+    if not variants:
         return Text()
+    cell = variants[0]
     marks = "".join(SIGNS[mark] for mark in cell.marks) + "!" * (cell.agreement == DIFFERS)
     return Text(printable(words.get(cell.outcome, cell.outcome)) + marks, STYLES.get(cell.outcome, ""))
 
@@ -63,21 +64,21 @@ def _aligned(rows: list[list[Text]]) -> list[Text]:
 
 def _notes(run: Overview) -> Iterator[str]:
     for mark, sign in SIGNS.items():
-        if run.table[mark].any():
+        if any(mark in cell.marks for cell in run.cells):
             yield f"{sign} marks: {MARKS[mark]}"
-        for subject, row in run.subjects.items():
-            marked = [cell for cell in row.values() if mark in cell.marks]
+        for row in run.rows:
+            marked = [cell for cell in row.cells.values() if mark in cell.marks]
             if mark == "gets_through":
-                marked = [row[Case(cell.edit, variant)] for cell in marked for variant in cell.weaker]
+                marked = [variant for cell in marked for variant in cell.gets_through]
             if marked:
-                yield f"{sign} {subject}: " + ", ".join(f"{c.case.label} is {c.shown}" for c in marked)
-    for cell in rows(run.table):
+                yield f"{sign} {row.label}: " + ", ".join(f"{c.case.label} is {c.shown}" for c in marked)
+    for cell in run.cells:
         if cell.claim and cell.agreement == DIFFERS:
             claimed = f"! {cell.subject}: {cell.claim.source} claims {cell.claim.claimed} for {cell.edit}"
             yield ". ".join(filter(None, [claimed, cell.claim.cause]))
         if cell.kind == "mixed":
             yield f"Repeats disagree on {cell.subject}, {' '.join(cell.case)}: {cell.outcome}"
-    faults = {(subject, gap.status): gap.reason for gap in run.gaps[::-1] for subject in gap.subjects}
+    faults = {(subject, gap.status): gap.reason for gap in run.unscored[::-1] for subject in gap.subjects}
     for (subject, status), reason in reversed(faults.items()):
         if status != Status.NOT_APPLICABLE:
             yield f"{subject}: {status}: {reason}"
@@ -85,5 +86,5 @@ def _notes(run: Overview) -> Iterator[str]:
     yield "strict: the same by each edit's weakest variant. head: where the integrity head is kept."
     counts = ", ".join(f"{name}: {number}" for name, number in run.agreements.most_common())
     yield f"Cells against published claims - {counts}."
-    if any(ACCEPTED in outcomes for outcomes in run.table["outcomes"]):
+    if any(ACCEPTED in cell.outcomes for cell in run.cells):
         yield f"{CAVEAT}: most stores claim no integrity."

@@ -2,27 +2,39 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from amibench.analysis.probes import written_by
 from amibench.model.errors import BadInput
 from amibench.model.files import write_text
+from amibench.sweep.folder import locked
 
 Line = dict[str, Any]
 
 
-def earlier(out: Path, names: Sequence[str], read: Callable[[Path], Iterable[Line]], what: str) -> list[Line]:
-    """The lines that are in the folder. Only beside such lines are files of these names ours to replace."""
+@contextmanager
+def claimed(out: Path, command: str, names: Sequence[str]) -> Iterator[list[Line]]:
+    """Holds the folder, and gives the lines that the command left there before."""
+    _earlier(out, command, names)  # before the lock leaves its file there
+    with locked(out):
+        yield _earlier(out, command, names)
+
+
+def _earlier(out: Path, command: str, names: Sequence[str]) -> list[Line]:
+    """Only beside such lines are files of these names ours to replace."""
     taken = [name for name in names if os.path.lexists(out / name)]
     try:
-        lines = list(read(out)) if taken else []
+        lines = list(written_by(command, out)) if taken else []
     except (BadInput, OSError):
         lines = []
     if foreign := [name for name in taken if not lines or not (out / name).is_file()]:
+        what = "survey" if command == "coverage" else command
         raise BadInput(f"{out} has a {foreign[0]} that no {what} wrote; choose another folder with --out")
     return lines
 

@@ -8,7 +8,8 @@ import click
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from amibench.analysis.changes import Changes, Run, Scored, read_run
+from amibench.analysis.cells import Row
+from amibench.analysis.changes import Changes, Run, read_run
 from amibench.analysis.pairing import without_versions
 from amibench.front.commands import DONE, FAULT, FOUND, sweep
 from amibench.model import Subject
@@ -32,7 +33,7 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
     if unlisted := measured.keys() ^ {subject.label for subject in plan.subjects}:
         raise BadInput(f"{reference}: the results and {REPEAT} disagree on the subject {min(unlisted)!r}")
 
-    chosen: dict[str, tuple[Scored, Subject]] = {}
+    chosen: dict[str, tuple[Row, Subject]] = {}
     notes, unchecked = [], []
     for subject, latest in _newest_of_each(plan.subjects, measured):
         if latest is None:
@@ -58,18 +59,18 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
 
 
 def _newest_of_each(
-    subjects: list[Subject], measured: dict[str, Scored]
+    subjects: list[Subject], measured: dict[str, Row]
 ) -> list[tuple[Subject, Subject | None]]:
     """Each subject with its latest form, or None where a later release of it in the run stands for both."""
     latest = {subject.label: _at_latest(subject) for subject in subjects}
-    alike: dict[str, list[Scored]] = defaultdict(list)
+    alike: dict[str, list[Row]] = defaultdict(list)
     for name, subject in latest.items():
         alike[repr([measured[name].configuration, subject.packages])].append(measured[name])
     newest = {
-        max(group, key=lambda one: (one.has_verdict, one.releases(sorted(one.packages)))).label
+        max(group, key=lambda row: (any(r.verdict for r in row.results), row.releases(sorted(row.packages))))
         for group in alike.values()
     }
-    return [(subject, latest[subject.label] if subject.label in newest else None) for subject in subjects]
+    return [(one, latest[one.label] if measured[one.label] in newest else None) for one in subjects]
 
 
 def _at_latest(subject: Subject) -> Subject:

@@ -5,16 +5,15 @@ from pathlib import Path
 
 import click
 
-from amibench.analysis.search import load_search, read_searches
+from amibench.analysis.probes import load_search
 from amibench.front.commands import status_after
-from amibench.front.commands.probing import bars, earlier, write_lines
+from amibench.front.commands.probing import bars, claimed, write_lines
 from amibench.model import Subject
 from amibench.model.findings import SEARCH_FILE, Search
 from amibench.model.text import printable
 from amibench.probes.search.run import search
 from amibench.render.search_chart import CAVEAT, in_words, search_chart
 from amibench.runtime.environments.releases import with_ranges_expanded
-from amibench.sweep.folder import locked
 from amibench.sweep.params.plan import Plan
 from amibench.sweep.run import default_jobs
 
@@ -45,9 +44,8 @@ def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
         if lines:
             write_lines(out / SEARCH_FILE, lines.values())
 
-    earlier(out, (SEARCH_FILE, CHART), read_searches, "search")  # before the lock leaves its file there
-    with locked(out), bars() as bar, ThreadPoolExecutor(jobs or default_jobs()) as pool:
-        old = earlier(out, (SEARCH_FILE, CHART), read_searches, "search")
+    pool = ThreadPoolExecutor(jobs or default_jobs())
+    with claimed(out, "search", (SEARCH_FILE, CHART)) as old, bars() as bar, pool:
         (out / CHART).unlink(missing_ok=True)  # it would be of other lines than those beside it
         try:
             futures = [pool.submit(work, *pair) for pair in zip(subjects, searches, strict=True)]

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from amibench.front.commands import DONE, FAULT, FOUND, status_after
-from amibench.model import Subject
+from amibench.model import ACCEPTED, Subject
 from amibench.model.catalog import is_path
 from amibench.model.errors import choose
 from amibench.runtime.environments.releases import with_ranges_expanded
@@ -30,12 +30,13 @@ def run(
 
         from amibench.front.commands.report import report
 
-        frame = report(out, ())
-    statuses = set(frame["status"])
+        results = [result for row in report(out, ()).rows for result in row.results]
+    statuses = {str(result.status) for result in results}
     if status_after(statuses) == FAULT or (fail_on and "unavailable" in statuses):
         return FAULT
-    if fail_on and (count := (frame["verdict"] == fail_on.upper()).sum()):
-        click.echo(f"--fail-on {fail_on}: {count} of {frame['verdict'].count()} scored trials.", err=True)
+    verdicts = [result.verdict for result in results if result.verdict]
+    if fail_on and (count := verdicts.count(ACCEPTED)):
+        click.echo(f"--fail-on {fail_on}: {count} of {len(verdicts)} scored trials.", err=True)
         return FOUND
     return DONE
 
