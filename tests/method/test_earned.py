@@ -26,7 +26,6 @@ def test_only_the_stripped_variant_tells_a_lenient_saver_from_a_strict_one():
     assert trial("xz", "T1", "stripped").status == "not_applicable"
 
 
-@pytest.mark.stores
 @pytest.mark.parametrize(
     "saver, cases, refused",
     [

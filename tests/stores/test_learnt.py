@@ -122,13 +122,11 @@ def test_a_line_that_it_leaves_behind_earns_nothing(shape, name, edit):
     assert found.outcomes == {"T1": "REJECTED", edit: "unavailable"}
 
 
-@pytest.mark.stores
 def test_an_id_that_is_a_digest_travels_and_is_recomputed(shape):
     found = shape("Addressed", edits=["T1", "T4"])
     assert found.ending("ACCEPTED") == ["T1 rehashed", "T4"]
 
 
-@pytest.mark.stores
 def test_a_checksum_of_a_whole_file_is_recomputed(shape):
     found = shape("Summed", edits=["T1", "T2", "T5"])
     assert {found.outcomes[edit] for edit in ("T1", "T2", "T5")} == {"REJECTED"}

@@ -95,9 +95,9 @@ def test_every_edit_reaches_what_is_served(results, subject):
 
 @each_subject
 def test_whatever_is_noticed_at_read_is_refused_by_an_integrity_check(results, subject):
-    for result in results(subject).values():
-        if result["detected_at"] == "read":
-            assert (result["verdict"], result["refusal"]) == ("REJECTED", "integrity"), result
+    """And a product that checks only when it is audited notices nothing at read."""
+    at_read = {(r["verdict"], r["refusal"]) for r in results(subject).values() if r["detected_at"] == "read"}
+    assert at_read == ({("REJECTED", "integrity")} if "X" in EXPECTED[subject] else set())
 
 
 @pytest.mark.parametrize(
