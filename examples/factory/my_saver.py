@@ -1,3 +1,4 @@
+import os
 from sqlite3 import Connection
 
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
@@ -5,4 +6,5 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 
 def make(conn: Connection) -> SqliteSaver:
-    return SqliteSaver(conn, serde=EncryptedSerializer.from_pycryptodome_aes(key=b"a key for a test"))
+    key = os.environ["AMIBENCH_KEY"].encode()
+    return SqliteSaver(conn, serde=EncryptedSerializer.from_pycryptodome_aes(key=key))

@@ -24,6 +24,9 @@ class Driver:
         self.log.add(context, text)
         return {"text": text}
 
+    def add(self, context: str, text: str) -> None:
+        self.log.add(context, text)
+
     def head(self, context: str) -> dict[str, Any] | None:
         notes = self.log.notes(context)
         return notes[-1] if notes else None

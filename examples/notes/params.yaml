@@ -1,3 +1,4 @@
+strict: true
 subjects:
   - store: ./
     name: notes

@@ -1,4 +1,5 @@
 draft: bpm-00
+strict: true
 subjects:
   - store: langgraph-sqlite
     name: signing

@@ -1,11 +1,8 @@
 """What each LangGraph store's editor shares: finding the seeded threads, and changing a checkpoint."""
 
-import re
 from copy import deepcopy
 from typing import Any
 
-from amibench.editing.tree import fields
-from amibench.editing.values import is_tag
 from amibench.method.editor import Editor, Record
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
@@ -14,14 +11,14 @@ from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of, with_fields
 from amibench.stores._langgraph.foreign import foreign_editor
-from amibench.stores._langgraph.records import ADDED, DELTAS, WRITES_STAY
+from amibench.stores._langgraph.records import ADDED, BLOBS, DELTAS, WRITES_STAY
 from amibench.stores._langgraph.shape import Recorded, relabelled
 from amibench.stores._langgraph.writes import PendingWrites
 
 
 class CheckpointEditor(PendingWrites):
     movable = False  # whether its two tables may have other names
-    stock = ("type", "checkpoint", "checkpoint_blobs", "$type", DELTAS)  # content that no user has added
+    stock = ("type", "checkpoint", BLOBS, "$type", DELTAS)  # content that no user has added
     listings: tuple[str, ...] = ()  # tables that only say which writes there are
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
@@ -97,17 +94,14 @@ class CheckpointEditor(PendingWrites):
         return self._plain(record)
 
     def stripped(self, record: Record) -> list[Cells]:
-        """As a stock saver would have stored it: the value with no tag round it, and nothing added beside."""
+        """What is more than one field: any wrapping of the value, and all that a saver has added."""
         either = {**self.tamper, **{new: old for old, new in self.tamper.items()}}  # it may be tampered with
-        readable = [payload for payload in self._all_payloads(record.content) if payload.says(either)]
-        signed = any(payload.is_sealed or _holds_a_tag(payload) for payload in readable)
-        forms = [self._plain(record)] if signed else []
+        wrapped = any(not one.is_stock and one.says(either) for one in self._all_payloads(record.content))
+        forms = [self._plain(record)] if wrapped else []
         added = {key: value for key, value in record.content.items() if key not in self.stock}
-        if "factory" in self.options and any(is_tag(*field) for field in fields(added)):
+        if "factory" in self.options and any(added.values()):
             nulled: Cells = {key: {} if key == ADDED else None for key in added}
-            older = {
-                key: value - 1 for key, value in added.items() if type(value) is int
-            }  # a format's number
+            older = {key: value - 1 for key, value in added.items() if type(value) is int}  # a version
             forms += [{**(forms or [record.content])[0], **nulled, **back} for back in ({}, older)]
         return [form for index, form in enumerate(forms) if form not in forms[:index]]
 
@@ -140,10 +134,3 @@ class CheckpointEditor(PendingWrites):
 
     def _delta_payloads(self, content: Cells) -> list[Payload]:
         return [Payload(write, self.value) for write in content.get(DELTAS, [])]
-
-
-def _holds_a_tag(payload: Payload) -> bool:
-    """In its type, or beside the value in an envelope."""
-    outermost = (field for field in fields(payload.cells[payload.column]) if len(field[0]) == 1)
-    in_type = re.search(r"[\w+/=-]{22,}", str(payload.cells.get("type")))
-    return bool(in_type) or any(is_tag(*field) for field in outermost)

@@ -13,12 +13,15 @@ from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.encodings import replaced
-from amibench.storage.tables import Cells, Row, Tables, remove
+from amibench.storage.folder import Folder
+from amibench.storage.joined import Joined
+from amibench.storage.tables import Cells, Row, Storage, Tables, remove
 from amibench.stores._langgraph import checkpoints
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, OWN_METADATA, fields_of, with_fields
 from amibench.stores._langgraph.shape import shape_of
 
 DELTAS, ADDED = "(delta writes)", "(added metadata)"  # keys of a record's content
+BLOBS = "checkpoint_blobs"  # another, and on PostgreSQL a table
 WRITES_STAY = "a write belongs to the step after its checkpoint, and moving it would make a second edit"
 
 
@@ -32,12 +35,17 @@ class CheckpointRows(RowEditor):
     writes: str  # the table of writes
     value: str  # its column with the serialized value
     root = ""  # how the outermost namespace is stored
+    database: Any  # the storage of its server
+    placing: tuple[str, ...] = ()  # cells that say where a document lies, and are no part of a record
 
     def __init__(self, reach: Reach) -> None:
         super().__init__(reach)
         self.shape = shape_of(self.options)
         self.namespace = self.shape.namespace or self.root
         self.threads: dict[str, Any] = {}  # as stored, where a saver renames them
+
+    def open(self, reach: Reach) -> Storage:
+        return Joined(self.database(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def owner_of(self, context: str) -> Any:
         return self.threads.get(context, context)
@@ -50,22 +58,26 @@ class CheckpointRows(RowEditor):
         for row in self.rows_of(tables, self.writes, context):
             if row.cells["channel"] in self.shape.deltas:
                 deltas[row.cells["checkpoint_id"]].append(row)
-        return [_with_deltas(record, deltas[record.link]) for record in records]
+        return [self._with_deltas(record, deltas[record.link]) for record in records]
 
     def record(self, context: str, row: Row) -> Record:
         record = super().record(context, row)
+        record = replace(record, content=_without(record.content, *self.placing))
         if "factory" not in self.options or (fields := fields_of(row.cells.get("metadata"))) is None:
             return record
         added = {key: value for key, value in fields.items() if key not in OWN_METADATA}
-        own = {key: value for key, value in fields.items() if key not in added}
+        own = _without(fields, *added)
         content, metadata = {**record.content, ADDED: added}, {**record.metadata, "metadata": own}
         return replace(record, content=content, metadata=metadata)
 
     def cells(self, record: Record) -> Cells:
-        return {column: value for column, value in super().cells(record).items() if column != DELTAS}
+        return _without(super().cells(record), DELTAS, BLOBS)
 
     def replace(self, tables: Tables, old: Record, new: Record) -> None:
-        super().replace(tables, old, _rejoined(new, like=old.rows[0].cells))
+        stored = old.rows[0].cells
+        kept = {column: stored[column] for column in self.placing if column in stored}
+        super().replace(tables, old, _rejoined(new, like=stored))
+        stored.update(kept)
         self._remove_deltas(tables, old)
         self._add_deltas(tables, new)
 
@@ -119,10 +131,13 @@ class CheckpointRows(RowEditor):
         for write in record.content.get(DELTAS, []):
             tables[self.writes].append({**self.place(record, record.link), **write})
 
+    def _with_deltas(self, record: Record, rows: list[Row]) -> Record:
+        writes = [_without(row.cells, *FILED_UNDER, *self.placing) for row in rows]
+        return replace(record, content={**record.content, DELTAS: writes}, rows=(*record.rows, *rows))
 
-def _with_deltas(record: Record, rows: list[Row]) -> Record:
-    writes = [{key: value for key, value in row.cells.items() if key not in FILED_UNDER} for row in rows]
-    return replace(record, content={**record.content, DELTAS: writes}, rows=(*record.rows, *rows))
+
+def _without(cells: Cells, *columns: str) -> Cells:
+    return {column: value for column, value in cells.items() if column not in columns}
 
 
 def _rejoined(record: Record, like: Cells) -> Record:

@@ -1,47 +1,38 @@
 """MongoDBSaver's two collections. They mirror SqliteSaver's tables, but metadata values are serialized."""
 
-from dataclasses import replace
 from typing import Any
 
 from bson import ObjectId
 
 from amibench.method.editor import Record
-from amibench.model import Reach
 from amibench.storage.encodings import MSGPACK, Codec, decodes
-from amibench.storage.folder import Folder
-from amibench.storage.joined import Joined
 from amibench.storage.mongodb.database import MongoDB
-from amibench.storage.tables import Cells, Row, Storage, Tables
+from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph.editor import CheckpointEditor
-from amibench.stores._langgraph.records import DELTAS
 
-ID = "_id"  # where a document lies: no part of a record, and given anew to a document that has none
+ID = "_id"  # given anew to a document that has none
 
 
 class Editor(CheckpointEditor):
+    database = MongoDB
     table = "checkpointing_db.checkpoints"
     writes = "checkpointing_db.checkpoint_writes"
     value = "value"
     movable = True
+    placing = (ID,)
     housekeeping = (ID, "created_at")
-
-    def open(self, reach: Reach) -> Storage:
-        return Joined(MongoDB(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         records = super().records(tables, context)
         if records:
             self._oldest = records[0]
-        return [replace(record, content=_without_ids(record.content)) for record in records]
+        return records
 
     def replace(self, tables: Tables, old: Record, new: Record) -> None:
-        document, *deltas = (row.cells for row in old.rows)
-        kept = document[ID]
         super().replace(tables, old, new)
-        document[ID] = kept
         rewritten = [cells for cells in tables[self.writes] if ID not in cells]
-        for cells, former in zip(rewritten, deltas, strict=False):
-            cells[ID] = former[ID]
+        for cells, former in zip(rewritten, old.rows[1:], strict=False):
+            cells[ID] = former.cells[ID]
 
     def forged_checkpoint(self, record: Record) -> Cells:
         """This saver's channel versions are integers, and a graph cannot resume from any other kind."""
@@ -64,11 +55,6 @@ class Editor(CheckpointEditor):
         if (row.table, column) == (self.table, "metadata"):
             return _METADATA if decodes(_METADATA, row.cells[column]) else None
         return super().codec(row, column)
-
-
-def _without_ids(content: Cells) -> Cells:
-    rest = {column: value for column, value in content.items() if column != ID}
-    return {**rest, DELTAS: list(map(_without_ids, rest[DELTAS]))} if DELTAS in rest else rest
 
 
 def _decoded(metadata: Any) -> Any:

@@ -9,25 +9,20 @@ from dataclasses import replace
 from typing import Any
 
 from amibench.method.editor import Record
-from amibench.model import Reach
-from amibench.storage.folder import Folder
-from amibench.storage.joined import Joined
 from amibench.storage.postgres.database import Postgres
-from amibench.storage.tables import Cells, Row, Storage, Tables, remove
+from amibench.storage.tables import Cells, Row, Tables, remove
 from amibench.stores._langgraph.checkpoints import Payload
 from amibench.stores._langgraph.editor import CheckpointEditor
+from amibench.stores._langgraph.records import BLOBS
 
-BLOBS = "checkpoint_blobs"  # the table, and its key in a record's content
 _PLACE = ("thread_id", "checkpoint_ns")
 _Key = tuple[Any, ...]
 
 
 class Editor(CheckpointEditor):
+    database = Postgres
     writes = "checkpoint_writes"
     value = "blob"
-
-    def open(self, reach: Reach) -> Storage:
-        return Joined(Postgres(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         stored = {_key(blob): blob for blob in tables.get(BLOBS, [])}
@@ -35,9 +30,6 @@ class Editor(CheckpointEditor):
             _with_blobs(record, [stored[key] for key in _named(record.rows[0].cells) if key in stored])
             for record in super().records(tables, context)
         ]
-
-    def cells(self, record: Record) -> Cells:
-        return {column: value for column, value in super().cells(record).items() if column != BLOBS}
 
     def replace(self, tables: Tables, old: Record, new: Record) -> None:
         super().replace(tables, old, new)

@@ -9,40 +9,30 @@ from dataclasses import replace
 from typing import Any
 
 from amibench.method.editor import Head, Record
-from amibench.model import Reach
 from amibench.storage.encodings import MSGPACK
-from amibench.storage.folder import Folder
-from amibench.storage.joined import Joined
 from amibench.storage.redis.database import EXPIRES, KEY, TYPE, Redis
-from amibench.storage.tables import Cells, Row, Storage, Tables, remove
+from amibench.storage.tables import Cells, Row, Tables, remove
 from amibench.stores._langgraph.checkpoints import FILED_UNDER, fields_of
 from amibench.stores._langgraph.editor import CheckpointEditor
-from amibench.stores._langgraph.records import DELTAS
 
 POINTERS, WRITE_KEYS, FLAG = "checkpoint_latest", "write_keys_zset", "has_writes"
 
 
 class Editor(CheckpointEditor):
+    database = Redis
     table = "checkpoint"
     writes = "checkpoint_write"
     value = "blob"
     metadata = ("metadata", "source", "step", "run_id", "checkpoint_ts")
     root = "__empty__"
     listings = (WRITE_KEYS,)
+    placing = (KEY, FLAG)
     housekeeping = (KEY, TYPE, EXPIRES)
-
-    def open(self, reach: Reach) -> Storage:
-        return Joined(Redis(str(reach.server), reach.timeout), Folder(reach.folder))
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         listings = _listings(tables)
         return [
-            replace(
-                record,
-                content=_without_keys(record.content),
-                link=record.link or None,
-                rows=_with_listings(listings, list(record.rows)),
-            )
+            replace(record, link=record.link or None, rows=_with_listings(listings, list(record.rows)))
             for record in super().records(tables, context)
         ]
 
@@ -51,10 +41,8 @@ class Editor(CheckpointEditor):
         return {KEY: _key(self.table, cells), **cells, FLAG: False}
 
     def replace(self, tables: Tables, old: Record, new: Record) -> None:
-        document = old.rows[0].cells
-        flag = document[FLAG]
         super().replace(tables, old, new)
-        document[FLAG] = flag
+        old.rows[0].cells[KEY] = self.cells(new)[KEY]
         self._refile(tables, old)
 
     def delete(self, tables: Tables, record: Record) -> None:
@@ -130,11 +118,6 @@ class Editor(CheckpointEditor):
 
 def _key(prefix: str, cells: Cells, *more: Any) -> str:
     return ":".join(map(str, (prefix, *(cells[column] for column in FILED_UNDER), *more)))
-
-
-def _without_keys(content: Cells) -> Cells:
-    rest = {column: value for column, value in content.items() if column not in (KEY, FLAG)}
-    return {**rest, DELTAS: list(map(_without_keys, rest[DELTAS]))} if DELTAS in rest else rest
 
 
 def _listings(tables: Tables) -> dict[str, Row]:
