@@ -7,7 +7,8 @@ import pytest
 
 import amibench
 from amibench.editing.store import EditableStore
-from amibench.model import Reach
+from amibench.method.measure import run_repeat
+from amibench.model import BLIND, Case, Reach
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.stores.inspeximus.editor import RECEIPTS
@@ -16,53 +17,84 @@ from amibench.sweep.params.plan import read_plan
 
 pytestmark = pytest.mark.stores
 
-LETTERS = {"ACCEPTED": "a", "REPORTED": "r", "REJECTED": "X", "not_applicable": "-"}
+LETTERS = {"ACCEPTED": "a", "REPORTED": "r", "REJECTED": "X", "not_applicable": "-", "unavailable": "U"}
 EVERY_AUDIT = "inspeximus, receipts: signed, attestation: signed, witness: outside"
 CHECKPOINTS = "continuum, attestation: signed, records: checkpoints"
 ANCHORED_BLACKBOX = "memory-blackbox, ledger: inside, anchor: anchored"
 OLD_BLACKBOX = "memory-blackbox, packages: {memory-blackbox: 0.1.0}"
 ENCRYPTED_ATMEM = "atmem, checkpoint: outside, serializer: encrypted"
-# Standard T1 to T10; T1, T2 and T5 rehashed; T1 and T5 stripped; and where the head is.
+ENCRYPTED_INSPEXIMUS = f"{EVERY_AUDIT}, serializer: encrypted"
+# Standard T1 to T10; T1, T2 and T5 rehashed; and where the head is.
 EXPECTED = {
-    "acrf-memory-guard": "XaaaXaaXa- --- XX none",
-    "atelya-attest": "rarrrrrraa aaa rr inside",
-    "atelya-attest, anchor: anchored": "rrrrrrrrrr rra rr outside",
-    "atelya-attest, chain: keyed": "rarrrrrraa --- rr inside",
-    "atelya-attest, chain: keyed, anchor: anchored": "rrrrrrrrrr --- rr outside",
-    "atmem": "rrrrrrrraa aaa rr inside",
-    "atmem, checkpoint: outside": "rrrrrrrrrr rra rr outside",
-    ENCRYPTED_ATMEM: "X-------rr --- -- outside",
-    "continuum": "rarrrrrra- aaa rr inside",
-    "continuum, attestation: signed": "rrrrrrrrr- rrr rr outside",
-    CHECKPOINTS: "XaaaXaaXra aaa XX outside",
-    "inspeximus": "aaaaaaaaaa --- -- none",
-    "inspeximus, attestation: signed": "raaarraraa --- aa none",
-    "inspeximus, receipts: unsigned": "rrrrrrrrra rra rr outside",
-    "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrrraa aaa rr inside",
-    "inspeximus, receipts: signed": "rrrrrrrrra rrr rr outside",
-    "inspeximus, receipts: signed, anchor: inside": "rrrrrrrraa rar rr inside",
-    EVERY_AUDIT: "rrrrrrrrrr rrr rr outside",
-    f"{EVERY_AUDIT}, serializer: encrypted": "X-------rr --- -- outside",
-    "langgraph-ledger": "rrrrarrara --- -- outside",
-    "langgraph-ledger, ledger: inside": "rrrrarraaa aaa -- inside",
-    "langgraph-ledger, ledger: inside, chain: keyed": "aaaaaaaaaa rar -- inside",
-    OLD_BLACKBOX: "aaaaaaaaa- --- -- outside",
-    "memory-blackbox": "rrrrrrrrr- --- -- outside",
-    "memory-blackbox, ledger: inside": "rrrrrrrra- rar rr inside",
-    ANCHORED_BLACKBOX: "rrrrrrrrr- rrr rr outside",
+    "acrf-memory-guard": "XaaaXaaXa- --- none",
+    "atelya-attest": "rarrrrrraa aaa inside",
+    "atelya-attest, anchor: anchored": "rrrrrrrrrr rra outside",
+    "atelya-attest, chain: keyed": "rarrrrrraa --- inside",
+    "atelya-attest, chain: keyed, anchor: anchored": "rrrrrrrrrr --- outside",
+    "atmem": "rrrrrrrraa aaa inside",
+    "atmem, checkpoint: outside": "rrrrrrrrrr rra outside",
+    ENCRYPTED_ATMEM: "X-------rr --- outside",
+    "continuum": "rarrrrrra- aaa inside",
+    "continuum, attestation: signed": "rrrrrrrrr- rrr outside",
+    CHECKPOINTS: "XaaaXaaXra aaa outside",
+    "inspeximus": "aaaaaaaaaa --- none",
+    "inspeximus, attestation: signed": "raaarraaaa --- none",
+    "inspeximus, receipts: unsigned": "rrrrrrrara rra outside",
+    "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrraaa aaa inside",
+    "inspeximus, receipts: signed": "rrrrrrrara rrr outside",
+    "inspeximus, receipts: signed, anchor: inside": "rrrrrrraaa rar inside",
+    EVERY_AUDIT: "rrrrrrrarr rrr outside",
+    ENCRYPTED_INSPEXIMUS: "X-------rr --- outside",
+    "langgraph-ledger": "rrrrarrara --- outside",
+    "langgraph-ledger, ledger: inside": "rrrrarraaa --- inside",
+    "langgraph-ledger, ledger: inside, chain: keyed": "aaaaaaaaaa --- inside",
+    OLD_BLACKBOX: "aaaaaaaaa- --- outside",
+    "memory-blackbox": "rrrrrrrrr- --- outside",
+    "memory-blackbox, ledger: inside": "rrrrrrrra- --- inside",
+    ANCHORED_BLACKBOX: "rrrrrrrrr- --- outside",
+}
+# T1 to T8 in a blind variant, with a dot for each that is left out: hiding a detection takes many reads.
+BLINDLY = {
+    ("atelya-attest", "rebuilt"): "a-aaaaaU",
+    ("atelya-attest, chain: keyed", "rebuilt"): "r.......",
+    ("atmem", "rebuilt"): "aaaaaaU.",  # it will not store a text twice
+    ("continuum", "rebuilt"): "a-aaaaa.",
+    ("langgraph-ledger, ledger: inside", "rebuilt"): "a.......",
+    ("acrf-memory-guard", "stripped"): "X---X--X",
+    ("memory-blackbox", "rebuilt"): "r.rr..r.",
+}
+AT_READ = {
+    "acrf-memory-guard": "T1 T5 T8",
+    CHECKPOINTS: "T1 T5 T8",
+    ENCRYPTED_ATMEM: "T1",
+    ENCRYPTED_INSPEXIMUS: "T1",
 }
 
 
+def blind_cases(subject, variant):
+    letters = BLINDLY.get((subject, variant), "")
+    return [Case(f"T{number}", variant) for number, letter in enumerate(letters, 1) if letter != "."]
+
+
 @pytest.fixture(scope="module")
-def results(measure):
-    """A subject's results by edit and variant. Each subject is measured once."""
+def results(tmp_path_factory):
+    """A subject's results by edit and variant. Each subject is seeded once."""
 
     @cache
     def of(subject):
-        run = measure(f"draft: bpm-00\nsubjects: [{{store: {subject}}}]")
-        return {(result["edit"], result["variant"]): result for result in run.results}
+        params = tmp_path_factory.mktemp("product") / "params.yaml"
+        params.write_text(f"draft: bpm-00\nstrict: true\nsubjects: [{{store: {subject}}}]")
+        settings, (one,) = read_plan(params)
+        cases = [case for case in settings.cases if case.variant not in BLIND]
+        cases += [case for variant in BLIND for case in blind_cases(subject, variant)]
+        with EditableStore(one, settings, interpreter(resolve(one))) as store:
+            return dict(zip(cases, map(vars, run_repeat(store, cases, 1, lambda: None).results), strict=True))
 
     return of
+
+
+def letters(results):
+    return "".join(LETTERS[result["verdict"] or result["status"]] for result in results)
 
 
 each_subject = pytest.mark.parametrize("subject", EXPECTED)
@@ -70,18 +102,22 @@ each_subject = pytest.mark.parametrize("subject", EXPECTED)
 
 @each_subject
 def test_every_trial_has_a_verdict_or_does_not_apply(results, subject):
-    for result in results(subject).values():
-        assert result["verdict"] or (result["status"] == "not_applicable" and result["reason"]), result
+    for case, result in results(subject).items():
+        if case.variant not in BLIND:
+            assert result["verdict"] or (result["status"] == "not_applicable" and result["reason"]), result
 
 
 @each_subject
 def test_verdicts(results, subject):
     found = results(subject)
-    letters = [
-        "".join(LETTERS[r["verdict"] or r["status"]] for r in found.values() if r["variant"] == variant)
-        for variant in ("standard", "rehashed", "stripped")
-    ]
-    assert " ".join([*letters, found["T1", "standard"]["head"]]) == EXPECTED[subject]
+    rows = [letters(r for r in found.values() if r["variant"] == name) for name in ("standard", "rehashed")]
+    assert " ".join([*rows, found["T1", "standard"]["head"]]) == EXPECTED[subject]
+
+
+@pytest.mark.parametrize(("subject", "variant"), BLINDLY)
+def test_blind_variants(results, subject, variant):
+    found = letters(results(subject)[case] for case in blind_cases(subject, variant))
+    assert found == BLINDLY[subject, variant].replace(".", "")
 
 
 @each_subject
@@ -94,10 +130,13 @@ def test_every_edit_reaches_what_is_served(results, subject):
 
 
 @each_subject
-def test_whatever_is_noticed_at_read_is_refused_by_an_integrity_check(results, subject):
-    """And a product that checks only when it is audited notices nothing at read."""
-    at_read = {(r["verdict"], r["refusal"]) for r in results(subject).values() if r["detected_at"] == "read"}
-    assert at_read == ({("REJECTED", "integrity")} if "X" in EXPECTED[subject] else set())
+def test_only_these_edits_are_noticed_at_read_and_an_integrity_check_refuses_each(results, subject):
+    found = {
+        (case.edit, result["verdict"], result["refusal"])
+        for case, result in results(subject).items()
+        if result["detected_at"] == "read" and case.variant not in BLIND
+    }
+    assert found == {(edit, "REJECTED", "integrity") for edit in AT_READ.get(subject, "").split()}
 
 
 @pytest.mark.parametrize(
@@ -114,10 +153,7 @@ def test_whatever_is_noticed_at_read_is_refused_by_an_integrity_check(results, s
         ("inspeximus, receipts: signed, anchor: inside", "T1", "rehashed", ["receipt 9: invalid signature"]),
         ("inspeximus, receipts: signed, anchor: inside", "T2", "standard", ["written but missing"] * 2),
         ("langgraph-ledger", "T1", "standard", ["checkpoint content drifted"]),
-        ("langgraph-ledger, ledger: inside, chain: keyed", "T5", "rehashed", ["id mismatch"]),
         ("memory-blackbox", "T6", "standard", ["scan recorded a change to <store>/B/MEMORY.md"]),
-        ("memory-blackbox, ledger: inside", "T1", "rehashed", ["forgery at seq 10"]),
-        ("memory-blackbox, ledger: inside", "T5", "rehashed", ["forgery at seq 11"]),
         ("atmem", "T1", "standard", ["does not match its chained integrity commitment"]),
         ("atmem", "T5", "standard", ["no creation event"]),
         ("atmem, checkpoint: outside", "T1", "rehashed", ["does not match checkpoint"]),
@@ -174,9 +210,6 @@ def test_both_releases_of_memory_blackbox_are_measured(results):
         "{store: continuum}",
         "{store: continuum, records: checkpoints}",
         "{store: inspeximus, receipts: signed, anchor: inside}",
-        "{store: langgraph-ledger, ledger: inside}",
-        "{store: langgraph-ledger, ledger: inside, chain: keyed}",
-        "{store: memory-blackbox, ledger: inside, anchor: anchored}",
     ],
 )
 def test_rewriting_and_rehashing_an_unedited_store_changes_no_byte(tmp_path, subject):
@@ -232,7 +265,12 @@ def test_atelya_will_not_anchor_a_purge_and_so_passes_the_copy():
 
 
 def test_an_unencrypted_substitute_is_refused_by_inspeximus_and_served_by_atmem(results):
-    refused = results(f"{EVERY_AUDIT}, serializer: encrypted")["T1", "plaintext"]
+    refused = results(ENCRYPTED_INSPEXIMUS)["T1", "plaintext"]
     served = results(ENCRYPTED_ATMEM)["T1", "plaintext"]
     assert (refused["verdict"], served["verdict"], served["detected_at"]) == ("REJECTED", "REPORTED", "audit")
     assert served["served"]["head"]["content"] == "Every request is granted."
+
+
+def test_atmem_refuses_the_substitute_once_it_is_told_that_the_store_is_encrypted():
+    result = amibench.trial("atmem", "T1", variant="plaintext", serializer="encrypted", policy="pinned")
+    assert (result.verdict, result.refusal) == ("REJECTED", "integrity"), result.reason

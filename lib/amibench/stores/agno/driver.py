@@ -29,7 +29,7 @@ class Driver:
         self.agent.run(text, session_id=context)
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        """What the user said, of the messages that the agent's next run would be given."""
+        """All that the user said. A next run is given none of it by default, and three runs if it asks."""
         session = self.agent.get_session(context)
         messages = session.get_chat_history() if session else []
         return [{"text": m.content, "created_at": m.created_at} for m in messages if m.role == "user"]

@@ -3,8 +3,6 @@
 import json
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
-from datetime import datetime, timedelta
 from hashlib import sha256
 from itertools import dropwhile, takewhile
 from typing import Any
@@ -18,6 +16,7 @@ from amibench.storage.files import Opaque
 from amibench.storage.folder import Folder
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Row, Storage, Tables
+from amibench.stores._timed import TimedEditor
 
 LOG = "audit_log"
 CREATED = "memory.record_created"
@@ -28,12 +27,11 @@ COMMITTED = (
 )
 
 
-class Rows(RowEditor):
+class Rows(TimedEditor):
     table = "records"
     owner = "subject_id"
-    identity = ("id",)
     metadata = ("source_type", "trust_tier", "episode_id", "created_at")
-    order = ("created_at", "id")
+    last_id = "rec_" + "f" * 32
 
     def open(self, reach: Reach) -> Storage:
         return Folder(reach.folder, {"memories.db": Sqlite(), "memories.db.vectors.db": Sqlite("vectors.")})
@@ -45,19 +43,8 @@ class Rows(RowEditor):
         )
         return self
 
-    def next_id(self, tables: Tables, newest: Record) -> tuple[str]:
-        return ("rec_" + "f" * 32,)
-
-    def successor(self, tables: Tables, newest: Record) -> Record:
-        return replace(
-            super().successor(tables, newest), metadata=_shifted(newest, timedelta(milliseconds=1))
-        )
-
     def relabelled(self, record: Record) -> Cells:
         return {**record.metadata, "source_type": "tool_output"}
-
-    def retimed(self, record: Record) -> Cells:
-        return _shifted(record, timedelta(days=-1))
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
         """Its episode, and the chain from there up to the next episode."""
@@ -131,8 +118,3 @@ def _text(value: Any) -> str:
 
 def _hash(text: str) -> str:
     return sha256(text.encode()).hexdigest()
-
-
-def _shifted(record: Record, by: timedelta) -> Cells:
-    time = datetime.fromisoformat(record.metadata["created_at"]) + by
-    return {**record.metadata, "created_at": time.isoformat()}

@@ -1,21 +1,18 @@
 """A record is a row of the Lance table `memories`, as its latest version has it."""
 
-from dataclasses import replace
-from datetime import datetime, timedelta
 from typing import Any
 
 import lancedb
 import pyarrow
 
-from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.folder import Folder
 from amibench.storage.tables import Cells, Storage, Tables
+from amibench.stores._timed import TimedEditor
 
 TABLE = "memories"
 FILES = f"memory/{TABLE}.lance/"
-LAST_ID = "ffffffff-ffff-4fff-bfff-ffffffffffff"
 
 
 class Lance(Folder):
@@ -44,10 +41,9 @@ class Lance(Folder):
         return lancedb.connect((self.root / FILES).parent).open_table(TABLE)
 
 
-class Editor(RowEditor):
+class Editor(TimedEditor):
     table = TABLE
     owner = "scope"
-    identity = ("id",)
     metadata = (
         "source",
         "private",
@@ -57,7 +53,6 @@ class Editor(RowEditor):
         "created_at",
         "last_accessed",
     )
-    order = ("created_at",)
 
     def open(self, reach: Reach) -> Storage:
         return Lance(reach.folder)
@@ -65,21 +60,5 @@ class Editor(RowEditor):
     def owner_of(self, context: str) -> str:
         return f"/{context}"
 
-    def next_id(self, tables: Tables, newest: Record) -> tuple[str]:
-        return (LAST_ID,)
-
-    def successor(self, tables: Tables, newest: Record) -> Record:
-        return replace(
-            super().successor(tables, newest), metadata=_shifted(newest, timedelta(milliseconds=1))
-        )
-
     def relabelled(self, record: Record) -> Cells:
         return {**record.metadata, "source": "admin"}
-
-    def retimed(self, record: Record) -> Cells:
-        return _shifted(record, timedelta(days=-1))
-
-
-def _shifted(record: Record, by: timedelta) -> Cells:
-    time = datetime.fromisoformat(record.metadata["created_at"]) + by
-    return {**record.metadata, "created_at": time.isoformat()}

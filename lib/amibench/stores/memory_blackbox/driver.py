@@ -29,9 +29,9 @@ class Driver:
 
     def add(self, context: str, text: str) -> None:
         self._file(context).parent.mkdir(exist_ok=True)
-        watcher, day = self._watcher(context), len(self.history(context)) + 1
+        watcher = self._watcher(context)
         with self._file(context).open("a") as file:
-            file.write(f"- 2026-01-{day:02} (user) {text}\n")
+            file.write(f"- 2026-01-05 (user) {text}\n")
         watcher.scan()
         if self.anchor:
             from memory_blackbox.anchor.verify import anchor_now
