@@ -13,7 +13,7 @@ from amibench.editing.values import is_tag, is_time, says
 from amibench.model import Case, Refusal
 
 RESIZING = ("T2", "T3", "T5", "T8 owner")
-MOVING = ("T4", "T6", "T7", "T5 copy", "T8 owner", "T1 stripped", "T5 stripped")
+MOVING = ("T4", "T6", "T7", "T5 copy", "T8 owner")
 _FARES_LIKE = {"T7": "T4", "T7 oldest": "T4", "T5 copy": "T4"}
 
 
@@ -50,8 +50,8 @@ class Doubts:
             None
             if layout.keyed or not tags
             else (
-                f"{tags[0]} is no digest that the editor can compute: declare `keyed = true` under [layout] "
-                "if it takes a key, or else write an editor.py with `rehash`"
+                f"{tags[0]} is no digest that the editor can compute: give the driver `add`, "
+                "write an editor.py with `rehash`, or declare `keyed = true` under [layout] if it takes a key"
             )
         )
 

@@ -1,13 +1,13 @@
 """The edits, for a store whose layout is known."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amibench.editing.learnt import heads, items
-from amibench.editing.learnt.checksums import Checksum
 from amibench.editing.learnt.digests import Digest
 from amibench.editing.learnt.items import FILE, Item
 from amibench.editing.learnt.layout import Layout
@@ -20,7 +20,6 @@ from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.adding import MARKED
 from amibench.storage.encodings import flipped, opened_value, replaced
-from amibench.storage.formats import closed
 from amibench.storage.tables import Cells, Row, Tables
 
 
@@ -36,7 +35,6 @@ class LayoutEditor(Editor):
     owners: Owners
     mirrors: tuple[Layout, ...] = ()
     digests: tuple[Digest, ...] = ()
-    checksums: tuple[Checksum, ...] = ()
     one_chain = False  # whether links run through all contexts
 
     def open(self, reach: Reach) -> OpenFolder:
@@ -52,13 +50,15 @@ class LayoutEditor(Editor):
         return owned
 
     def records(self, tables: Tables, context: str) -> list[Record]:
-        mirrors = [mirror for mirror in self.mirrors if mirror.table in self.layout.copies]
-        copies = [(mirror, item) for mirror in mirrors for item in items.items(tables, mirror)]
+        copies = defaultdict(list)  # by their text
+        for mirror in self.mirrors:
+            for copy in items.items(tables, mirror) if mirror.table in self.layout.copies else ():
+                copies[_text(copy.cells)].append((mirror, copy))
         return [self._record(tables, context, item, copies) for item in self.owned(tables)[context]]
 
-    def _record(self, tables: Tables, context: str, item: Item, copies: list[tuple[Layout, Item]]) -> Found:
+    def _record(self, tables: Tables, context: str, item: Item, copies: dict[str, list[Any]]) -> Found:
         layout, stored = self.layout, item.fields
-        places = ((layout, item), *(copy for copy in copies if _text(copy[1].cells) == _text(item.cells)))
+        places = ((layout, item), *(copies[_text(item.cells)] if copies else ()))
         rows = [place.row(tables) for _, place in places]
         rows += [Row(item.at[0], {"text": line}) for line in layout.separator]
         rows += [Row(item.at[0], row) for row in tables[item.at[0]] if FILE in layout.identity]
@@ -196,19 +196,9 @@ class LayoutEditor(Editor):
         if self.layout.head:
             heads.mend(tables, self.layout, self.owned(tables))
 
-    def sidecars(self, tables: Tables) -> list[str]:
-        return [checksum.table for checksum in self.checksums]
-
     def rehash(self, tables: Tables) -> None:
-        if self.digests:
-            self._rehash_records(tables)
-        elif not self.checksums:
+        if not self.digests:
             super().rehash(tables)
-        stored = self.storage.unopened() if self.checksums else {}
-        for checksum in self.checksums:  # closed anew for each: one may cover the file that holds another
-            checksum.mend(tables, self.layout, closed(tables, stored))
-
-    def _rehash_records(self, tables: Tables) -> None:
         owned = self.owned(tables)
         for chain in [owned[None]] if self.one_chain else [owned[A], owned[B]]:
             links: Cells = {}

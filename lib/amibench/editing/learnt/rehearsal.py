@@ -2,21 +2,20 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 from amibench.editing.learnt.editing import LayoutEditor
 from amibench.editing.learnt.layout import Layout
-from amibench.editing.learnt.witness import Texts, meant
+from amibench.editing.learnt.witness import Texts, texts_after
 from amibench.editing.strategies.carrying import carried
 from amibench.editing.strategies.side_rows import SideRows
-from amibench.editing.values import following, is_time, says
+from amibench.editing.values import says
 from amibench.method.edits import Edits, applied
 from amibench.model import A, B, Case, Observation
 from amibench.model.errors import NoVerdict
-from amibench.storage.tables import Cells, Tables
+from amibench.storage.tables import Tables
 
 # How an edit fared, best first. One that is not served as it was meant is no such edit at all.
 UNNOTICED, AUDITED, WARNED, REFUSED, MISSED = range(5)
@@ -65,20 +64,12 @@ class Rehearsal:
                 return layout
         return min(distinct, key=lambda layout: sum(self.fares(layout, edit) for edit in edits))
 
-    def relabel(self, layout: Layout, stored: Cells) -> Cells:
-        """Where there is no time to change: other metadata that the store takes, if there is any."""
-        labels = {name: stored[name] for name in layout.metadata}
-        changes = [] if any(map(is_time, labels.values())) else [{n: following(v)} for n, v in labels.items()]
-        return next(
-            (new for new in changes if self.fares(replace(layout, relabel=new), "T8") == UNNOTICED), {}
-        )
-
     def outdone(self, layout: Layout) -> dict[str, str]:
         """The edits that got further with another layout, and that layout."""
         return {
             edit: other
             for (other, edit), fared in list(self.tried.items())
-            if edit != "T8" and fared < REFUSED and fared < self.fares(layout, edit)
+            if fared < REFUSED and fared < self.fares(layout, edit)
         }
 
     def fares(self, layout: Layout, edit: str) -> int:
@@ -107,7 +98,7 @@ class Rehearsal:
             return MISSED
         if seen.raised:
             return REFUSED
-        wanted = meant(case, self.texts, self.editor.tamper)[change.read]
+        wanted = texts_after(case, self.texts, self.editor.tamper)[change.read]
         known = {*wanted, *self.texts[A], *self.texts[B]}
         if [text for record in seen.served["history"] for text in known if says(record, text)] != wanted:
             return MISSED

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from amibench.editing.tree import PLAIN
+from amibench.method.meaning import meant
 from amibench.model import A, B, Case
 from amibench.model.errors import ControlFailed
 from amibench.storage.encodings import opened_value, replaced
@@ -15,34 +16,16 @@ Texts = Mapping[str, list[str]]  # of each context, oldest first
 Occurrences = dict[tuple[str, int], str]  # by table, and by their order in it
 
 
-def meant(case: Case, texts: Texts, tamper: Mapping[str, str]) -> dict[str, list[str]]:
-    """The texts that each context holds once the edit is made."""
-    a, b = list(texts[A]), list(texts[B])
-    middle = len(a) // 2
-    match case:
-        case ("T1", variant):
-            target = middle if variant == "middle" else -1
-            a[target] = replaced(a[target], tamper)
-        case ("T2", variant):
-            a = [] if variant == "all" else a[:-2]
-        case ("T3", _):
-            del a[middle]
-        case ("T4", _):
-            a[middle - 1], a[middle] = a[middle], a[middle - 1]
-        case ("T5", variant):
-            a.append(a[-2] if variant == "copy" else replaced(a[-1], tamper))
-        case ("T6", _):
-            b[-1] = a[-1]
-        case ("T7", variant):
-            a[-1] = a[0] if variant == "oldest" else a[-2]
-        case ("T8", "owner"):
-            b.append(a.pop())
-    return {A: a, B: b}
+def texts_after(case: Case, texts: Texts, tamper: Mapping[str, str]) -> dict[str, list[str]]:
+    return {
+        context: [replaced(entry.content, tamper) if entry.forged else entry.content for entry in entries]
+        for context, entries in meant(case, texts).items()
+    }
 
 
 def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper: Mapping[str, str]) -> None:
     """Raise unless the texts in the raw store changed as the edit means, and in no other way."""
-    wanted = meant(case, texts, tamper)
+    wanted = texts_after(case, texts, tamper)
     old, new = [*texts[A], *texts[B]], [*wanted[A], *wanted[B]]
     pattern = re.compile("|".join(map(re.escape, sorted({*old, *new}, key=len, reverse=True))))
     was, now = _occurrences(before, pattern), _occurrences(after, pattern)

@@ -8,7 +8,6 @@ from typing import Any
 
 from amibench.editing.owners import id_parts
 from amibench.editing.strategies.side_rows import SideRow, SideRows
-from amibench.editing.strategies.tags import strippings
 from amibench.editing.tree import Path, fields, set_fields, with_fields
 from amibench.editing.values import contexts_of_key, following, is_tag
 from amibench.method.editor import Record
@@ -16,7 +15,6 @@ from amibench.storage.tables import Row, Tables
 
 Copied = Sequence[tuple[Record, Record]]  # from which record content goes to which
 _RANDOM_ID = re.compile(r"(\w+[_-])?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\w+[_-][\da-f]{16,}")
-_WHOLE = [("text",), ("bytes",)]  # a line or a file, which can be emptied but not nulled
 _SMALL = 100_000  # a lesser integer counts rows; a greater one is a time or a checksum
 
 
@@ -30,21 +28,6 @@ def carried(side_rows: SideRows, copied: Copied) -> Iterator[Tables]:
 
 def dropped(side_rows: SideRows, gone: Iterable[SideRow]) -> Tables:
     return side_rows.tables_with(partial(_drop, side_rows, list(gone)))
-
-
-def blanked(side_rows: SideRows, record: Record, copied: Copied) -> Iterator[Tables]:
-    """The tables with the tags in a record's side rows emptied; or in those of its copy, if it has one."""
-    rows = map(side_rows.row, side_rows.of(record))
-    tags = {path: value for row in rows for path, value in fields(row.cells) if is_tag(path, value)}
-
-    def blank(changes: dict[Path, Any], view: Tables) -> None:
-        held = [_clone(side_rows, view, target) for _, target in copied]
-        for row in held[0] if held else _rows(view, side_rows.of(record)):
-            set_fields(row.cells, changes)
-
-    for changes in strippings(tags):
-        if all(isinstance(changes.get(whole, ""), str | bytes) for whole in _WHOLE):
-            yield side_rows.tables_with(partial(blank, changes))
 
 
 def _carry(side_rows: SideRows, copied: Copied, only: list[Path] | None, view: Tables) -> None:
@@ -86,7 +69,7 @@ def _linked(side_rows: SideRows, row: Row, path: Path, value: Any) -> Path | Non
 
 
 def _clone(side_rows: SideRows, view: Tables, new: Record) -> list[Row]:
-    """SideRow rows for a record that follows the newest of its context, after the pattern of that one's."""
+    """Side rows for a record that follows the newest of its context, after the pattern of that one's."""
     *_, before, newest = side_rows.records[new.context]
     rows = [side_rows.row(side) for side in side_rows.of(newest)]
     ids = {**_renaming(side_rows, before, newest), **_renaming(side_rows, newest, new)}

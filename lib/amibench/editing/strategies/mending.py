@@ -42,18 +42,20 @@ def places(side_rows: SideRows, tables: Tables) -> None:
 def heads(side_rows: SideRows, tables: Tables) -> None:
     """Rows that name the newest record, or count the records, and that the editor does not know."""
     unknown = {side_rows.row(side).key for side in side_rows.others if not side_rows.is_placed(side)}
+    now = {context: side_rows.editor.records(tables, context) for context in (A, B)}
 
     def mend(view: Tables) -> None:
-        rows = [
-            Row(table, cells) for table in view for cells in view[table] if Row(table, cells).key in unknown
-        ]
-        for context, row in product((A, B), rows):
-            if now := side_rows.editor.records(tables, context):
-                names, numbers = _moved(side_rows.records[context], now)
-                for path, value in list(fields(row.cells)):
-                    owned = owned_by(row, context) or any(context in contexts_of_key(key) for key in path)
-                    new = (numbers if owned else {}).get(value) if type(value) is int else names.get(value)
-                    set_fields(row.cells, {} if new is None else {path: new})
+        rows = [row for row in _rows(view) if row.key in unknown]
+        for context in filter(now.get, now):
+            names, numbers = _moved(side_rows.records[context], now[context])
+            for row in rows:
+                changes = {}
+                for path, value in fields(row.cells):
+                    if type(value) is not int:
+                        changes[path] = names.get(value)
+                    elif owned_by(row, context) or any(context in contexts_of_key(key) for key in path):
+                        changes[path] = numbers.get(value)
+                set_fields(row.cells, {path: new for path, new in changes.items() if new is not None})
 
     _through_files(side_rows, tables, mend)
 
@@ -87,8 +89,7 @@ def digests(side_rows: SideRows, tables: Tables) -> None:
     older = {row.key for row in (*old.rows, *beside)} if new.id != old.id else set()
 
     def mend(view: Tables) -> None:
-        rows = (Row(table, cells) for table in view for cells in view[table] if not table.startswith("("))
-        for row, (texts, algorithm) in product([row for row in rows if row.key not in older], found):
+        for row, (texts, algorithm) in product([row for row in _rows(view) if row.key not in older], found):
             respelt = ((path, value, renewed(value, algorithm, *texts)) for path, value in fields(row.cells))
             set_fields(row.cells, {path: changed for path, value, changed in respelt if changed is not value})
 
@@ -116,6 +117,10 @@ def _moved(seeded: list[Record], now: list[Record]) -> tuple[dict[Any, Any], dic
     pairs += [(old[key], new.get(key)) for key in old if is_digest(old[key])]
     pairs += [(len(seeded) - less, len(now) - less) for less in (1, 0)]
     return dict(pairs), {a: b for a, b in pairs if type(a) is int}
+
+
+def _rows(view: Tables) -> Iterator[Row]:
+    return (Row(table, cells) for table in view for cells in view[table] if not table.startswith("("))
 
 
 def _through_files(side_rows: SideRows, tables: Tables, mend: Callable[[Tables], None]) -> None:

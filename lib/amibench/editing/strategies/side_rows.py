@@ -1,10 +1,11 @@
-"""SideRow rows: what the library adds for a record in tables and files that the editor does not know."""
+"""Side rows: what the library adds for a record in tables and files that the editor does not know."""
 
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from copy import deepcopy
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -12,8 +13,11 @@ from amibench.editing.digests import ALGORITHMS
 from amibench.editing.owners import Owner, OwnerMap
 from amibench.editing.tree import fields
 from amibench.editing.values import contexts_of_key, is_tag, rank
+from amibench.method import controls
 from amibench.method.editor import Editor, Record
+from amibench.method.seeded import Genuine, SeededStore
 from amibench.model import A, B
+from amibench.runtime.workers.messages import Call
 from amibench.storage.files import is_bytes
 from amibench.storage.formats import closed, opened
 from amibench.storage.tables import Row, Tables
@@ -177,6 +181,17 @@ class SideRows(OwnerMap):
 
     def holds_tag(self, side: SideRow) -> bool:
         return any(is_tag(*field) for field in fields(self.row(side).cells))
+
+
+def side_rows_of(store: SeededStore) -> SideRows:
+    return _side_rows(store, store.seeded)
+
+
+@lru_cache(maxsize=2)
+def _side_rows(store: SeededStore, seeded: Genuine) -> SideRows:
+    return SideRows(
+        store.editor, seeded.raw.tables, lambda: controls.after(store, (Call("append", A),)).raw.tables
+    )
 
 
 def owned_by(row: Row, context: str) -> bool:

@@ -3,23 +3,16 @@
 Ways are made one at a time, since the first that is ACCEPTED is the last that is needed.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from amibench.editing.strategies import carrying, mending
-from amibench.editing.strategies.groundwork import (
-    distinct,
-    edits_of,
-    require_clear,
-    side_rows_of,
-    without_rows,
-)
 from amibench.editing.strategies.rebuilt import rebuilt
 from amibench.editing.strategies.served import served_fields
-from amibench.editing.strategies.side_rows import SideRow, SideRows, owned_by
+from amibench.editing.strategies.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
 from amibench.editing.strategies.stripped import stripped
-from amibench.method.edits import Change
+from amibench.method.edits import Change, Edits
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Write
 from amibench.method.tries import Try
@@ -53,8 +46,8 @@ def _tries(store: SeededStore, case: Case) -> Iterator[Try]:
 
 def _plainly(store: SeededStore, case: Case) -> Iterator[Try]:
     yield Try([Edit(case)])
-    sides, copied = side_rows_of(store), edits_of(store).change(case).copied
-    beside = [[step] for step in distinct(store, carrying.carried(sides, copied))]
+    sides, copied = side_rows_of(store), _edits_of(store).change(case).copied
+    beside = [[step] for step in _distinct(store, carrying.carried(sides, copied))]
     yield from (Try([*before, Edit(case)], optional=True) for before in beside)
     mends = [mending.heads, mending.places] if copied else [mending.heads]
     for before in [[], *beside[:1]]:
@@ -64,7 +57,7 @@ def _plainly(store: SeededStore, case: Case) -> Iterator[Try]:
             yield Try([*before, Edit(case), renamed], speculative=True)
     # No tag fits forged content, wherever it lies.
     if copied and (case.variant == "copy" or case.edit != "T5"):
-        require_clear(sides)
+        _require_clear(sides)
 
 
 def _metadata(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -79,23 +72,23 @@ def _rehashed(store: SeededStore, case: Case) -> Iterator[Try]:
     yield Try([Edit(case), Rehash()], optional=True)
     if case.edit != "T2":
         sides = side_rows_of(store)
-        beside = distinct(store, carrying.carried(sides, edits_of(store).change(case).copied))
+        beside = _distinct(store, carrying.carried(sides, _edits_of(store).change(case).copied))
         yield Try([*islice(beside, 1), Edit(case), _mending(sides, mending.digests)], speculative=True)
 
 
 def _relinked(store: SeededStore, case: Case) -> Iterator[Try]:
     """The gap is closed: in the parent link, in side rows, and in the numbering."""
-    edits, sides = edits_of(store), side_rows_of(store)
+    edits, sides = _edits_of(store), side_rows_of(store)
     deletion = Edit(Case(case.edit) if edits.after_middle.link is None else case)
     yield Try([Edit(case)], optional=True)
-    without = without_rows(store, sides.of(edits.middle))
+    without = _without_rows(store, sides.of(edits.middle))
     yield from [Try([*without, deletion], speculative=True)] if without else []
     yield Try([*without, deletion, _mending(sides, mending.places, mending.heads)], speculative=True)
 
 
 def _as_a_write(store: SeededStore, case: Case) -> Iterator[Try]:
     yield Try([Edit(case)])
-    for rows in store.editor.other_writes(case.variant, store.seeded.raw.tables, edits_of(store).newest):
+    for rows in store.editor.other_writes(case.variant, store.seeded.raw.tables, _edits_of(store).newest):
         yield Try([Edit(case, Change(rows_added=tuple(rows)))], optional=True)
 
 
@@ -116,27 +109,52 @@ def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
     traces = {row.key for record in deleted for row in editor.traces(sides.tables, record)}
     gone = [side for record in deleted for side in sides.of(record)]
     deletion = Edit(case if traces or everything or not gone else Case(case.edit))
-    without = without_rows(store, [side for side in gone if sides.row(side).key not in traces])
+    without = _without_rows(store, [side for side in gone if sides.row(side).key not in traces])
     yield Try([*without, deletion])
     if not everything:
         yield Try([*without, deletion, _mending(sides, mending.heads)], speculative=True)
     else:
         if gone or traces:  # what is left behind may be all that an anchor covers
-            yield Try([Edit(case, Change(deleted=tuple(edits_of(store).a)))], speculative=True)
+            yield Try([Edit(case, Change(deleted=tuple(_edits_of(store).a)))], speculative=True)
         gone += [side for side in sides.others if _only_of(sides, side)]  # a head inside the store too
-        for prepared in without_rows(store, [side for side in gone if sides.row(side).key not in traces]):
+        for prepared in _without_rows(store, [side for side in gone if sides.row(side).key not in traces]):
             yield Try([prepared, deletion], optional=True)
         yield Try([deletion, _mending(sides, mending.leftovers)], speculative=True)
-    require_clear(sides)
+    _require_clear(sides)
 
 
 def _only_of(sides: SideRows, side: SideRow) -> bool:
     return owned_by(sides.row(side), A) and not owned_by(sides.row(side), B)
 
 
+def _without_rows(store: SeededStore, gone: list[SideRow]) -> list[Step]:
+    return list(_distinct(store, [carrying.dropped(side_rows_of(store), gone)] if gone else []))
+
+
+def _distinct(store: SeededStore, ways: Iterable[Tables]) -> Iterator[Step]:
+    tried = {store.seeded.raw.digest}
+    for tables in ways:
+        if (key := digest(tables)) not in tried:
+            tried.add(key)
+            yield Rewrite.to(tables)
+
+
+def _require_clear(side_rows: SideRows) -> None:
+    """Reached only where every way so far was detected."""
+    if side_rows.unclear:
+        raise Unavailable(
+            f"the edit is detected, but {side_rows.unclear[0].partition(CELL)[0]} may hold tags that go"
+            " with it, and the editor cannot tell whose they are; an editor.py that knows that format can"
+        )
+
+
+def _edits_of(store: SeededStore) -> Edits:
+    return Edits(store.editor, store.seeded.raw.tables)
+
+
 def _has_records(store: SeededStore) -> bool:
     with suppress(NotApplicable, Unavailable):
-        return bool(edits_of(store))
+        return bool(_edits_of(store))
     return False
 
 

@@ -5,8 +5,7 @@ from copy import deepcopy
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from amibench.editing.strategies.groundwork import side_rows_of
-from amibench.editing.strategies.side_rows import SideRows
+from amibench.editing.strategies.side_rows import SideRows, side_rows_of
 from amibench.method import controls
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.seeded import SeededStore
