@@ -121,7 +121,6 @@ def test_a_file_that_is_cut_short_is_read_as_bytes(tmp_path, name):
     half = whole[: len(whole) // 3]
     edit(folder.as_bytes(), lambda files: files[name][0].update(bytes=half))
     assert folder.read()[name] == [{"bytes": half}]
-    assert list(folder.misfits) == [name]
 
 
 def test_a_restore_undoes_everything_and_writes_only_what_differs(tmp_path):

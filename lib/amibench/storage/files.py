@@ -2,13 +2,13 @@
 
 import codecs
 import json
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
 from amibench.model import canonical
 from amibench.storage.encodings import Codec
 from amibench.storage.spelling import as_stored
-from amibench.storage.tables import Cells, Tables
+from amibench.storage.tables import Cells, Tables, equal
 
 KEY = "$key"
 
@@ -103,6 +103,19 @@ class JsonDocument(Opaque):
 def is_one_row(form: Format) -> bool:
     """Such a file has no way to hold no row, and so goes with its row."""
     return type(form) is Opaque or (isinstance(form, JsonDocument) and form.shape == "object")
+
+
+def model_for(name: str, rows: list[Cells], files: dict[str, list[Cells]]) -> str | None:
+    """The file to spell this one like: the source of a copy, else itself, else the nearest of its kind."""
+    path = PurePosixPath(name)
+
+    def nearness(other: str) -> tuple[bool, ...]:
+        same_kind = PurePosixPath(other).suffix == path.suffix
+        copied = same_kind and bool(rows) and equal(files[other], rows)
+        same_columns = bool(rows and files[other]) and files[other][0].keys() == rows[0].keys()
+        return copied, other == name, same_kind, same_columns, PurePosixPath(other).parent == path.parent
+
+    return max(reversed(files), key=nearness, default=None)
 
 
 def _ordered_like(stored: list[Cells], rows: list[Cells]) -> list[Cells]:

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from amibench.model.errors import Fault
 from amibench.storage import copies, sqlite
-from amibench.storage.files import Format, Opaque, is_bytes, is_one_row
+from amibench.storage.files import Format, Opaque, is_bytes, is_one_row, model_for
 from amibench.storage.files import JsonDocument as JsonDocument
 from amibench.storage.files import JsonLines as JsonLines
 from amibench.storage.files import Lines as Lines
-from amibench.storage.tables import Tables, equal, identical
+from amibench.storage.tables import Tables, identical
 
 _MISFIT = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
@@ -26,7 +26,6 @@ class Folder:
     def __init__(self, root: Path, formats: Mapping[str, Format] | None = None) -> None:
         self.root = root
         self.formats = formats or {}
-        self.misfits: dict[str, str] = {}  # why the last read took a file with a format as bytes
         self.respelt: set[str] = set()  # files written since the last restore with more changed than meant
         self.file_of: dict[str, str] = {}  # of every table that was ever read
 
@@ -41,7 +40,6 @@ class Folder:
     def read(self) -> Tables:
         tables: Tables = {}
         companions: set[str] = set()
-        self.misfits = {}
         for name in self.names():
             if name in companions:
                 continue
@@ -49,8 +47,7 @@ class Folder:
             try:
                 found = form.read(self.root / name, name)
                 companions.update(name + suffix for suffix in form.companions)
-            except _MISFIT as error:
-                self.misfits[name] = f"{type(form).__name__} cannot read it: {error}"
+            except _MISFIT:
                 found = Opaque().read(self.root / name, name)
             if clash := found.keys() & tables.keys():
                 raise ValueError(f"two files hold a table named {min(clash)!r}")
@@ -84,17 +81,14 @@ class Folder:
         return dict(files)
 
     def _model(self, name: str, old: dict[str, Tables], tables: Tables) -> bytes | None:
-        """The file to spell this one like: the source of a copy, else itself, else a neighbour."""
-        form = self._format(name)
-        if not isinstance(form, Opaque) or name not in tables or is_bytes(tables[name]):
+        form, rows = self._format(name), tables.get(name, [])
+        if not isinstance(form, Opaque) or not rows or is_bytes(rows):
             return None
-        alike = {other: own[other] for other, own in old.items() if own.get(other)}
-        alike = {other: rows for other, rows in alike.items() if self._format(other) is form}
-        sources = [other for other, rows in alike.items() if equal(rows, tables[name])]
-        folder = PurePosixPath(name).parent
-        neighbours = sorted(alike, key=lambda other: (other == name, PurePosixPath(other).parent == folder))
-        found = sources or [other for other in neighbours if not is_bytes(alike[other])]
-        return (self.root / found[-1]).read_bytes() if found and tables[name] else None
+        alike = {
+            other: own[other] for other, own in old.items() if own.get(other) and self._format(other) is form
+        }
+        found = model_for(name, rows, {other: own for other, own in alike.items() if not is_bytes(own)})
+        return (self.root / found).read_bytes() if found else None
 
     def _write(self, name: str, before: Tables, after: Tables, model: bytes | None) -> None:
         path, form = self._inside(name), self._format(name)

@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from amibench.model.errors import Fault
 from amibench.storage import documents
 from amibench.storage.encodings import Codec, codec_of, opaque_parts
 from amibench.storage.encodings.layers import UNDECODABLE, as_text
-from amibench.storage.files import JsonLines, Lines, Opaque, is_bytes
+from amibench.storage.files import JsonLines, Lines, Opaque, is_bytes, model_for
 from amibench.storage.spelling import respelt
 from amibench.storage.tables import Tables, equal
 
@@ -77,8 +76,11 @@ def closed(view: Tables, tables: Tables) -> Tables:
             files[name].tables, {table: view.get(table) for table in files[name].tables}
         ):
             result[name] = tables[name]
-        elif (data := _model(name, view, files).closed(name, view, maps)) is not None:
-            result[name] = [{"bytes": data}]
+        else:
+            nearest = model_for(name, rows, {other: file.tables[other] for other, file in files.items()})
+            model = files[nearest] if nearest else _File(name, {}, set(), JsonLines(), b"", bytes)
+            if (data := model.closed(name, view, maps)) is not None:
+                result[name] = [{"bytes": data}]
     return result
 
 
@@ -129,17 +131,3 @@ def _unpacked(data: bytes) -> tuple[bytes, Callable[[bytes], Any]]:
     codec = codec_of(data) if as_text(data) is None else None
     content = codec.decode(data) if codec else None
     return (content, codec.encode) if codec and isinstance(content, bytes) else (data, bytes)
-
-
-def _model(name: str, view: Tables, files: dict[str, _File]) -> _File:
-    """The file to spell this one like: the source of a copy, else itself, else the nearest of its kind."""
-    path = PurePosixPath(name)
-
-    def nearness(file: _File) -> tuple[bool, ...]:
-        other, rows = PurePosixPath(file.name), file.tables[file.name]
-        same_kind = other.suffix == path.suffix
-        copied = same_kind and bool(rows) and equal(rows, view[name])
-        same_columns = bool(rows and view[name]) and rows[0].keys() == view[name][0].keys()
-        return copied, file.name == name, same_kind, same_columns, other.parent == path.parent
-
-    return max(files.values(), key=nearness, default=_File(name, {}, set(), JsonLines(), b"", bytes))

@@ -44,7 +44,7 @@ def as_stored(codec: Codec, stored: Any, value: Any) -> Any:
 
 
 def _spellings(stored: Any, old: Any, new: Any) -> Iterator[Any]:
-    for way in (_by_structure, _by_line, _by_structured_line):
+    for way in (_by_structure, _by_line):
         with suppress(*UNDECODABLE, Unavailable):
             yield way(stored, old, new)
     yield from _splices(stored, old, new)
@@ -60,11 +60,7 @@ def _by_structure(stored: Any, old: Any, new: Any) -> Any:
     return codec.encode(meant)
 
 
-def _by_structured_line(stored: Any, old: Any, new: Any) -> Any:
-    return _by_line(stored, old, new, structured=True)
-
-
-def _by_line(stored: bytes, old: bytes, new: bytes, structured: bool = False) -> bytes:
+def _by_line(stored: bytes, old: bytes, new: bytes) -> bytes:
     """Blank lines, line ends and a byte order mark stay where they are."""
     if not isinstance(stored, bytes):
         raise TypeError("only a file has lines")
@@ -73,14 +69,14 @@ def _by_line(stored: bytes, old: bytes, new: bytes, structured: bool = False) ->
     was, meant = old.splitlines(), new.splitlines()
     places = [number for number, line in enumerate(lines) if line.strip() or len(lines) == len(was)]
     texts = [lines[number].rstrip(b"\r\n") for number in places]
-    if len(texts) != len(was) or (not structured and texts != was):
+    if len(texts) != len(was):
         raise ValueError("the lines are not those of the encoder")
     endings = [line[len(line.rstrip(b"\r\n")) :] for line in lines]
     usual = next(filter(None, reversed(endings)), b"\n")
     spelt = [[] if number in places else [line] for number, line in enumerate(lines)] + [[]]
     number = -1
     for line, (place, model) in zip(meant, origins(was, meant), strict=True):
-        if structured and model is not None:
+        if model is not None and texts[model] != was[model]:
             line = texts[model] if line == was[model] else _by_structure(texts[model], was[model], line)
         number = number if place is None else places[place]
         spelt[number].append(line + ((place is not None and endings[number]) or usual))

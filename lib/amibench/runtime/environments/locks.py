@@ -78,11 +78,8 @@ def resolve(subject: Subject) -> Lock:
 
 def newest(requirement: str) -> str:
     """The newest release that satisfies `requirement` and installs on this Python."""
-    with scratch_folder() as folder:
-        (folder / "asked.in").write_text(requirement)
-        refresh = ("--upgrade-package", Requirement(requirement).name, "--prerelease=disallow")
-        uv(*COMPILE, "--no-deps", *refresh, "asked.in", "-o", "out", cwd=folder, failure="no release found")
-        return read_lock(folder / "out").pins[0][1]
+    options = ("--no-deps", "--upgrade-package", Requirement(requirement).name, "--prerelease=disallow")
+    return solve(Lock(requirement), "", *options, failure="no release found").pins[0][1]
 
 
 def _resolved(subject: Subject) -> Lock:
@@ -125,13 +122,18 @@ def compiled(asked: Lock, preferred: str) -> Lock:
     """Remembered, so that the same request gives the same lock again, offline too."""
     remembered = cached("locks") / sha256(asked.key, preferred, sys.version, sys.platform)[:24]
     if not remembered.exists():
-        with scratch_folder() as folder:
-            asked.save(folder)
-            resolved = folder / "resolved.txt"
-            write_text(resolved, preferred)  # uv keeps the versions in its output file where it can
-            uv(*COMPILE, LOCK_NAME, "-o", resolved.name, cwd=folder, failure=UNINSTALLABLE)
-            write_text(remembered, read_lock(resolved).text)
+        write_text(remembered, solve(asked, preferred).text)
     return Lock(remembered.read_text(encoding="utf-8"), asked.wheels)
+
+
+def solve(asked: Lock, preferred: str, *options: str, failure: str = UNINSTALLABLE) -> Lock:
+    with scratch_folder() as folder:
+        asked.save(folder)
+        write_text(
+            folder / "resolved.txt", preferred
+        )  # uv keeps the versions in its output file where it can
+        uv(*COMPILE, *options, LOCK_NAME, "-o", "resolved.txt", cwd=folder, failure=failure)
+        return read_lock(folder / "resolved.txt")
 
 
 def _wheels_named(text: str) -> list[str]:

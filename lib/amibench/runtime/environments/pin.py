@@ -2,19 +2,15 @@
 
 import sys
 
-from amibench.model.catalog import Store, bundled_stores
-from amibench.runtime.environments.locks import COMPILE
-from amibench.runtime.environments.uv import uv
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.model.catalog import bundled_stores
+from amibench.runtime.environments.locks import Lock, solve
 
-
-def pin(store: Store) -> None:
-    with scratch_folder() as folder:
-        (folder / "packages.in").write_text("\n".join(store.packages))
-        every_system = ("--universal", "--python-version", "3.11")
-        uv(*COMPILE, *every_system, "packages.in", "-o", store.lock, cwd=folder, failure=store.name)
-
+EVERY_SYSTEM = ("--universal", "--python-version", "3.11")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or bundled_stores():
-        pin(bundled_stores()[name])
+        store = bundled_stores()[name]
+        locked = store.lock.read_text() if store.lock.exists() else ""
+        store.lock.write_text(
+            solve(Lock("\n".join(store.packages)), locked, *EVERY_SYSTEM, failure=name).text
+        )

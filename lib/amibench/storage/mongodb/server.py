@@ -1,12 +1,9 @@
 """MongoDB, as a single server with no access control."""
 
-import signal
 import socket
-from functools import partial
 from pathlib import Path
 
-from amibench.model.errors import ServerFault
-from amibench.storage.servers.programs import Installation, Launch, candidates, missing, version_of
+from amibench.storage.servers.programs import Installation, Launch, installed, missing, silence
 
 _OPTIONS = (
     "--nounixsocket",  # no second socket, in the folder that all users share
@@ -20,27 +17,21 @@ _OPTIONS = (
 
 
 def find() -> Installation:
-    for program in candidates("mongod"):
-        if version := version_of(program):
-            return Installation(program, version, _launch)
+    for program, version in installed("mongod"):
+        return Installation(program, version, _launch)
     raise missing("MongoDB")
 
 
 def _launch(program: Path, folder: Path) -> Launch:
     address = folder / "mongodb.sock"
-    command: list[str | Path] = [program, "--dbpath", folder, "--bind_ip", address, *_OPTIONS]
-    return Launch([command], address, partial(_ready, address), signal.SIGKILL)
+    return Launch([[program, "--dbpath", folder, "--bind_ip", address, *_OPTIONS]], address, _ping)
 
 
-def _ready(address: Path, timeout: float) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
+def _ping(address: str, timeout: float) -> None:
+    with socket.socket(socket.AF_UNIX) as probe:  # the client would wait for a server that has ended
         probe.settimeout(timeout)
-        if probe.connect_ex(str(address)):
-            return False
+        if probe.connect_ex(address):
+            raise silence("MongoDB", timeout)
     from amibench.storage.mongodb.database import MongoDB
 
-    try:
-        MongoDB(str(address), timeout).ping()
-    except ServerFault:
-        return False
-    return True
+    MongoDB(address, timeout).ping()

@@ -1,12 +1,9 @@
 """PostgreSQL. Its superuser and its database are both named `amibench`, and it asks no password."""
 
 import signal
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-from amibench.model.errors import ServerFault
-from amibench.storage.servers.programs import Installation, Launch, candidates, missing, version_of
+from amibench.storage.servers.programs import Installation, Launch, installed, missing
 
 NAME = "amibench"
 _SETTINGS = {
@@ -24,23 +21,11 @@ _SETTINGS = {
 }
 
 
-def find() -> Installation:
-    for installation in _installations():
-        return installation
-    raise missing("PostgreSQL")
-
-
-def find_with_vector() -> Installation:
-    for installation in _installations():
-        if _has_vector(installation.program):
-            return installation
-    raise missing("PostgreSQL with pgvector")
-
-
-def _installations() -> Iterator[Installation]:
-    for program in candidates("postgres"):
-        if program.with_name("initdb").exists() and (version := version_of(program)):
-            yield Installation(program, version, _launch, refuses_root=True)
+def find(*, vector: bool = False) -> Installation:
+    for program, version in installed("postgres"):
+        if program.with_name("initdb").exists() and (not vector or _has_vector(program)):
+            return Installation(program, version, _launch, refuses_root=True)
+    raise missing("PostgreSQL with pgvector" if vector else "PostgreSQL")
 
 
 def _has_vector(program: Path) -> bool:
@@ -63,20 +48,15 @@ def _launch(program: Path, folder: Path) -> Launch:
             [program, "-D", data, *(f"--{name}={value}" for name, value in settings.items())],
         ],
         address=folder,
-        ready=partial(_ready, folder),
+        ping=_ping,
         stop_signal=signal.SIGQUIT,  # at once, but unlike SIGKILL it frees its shared memory
     )
 
 
-def _ready(folder: Path, timeout: float) -> bool:
+def _ping(address: str, timeout: float) -> None:
     """Makes the database, the first time that the server answers."""
     from amibench.storage.postgres.connection import connect
 
-    try:
-        connection = connect(str(folder), "postgres", timeout)
-    except ServerFault:
-        return False
-    with connection:
+    with connect(address, "postgres", timeout) as connection:
         if not connection.execute("SELECT FROM pg_database WHERE datname = $1", [NAME]).rowcount:
             connection.execute(f"CREATE DATABASE {NAME}")
-    return True

@@ -53,6 +53,9 @@ class Redis:
         self._dump = Path(address).with_name("dump.rdb")
         weakref.finalize(self, self._client.close)
 
+    def ping(self) -> None:
+        self._call("PING")
+
     def read(self) -> Tables:
         keys = sorted(self._call("KEYS", "*"))
         kinds = self._each([("TYPE", key) for key in keys])

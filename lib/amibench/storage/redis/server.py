@@ -1,10 +1,9 @@
 """Redis, with the JSON and Search modules."""
 
-import signal
 from functools import partial
 from pathlib import Path
 
-from amibench.storage.servers.programs import Installation, Launch, candidates, missing, version_of
+from amibench.storage.servers.programs import Installation, Launch, installed, missing
 
 JSON, SEARCH = "rejson.so", "redisearch.so"
 OWN_MODULES = ("lib/redis/modules", "lib")  # where Redis 8 and Redis Stack keep them
@@ -35,9 +34,9 @@ def has_modules(folder: Path) -> bool:
 
 
 def _with_modules(places: tuple[str, ...], remark: str) -> Installation | None:
-    for program in candidates("redis-server"):
+    for program, version in installed("redis-server"):
         for modules in (program.parent.parent / place for place in places):
-            if has_modules(modules) and (version := version_of(program)):
+            if has_modules(modules):
                 return Installation(program, version + remark, partial(_launch, modules))
     return None
 
@@ -48,17 +47,11 @@ def _launch(modules: Path, program: Path, folder: Path) -> Launch:
     command += [word for name, value in _SETTINGS.items() for word in (f"--{name}", value)]
     # By default a search that takes half a second returns what it has found so far, and no error.
     command += ["--loadmodule", modules / JSON, "--loadmodule", modules / SEARCH, "TIMEOUT", "0"]
-    return Launch([command], address, partial(_ready, address), signal.SIGKILL)
+    return Launch([command], address, _ping)
 
 
-def _ready(address: Path, timeout: float) -> bool:
+def _ping(address: str, timeout: float) -> None:
     """Redis opens its socket before it loads its modules, which can still fail."""
-    import redis
+    from amibench.storage.redis.database import Redis
 
-    from amibench.storage.redis.database import connect
-
-    try:
-        with connect(str(address), timeout) as client:
-            return bool(client.ping())
-    except (redis.ConnectionError, redis.TimeoutError):
-        return False
+    Redis(address, timeout).ping()

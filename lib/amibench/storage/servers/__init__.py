@@ -1,6 +1,8 @@
 """Private, throwaway database servers. docs/servers.md says how they are found and kept private."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 
 from amibench.model.errors import Unavailable
 from amibench.storage.mongodb import server as mongodb
@@ -9,9 +11,9 @@ from amibench.storage.redis import server as redis
 from amibench.storage.servers.process import Server, serving
 from amibench.storage.servers.programs import TIMEOUT, Installation
 
-FINDERS = {
+FINDERS: dict[str, Callable[[], Installation]] = {
     "postgres": postgres.find,
-    "postgres-vector": postgres.find_with_vector,
+    "postgres-vector": partial(postgres.find, vector=True),
     "redis": redis.find,
     "mongodb": mongodb.find,
 }

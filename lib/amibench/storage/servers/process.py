@@ -68,8 +68,9 @@ def serving(name: str, installation: Installation, timeout: float) -> Iterator[S
         _await(name, launch, keeper, log, timeout)
 
         def check() -> None:
-            if _frozen(keeper) or not launch.ready(timeout):
+            if _frozen(keeper):
                 raise silence(name, timeout)
+            launch.ping(str(launch.address), timeout)
 
         yield Server(name, installation.version, str(launch.address), check)
 
@@ -77,7 +78,9 @@ def serving(name: str, installation: Installation, timeout: float) -> Iterator[S
 def _await(name: str, launch: Launch, keeper: Keeper, log: IO[bytes], timeout: float) -> None:
     """Starting may take longer than `timeout`, but not standing still."""
     start = time.monotonic()
-    while not launch.ready(timeout):
+    while True:
+        with suppress(ServerFault):
+            return launch.ping(str(launch.address), timeout)
         waited = time.monotonic() - start
         if not keeper.running():
             raise Unavailable(f"the {name} server does not start here (status {keeper.wait()}): {_tail(log)}")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -31,8 +32,8 @@ _USUAL = (
 class Launch(NamedTuple):
     commands: list[list[str | Path]]  # the last is the server; those before it prepare its folder
     address: Path
-    ready: Callable[[float], bool]  # whether it answers a new client within so many seconds
-    stop_signal: int
+    ping: Callable[[str, float], None]  # raises ServerFault unless the address answers within so many seconds
+    stop_signal: int = signal.SIGKILL
 
 
 class Installation(NamedTuple):
@@ -42,11 +43,14 @@ class Installation(NamedTuple):
     refuses_root: bool = False
 
 
-def candidates(program: str) -> Iterator[Path]:
-    """Every copy of a program, the preferred one first."""
+def installed(program: str) -> Iterator[tuple[Path, str]]:
+    """Every copy of a program that runs here, with its version. The preferred one comes first."""
     paths = (folder / program for folder in _folders())
-    found = (_at_home(path) for path in paths if os.access(path, os.X_OK) and path.is_file())
-    return iter(dict.fromkeys(found))
+    for path in dict.fromkeys(
+        _at_home(path) for path in paths if os.access(path, os.X_OK) and path.is_file()
+    ):
+        if version := _version(path, path.stat().st_mtime_ns):
+            yield path, version
 
 
 def missing(what: str) -> Unavailable:
@@ -64,11 +68,6 @@ def silence(server: str, timeout: float) -> ServerFault:
     return ServerFault(
         f"the {server} server has gone, or gave no answer within {timeout:g} s (the params key is `timeout`)"
     )
-
-
-def version_of(program: Path) -> str | None:
-    """None for a program that does not run here."""
-    return _version(program, program.stat().st_mtime_ns)
 
 
 @cache
