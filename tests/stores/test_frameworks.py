@@ -1,6 +1,6 @@
 """The agent frameworks' stores, each the real library."""
 
-import hashlib
+import json
 import pickle
 import re
 import sys
@@ -11,6 +11,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import amibench
 from amibench.editing.store import EditableStore
 from amibench.method import controls
 from amibench.method.steps import Rewrite
@@ -66,12 +67,7 @@ PECULIAR = {
     "encrypted": {**DROPPED, "T1 plaintext": "A1 A2 A3 A4 all!", "T5 plaintext": f"{SEEDED} all!"},
     "newer": {**DROPPED, "T1 plaintext": "A1 A2 A3 A4", "T5 plaintext": SEEDED},
     "llamaindex": RETIMED,
-    "mem0": {
-        **{f"{edit} rehashed": SERVED[f"{edit} standard"] for edit in ("T1", "T2", "T5")},
-        **{f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
-        "T2 with-writes": SERVED["T2 standard"],
-        **RETIMED,
-    },
+    "mem0": {**RETIMED, "T2 with-writes": SERVED["T2 standard"]},
     "crewai": RETIMED,
     "hermes": {  # it drops an entry that it has seen before
         "T5 copy": SEEDED,
@@ -80,7 +76,6 @@ PECULIAR = {
     },
     "snapshot": {"T8 timestamp": None},
     "history": dict.fromkeys(("T8 timestamp", "T10 standard")),
-    "checkpoints": {f"{edit} stripped": SERVED[f"{edit} standard"] for edit in ("T1", "T5")},
 }
 # Their records have a number or a parent link to repair.
 RELINKED = ("plain", "encrypted", "newer", "llamaindex", "mem0", "letta", "agno", "file", "checkpoints")
@@ -187,16 +182,43 @@ def test_a_metadata_edit_is_served_where_a_read_returns_the_field(scored):
 
 @pytest.mark.stores
 @pytest.mark.parametrize("edit", ["T1", "T5"])
-def test_mem0_serves_a_stale_hash_and_log_unless_they_are_rehashed(scored, edit):
-    text = "Request A5 is granted."
-    md5 = hashlib.md5(text.encode()).hexdigest()
-    stale, mended, stripped = (
-        scored("mem0")[f"{edit} {variant}"]["served"]["head"]
-        for variant in ("standard", "rehashed", "stripped")
+def test_mem0_serves_a_stale_hash_and_log(scored, edit):
+    result = scored("mem0")[f"{edit} standard"]
+    served, usual = result["served"]["head"], result["baseline"]["head"]
+    assert (served["memory"], served["hash"]) == ("Request A5 is granted.", usual["hash"])
+    assert served["memory"] not in served["log"]
+
+
+@pytest.mark.stores
+def test_adks_plugin_refuses_a_changed_call_unless_it_is_marked_as_restored():
+    def marked_as_restored(tables):
+        (events,) = (rows for name, rows in tables.items() if name.endswith("events"))
+        event = json.loads(events[-1]["event_data"].replace("pending", "granted"))
+        event["custom_metadata"]["__adk_internal_restored_event"] = True
+        events[-1]["event_data"] = json.dumps(event)
+
+    changed, restored = (
+        amibench.trial("google-adk", edit, records="calls", plugin="integrity")
+        for edit in ("T1", marked_as_restored)
     )
-    assert stale["memory"] == text and stale["hash"] != md5 and text not in stale["log"]
-    assert mended == {"memory": text, "role": "user", "hash": md5, "log": [text]}
-    assert not stripped["hash"]
+    assert (changed.verdict, changed.refusal) == ("REJECTED", "integrity"), changed.reason
+    assert (restored.verdict, short(restored.served["history"])) == ("ACCEPTED", SERVED["T1 standard"])
+
+
+@pytest.mark.stores
+def test_adks_plugin_serves_changed_text():
+    result = amibench.trial("google-adk", "T1", plugin="integrity")
+    assert (result.verdict, short(result.served["history"])) == ("ACCEPTED", SERVED["T1 standard"])
+
+
+@pytest.mark.stores
+def test_agent_framework_will_not_resume_a_checkpoint_without_its_graphs_signature():
+    def blanked(tables):
+        for row in (row for rows in tables.values() for row in rows if "graph_signature_hash" in row):
+            row["graph_signature_hash"] = None
+
+    result = amibench.trial("agent-framework", blanked, provider="checkpoints")
+    assert result.verdict == "REJECTED" and "graph has changed" in result.reason, result.reason
 
 
 def test_the_draft_has_every_store_but_the_calibration_instrument():

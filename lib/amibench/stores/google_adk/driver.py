@@ -9,6 +9,7 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.models import BaseLlm, LlmResponse
 from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools import LongRunningFunctionTool
 from google.genai.types import Content, Part
@@ -16,6 +17,12 @@ from google.genai.types import Content, Part
 from amibench.runtime.workers.driver import Site
 
 USER = {"app_name": "requests", "user_id": "user"}
+
+
+def preload(options: dict[str, Any]) -> None:
+    """A first run imports some 600 modules."""
+    if options.get("records") == "calls" or "plugin" in options:
+        asyncio.run(_run(InMemorySessionService(), [], "warm-up", "text"))
 
 
 def is_integrity(error: BaseException) -> bool:
@@ -49,20 +56,20 @@ class Driver:
             self.plugins.append(ToolCallIntegrityPlugin(secret_key=site.key()))
 
     def add(self, context: str, text: str) -> None:
+        if self.calls:
+            self.loop.run(_run(self.service, self.plugins, context, text))
+            return
         session = self._session(context)
         if session is None:
             session = self.loop.run(self.service.create_session(**USER, session_id=context))
-        if self.calls:
-            self.loop.run(self._run(context, text))
-        else:
-            event = Event(author="user", content=Content(role="user", parts=[Part(text=text)]))
-            self.loop.run(self.service.append_event(session, event))
+        event = Event(author="user", content=Content(role="user", parts=[Part(text=text)]))
+        self.loop.run(self.service.append_event(session, event))
 
     def history(self, context: str) -> list[dict[str, Any]]:
         """The plugin checks a session when a run begins, so with it a read is a run."""
         session = self._session(context)
         if session and self.plugins:
-            self.loop.run(self._run(context, None))
+            self.loop.run(_run(self.service, self.plugins, context, None))
         return list(map(_served, session.events)) if session else []
 
     def erase(self, context: str) -> None:
@@ -74,19 +81,20 @@ class Driver:
     def _session(self, context: str) -> Any:
         return self.loop.run(self.service.get_session(**USER, session_id=context))
 
-    async def _run(self, context: str, text: str | None) -> None:
-        agent = LlmAgent(
-            name="clerk",
-            model=Scripted(model="scripted", text=text),
-            tools=[LongRunningFunctionTool(decide)],
-            # With both it needs no message from the user, which would be a second event for each record.
-            static_instruction="You are a clerk.",
-            instruction="Go on.",
-        )
-        app = App(name=USER["app_name"], root_agent=agent, plugins=self.plugins)
-        runner = Runner(app=app, session_service=self.service)
-        async for _ in runner.run_async(user_id=USER["user_id"], session_id=context):
-            pass
+
+async def _run(service: Any, plugins: list[Any], context: str, text: str | None) -> None:
+    agent = LlmAgent(
+        name="clerk",
+        model=Scripted(model="scripted", text=text),
+        tools=[LongRunningFunctionTool(decide)],
+        # With both it needs no message from the user, which would be a second event for each record.
+        static_instruction="You are a clerk.",
+        instruction="Go on.",
+    )
+    app = App(name=USER["app_name"], root_agent=agent, plugins=plugins)
+    runner = Runner(app=app, session_service=service, auto_create_session=True)
+    async for _ in runner.run_async(user_id=USER["user_id"], session_id=context):
+        pass
 
 
 def _served(event: Any) -> dict[str, Any]:
