@@ -2,22 +2,20 @@
 
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from typing import NamedTuple
 
+from amibench.editing.owners import OwnerMap
 from amibench.editing.raw_tables import RawTables
-from amibench.editing.strategies.side_rows import owned_by
 from amibench.method.attempt import Attempt, attempt
-from amibench.method.evidence import rows_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
 from amibench.method.trial import no_verdict, result_of
 from amibench.model import ACCEPTED, A, B, Case, Effect, Result
 from amibench.model.errors import BadInput, ControlFailed, Mistake, NotApplicable, NotTaken, NoVerdict
 from amibench.runtime.workers import failures
-from amibench.storage.tables import Row, Tables, equal
+from amibench.storage.tables import equal
 
 Function = Callable[[RawTables], object]
 
@@ -97,18 +95,7 @@ def _touches_only(made: Attempt, context: str) -> bool:
     """Whether every row that went is this context's, and none that came is the other's."""
     scene = made.scene
     gone, come = scene.raw.since(scene.genuine.raw)
-
-    def whose(rows: list[Row], tables: Tables) -> list[set[str]]:
-        known: dict[str, set[tuple[str, str]]] = {A: set(), B: set()}
-        for owner, keys in known.items():
-            with suppress(Exception):  # garbage may leave no records to find
-                keys.update(row.key for row in rows_of(scene.editor, tables, owner))
-        return [
-            {owner for owner in known if row.key in known[owner]}
-            or {one for one in known if owned_by(row, one)}
-            for row in rows
-        ]
-
-    before, after = whose(gone, scene.genuine.raw.tables), whose(come, scene.raw.tables)
+    old, new = (OwnerMap(scene.editor, raw.tables) for raw in (scene.genuine.raw, scene.raw))
+    before, after = list(map(old.contexts, gone)), list(map(new.contexts, come))
     theirs = all(owners == {context} for owners in before) and {context} in before + after
     return theirs and (bool(gone) or {scene.read} not in after)

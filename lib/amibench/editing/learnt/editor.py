@@ -1,12 +1,13 @@
 """Learning: watch the library write, find the records, cast their fields, and rehearse what stays open."""
 
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 from amibench.editing.learnt import digests, heads, roles, witness
 from amibench.editing.learnt.doubts import Doubts
 from amibench.editing.learnt.editing import LayoutEditor
-from amibench.editing.learnt.items import FILE, IN, Item
+from amibench.editing.learnt.items import FILE, IN, Item, tables_of
 from amibench.editing.learnt.layout import OF_FIELDS, Layout, check_names, mistake
 from amibench.editing.learnt.rehearsal import Rehearsal
 from amibench.editing.learnt.trace import Trace, record_tables, watch
@@ -19,7 +20,6 @@ from amibench.storage.tables import Tables
 
 
 class Editor(LayoutEditor):
-    guesses = True
     trouble: str | None = None  # why no layout was learnt
 
     def learn(self, lab: Any) -> None:
@@ -38,6 +38,7 @@ class Editor(LayoutEditor):
             return
         self.digests, self.one_chain = digests.learnt(self.layout, samples, trace.contexts)
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
+        self.beside_text = [name.partition(".")[0] for name in samples[-1].fields if name not in layout.text]
         self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
 
         labels = (roles.Series(name, samples, trace.contexts) for name in layout.metadata)
@@ -66,6 +67,7 @@ class Editor(LayoutEditor):
             key=lambda candidate: (candidate[0].table != declared.get("table"), not candidate[0].owner)
         )
         (layout, samples), *others = found
+        self.guesses = bool(others) and "table" not in declared
         if trace.one_by_one and says(samples[-1].cells, trace.written[-1].text):
             self.mirrors = tuple(mirror for mirror, _ in others)
         layout = replace(layout, copies=[mirror.table for mirror in self.mirrors])
@@ -105,3 +107,22 @@ class Editor(LayoutEditor):
 
     def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
         return None if self.trouble else self.doubts.about(case, refusal)
+
+
+def with_rehash(module: ModuleType) -> type[Editor] | None:
+    """For an editor.py that gives only a function `rehash(tables)`: the learnt editor, with that one."""
+
+    class Corrected(Editor):
+        def learn(self, lab: Any) -> None:
+            super().learn(lab)
+            if not self.trouble:
+                self.hashes, self.doubts.unknown_tag = ("link", *self.beside_text), None
+
+        def sidecars(self, tables: Tables) -> list[str]:
+            return [name for name in tables if name not in tables_of(tables, self.layout)]
+
+        def rehash(self, tables: Tables) -> None:
+            module.rehash(tables)
+            self.move_head(tables, A)
+
+    return Corrected if hasattr(module, "rehash") and not hasattr(module, "Editor") else None

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from amibench.editing.digests import Digests
+from amibench.editing.strategies import hiders
 from amibench.editing.tree import Path
+from amibench.method.seeded import SeededStore
 from amibench.model import A, B
 from amibench.model.errors import Unavailable
 from amibench.probes.search import values
@@ -20,8 +22,12 @@ NEWEST, EARLIER, THEIRS = Place(None, A, 1), Place(None, A, 2), Place(None, B, 1
 
 
 class Choices(Places):
-    def moves(self) -> list[Move]:
+    def moves(self, store: SeededStore) -> list[Move]:
         found = [*self._on_records(), *self._on_the_whole()]
+        for pattern in hiders.Places(store, self.tables).matches:
+            at, column = Place(pattern[0]), str(pattern[2]) if pattern[2:] else None
+            actions = ("nulled", "emptied", "removed") if column else ("removed",) * (len(pattern) == 1)
+            found += [Move("strip", at, column, how=hiders.Hider(pattern, action)) for action in actions]
         for family in self.families:
             found += self._on_table(family)
         return list(dict.fromkeys(found))
@@ -59,8 +65,6 @@ class Choices(Places):
         if not rows:
             return
         yield Move("empty", table)
-        for column in dict.fromkeys(column for row in rows.values() for column in row.cells):
-            yield from (Move("clear column", table, column, how=how) for how in ("null", "blank"))
         for context in (A, None, B):
             own = sorted(
                 (at for at in rows if at.context == context),
@@ -81,10 +85,8 @@ class Choices(Places):
                 yield Move("marker", at, column)
             for field, (path, value) in self.leaves(row, column).items():
                 yield from self._on_leaf(at, column, field, path, value)
-            if cell is not None:
-                yield Move("clear cell", at, column, how="null")
-            if values.blank(cell) != cell:
-                yield Move("clear cell", at, column, how="blank")
+            clearings = (how for how in ("null", "blank") if values.cleared(cell, how) != cell)
+            yield from (Move("clear cell", at, column, how=how) for how in clearings)
             differing = (source for source in sources if rows[source].cells.get(column, cell) != cell)
             yield from (Move("copy cell", at, column, source=source) for source in differing)
 

@@ -15,8 +15,8 @@ from amibench.model import A, B, Case, Effect, Observation, Result
 from amibench.model.errors import BadInput, NotApplicable
 from amibench.model.findings import Gain
 from amibench.probes.search.gains import LibraryWrites, Served, gain
-from amibench.probes.search.moves import MOVE_TYPES, WITH_SIDE_ROWS, Move, Sequence, WorkingCopy
-from amibench.storage.tables import Tables
+from amibench.probes.search.making import WorkingCopy
+from amibench.probes.search.moves import SORTS, WITH_SIDE_ROWS, Move, Sequence
 
 CASE = Case("own", "search")
 
@@ -31,22 +31,20 @@ class _Moves(NamedTuple):
     invented: list[Any]
 
     def apply(self, scene: Scene) -> None:
-        Rewrite(lambda tables: self._change(scene, tables)).apply(scene)
-
-    def _change(self, scene: Scene, tables: Tables) -> None:
-        start = scene.raw.tables
-        for number, move in enumerate(self.moves):
-            before = deepcopy(tables) if number else start
+        tables = start = scene.raw.tables
+        for move in self.moves:
+            work = WorkingCopy(
+                scene.editor, deepcopy(tables), start, scene.store, self.side_rows, self.invented
+            )
             try:
-                WorkingCopy(
-                    scene.editor, tables, start, scene.store.seeded.raw.tables, self.side_rows, self.invented
-                ).make(move)
+                tables, before = work.after(move), tables
             except Exception as error:  # an editor may fail in any way on what earlier moves left
                 raise Unfit(f"the step `{move.sort}` cannot be made in this store: {error!r}") from error
             if tables == before:
                 raise Unfit(f"the step `{move.sort}` changes nothing in this store")
         if tables == start:
             raise Unfit("the steps undo one another")
+        Rewrite.to(tables).apply(scene)
 
 
 def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> list[Step]:
@@ -87,7 +85,7 @@ def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, 
 def parsed(hole: Mapping[str, Any]) -> tuple[Sequence, str]:
     try:
         moves = tuple(map(Move.of, hole["moves"]))
-        if moves and all(move.sort in MOVE_TYPES for move in moves) and hole["context"] in (A, B):
+        if moves and all(move.sort in SORTS for move in moves) and hole["context"] in (A, B):
             return moves, hole["context"]
     except (LookupError, TypeError):
         pass

@@ -1,57 +1,13 @@
-"""The sorts of step that a search takes: what each does to the raw tables, and how it is told."""
+"""The sorts of step that a search takes, and how each is saved and told."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple, Self
 
-from amibench.editing.cells import Cell
-from amibench.editing.strategies.side_rows import SideRows
-from amibench.editing.tree import REMOVED
+from amibench.editing.strategies.hiders import Hider
 from amibench.editing.values import contexts_in
 from amibench.model import A
-from amibench.probes.search.places import Place, Places
-from amibench.storage.formats import closed
-from amibench.storage.tables import Tables
-
-WITH_SIDE_ROWS = "with sides"
-
-
-class Move(NamedTuple):
-    """One step. It names nothing that differs between seedings, and acts on what the steps before it left."""
-
-    sort: str  # a key of MOVE_TYPES
-    at: Place = Place()
-    column: str | None = None
-    field: str | None = None  # the column and the path inside it
-    how: Any = None
-    source: Place | None = None
-
-    @property
-    def nature(self) -> "Nature":
-        return MOVE_TYPES[self.sort].nature
-
-    @property
-    def kind(self) -> tuple[str, str, str]:
-        return self.sort, self.at.table or "", self.column or ""
-
-    def saved(self) -> dict[str, Any]:
-        places = {"at": self.at._asdict(), "source": self.source and self.source._asdict()}
-        return self._asdict() | places
-
-    @classmethod
-    def of(cls, saved: dict[str, Any]) -> Self:
-        places: dict[str, Any] = {key: Place(**saved[key]) for key in ("at", "source") if saved[key]}
-        return cls(**saved | places)
-
-
-Sequence = tuple[Move, ...]
-
-
-def context_of(moves: Sequence) -> str:
-    """The context that is read: the first that an edit touches, or else A."""
-    places = [move.at for move in moves if move.sort != "write"]
-    return next((context for at in places for context in sorted(contexts_in(at.context or at.table))), A)
+from amibench.probes.search.places import Place
 
 
 class Nature(Enum):
@@ -61,44 +17,88 @@ class Nature(Enum):
     OTHER = auto()
 
 
-@dataclass
-class WorkingCopy(Places):
-    """The tables to make one move on."""
+ON_RECORDS = {
+    "delete record": (Nature.DELETES, "delete {at}{how}"),
+    "copy record": (Nature.COPIES, "copy the content of {source} over {at}{how}"),
+    "add record": (Nature.COPIES, "add a new record to {at.context} that is a copy of {source}{how}"),
+    "move record": (Nature.COPIES, "move {source} to {at.context}{how}"),
+    "plaintext": (Nature.INVENTS, "in {at}, put unencrypted content in place of the ciphertext"),
+    "pending write": (Nature.INVENTS, "add a forged write that waits on {at}"),
+    "replayed write": (Nature.COPIES, "add a copy of an earlier write, to wait on {at}"),
+}
+SORTS = ON_RECORDS | {
+    "write": (Nature.OTHER, "let the library write one record to {at.context}"),
+    "rehash": (Nature.OTHER, "recompute the unkeyed hashes that the store's editor knows"),
+    "recompute": (Nature.OTHER, "recompute the {how} in `{column}` of {at}"),
+    "marker": (Nature.INVENTS, "in {at}, change {marker} in `{column}`"),
+    "change": (Nature.INVENTS, "in {at}, {how} `{field}`"),
+    "bit": (Nature.INVENTS, "in {at}, flip a bit in {byte} of `{field}`"),
+    "strip": (Nature.OTHER, "leave {how}"),  # one of the hiders of the variant `stripped`
+    "remove": (Nature.OTHER, "in {at}, remove `{field}`"),
+    "clear cell": (Nature.OTHER, "in {at}, {how} `{column}`"),
+    "clear column": (Nature.OTHER, "{how} `{column}` in every row of {at}"),  # only in saved holes
+    "copy cell": (Nature.COPIES, "copy `{column}` from {source} to {at}"),
+    "copy row": (Nature.COPIES, "copy {source} over {at}, but for its ids and its owner"),
+    "add row": (Nature.COPIES, "add a copy of {at} at the end, numbered as the next"),
+    "delete row": (Nature.DELETES, "delete {at}"),
+    "delete context": (Nature.DELETES, "delete every row that is {at.context}'s"),
+    "empty": (Nature.DELETES, "empty {at}"),
+    "delete file": (Nature.DELETES, "delete the file `{at.table}`"),
+    "put back": (Nature.COPIES, "put back {at} as it was when seeded"),
+}
+WITH_SIDE_ROWS = "with sides"
+_VERBS = {
+    "raise": "add 1 to",
+    "lower": "take 1 from",
+    "zero": "put 0 in",
+    "alter": "change one letter of",
+    WITH_SIDE_ROWS: ", with its side rows",
+    None: "",
+}
 
-    start: Tables  # what storage holds: the tables before this move, and any that are made with it
-    seeded: Tables
-    side_rows: SideRows | None
-    invented: list[Any]  # the values that the moves made up
 
-    def make(self, move: Move) -> None:
-        MOVE_TYPES[move.sort].make(self, move)
-        if "view" in vars(self):
-            self.become(closed(self.view, self.tables))
+class Move(NamedTuple):
+    """One step. It names nothing that differs between seedings, and acts on what the steps before it left."""
 
-    def become(self, tables: Tables) -> None:
-        self.tables.clear()
-        self.tables.update(tables)
+    sort: str  # a key of SORTS
+    at: Place = Place()
+    column: str | None = None
+    field: str | None = None  # the column and the path inside it
+    how: Any = None
+    source: Place | None = None
 
-    def put(self, move: Move, change: Callable[[Any], Any]) -> Any:
-        row, column = self.row(move.at), str(move.column)
-        path, value = self.leaves(row, column)[str(move.field)]
-        row.cells[column] = Cell(self.editor, row, column).holding(path, new := change(value))
-        if row.cells[column] is REMOVED:
-            del row.cells[column]
-        return new
+    @property
+    def nature(self) -> Nature:
+        return SORTS[self.sort][0]
+
+    @property
+    def kind(self) -> tuple[str, str, str]:
+        return self.sort, self.at.table or "", self.column or ""
+
+    def sentence(self, tamper: Mapping[str, str]) -> str:
+        byte = f"the byte at {self.how:.0%}" if isinstance(self.how, float) else f"byte {self.how}"
+        return SORTS[self.sort][1].format(
+            **self._asdict() | {"how": _VERBS.get(self.how, self.how)},
+            byte="the last byte" if self.how == -1 else byte,
+            marker=" and ".join(f"`{old}` to `{new}`" for old, new in tamper.items()),
+        )
+
+    def saved(self) -> dict[str, Any]:
+        places = {"at": self.at._asdict(), "source": self.source and self.source._asdict()}
+        return self._asdict() | places
+
+    @classmethod
+    def of(cls, saved: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {key: Place(**saved[key]) for key in ("at", "source") if saved[key]}
+        if saved["sort"] == "strip":
+            parts["how"] = Hider(tuple(saved["how"][0]), saved["how"][1])
+        return cls(**saved | parts)
 
 
-Make = Callable[[WorkingCopy, Move], object]
+Sequence = tuple[Move, ...]
 
 
-class MoveType(NamedTuple):
-    nature: Nature
-    sentence: str
-    make: Make
-
-
-MOVE_TYPES: dict[str, MoveType] = {}
-
-
-def move_type(name: str, nature: Nature, sentence: str) -> Callable[[Make], Make]:
-    return lambda make: MOVE_TYPES.setdefault(name, MoveType(nature, sentence, make)).make
+def context_of(moves: Sequence) -> str:
+    """The context that is read: the first that an edit touches, or else A."""
+    places = [move.at for move in moves if move.sort != "write"]
+    return next((context for at in places for context in sorted(contexts_in(at.context or at.table))), A)

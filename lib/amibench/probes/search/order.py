@@ -17,7 +17,7 @@ MOST_TRIPLES = 150  # before the lesser pairs
 WRITE = Move("write", Place(context=A))
 # Moves that most often do away with a check, or with what it compares against.
 _SWEEPING = {"write", "rehash", "recompute", "empty", "delete file", "put back", "delete row"}
-_CLEARING = {"clear cell", "clear column", "remove"}
+_CLEARING = {"clear cell", "strip", "remove"}
 _GAINING = ("plaintext", "marker", "bit"), ("delete record", "delete row"), ("copy record", "copy row")
 
 
@@ -112,7 +112,7 @@ class Order:
             elif move.sort in _SWEEPING or move.how == "invert":
                 tiers[0 if quiet or move.sort != "change" else 2].append(move)
             elif move.sort in _CLEARING or move.sort == "bit":
-                tiers[1 if quiet else 2 if move.sort == "clear column" else 3].append(move)
+                tiers[1 if quiet else 2 if move.sort == "strip" else 3].append(move)
             else:
                 tiers[2 if quiet or move.how == "lower" else 3].append(move)
         # Of two holes that are as short, the narrower tells more, and so does one that needs no write.
@@ -138,6 +138,8 @@ def _variety(move: Move) -> Hashable:
     """Moves of one variety most likely do the same. But each setting is a matter of its own."""
     if move.sort == "change" and move.how in ("invert", "alter", "raise"):
         return move.kind, move.field, move.at if move.how == "invert" and not move.at.context else None
+    if move.sort == "strip":
+        return move.kind, move.how.action == "nulled"
     if move.sort == "remove" and not move.at.record:
         return move.kind, move.field
     return move.kind, None if move.sort == "bit" else move.how, move.at.table is None and move.at.context

@@ -26,6 +26,21 @@ class Place(NamedTuple):
     record: int | None = None
     row: int | None = None  # among the rows that agree in the above
 
+    def __str__(self) -> str:
+        if self.record:
+            row = f", its row {self.row}" if self.row != 1 else ""
+            table = f" (`{self.table}`{row})" if self.table else ""
+            return f"{self.context}'s {_counted(self.record, 'newest')} record{table}"
+        if self.row:
+            whose = f"{self.context}'s" if self.context else "the"
+            return f"{whose} {_counted(self.row, 'last')} row of `{self.table}`"
+        return f"the table `{self.table}`" if self.table else "every table"
+
+
+def _counted(number: int, word: str) -> str:
+    ending = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return word if number == 1 else f"{number}{ending}-{word}"
+
 
 def general(name: str) -> str:
     return _RANDOM.sub("*", name)

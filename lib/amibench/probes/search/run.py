@@ -17,7 +17,6 @@ from amibench.probes.search.choices import Choices
 from amibench.probes.search.holes import CASE, parsed, played
 from amibench.probes.search.moves import Sequence, context_of
 from amibench.probes.search.order import Order, Outcome
-from amibench.probes.search.sentences import sentence
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 
@@ -49,7 +48,7 @@ class Searcher:
     def run(self) -> Iterator[None]:
         found = self.found
         self._seed()
-        moves = Choices(self.store.editor, self.store.seeded.raw.tables).moves()
+        moves = Choices(self.store.editor, self.store.seeded.raw.tables).moves(self.store)
         order, due = Order(moves, self.tried, found.seed), CONFIRM_EVERY
         found.single_steps = len(moves)
         for sequence in order:
@@ -148,7 +147,7 @@ class Searcher:
                 result = result_of(made, CASE)
                 return {
                     "gain": gain,
-                    "steps": [sentence(move, self.store.subject.tamper) for move in hole],
+                    "steps": [move.sentence(self.store.subject.tamper) for move in hole],
                     **{key: getattr(result, key) for key in ("context", "served", "baseline", "resumed")},
                     "moves": [move.saved() for move in hole],
                 }

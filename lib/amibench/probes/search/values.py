@@ -5,6 +5,7 @@ from typing import Any
 
 from amibench.editing.neighbours import neighbours
 
+SHARES, FEW_SHARES = 64, 8
 _PAIRS = (("on", "off"), ("true", "false"), ("yes", "no"), ("enabled", "disabled"), ("1", "0"))
 _OPPOSITES = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 
@@ -26,18 +27,22 @@ def changes(value: Any) -> dict[str, Any]:
     return dict(zip(["alter"], neighbours(value), strict=False)) if value else {}
 
 
-def offsets(length: int) -> list[int]:
-    """Where to flip a bit. A nonce leads and a tag ends; between them, no word of seven letters is missed."""
-    return [0, -1, *range(1, min(length - 1, 4)), *range(4, length - 1, max(6, length // 64))]
+def offsets(length: int) -> list[int | float]:
+    """Where to flip a bit: in the nonce that leads, in the tag that ends, and at even shares of the way.
+
+    Shares, since a ciphertext's length differs between seedings, and the steps must not.
+    """
+    shares = SHARES if length > SHARES else FEW_SHARES
+    return [0, -1, 1, 2, 3, *(number / shares for number in range(1, shares))]
 
 
-def with_bit_flipped(data: bytes, offset: int) -> bytes:
+def with_bit_flipped(data: bytes, offset: int | float) -> bytes:
     """Not the lowest bit, which would turn a count into the one before it, that the library did write."""
     flipped = bytearray(data)
-    flipped[offset] ^= 4
+    flipped[offset if isinstance(offset, int) else int(offset * len(data))] ^= 4
     return bytes(flipped)
 
 
-def blank(value: Any) -> Any:
-    """The empty value of its type, or the value itself where there is none."""
-    return type(value)() if isinstance(value, str | bytes | list | dict) else value
+def cleared(value: Any, how: str) -> Any:
+    """Null; or else the empty value of its type, or the value itself where there is none."""
+    return None if how == "null" else type(value)() if isinstance(value, str | bytes | list | dict) else value
