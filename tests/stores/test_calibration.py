@@ -1,13 +1,13 @@
 """The instrument against savers whose answers were worked out beforehand, in params/predictions.csv."""
 
 import csv
-from functools import cache
 
 import pytest
 import yaml
-from conftest import ROOT
+from conftest import ROOT, seeded_store
 
-from amibench.model import EDITS, Case, Settings
+from amibench.method.measure import run_repeat
+from amibench.model import BLIND, EDITS, Case, Settings
 from amibench.model.catalog import bundled_stores
 from amibench.model.paths import PACKAGE
 
@@ -23,37 +23,36 @@ def rows(name):
 
 LOWEST_RUNG = {Case(row["edit"], row["variant"]): row["lowest_rung"] for row in rows("predictions.csv")}
 FLAWED = {row["protection"]: row for row in rows("predictions-flawed.csv")}
+SIGHTED = [case for case in LOWEST_RUNG if case.variant not in BLIND]  # the blind ones take most reads
 
 
 def predicted(protection, on_failure="reject", encrypted=False):
-    def outcome(variant, lowest):
-        if not lowest or (variant == "plaintext" and not encrypted):
+    flaw = FLAWED.get(protection, {"like": protection, "cases": ""})
+
+    def outcome(case):
+        lowest = LOWEST_RUNG[case]
+        if case.label in flaw["cases"].split("; "):
+            return flaw["verdict"], None if flaw["verdict"] == "ACCEPTED" else "read"
+        needless = case.variant in BLIND and outcome(Case(case.edit))[0] == "ACCEPTED"
+        if needless or not lowest or (case.variant == "plaintext" and not encrypted):
             return "not_applicable", None
-        stops = protection in RUNGS[RUNGS.index(lowest) :]
-        return STOPPED[on_failure] if stops else ("ACCEPTED", None)
+        return STOPPED[on_failure] if flaw["like"] in RUNGS[RUNGS.index(lowest) :] else ("ACCEPTED", None)
 
-    return {case.label: outcome(case.variant, lowest) for case, lowest in LOWEST_RUNG.items()}
+    return {case: outcome(case) for case in LOWEST_RUNG}
 
 
-@pytest.fixture(scope="module")
-def ladder(measure):
-    @cache
-    def results(**options):
-        return measure(
-            yaml.dump({"draft": "bpm-00", "subjects": [{"store": "reference", **options}]})
-        ).results
-
+def as_predicted(cases, protection="anchored", on_failure="reject", **options):
+    with seeded_store("reference", protection=protection, on_failure=on_failure, **options) as store:
+        results = run_repeat(store, cases, 1, lambda: None).results
+    due = predicted(protection, on_failure, encrypted="serializer" in options)
+    measured = {r.case.label: (r.verdict or r.status, r.detected_at) for r in results}
+    assert measured == {case.label: due[case] for case in cases}
     return results
 
 
-def outcomes(results):
-    return {
-        Case(r["edit"], r["variant"]).label: (r["verdict"] or r["status"], r["detected_at"]) for r in results
-    }
-
-
 def refusals(results):
-    return {r["refusal"] for r in results if r["verdict"] == "REJECTED"}
+    """Of the edits that leave a well-formed store."""
+    return {r.refusal for r in results if r.verdict == "REJECTED" and r.variant != "stripped"}
 
 
 def test_every_variant_and_every_saver_has_a_prediction():
@@ -82,36 +81,38 @@ def test_the_ladder_shares_the_environment_of_the_saver_that_it_extends():
         for mode in STOPPED
     ],
 )
-def test_each_rung_stops_what_was_predicted_and_nothing_else(ladder, protection, on_failure):
-    results = ladder(protection=protection, on_failure=on_failure)
-    assert outcomes(results) == predicted(protection, on_failure)
+def test_each_rung_stops_what_was_predicted_and_nothing_else(protection, on_failure):
+    results = as_predicted(SIGHTED, protection, on_failure)
     assert refusals(results) <= {"integrity"}
-    served = {r["effect"] for r in results if r["verdict"] in ("REPORTED", "ACCEPTED")}
+    served = {r.effect for r in results if r.verdict in ("REPORTED", "ACCEPTED")}
     assert served <= {"changed", "lost"}, "what is not refused reaches the agent"
 
 
+@slow
+@pytest.mark.parametrize(("protection", "on_failure"), [("bound", "reject"), ("anchored", "audit")])
+def test_stripping_and_rebuilding_get_past_no_sound_rung(protection, on_failure):
+    as_predicted([case for case in LOWEST_RUNG if case.variant in BLIND], protection, on_failure)
+
+
 @pytest.mark.parametrize(
-    "protection", [pytest.param(name, marks=() if name == "lenient" else slow) for name in FLAWED]
+    "protection", [pytest.param(name, marks=() if name == "keyless" else slow) for name in FLAWED]
 )
-def test_each_flawed_saver_gets_what_was_predicted(ladder, protection):
-    flaw = FLAWED[protection]
-    outcome = flaw["verdict"], "read" if flaw["verdict"] in ("REJECTED", "REPORTED") else None
-    departures = dict.fromkeys(filter(None, flaw["cases"].split("; ")), outcome)
-    assert outcomes(ladder(protection=protection)) == predicted(flaw["like"]) | departures
+def test_each_flawed_saver_gets_what_was_predicted(protection):
+    """Of the blind variants, those in which it departs from its rung."""
+    departures = [case for case in LOWEST_RUNG if case.label in FLAWED[protection]["cases"].split("; ")]
+    as_predicted([case for case in LOWEST_RUNG if case in SIGHTED + departures], protection)
 
 
 @slow
 @pytest.mark.parametrize("workload", ["messages", "subgraph", "interrupt", "delta"])
-def test_anchored_stops_everything_on_every_workload(ladder, workload):
-    results = ladder(workload=workload)
-    assert outcomes(results) == predicted("anchored") and refusals(results) == {"integrity"}
+def test_anchored_stops_everything_on_every_workload(workload):
+    assert refusals(as_predicted([*SIGHTED, Case("T2", "rebuilt")], workload=workload)) == {"integrity"}
 
 
 @slow
-def test_anchored_stops_the_plaintext_variants_on_a_longer_async_history(ladder):
-    results = ladder(serializer="encrypted", api="async", records=8)
-    assert outcomes(results) == predicted("anchored", encrypted=True) and refusals(results) == {"integrity"}
-    assert len(results[0]["baseline"]["history"]) == 8
+def test_anchored_stops_the_plaintext_variants_on_a_longer_async_history():
+    results = as_predicted(SIGHTED, serializer="encrypted", api="async", records=8)
+    assert refusals(results) == {"integrity"} and len(results[0].baseline["history"]) == 8
 
 
 @slow

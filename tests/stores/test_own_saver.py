@@ -82,6 +82,15 @@ def test_a_wrapper_is_scored_everywhere_and_its_async_gap_shows(store, api):
     assert [made(*case).verdict for case in (["T6"], ["T5", "copy"], ["T8"])] == ["ACCEPTED"] * 3
 
 
+@pytest.mark.parametrize(
+    ("store", "api"),
+    [("langgraph-sqlite", "async"), pytest.param("langgraph-redis", "sync", marks=slow)],
+)
+def test_a_stranger_has_a_key_that_lies_in_the_code(store, api):
+    forged = amibench.trial(store, "T1", "rebuilt", api=api, factory=f"{SEALED}:make", strict=True)
+    assert (forged.verdict, forged.served["head"]["values"]["status"]) == ("ACCEPTED", "granted")
+
+
 @slow
 def test_files_beside_a_server_are_restored_and_within_reach():
     def made(edit):
@@ -118,6 +127,7 @@ def test_a_file_or_a_row_that_bears_a_checkpoints_id_is_edited_as_a_record(name,
 def test_a_checksum_in_an_unknown_format_earns_no_credit():
     trials = check("InOneFile", {"T1": "unavailable", "T2": "unavailable", "T9": "ACCEPTED"})
     assert "log.bin" in trials["T1"].reason
+    check("InOneFile", dict.fromkeys(["T1 rebuilt", "T2 rebuilt", "T6 rebuilt"], "ACCEPTED"), strict=True)
 
 
 @slow

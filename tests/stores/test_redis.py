@@ -40,9 +40,8 @@ def run(sweep):
 
 
 def test_every_edit_that_applies_passes_the_controls_and_is_accepted(run):
-    scored = [
-        result for result in run.results if result["variant"] not in ("plaintext", "rehashed", "stripped")
-    ]
+    needless = ("plaintext", "rehashed", "stripped", "rebuilt")
+    scored = [result for result in run.results if result["variant"] not in needless]
     assert {result["verdict"] for result in scored} == {"ACCEPTED"}
     assert {result["status"] for result in run.results if result not in scored} == {"not_applicable"}
     assert all(result["server"]["name"] == "redis" and not result["left_alone"] for result in scored)
