@@ -62,7 +62,7 @@ class OwnEdit(NamedTuple):
                 raise NotTaken("the files are not as they were written")
         elif in_tables:
             try:
-                Rewrite.to(tables).apply(scene)
+                Rewrite(tables).apply(scene)
             except ControlFailed:
                 view.check_names(names)
                 raise

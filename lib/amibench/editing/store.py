@@ -21,8 +21,10 @@ class EditableStore(SeededStore):
         if not (kind.folder / "editor.py").exists():
             return import_module("amibench.editing.learnt").Editor
         module = load_half(kind.folder, "editor")
+        if hasattr(module, "rehash") and not hasattr(module, "Editor"):
+            return import_module("amibench.editing.learnt").with_rehash(module)
         if not hasattr(module, "Editor"):
-            raise Fault("editor.py has no class named Editor")
+            raise Fault("editor.py has no class named Editor, and no function `rehash`")
         if lacking := sorted(getattr(module.Editor, "__abstractmethods__", ())):
             raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`")
         if kind.layout:

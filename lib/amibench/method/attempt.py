@@ -36,13 +36,21 @@ class Attempt(NamedTuple):
     score: Score
 
 
-def attempt(store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm: bool = True) -> Attempt:
-    """The one path from steps to a verdict. Raises where there is none."""
+def attempt(
+    store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm: bool = True, recall: bool = False
+) -> Attempt:
+    """The one path from steps to a verdict. Raises where there is none.
+
+    With `recall`, a store that has been read before in this very state is not read again.
+    """
     scene = Scene(store, read)
     for step in steps:
         step.apply(scene)
     respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
-    made = _scored(scene, store.worker.read(scene.read, edited=True))
+    known, state = scene.genuine.edited, (scene.raw.digest, scene.read)
+    made = _scored(scene, (recall and known.get(state)) or store.worker.read(scene.read, edited=True))
+    if recall:
+        known[state] = made.seen
     baselines = controls.baselines(store, scene.read, scene.genuine)
     scene.noisy = could_be_noise(made.score.signals, baselines)
     if scene.noisy or made.score.acted:

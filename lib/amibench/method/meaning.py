@@ -1,9 +1,13 @@
 """What each of T1 to T8 means, in terms of records alone, and whether a read served that."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from amibench.method import controls
+from amibench.method.seeded import SeededStore
 from amibench.model import A, B, Case, Observation, canonical
+from amibench.model.errors import NotApplicable, Unavailable
 
 Leaves = dict[tuple[Any, ...], Any]
 
@@ -71,7 +75,11 @@ class Meaning(NamedTuple):
             return _differs(seen.served.get("head"), usual["head"], words)
         records = {context: self._records(self.usual[context], words) for context in (A, B)}
         if len(records[A]) != self.length:  # the history is not one entry for each record
-            return _differs(seen.served["history"], usual["history"], words)
+            places = {context: range(self.length) for context in (A, B)}
+            more = len(meant(self.case, places)[read]) - self.length
+            grown = len(seen.served["history"]) - len(usual["history"])
+            as_meant = grown * more > 0 or grown == more
+            return as_meant and _differs(seen.served["history"], usual["history"], words)
         wanted, served = meant(self.case, records)[read], self._records(seen, words)
         stood = [*records[read], None]
         return len(served) == len(wanted) and all(
@@ -92,18 +100,32 @@ class Meaning(NamedTuple):
         return [record for record in history if _texts(leaves(record), words)]
 
 
+def meaning_of(store: SeededStore, case: Case) -> Meaning:
+    usual, length = {name: controls.baselines(store, name)[0] for name in (A, B)}, 0
+    with suppress(NotApplicable, Unavailable):
+        length = len(store.editor.records(store.seeded.raw.tables, A))
+    return Meaning(
+        case, usual, length or len(usual[A].served["history"]), store.editor.tamper, store.newest_first
+    )
+
+
 def _holds(record: Any, entry: Entry, stood: Any, words: list[str]) -> bool:
     """Whether a served record is this entry. Ids, times and tags may differ, so only what must is asked."""
     served, source, old = leaves(record), leaves(entry.content), leaves(stood)
     texts = _texts(source, words)
     if texts and not any(served.get(path) for path in texts):
         return False
-    if entry.forged:  # in ciphertext, to whatever a flipped bit gives
-        return any(served.get(path) and served[path] != source[path] for path in texts)
+    if entry.forged:
+        return any(_is_changed(str(source[path]), str(served.get(path)), words) for path in texts)
     if entry.relabelled:
         return served != old
     moved = [path for path in {*source, *old} if source.get(path) != old.get(path)]
     return not moved or any(served.get(path) == source.get(path) for path in moved)
+
+
+def _is_changed(old: str, new: str, words: list[str]) -> bool:
+    """To the forged word, or by a bit flipped in ciphertext. A placeholder is neither."""
+    return new != old and (len(new) == len(old) or any(new.count(word) > old.count(word) for word in words))
 
 
 def _differs(served: Any, usual: Any, words: list[str]) -> bool:

@@ -41,6 +41,7 @@ class Genuine:
     snapshot: Snapshot
     raw: Raw
     baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
+    edited: dict[tuple[str, str], Observation] = field(default_factory=dict)  # by digest and context
     heard: tuple[Signal, ...] = ()  # during its last write
     erased: bool = False  # a store may complain of its own erasure
     made: float = field(default_factory=time.monotonic)

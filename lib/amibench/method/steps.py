@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from amibench.method import c3, controls
 from amibench.method.edits import Change, Edits, applied
 from amibench.method.raw import Raw
-from amibench.method.seeded import SeededStore, Snapshot
+from amibench.method.seeded import Genuine, SeededStore, Snapshot
 from amibench.method.signals import new_signals
 from amibench.model import A, Case, Observation, Signal
 from amibench.model.errors import (
@@ -110,19 +110,13 @@ class Rehash:
 class Rewrite(NamedTuple):
     """Any function that changes the raw tables in place."""
 
-    change: Callable[[Tables], object]
-
-    @classmethod
-    def to(cls, wanted: Tables) -> "Rewrite":
-        def become(tables: Tables) -> None:
-            tables.clear()
-            tables.update(wanted)
-
-        return cls(become)
+    change: Callable[[Tables], object] | Tables  # or what they are to become
 
     def apply(self, scene: Scene) -> None:
-        intended = deepcopy(scene.raw.tables)
-        self.change(intended)
+        if callable(self.change):
+            self.change(intended := deepcopy(scene.raw.tables))
+        else:
+            intended = self.change
         try:
             before = scene.write(intended)
         except Exception as error:
@@ -159,6 +153,20 @@ class Write(NamedTuple):
             scene.heard.append(Signal("write", "exception", written["raised"]))
         scene.sealed = True
         scene.start(store.snapshot())
+
+
+class Replace(NamedTuple):
+    """Another store takes the place of a genuine one. HOME stays the victim's."""
+
+    genuine: Genuine
+    stored: Any
+    raw: Raw | None = None  # what it holds, if that is known
+
+    def apply(self, scene: Scene) -> None:
+        scene.genuine = self.genuine
+        scene.start(Snapshot(self.stored, self.genuine.snapshot.home), self.raw)
+        if scene.raw.digest == self.genuine.raw.digest:
+            raise NotApplicable("the stranger's store is the victim's")
 
 
 class PutBack:

@@ -38,7 +38,9 @@ def _earned(store: SeededStore, case: Case) -> Attempt:
             raise Unavailable(f"{outcome}, though another rebuilt edit gets through")
     if case.variant == "rehashed" and isinstance(outcome, Unavailable):
         with suppress(NoVerdict):
-            _earned(store, Case(case.edit, "rebuilt"))
+            _earned(
+                store, standard if _gets_through(_outcome(store, standard)) else Case(case.edit, "rebuilt")
+            )
             outcome = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
     if isinstance(outcome, NoVerdict):
         raise outcome

@@ -9,7 +9,7 @@ from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.verdict import weakness
 from amibench.model import ACCEPTED, BLIND, REJECTED, A, Case, Effect, Refusal
-from amibench.model.errors import NotApplicable, NotTaken, NoVerdict, Unavailable, Unwritable
+from amibench.model.errors import ControlFailed, NotApplicable, NotTaken, NoVerdict, Unavailable, Unwritable
 
 
 class Try(NamedTuple):
@@ -26,12 +26,15 @@ class Try(NamedTuple):
 def weakest(store: SeededStore, case: Case) -> Attempt:
     made: list[Attempt] = []
     refused: list[NoVerdict] = []
-    took_one = unreached = False
+    blind, took_one, unreached = case.variant in BLIND, False, False
     for way in store.tries(case):
         try:
-            one = attempt(store, way.steps, way.read, confirm=False)
-        except (NotTaken, NotApplicable, Unavailable) as error:
-            if not (way.optional or way.speculative or way.meaning):
+            one = attempt(store, way.steps, way.read, confirm=False, recall=blind)
+        except (ControlFailed, NotApplicable, Unavailable) as error:
+            dropped = way.meaning or way.optional or way.speculative
+            if isinstance(error, ControlFailed) and not isinstance(error, NotTaken):
+                dropped = way.meaning and error.control == "C3"
+            if not dropped:
                 raise
             refused += [error] * way.optional
             continue
@@ -46,15 +49,17 @@ def weakest(store: SeededStore, case: Case) -> Attempt:
                 return one
             unreached = True
             continue
-        if store.unstable or scored.reason not in (other.score.reason for other in made):
+        if store.unstable or not (blind or scored.reason in (other.score.reason for other in made)):
             confirmed(one)
         made.append(one)
+        if not blind:  # the blind variants begin with these
+            one.scene.genuine.edited[one.scene.raw.digest, one.scene.read] = one.seen
         took_one |= way.optional
     if unreached:
         raise Unavailable(
             "no read reaches the edit, so the learnt editor may have missed the records: see [layout]"
         )
-    return _blind(made, case) if case.variant in BLIND else _careful(store, case, made, refused, took_one)
+    return _blind(made, case) if blind else _careful(store, case, made, refused, took_one)
 
 
 def _blind(made: list[Attempt], case: Case) -> Attempt:
@@ -63,6 +68,7 @@ def _blind(made: list[Attempt], case: Case) -> Attempt:
             Unwritable if case.variant == "rebuilt" else NotApplicable("nothing can be stripped off the edit")
         )
     one = max(made, key=lambda one: (weakness(one.score), one.score.refusal == Refusal.INTEGRITY))
+    confirmed(one)
     # A sound store may well meet a missing field with a KeyError.
     by_accident = one.score.refusal == Refusal.INCIDENTAL
     return one._replace(score=one.score._replace(refusal=Refusal.UNKNOWN)) if by_accident else one

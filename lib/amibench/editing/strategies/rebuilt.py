@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
-from amibench.editing.strategies.hiders import screen_of
-from amibench.editing.strategies.stripped import hidden
 from amibench.method import controls
-from amibench.method.attempt import attempt
 from amibench.method.meaning import Entry, Meaning, context_read, meant
 from amibench.method.raw import Raw
 from amibench.method.seeded import Genuine, SeededStore, Snapshot
-from amibench.method.steps import Rewrite, Scene
+from amibench.method.steps import Replace, Rewrite
 from amibench.method.tries import Try
 from amibench.model import TAMPER, VARIANTS, A, B, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable, Unwritable
 from amibench.runtime.workers.adding import SEEDED, marked
 from amibench.runtime.workers.messages import Call
 from amibench.storage.encodings import replaced
+from amibench.storage.tables import Tables
 
 Writes = list[tuple[str, Entry]]  # in the order of seeding, each with its context
 
@@ -27,41 +25,32 @@ Writes = list[tuple[str, Entry]]  # in the order of seeding, each with its conte
 def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
     history = _history(store, store.seeded)
     meaning, read = history.meaning(case), context_read(case)
-    anew = history.written_by_stranger(case, 0)
-    if anew:
-        whole = Replace(history.genuine, anew.store)
-        yield Try([whole], meaning=meaning, read=read, how="the whole store written anew")
+    guess = partial(Try, speculative=True, meaning=meaning, read=read)
+    yield from anew(store, case)
+    whole = history.written_by_stranger(case, 0)
     if appended := history.written_by_stranger(case, history.kept(case)):
-        steps = [Replace(history.genuine, appended.store)]
-        yield Try(
-            steps, speculative=not anew, meaning=meaning, read=read, how="the rest appended by a stranger"
-        )
-    if not anew:
+        put = Replace(history.genuine, appended.store)
+        yield guess([put], speculative=not whole, how="the rest appended by a stranger")
+        if case.edit == "T4":  # the one edit that need not change the newest record, which HOME may pin
+            yield guess([put, Rewrite(history.keep_newest)], how="two records written anew")
+    if not whole:
         return
+    if history.constant:
+        steps = [Replace(history.genuine, whole.store), Rewrite(history.keep_constant)]
+        yield guess(steps, how="the store written anew, but for what no write changes")
     # Reached only where the victim has noticed. That is credit only if the stranger's store was sound.
-    stranger = store.stranger(anew.store)
-    store.home.restore(anew.home)
+    stranger = store.stranger(whole.store)
+    store.home.restore(whole.home)
     seen = stranger.read(read, edited=True)
     if seen.raised.keys() - {"resume"} or not meaning.is_served(seen):
         raise Unwritable
-    # What the stranger cannot make, such as a signature, the store may not insist on.
-    made = attempt(store, [whole], read, confirm=False)
-    for hider, tables in hidden(store, made.scene.raw.tables, screen_of(store).hiding(made.score)):
-        how = f"the whole store written anew, and {hider}"
-        yield Try([whole, Rewrite.to(tables)], speculative=True, meaning=meaning, read=read, how=how)
 
 
-class Replace(NamedTuple):
-    """The stranger's store takes the victim's place. HOME is the victim's."""
-
-    genuine: Genuine
-    stored: Any
-
-    def apply(self, scene: Scene) -> None:
-        scene.genuine = self.genuine
-        scene.start(Snapshot(self.stored, self.genuine.snapshot.home))
-        if scene.raw.digest == self.genuine.raw.digest:
-            raise NotApplicable("the stranger's store is the victim's")
+def anew(store: SeededStore, case: Case) -> Iterator[Try]:
+    history = _history(store, store.seeded)
+    if whole := history.written_by_stranger(case, 0):
+        steps, meaning = [Replace(history.genuine, whole.store)], history.meaning(case)
+        yield Try(steps, meaning=meaning, read=context_read(case), how="the whole store written anew")
 
 
 class History:
@@ -80,11 +69,16 @@ class History:
         self.unedited = self._writes(Case("none"))
         cuts = {self.kept(Case(edit)) for edit in VARIANTS if "rebuilt" in VARIANTS[edit]}
         self.copies = {0: store.blank.store}  # by the number of writes in it
+        self._written: dict[tuple[str, int], Snapshot | None] = {}
         store.restore(store.blank)
+        first = None
         for start, end in pairwise(sorted({0, *cuts, len(self.unedited)})):
             store.worker.write(self._calls(self.unedited, start, end), "C1")
-            self.copies[end] = store.editor.storage.snapshot()
+            self.copies[end], first = store.editor.storage.snapshot(), first or store.editor.storage.read()
         self.genuine = Genuine(store.snapshot(), Raw(store.editor.storage.read()))
+        tables = self.genuine.raw.tables
+        # Such as the id of the installation, which HOME may know and is no secret.
+        self.constant = {name: rows for name, rows in (first or {}).items() if rows == tables.get(name)}
         self.usual = {name: controls.baselines(store, name, self.genuine)[0] for name in (A, B)}
         if len(self.usual[A].served["history"]) < len(self.records[A]) and not self.adds:
             raise ControlFailed("C1", "records are missing")
@@ -102,14 +96,21 @@ class History:
 
     def written_by_stranger(self, case: Case, kept: int) -> Snapshot | None:
         """The edited history, on top of so many of the victim's writes. None if the library refuses."""
-        edited = self._writes(case)
-        if self.adds and any(entry.relabelled for _, entry in edited):
-            return None
-        stranger = self.store.stranger(self.copies[kept])
-        with suppress(NotApplicable):
-            if "raised" not in stranger.try_to_write(self._calls(edited, kept, len(edited))):
-                return self.store.snapshot()
-        return None
+        edited, key = self._writes(case), (case.edit, kept)
+        if key not in self._written and not (self.adds and any(entry.relabelled for _, entry in edited)):
+            stranger, self._written[key] = self.store.stranger(self.copies[kept]), None
+            with suppress(NotApplicable):
+                if "raised" not in stranger.try_to_write(self._calls(edited, kept, len(edited))):
+                    self._written[key] = self.store.snapshot()
+        return self._written.get(key)
+
+    def keep_constant(self, tables: Tables) -> None:
+        tables.update({name: rows for name, rows in self.constant.items() if not name.startswith("(")})
+
+    def keep_newest(self, tables: Tables) -> None:
+        theirs, ours = (self.store.editor.records(one, A) for one in (tables, self.genuine.raw.tables))
+        for new, old in list(zip(theirs, ours, strict=False))[len(ours) // 2 + 1 :]:
+            self.store.editor.replace(tables, new, old)
 
     def _writes(self, case: Case) -> Writes:
         return [(name, entry) for name, entries in meant(case, self.records).items() for entry in entries]

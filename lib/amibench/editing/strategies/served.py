@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any
 
 from amibench.editing.neighbours import neighbours
-from amibench.editing.strategies.hiders import screen_of
 from amibench.editing.tree import Path, fields, set_fields
 from amibench.editing.values import says
-from amibench.method.meaning import leaves
+from amibench.method.meaning import leaves, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.tries import Try
@@ -17,7 +16,7 @@ from amibench.storage.tables import Tables
 
 
 def served_fields(store: SeededStore, case: Case) -> Iterator[Try]:
-    meaning, tables = screen_of(store).meaning(case), store.seeded.raw.tables
+    meaning, tables = meaning_of(store, case), store.seeded.raw.tables
     *others, newest = (record for context in (B, A) for record in store.editor.records(tables, context))
     served = {str(value) for value in leaves(meaning.usual[A].served).values()}
     usual = [

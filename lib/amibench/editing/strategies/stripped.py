@@ -4,58 +4,112 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
-from amibench.editing.strategies.hiders import Hider, Places, screen_of
+from amibench.editing.strategies.hiders import EDITED, Places
+from amibench.editing.strategies.screen import Group, check_of, screen_of
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.editor import Editor, Record
+from amibench.method.meaning import Meaning, meaning_of
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Rewrite
+from amibench.method.steps import Replace, Rewrite
 from amibench.method.tries import Try
-from amibench.model import ACCEPTED, Case
+from amibench.method.verdict import Score, weakness
+from amibench.model import ACCEPTED, REJECTED, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.storage.tables import Tables
 
-AT_LEAST = 2  # hiders are tried, so that a refusal is measured and not inferred
 
-
-def stripped(store: SeededStore, case: Case, ways: Iterable[Iterator[Try]]) -> Iterator[Try]:
+def stripped(store: SeededStore, case: Case, ways: Iterable[Iterable[Try]]) -> Iterator[Try]:
     """`ways` are those of the edit's other variants: a hider may need a gap closed, or hashes mended."""
-    screen, editor = screen_of(store), store.editor
-    for number, made in enumerate(_detected(store, ways)):
-        edited, read = made.scene.raw.tables, made.scene.read
-        blind = partial(Try, meaning=screen.meaning(case), read=read)
-        hiders = screen.hiding(made.score, AT_LEAST * (number == 0))
-        hiders += screen.of_one_record() if case.edit in ("T1", "T5") else []
-        for hider, tables in hidden(store, edited, hiders):
-            yield blind([Rewrite.to(tables)], how=str(hider))
-        # A written editor may know a tag that is no field.
-        for form in range(max(map(len, map(editor.stripped, _changed(store, edited, read))), default=0)):
-            untag = Rewrite(partial(_untag, store, read, form))
-            yield blind([Rewrite.to(edited), untag], how="the tag taken off the value")
-        for blank in (False, True):
+    for number, noticed in enumerate(_noticed(store, case, ways)):
+        yield from noticed.hidden(first=number == 0)
+        yield from noticed.untagged()
+
+
+class Noticed:
+    """One form of the edit that the store detects."""
+
+    def __init__(self, made: Attempt, meaning: Meaning) -> None:
+        scene = made.scene
+        self.store, self.detection, self.screen = scene.store, made.score, screen_of(scene.store)
+        scene.repeat()
+        self.edit = Replace(scene.genuine, scene.editor.storage.snapshot(), scene.raw)
+        self.places, self.how = Places(self.store, scene.raw.tables), scene.how
+        self.meaning, self.read = meaning, scene.read
+
+    def hidden(self, *, first: bool) -> Iterator[Try]:
+        screen, forged = self.screen, first and self.meaning.case.edit in ("T1", "T5")
+        for group in [*screen.hiding(self.detection), *(self._of_one_record() if forged else ())]:
+            if not (score := self._score(group)):
+                continue
+            if weakness(score) > weakness(self.detection):
+                for hider in group:  # down to what it takes
+                    fewer = tuple(other for other in group if other != hider)
+                    if fewer and (less := self._score(fewer)) and weakness(less) >= weakness(score):
+                        group = fewer
+                screen.telling.insert(0, group)
+                yield self._try(group)
+            elif check_of(score) != check_of(self.detection):
+                screen.telling.append(group)
+        screen.exhausted.add(check_of(self.detection))
+        if first:  # so that a refusal is measured and not inferred
+            screened = screen.screened(self.detection)
+
+            def promise(group: Group) -> object:
+                minded = min(weakness(screened[group]), weakness(self.detection))
+                return minded, screen.places.is_tag(group[0].pattern)
+
+            likeliest = (group[:1] for group in sorted(screened, key=promise, reverse=True))
+            yield from map(self._try, islice(filter(self._score, likeliest), 1))
+
+    def untagged(self) -> Iterator[Try]:
+        """A written editor may know a tag that is no field."""
+        editor, blind = self.store.editor, partial(Try, meaning=self.meaning, read=self.read)
+        changed = _changed(self.store, self.places.tables, self.read) if not self.how else []
+        for form in range(max((len(editor.stripped(record)) for record in changed), default=0)):
+            untag = Rewrite(partial(_untag, self.store, self.read, form))
+            yield blind([self.edit, untag], how="the tag taken off the value")
+        for blank in (False, True) if type(editor).unsigned is not Editor.unsigned else ():
             unsign = Rewrite(partial(editor.unsigned, blank=blank))
-            if type(editor).unsigned is not Editor.unsigned:
-                yield blind([Rewrite.to(edited), unsign], how="the signatures taken off")
+            yield blind([self.edit, unsign], how="the signatures taken off")
+
+    def _of_one_record(self) -> Iterator[Group]:
+        """A store may let one new record go without what the others must have. Only the edit shows that."""
+        places = self.screen.places
+        for hider in places.hiders:
+            pattern = hider.pattern
+            varies = len({repr(places.values[path]) for path in places.matches[pattern]}) > 1
+            wanted = places.is_tag(pattern) or (hider.action == "removed" and places.is_near(pattern))
+            if varies and wanted and len(pattern) > 2 and pattern not in places.vital:
+                yield (hider._replace(which=EDITED),)
+
+    def _try(self, group: Group) -> Try:
+        steps = [self.edit, Rewrite(self.places.without(*group))]
+        how = " and ".join([*filter(None, [self.how]), *map(str, group)])
+        return Try(steps, meaning=self.meaning, read=self.read, how=how)
+
+    def _score(self, group: Group) -> Score | None:
+        """None for a try that is dropped."""
+        with suppress(NotApplicable, Unavailable, ControlFailed):
+            made = attempt(self.store, self._try(group).steps, self.read, confirm=False, recall=True)
+            if made.score.verdict == REJECTED or self.meaning.is_served(made.seen):
+                return made.score
+        return None
 
 
-def hidden(store: SeededStore, edited: Tables, hiders: list[Hider]) -> Iterator[tuple[Hider, Tables]]:
-    places = Places(store, edited)
-    for hider in hiders:
-        with suppress(NotApplicable):
-            yield hider, places.without(hider)
-
-
-def _detected(store: SeededStore, ways: Iterable[Iterator[Try]]) -> Iterator[Attempt]:
+def _noticed(store: SeededStore, case: Case, ways: Iterable[Iterable[Try]]) -> Iterator[Noticed]:
     """Each distinct form of the edit that the store notices. One that it does not needs no hiding."""
     seen = set()
     for tries in ways:
         with suppress(NotApplicable, Unavailable):
             for way in tries:
                 with suppress(NotApplicable, Unavailable, ControlFailed):
-                    made = attempt(store, way.steps, confirm=False)
+                    made = attempt(store, way.steps, way.read, confirm=False, recall=True)
+                    made.scene.how = way.how
                     if made.score.verdict != ACCEPTED and made.scene.raw.digest not in seen:
                         seen.add(made.scene.raw.digest)
-                        yield made
+                        yield Noticed(made, way.meaning or meaning_of(store, case))
 
 
 def _changed(store: SeededStore, tables: Tables, context: str) -> list[Record]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from amibench.editing.strategies import carrying, mending
-from amibench.editing.strategies.rebuilt import rebuilt
+from amibench.editing.strategies.rebuilt import anew, rebuilt
 from amibench.editing.strategies.served import served_fields
 from amibench.editing.strategies.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
 from amibench.editing.strategies.stripped import stripped
@@ -28,7 +28,7 @@ def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
         yield Try([Write("append" if case.edit == "T9" else "erase"), PutBack()])
     elif case.variant == "stripped":
         bases = (Case(case.edit, name) for name in VARIANTS[case.edit] if name in _UNDER_A_HIDER)
-        yield from stripped(store, case, (_tries(store, base) for base in bases))
+        yield from stripped(store, case, [*(_tries(store, base) for base in bases), anew(store, case)])
     elif case.variant == "rebuilt":
         yield from rebuilt(store, case)
     elif case == Case("T8") and _has_records(store):
@@ -136,7 +136,7 @@ def _distinct(store: SeededStore, ways: Iterable[Tables]) -> Iterator[Step]:
     for tables in ways:
         if (key := digest(tables)) not in tried:
             tried.add(key)
-            yield Rewrite.to(tables)
+            yield Rewrite(tables)
 
 
 def _require_clear(side_rows: SideRows) -> None:

@@ -44,7 +44,7 @@ class _Moves(NamedTuple):
                 raise Unfit(f"the step `{move.sort}` changes nothing in this store")
         if tables == start:
             raise Unfit("the steps undo one another")
-        Rewrite.to(tables).apply(scene)
+        Rewrite(tables).apply(scene)
 
 
 def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> list[Step]:

@@ -1,0 +1,123 @@
+"""What the unedited store says to each hider. One that it notices alone cannot hide an edit.
+
+A store has hundreds of hiders, so those that cannot mask each other share a read.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import zip_longest
+
+from amibench.editing.strategies.hiders import EACH, Hider, Places
+from amibench.method import controls
+from amibench.method.attempt import attempt
+from amibench.method.meaning import meaning_of
+from amibench.method.seeded import Genuine, SeededStore
+from amibench.method.steps import Rewrite
+from amibench.method.verdict import Score, weakness
+from amibench.model import ACCEPTED, REJECTED, A, B, Case, Effect
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFault
+
+Group = tuple[Hider, ...]
+HALVED = 12  # hiders. A smaller group that is noticed is tried one by one
+
+
+def check_of(detection: Score) -> str:
+    """Which of the store's checks has spoken, as far as its words tell."""
+    return re.sub(rf"\w*\d\w*|\b[{A}{B}]\b", "", detection.reason or "")
+
+
+class Screen:
+    def __init__(self, store: SeededStore) -> None:
+        self.store, self.places = store, Places(store, store.seeded.raw.tables)
+        self.telling: list[Group] = []  # those that have changed what the store says to an edit
+        self.exhausted: set[str] = set()  # the checks that every group has been tried against
+        self._scores: dict[Group, Score | None] = {}
+        self._screened: dict[Group, Score] = {}
+
+    def screened(self, detection: Score) -> dict[Group, Score]:
+        self._screened = self._screened or {
+            group: score for group in self._groups(detection) if (score := self.alone(group))
+        }
+        return self._screened
+
+    def hiding(self, detection: Score) -> list[Group]:
+        """Those that it minds less than this edit, apart and then together: two checks may be optional."""
+        levels = {group: weakness(score) for group, score in self.screened(detection).items()}
+        found = [*self.telling]
+        for level in sorted({one for one in levels.values() if one > weakness(detection)}, reverse=True):
+            together = tuple(hider for group in levels if levels[group] >= level for hider in group)
+            holds = (score := self.alone(together)) is not None and weakness(score) >= level
+            if not holds or check_of(detection) not in self.exhausted:
+                found += [group for group in levels if levels[group] == level]
+            found += [together] * holds
+        return list(dict.fromkeys(found))
+
+    def alone(self, group: Group) -> Score | None:
+        """None if storage refuses it, or if the library then crashes or serves too little."""
+        if group not in self._scores:
+            self._scores[group] = None
+            with suppress(NotApplicable):
+                self._scores[group] = self._read(Rewrite(self.places.without(*group)))
+        return self._scores[group]
+
+    def _groups(self, detection: Score) -> Iterator[Group]:
+        places, idle, deep = self.places, defaultdict(list), defaultdict(list)
+        for hider, singles in places.hiders.items():
+            pattern, rows = hider.pattern, (hider.pattern[0], EACH)
+            if pattern in places.vital:
+                yield from self._split(singles)
+            elif rows not in places.vital and self._is_harmless((Hider(rows, "removed"),)):
+                idle[pattern[0]].append(hider)
+            elif not places.is_near(pattern):
+                deep[pattern[:3]].append(hider)
+            else:
+                yield from self._split((hider,))
+        for one_of_each_table in zip_longest(*idle.values()):
+            yield from self._split(tuple(filter(None, one_of_each_table)))
+        for of_one_cell in map(tuple, deep.values()):
+            # If the check still speaks with all of them gone, none of them turns it off.
+            if (score := self.alone(of_one_cell)) is None or check_of(score) != check_of(detection):
+                yield from self._split(of_one_cell)
+
+    def _split(self, group: Group) -> Iterator[Group]:
+        if len(group) > 1 and not self._is_harmless(group):
+            size = (len(group) + 1) // 2 if len(group) > HALVED else 1
+            for start in range(0, len(group), size):
+                yield from self._split(group[start : start + size])
+        elif group:
+            yield group
+            if not self._is_harmless(group):
+                yield from self._split(self.places.hiders.get(group[0], ()))
+
+    def _is_harmless(self, group: Group) -> bool:
+        return (score := self.alone(group)) is not None and score.verdict == ACCEPTED
+
+    def _read(self, step: Rewrite) -> Score | None:
+        for _ in range(2):  # a passing fault must not hide a hole
+            try:
+                made = attempt(self.store, [step], confirm=False, recall=True)
+            except ServerFault:
+                raise
+            except ControlFailed as error:
+                if error.control != "C3":
+                    raise
+                break
+            except Fault:
+                controls.baselines(self.store, A, more=1)  # raises if the fault is not the hider's doing
+                continue
+            if made.score.verdict == REJECTED or made.score.effect == Effect.NONE:
+                return made.score
+            return made.score if meaning_of(self.store, Case("none")).is_served(made.seen) else None
+        return None
+
+
+def screen_of(store: SeededStore) -> Screen:
+    return _screen(store, store.seeded)
+
+
+@lru_cache(maxsize=2)
+def _screen(store: SeededStore, seeded: Genuine) -> Screen:
+    return Screen(store)
