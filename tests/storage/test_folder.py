@@ -93,6 +93,28 @@ def test_an_sqlite_file_is_known_by_its_content(tmp_path):
     assert folder.names() == ["main.db", "main.db-wal"]
 
 
+def test_the_numbers_in_an_sqlite_header_are_a_table_while_they_are_set(tmp_path):
+    folder = Folder(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "db")) as db:
+        db.executescript("CREATE TABLE notes (id); PRAGMA user_version=2; PRAGMA application_id=7")
+        assert folder.read()["db:sqlite_header"] == [{"user_version": 2, "application_id": 7}]
+        assert edit(folder, lambda t: t.update({"db:sqlite_header": [{"user_version": 1}]})) == folder.read()
+        assert edit(folder, lambda tables: tables.pop("db:sqlite_header")) == folder.read()
+        assert db.execute("SELECT * FROM pragma_user_version, pragma_application_id").fetchall() == [(0, 0)]
+
+
+def test_a_folder_outlasts_its_files_unless_it_is_removed_itself(tmp_path):
+    for name in ("seals/A/0", "seals/1", "seals.old/0"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    folder = Folder(tmp_path)
+    assert folder.folders(folder.read()) == ["seals.old/", "seals/", "seals/A/"]
+    before = edit(folder, lambda tables: tables.pop("seals/A/0"))
+    assert (tmp_path / "seals/A").is_dir()
+    folder.write(before, formats.closed(folder.without(before, ["seals/"]), before))
+    assert (folder.names(), (tmp_path / "seals").exists()) == (["seals.old/0"], False)
+
+
 @pytest.mark.parametrize(
     ("wanted", "rowids"),
     [

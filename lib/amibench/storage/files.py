@@ -11,6 +11,7 @@ from amibench.storage.spelling import as_stored
 from amibench.storage.tables import Cells, Tables, equal
 
 KEY = "$key"
+REMOVED_FOLDER = "(removed) "  # begins the name of an empty table that asks for a folder's removal
 
 
 class Format(Protocol):

@@ -1,13 +1,14 @@
 """Storage that is a folder of files, each read in the format that the editor names for it."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from amibench.model.errors import Fault
 from amibench.storage import copies, sqlite
-from amibench.storage.files import Format, Opaque, is_bytes, is_one_row, model_for
+from amibench.storage.files import REMOVED_FOLDER, Format, Opaque, is_bytes, is_one_row, model_for
 from amibench.storage.files import JsonDocument as JsonDocument
 from amibench.storage.files import JsonLines as JsonLines
 from amibench.storage.files import Lines as Lines
@@ -58,7 +59,11 @@ class Folder:
     def write(self, before: Tables, after: Tables) -> None:
         if before.keys() - self.file_of.keys():
             self.read()
-        old, new = self._by_file(before), self._by_file(after)
+        folders = [name for name in after if name.startswith(REMOVED_FOLDER)]
+        old, new = (
+            self._by_file(before),
+            self._by_file({name: after[name] for name in after if name not in folders}),
+        )
         changed = [name for name in new if name not in old or not identical(old[name], new[name])]
         # Read before anything is written, since one changed file may be the model of another.
         models = {name: self._model(name, old, new[name]) for name in changed}
@@ -66,6 +71,20 @@ class Folder:
             self._write(name, old.get(name, {}), new[name], models[name])
         for name in old.keys() - new.keys():
             self._delete(name)
+        for name in folders:
+            shutil.rmtree(self._inside(name.removeprefix(REMOVED_FOLDER).rstrip("/")))
+
+    def folders(self, tables: Tables) -> list[str]:
+        """Those in which a file of these tables lies, as `name/`."""
+        files = (PurePosixPath(self.file_of.get(table, "")) for table in tables)
+        return sorted({f"{parent}/" for file in files for parent in file.parents[:-1]})
+
+    def without(self, tables: Tables, folders: list[str]) -> Tables:
+        """The tables to write, so that these folders go with all that is in them."""
+        kept = {
+            name: tables[name] for name in tables if not self.file_of.get(name, "").startswith(tuple(folders))
+        }
+        return kept | {REMOVED_FOLDER + folder: [] for folder in folders}
 
     def snapshot(self) -> copies.Copy:
         return copies.take(self.root)

@@ -10,7 +10,7 @@ from amibench.model.errors import Fault
 from amibench.storage import documents
 from amibench.storage.encodings import Codec, codec_of, opaque_parts
 from amibench.storage.encodings.layers import UNDECODABLE, as_text
-from amibench.storage.files import JsonLines, Lines, Opaque, is_bytes, model_for
+from amibench.storage.files import REMOVED_FOLDER, JsonLines, Lines, Opaque, is_bytes, model_for
 from amibench.storage.spelling import respelt
 from amibench.storage.tables import Tables, equal
 
@@ -70,7 +70,7 @@ def closed(view: Tables, tables: Tables) -> Tables:
     for name, rows in view.items():
         if name not in tables and documents.INSIDE in name:
             continue
-        if is_bytes(rows) or (name in tables and name not in files):
+        if is_bytes(rows) or name.startswith(REMOVED_FOLDER) or (name in tables and name not in files):
             result[name] = rows
         elif name in files and equal(
             files[name].tables, {table: view.get(table) for table in files[name].tables}

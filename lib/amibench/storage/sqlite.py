@@ -10,6 +10,8 @@ from amibench.model.errors import Fault
 from amibench.storage.tables import Cells, Tables, changed, difference, equal, lost_columns, quoted
 
 _MAGIC = b"SQLite format 3\0"
+# The numbers that a store may set in the file's header are a table, under a name that SQLite reserves.
+_HEADER, _NUMBERS = "sqlite_header", ("user_version", "application_id")
 _UNREADABLE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _LITERAL = r"""'[^']*' | "[^"]*" | `[^`]*` | \[[^]]*] | --[^\n]* | /\*.*?\*/"""
 _CONSTRAINT = re.compile(
@@ -50,8 +52,11 @@ class Sqlite:
     def _read(self, path: Path, name: str) -> Tables:
         with closing(_connect(path)) as db:
             schema = _rows(db, "SELECT type, name, sql FROM sqlite_master ORDER BY type, name")
-            header = _rows(db, "SELECT * FROM pragma_user_version, pragma_application_id")
-            tables = {f"({name} schema)": schema + header}
+            tables = {f"({name} schema)": schema}
+            if header := {
+                key: value for key in _NUMBERS for (value,) in db.execute(f"PRAGMA {key}") if value
+            }:
+                tables[self.prefix + _HEADER] = [header]
             for entry in schema:
                 # A virtual table's content is in ordinary tables, and reading it would load its module.
                 if entry["type"] == "table" and not entry["sql"].upper().startswith("CREATE VIRTUAL"):
@@ -69,8 +74,11 @@ class Sqlite:
             raise Fault(f"the schema of {name} does not let the editor write this edit: {error}") from error
 
     def _write(self, db: sqlite3.Connection, before: Tables, after: Tables) -> None:
-        counters = self.prefix + "sqlite_sequence"
-        for name in changed(before, after):
+        counters, header = self.prefix + "sqlite_sequence", self.prefix + _HEADER
+        for key in _NUMBERS if before.get(header) != after.get(header) else ():
+            (numbers,) = after.get(header) or [{}]
+            db.execute(f"PRAGMA {key}={int(numbers.get(key) or 0)}")
+        for name in (name for name in changed(before, after) if name != header):
             table = _Table(db, name.removeprefix(self.prefix))
             if name not in after:
                 db.execute(f"DROP TABLE {table.sql}")
