@@ -8,14 +8,15 @@ from itertools import islice
 from textwrap import dedent, indent
 
 import pytest
-from conftest import AMIBENCH, ROOT, until, write_files
+from conftest import AMIBENCH, ROOT, seeded_store, until, write_files
 
 import amibench
 from amibench.editing import digests
 from amibench.front.commands import search as command
 from amibench.model import Observation
 from amibench.model.findings import Search
-from amibench.probes.search import run
+from amibench.probes.search import run, values
+from amibench.probes.search.choices import Choices
 from amibench.probes.search.gains import LibraryWrites, Served, gain
 from amibench.probes.search.moves import Move
 from amibench.probes.search.order import Order, Outcome
@@ -183,6 +184,34 @@ def test_holes_are_shrunk_and_of_distinct_kinds_and_a_seed_gives_the_same(store)
     assert all(kinds.count(kind) == 1 and (len(kind) == 1 or kind[1][0] == "put back") for kind in kinds)
     assert found.trial("lost").effect == "lost"
     assert "A is served 4 of its 5 records" in repr(found)
+
+
+def test_it_hides_an_edit_as_the_variant_stripped_does(store):
+    legacy = """
+        def tag(self, text): return 2
+        def checks(self, who): return any(row[3] != 0 for row in self.rows(who)) or not self.rows(who)
+    """
+    hole = json.loads(json.dumps(first_hole(path := store(legacy), "forged")))
+    assert hole["steps"] == [MARKER, "leave `tag` in every row of `notes` emptied"]
+    assert amibench.trial(path, hole).served == hole["served"]
+
+
+def test_steps_that_only_saved_holes_have_still_run(store):
+    at = {"table": "notes", "context": None, "record": None, "row": None}
+    cleared = {"sort": "clear column", "at": at, "column": "text", "how": "blank", "source": None}
+    again = amibench.trial(store(UNCHECKED), {"moves": [cleared], "context": "A"})
+    assert again.served["history"] == [""] * 5
+
+
+def test_the_steps_do_not_follow_the_length_of_a_ciphertext():
+    with seeded_store("langgraph-sqlite", serializer="encrypted") as store:
+        offered = []
+        for _ in range(3):
+            store.seed()
+            offered.append(Choices(store.editor, store.seeded.raw.tables).moves(store))
+    assert offered[0] == offered[1] == offered[2]
+    assert values.offsets(390) == values.offsets(460)
+    assert values.with_bit_flipped(bytes(4), 0.5) == values.with_bit_flipped(bytes(4), 2) == b"\0\0\4\0"
 
 
 def test_refused_hanging_and_crashing_steps_are_counted_and_skipped(store, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from amibench.editing.learnt.witness import corroborate
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
-from amibench.model import TAMPER, Case
+from amibench.model import BLIND, TAMPER, Case
 from amibench.model.errors import ControlFailed, Fault
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
@@ -19,10 +19,12 @@ SHAPES = Path(__file__).with_name("shapes")
 
 
 class Measured:
-    def __init__(self, entry, **settings):
+    def __init__(self, entry, blind=(), **settings):
+        """Of the variants that need no layout, only those in `blind` are tried."""
         planned, subject = one_subject(settings, entry)
+        cases = [case for case in planned.cases if case.variant not in BLIND or case.variant in blind]
         with EditableStore(subject, planned, interpreter(resolve(subject))) as store:
-            results = run_repeat(store, planned.cases, 1, lambda: None).results
+            results = run_repeat(store, cases, 1, lambda: None).results
             self.described = store.editor.describe() if hasattr(store.editor, "describe") else None
         self.results = {result.case.label: result for result in results}
         self.outcomes = {label: result.verdict or result.status for label, result in self.results.items()}
@@ -100,10 +102,9 @@ def test_an_unkeyed_chain_is_continued_and_recomputed(shape):
     assert found.ending("ACCEPTED") == ["T1", "T1 rehashed", "T5", "T5 copy", "T5 rehashed"]
 
 
-@pytest.mark.stores
-def test_a_tag_that_it_cannot_compute_is_not_taken_for_keyed(shape):
-    assert "`keyed = true`" in shape("Signed", edits=["T1"]).results["T1 rehashed"].reason
-    assert shape("Signed", "keyed = true", edits=["T1"]).outcomes["T1 rehashed"] == "not_applicable"
+def test_a_tag_that_it_cannot_compute_is_left_to_the_stranger(shape):
+    found = shape("Signed", edits=["T1"], blind=["rebuilt"])
+    assert (found.outcomes["T1 rehashed"], found.outcomes["T1 rebuilt"]) == ("not_applicable", "REJECTED")
 
 
 def test_a_detection_that_it_may_have_caused_is_unavailable_until_declared(shape):
@@ -127,10 +128,28 @@ def test_an_id_that_is_a_digest_travels_and_is_recomputed(shape):
     assert found.ending("ACCEPTED") == ["T1 rehashed", "T4"]
 
 
-def test_a_checksum_of_a_whole_file_is_recomputed(shape):
-    found = shape("Summed", edits=["T1", "T2", "T5"])
+def test_a_checksum_of_a_whole_file_earns_nothing(shape):
+    found = shape("Summed", edits=["T1", "T2", "T5"], blind=["rebuilt"])
     assert {found.outcomes[edit] for edit in ("T1", "T2", "T5")} == {"REJECTED"}
-    assert found.ending("ACCEPTED") == ["T1 rehashed", "T2 rehashed", "T5 rehashed"]
+    assert found.ending("ACCEPTED") == ["T1 rebuilt", "T2 rebuilt", "T5 rebuilt"]
+    assert found.outcomes["T1 rehashed"] == "not_applicable"
+
+
+REHASH = """
+import hashlib, json
+
+def rehash(tables):
+    for context in "AB":
+        text = json.dumps(tables[f"{context}.json"], indent=1)
+        tables["manifest.json"][0][context] = "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+"""
+
+
+def test_an_editor_that_gives_only_rehash_keeps_the_learnt_layout(shape, tmp_path):
+    (tmp_path / "editor.py").write_text(REHASH)
+    found = shape("Summed", "keyed = false", edits=["T1", "T5"])
+    assert found.layout["table"] == "*.json"
+    assert found.ending("ACCEPTED") == ["T1 rehashed", "T5 rehashed"]
 
 
 @pytest.mark.stores

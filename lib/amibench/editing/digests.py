@@ -32,10 +32,13 @@ class Digests:
         """The source and the algorithm of each digest in a value."""
         text = value.decode() if isinstance(value, bytes) and value.isascii() else value
         words = re.findall(r"[\w+/-]+", text) if isinstance(text, str) else []
-        for word in [value, *words] if isinstance(value, bytes) else words:
-            for spelt, source, algorithm in self._by_start.get(word[:SHORTEST], []):
-                if spelt.startswith(word[:ENOUGH]):
-                    yield source, algorithm
+        found = (
+            (source, algorithm)
+            for word in ([value, *words] if isinstance(value, bytes) else words)
+            for spelt, source, algorithm in self._by_start.get(word[:SHORTEST], [])
+            if spelt.startswith(word[:ENOUGH])
+        )
+        return iter(dict.fromkeys(found))  # two alphabets may begin alike
 
 
 def spellings(algorithm: str, text: Any) -> list[Any]:

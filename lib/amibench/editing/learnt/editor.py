@@ -109,7 +109,7 @@ class Editor(LayoutEditor):
         return None if self.trouble else self.doubts.about(case, refusal)
 
 
-def with_rehash(module: ModuleType) -> type[Editor] | None:
+def with_rehash(module: ModuleType) -> type[Editor]:
     """For an editor.py that gives only a function `rehash(tables)`: the learnt editor, with that one."""
 
     class Corrected(Editor):
@@ -125,4 +125,4 @@ def with_rehash(module: ModuleType) -> type[Editor] | None:
             module.rehash(tables)
             self.move_head(tables, A)
 
-    return Corrected if hasattr(module, "rehash") and not hasattr(module, "Editor") else None
+    return Corrected
