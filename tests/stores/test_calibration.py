@@ -127,11 +127,12 @@ def test_each_store_takes_back_an_erased_thread_as_predicted(measure):
 def test_an_exported_head_shows_a_ledger_that_was_rewritten_or_put_back(measure):
     run = measure("""
         edits: [T1, T9]
+        variants: [standard, rebuilt]
         subjects:
           - {store: langgraph-ledger, name: inside, ledger: inside}
           - {store: langgraph-ledger, name: anchored, ledger: inside, anchor: outside}
     """)
     for subject, verdict in (("inside", "ACCEPTED"), ("anchored", "REPORTED")):
-        assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rehashed"), ("T9",))] == [
+        assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rebuilt"), ("T9",))] == [
             verdict
         ] * 2

@@ -117,10 +117,10 @@ def test_the_stock_tables_are_found_in_another_file():
     ("name", "form"), [("InFiles", ".ckpt files"), pytest.param("InItsOwnTable", "(states)", marks=slow)]
 )
 def test_a_file_or_a_row_that_bears_a_checkpoints_id_is_edited_as_a_record(name, form):
-    accepted = dict.fromkeys(["T1", "T2", "T3", "T4", "T5", "T6", "T7", "T9"], "ACCEPTED")
-    trials = check(name, {**accepted, "T8": "unavailable", "T10": "not_applicable"})
+    accepted = dict.fromkeys(["T1", "T2", "T3", "T4", "T5", "T6", "T7", "T8", "T9"], "ACCEPTED")
+    trials = check(name, {**accepted, "T5 pending-write": "unavailable", "T10": "not_applicable"})
     assert [len(trials[edit].served["history"]) for edit in ("T2", "T3", "T5")] == [3, 4, 6]
-    assert form in trials["T8"].reason
+    assert form in trials["T5 pending-write"].reason
 
 
 @slow
@@ -149,7 +149,7 @@ def test_a_real_wrapper_that_prefixes_threads():
     ],
 )
 def test_real_savers_in_other_formats(name, packages, t1, named):
-    assert (
-        named
-        in check(name, {"T1": t1, "T8": "unavailable", "T9": "ACCEPTED"}, packages=packages)["T8"].reason
-    )
+    # Where the editor can delete a record itself, there is no need to rebuild.
+    rebuilt = "not_applicable" if name == "on_objects" else "ACCEPTED"
+    expected = {"T1": t1, "T3 rebuilt": rebuilt, "T5 pending-write": "unavailable", "T9": "ACCEPTED"}
+    assert named in check(name, expected, packages=packages, strict=True)["T5 pending-write"].reason
