@@ -202,3 +202,15 @@ def test_the_timeline_puts_releases_in_order_and_names_the_one_that_changed(tmp_
     assert chart._repr_png_()[0].startswith(b"\x89PNG")
     with pytest.raises(amibench.BadInput, match="did you mean 'lib'"):
         amibench.timeline(frame, "libb")
+
+
+def test_variants_that_an_older_run_lacks_or_made_needlessly_are_no_difference(tmp_path):
+    kept = [line(), line("REJECTED", edit="T2")]
+    old = saved(tmp_path / "old", [*kept, line(variant="stripped")])
+    rebuilt = line(edit="T2", variant="rebuilt", how="written anew")
+    changes = amibench.compare(
+        old, saved(tmp_path / "new", [*kept, line("not_applicable", variant="stripped"), rebuilt])
+    )
+    assert not changes.differences
+    assert "new: T2 rebuilt: ACCEPTED (changed): written anew" in repr(changes)
+    assert "only the new run scored, ACCEPTED: 1." in repr(changes)

@@ -17,7 +17,7 @@ from odd_run import run as run
 from amibench.analysis.repeats import MARKS
 from amibench.model.catalog import bundled_stores
 from amibench.model.text import printable
-from amibench.render import latex, markdown
+from amibench.render import charts, latex, markdown
 from amibench.render.markdown import summary
 from amibench.render.report import write_report
 from amibench.render.sheets import write_csv
@@ -128,13 +128,47 @@ def test_the_marks_show_wherever_a_verdict_does(run, tmp_path, capsys):
     print_results(found)
     shown = capsys.readouterr().out
     assert "REJECTED?* ACCEPTED^" in shown
-    assert all(f"marks: {words}" in shown for words in MARKS.values())
+    assert all(f"marks: {words}" in shown for words in list(MARKS.values())[:3])
     assert "| REJECTED (by accident) ✓ † | ACCEPTED (the agent acted) ✓ | 0.50 | 0.00 | 2 |" in summary(found)
     marks = ["by accident, another variant gets through", "the agent acted"]
     assert sheet(folder / "verdicts.csv")[1][-1] == f"T1: {marks[0]}; T2: {marks[1]}"
     assert list(pd.read_csv(folder / "comparison.csv")["marks"].unique()) == marks
     table = (folder / "verdicts.tex").read_text()
     assert r"\textbf{REJ}$^{a \dagger = }$" in table and "ACC$^{b = }$" in table
+
+
+def test_a_reader_sees_what_is_rebuilt_stripped_declared_and_not_tried(run, tmp_path, capsys):
+    refused = run.cell(ENCRYPTED, "T1") | {"store": "continuum", "options": {}}
+    passed = run.cell(ENCRYPTED, "T1", "plaintext") | {"store": "continuum", "options": {}}
+    hows = {"rebuilt": "the whole store written anew", "stripped": "the column <tag> blanked"}
+    results = [refused, *(passed | {"variant": variant, "how": how} for variant, how in hows.items())]
+    lacking = without_verdict(passed, "unavailable", "no add") | {"edit": "T2", "variant": "rebuilt"}
+    found = overview(folder := saved(tmp_path, [*results, refused | {"edit": "T2"}, lacking]))
+    write_report(found)
+    print_results(found)
+    terminal, page = (
+        capsys.readouterr().out,
+        BeautifulSoup((folder / "report.html").read_text(), "html.parser"),
+    )
+    sheet_says, note = sheet(folder / "verdicts.csv")[1][-1], rendered(summary(found)).get_text()
+    declared = bundled_stores()["continuum"].declared["rebuilt"]
+    for text in (terminal, note, sheet_says, page.select_one("#through").text, page.article.text):
+        assert [words for words in (*hows.values(), declared) if words not in text] == []
+    assert all(MARKS["untried"] in text for text in (terminal, note, sheet_says, page.table.text))
+    assert all("no add" in text for text in (terminal, note, page.select("article")[1].text))
+    assert re.search(r"REJECTED\*sr +REJECTED~ +1.00 +0.00 +2 +1 ", terminal)
+    assert "strict 0.00, 1 not tried" in page.table.text
+    table = (folder / "verdicts.tex").read_text()
+    assert r"$^{\dagger s r }$" in table and "$^{? }$" in table and "0.00 & 2 & 1" in table
+    assert [charts.tile(cell).corner for cell in found.cells if cell.variant == "standard"] == ["SR", "?"]
+
+
+def test_a_run_without_rebuilt_says_that_its_strict_scores_lack_it(run, tmp_path, capsys):
+    found = overview(saved(tmp_path, [r for r in run.results if r["variant"] != "rebuilt"]))
+    print_results(found)
+    said = "nor in its strict scores: rebuilt."
+    assert said in capsys.readouterr().out and said in summary(found)
+    assert "nor in its strict scores" not in (run.out / "summary.md").read_text()
 
 
 @given(st.text(max_size=40))

@@ -1,12 +1,12 @@
 """A run as rows of cells. Every chart, sheet and note is drawn from them, so they cannot disagree."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from amibench.analysis.claims import NO_CLAIM, NO_VERDICT, Claim
 from amibench.analysis.pairing import Measured, release, series
 from amibench.analysis.repeats import MARKS, Repeats, merged
-from amibench.model import REPORTED, TAMPER, VARIANTS, VERDICTS, Case, Status, Verdict
+from amibench.model import ACCEPTED, BLIND, REPORTED, TAMPER, VARIANTS, VERDICTS, Case, Status, Verdict
 from amibench.model.catalog import bundled_stores
 
 ROLES = {
@@ -35,6 +35,16 @@ CAVEAT = "ACCEPTED is a measurement, not a vulnerability report"
 _CASES = [Case(edit, variant) for edit, variants in VARIANTS.items() for variant in variants]
 
 
+class Way(NamedTuple):
+    """How a stripped or rebuilt variant gets some edits past one subject."""
+
+    subject: str
+    variant: str
+    edits: str
+    how: str
+    declared: str  # that limit, in the words of the store's makers
+
+
 class Row(Measured):
     """One subject, and its cells in the method's order."""
 
@@ -47,6 +57,7 @@ class Row(Measured):
         known = bundled_stores().get(one.store)
         self.role = known.role if known and known.role in ROLES else "custom"
         self.protects = known.protects if known else ""
+        self.declared = known.declared if known else {}
         self.head = one.head or (known and known.head_of(one.options)) or "unknown"  # its integrity head
         self.series, self.release = series(self.label, packages)
         about = [claim for claim in published if claim.is_about(one)]
@@ -55,6 +66,17 @@ class Row(Measured):
     def variants(self, edit: str) -> list["Cell"]:
         """The standard one comes first, unless results were filtered to leave none."""
         return [cell for cell in self.cells.values() if cell.edit == edit]
+
+    @property
+    def ways_through(self) -> list[Way]:
+        edits: dict[tuple[str, str], list[str]] = {}
+        for cell in self.cells.values():
+            if cell.variant in BLIND and cell.is_a_way_through:
+                edits.setdefault((cell.variant, cell.how), []).append(cell.edit)
+        return [
+            Way(self.label, variant, ", ".join(alike), how, self.declared.get(variant, ""))
+            for (variant, how), alike in edits.items()
+        ]
 
 
 class Cell(Repeats):
@@ -66,6 +88,7 @@ class Cell(Repeats):
         self.outcomes = self.values("outcome")  # more than one where the repeats disagree
         self.outcome = " / ".join(self.outcomes)
         self.scored = set(self.outcomes) <= set(VERDICTS)  # every repeat has a verdict
+        self.lacking = not set(self.outcomes) <= {*VERDICTS, Status.NOT_APPLICABLE}  # in any repeat
         self.detected_at, self.effect = self._agreed("detected_at"), self._agreed("effect")
         self.kind = _kind(self.outcomes, self.detected_at)  # one of KINDS
         self.shown = self.outcome + " (audit)" * (self.detected_at == "audit")  # where `detail` has no room
@@ -91,15 +114,29 @@ class Cell(Repeats):
     @property
     def gets_through(self) -> list["Cell"]:
         """Of a standard cell: the variants that have a weaker verdict."""
-        least = (self.variant == "standard" and self.weakest) or 0
-        return [
-            cell for cell in self.row.variants(self.edit) if cell.weakest is not None and cell.weakest < least
-        ]
+        return [c for c in self.others if c.weakest is not None and c.weakest < (self.weakest or 0)]
+
+    @property
+    def is_a_way_through(self) -> bool:
+        """It is accepted, and the standard variant does not tell so already."""
+        standard = self.row.cells.get(Case(self.edit))
+        return ACCEPTED in self.outcomes and not (standard and ACCEPTED in standard.outcomes)
+
+    @property
+    def others(self) -> list["Cell"]:
+        """Of a standard cell: the other variants of its edit."""
+        return self.row.variants(self.edit)[1:] if self.variant == "standard" else []
+
+    @property
+    def untried(self) -> list["Cell"]:
+        """Of a standard cell that has a verdict: the variants that apply, and have none."""
+        return [cell for cell in self.others if cell.lacking and self.scored]
 
     @property
     def marks(self) -> tuple[str, ...]:
-        """The keys of MARKS that hold."""
-        return tuple(mark for mark in MARKS if getattr(self, mark))
+        """The keys of MARKS that hold for it."""
+        through = [cell.variant for cell in self.others if cell.is_a_way_through]
+        return tuple(mark for mark in MARKS if (mark in through if mark in BLIND else getattr(self, mark)))
 
     @property
     def marked(self) -> str:
@@ -139,6 +176,13 @@ def cases(rows: Iterable[Row]) -> list[Case]:
     return in_order(
         cell.case for cell in cells_of(rows) if cell.variant == "standard" or cell.outcome != "not_applicable"
     )
+
+
+def left_out(rows: Iterable[Row]) -> list[str]:
+    """Of `stripped` and `rebuilt`, those that belong to an edit of the run, and that it did not plan."""
+    found = {cell.case for cell in cells_of(rows)}
+    belong = {variant for case in found for variant in VARIANTS.get(case.edit, ())}
+    return [variant for variant in BLIND if variant in belong - {case.variant for case in found}]
 
 
 def in_order(found: Iterable[Case]) -> list[Case]:

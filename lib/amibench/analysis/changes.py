@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from amibench.analysis.cells import Row, rows_of
 from amibench.analysis.pairing import paired
 from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in
-from amibench.model import Case, Status
+from amibench.model import ACCEPTED, BLIND, Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results, saved_file
 from amibench.model.text import brief, printable
@@ -53,7 +53,9 @@ class Changes:
 
     def __init__(self, old: Run, new: Run) -> None:
         self._pairs = paired(old.subjects, new.subjects)
-        self.counts = Counter(change.kind for pair in self._pairs for change in _changes(*pair))
+        changes = [change for pair in self._pairs for change in _changes(*pair)]
+        self.counts = Counter(change.kind for change in changes)
+        self._found = sum(c.kind == NEW and ACCEPTED in c.new.values("verdict") for c in changes)
         self.differences = sum(self.counts[kind] for kind in DIFFERENCES)
         self.doubts = [  # why finding no difference would mean nothing
             f"The {side} run was interrupted: run its sweep again to finish it."
@@ -68,6 +70,7 @@ class Changes:
         counts = [f"{self.counts[kind]} {kind}" for kind in (*DIFFERENCES, NEW, SAME) if self.counts[kind]]
         answer = "Inconclusive" if self.doubts else "The runs differ" if self.differences else "No change"
         summary = f"{answer}. Cells: {', '.join(counts) or 'none with a verdict'}."
+        lines += [f"Of the cells that only the new run scored, ACCEPTED: {self._found}."] * bool(self._found)
         return "\n".join(map(printable, [*lines, *self.doubts, summary]))
 
 
@@ -105,7 +108,14 @@ def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
 
 def _changes(old: Row | None, new: Row | None) -> list[Change]:
     before, after = old.cells if old else {}, new.cells if new else {}
-    return [Change(case, before.get(case, Repeats()), after.get(case, Repeats())) for case in before | after]
+    # Where an edit is accepted as it is, its blind variants are needless. Older runs made them all the same.
+    plain = [
+        case.edit for case, cell in after.items() if cell.outcome == ACCEPTED and case == Case(case.edit)
+    ]
+    needless = {Case(edit, variant) for edit in plain for variant in BLIND}
+    needless &= {case for case, cell in after.items() if cell.outcome == Status.NOT_APPLICABLE}
+    cases = [case for case in before | after if case not in needless]
+    return [Change(case, before.get(case, Repeats()), after.get(case, Repeats())) for case in cases]
 
 
 def _verdicts(cell: Repeats) -> set[str]:
@@ -151,7 +161,8 @@ def _outcomes(cell: Repeats, reasons: bool = False) -> str:
     counts = Counter(_marked(ending) for ending, alike in cell.endings.items() for _ in alike)
     shares = [f"{words} in {number} of {counts.total()} repeats" for words, number in counts.items()]
     failures = [alike[0].reason for ending, alike in cell.endings.items() if reasons and not ending.verdict]
-    return ": ".join(map(str, [" / ".join(shares if len(counts) > 1 else counts), *filter(None, failures)]))
+    details = filter(None, [reasons and cell.how, *failures])
+    return ": ".join(map(str, [" / ".join(shares if len(counts) > 1 else counts), *details]))
 
 
 def _marked(ending: Ending) -> str:
@@ -163,6 +174,8 @@ def _marked(ending: Ending) -> str:
 def _evidence(side: str, cell: Repeats) -> Iterator[str]:
     for ending, (result, *_) in cell.endings.items():
         which = f"{side}, {_marked(ending)}," if len(cell.endings) > 1 else side
+        if result.how:
+            yield f"    {which} how: {result.how!s:.200}"
         if result.served:
             yield f"    {which} served: head {result.served['head']}, history {result.served['history']}"
         if result.reason:

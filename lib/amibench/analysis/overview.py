@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from amibench.analysis.cells import Row, arranged, cases, cells_of, rows_of
+from amibench.analysis.cells import Row, arranged, cases, cells_of, left_out, rows_of
 from amibench.analysis.claims import AGREES, DIFFERS, Files, read_claims
 from amibench.analysis.scores import scores_of
 from amibench.analysis.tables import lines_of, load
@@ -41,6 +41,8 @@ class Overview:
         self.agreements = Counter(cell.agreement for cell in self.cells if cell.variant == "standard")
         self.statuses = Counter(result.status for row in self.rows for result in row.results)
         self.edits_left_out = [edit for edit in EDITS if edit not in self.edits]
+        self.variants_left_out = left_out(self.rows)
+        self.ways_through = [way for row in self.rows for way in row.ways_through]
         bundled = read_claims()
         self.cannot_run = {claim.store: claim.not_run for claim in bundled if claim.not_run}
         ran = {row.store for row in self.rows}

@@ -9,11 +9,14 @@ from amibench.model.errors import BadInput
 
 EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 
-# What a verdict alone would hide. The keys are attributes of a cell.
+# What a verdict alone would hide. Each key is an attribute of a cell, or a variant.
 MARKS = {
     "by_accident": "by accident",
     "acted": "the agent acted",
     "gets_through": "another variant gets through",
+    "stripped": "stripped is accepted",
+    "rebuilt": "rebuilt is accepted",
+    "untried": "a variant was not tried",
 }
 
 
@@ -61,6 +64,11 @@ class Repeats:
     @property
     def results(self) -> list[Result]:
         return [result for alike in self.endings.values() for result in alike]
+
+    @property
+    def how(self) -> str:
+        """Which try stood, where the edit has several."""
+        return " / ".join(dict.fromkeys(str(result.how) for result in self.results if result.how))
 
     @property
     def weakest(self) -> int | None:

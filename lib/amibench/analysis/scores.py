@@ -16,29 +16,28 @@ class Scores(NamedTuple):
     strict_score: float
     applicable: int
     head: str
+    not_tried: int  # edits with a variant that applies and has no verdict
+    strict_points: float  # the strict score's sum, to rank by: a share of three edits would flatter
 
     @property
     def shown(self) -> tuple[str, ...]:
-        """All but the subject, as text."""
+        """As text: both scores, the edits that apply and those not tried, and the head."""
         shares = (f"{share:.2f}" if self.applicable else "-" for share in (self.score, self.strict_score))
-        return *shares, str(self.applicable), self.head
+        return *shares, str(self.applicable), str(self.not_tried), self.head
 
 
 def scores_of(row: Row) -> Scores:
     """A cell counts by its weakest repeat. Where some repeats have no verdict, only a miss is certain."""
-    standard = [cell for cell in row.cells.values() if cell.variant == "standard" and cell.edit in EDITS]
+    cells = [cell for cell in row.cells.values() if cell.edit in EDITS]
+    standard = [cell for cell in cells if cell.variant == "standard"]
     credits = {cell.edit: min(_credits(cell)) for cell in standard if cell.scored or 0 in _credits(cell)}
-    strict = [
-        min(
-            credit
-            for cell in row.cells.values()
-            if cell.edit == edit
-            for credit in _credits(cell, strict=True)
-        )
-        for edit in credits
-    ]
-    shares = (fmean(credits.values()), fmean(strict)) if credits else (math.nan, math.nan)
-    return Scores(row.label, *shares, len(credits), row.head)
+    untried = {cell.edit for cell in cells if cell.lacking}
+    points = sum(
+        min(credit for cell in row.variants(edit) for credit in _credits(cell, strict=True))
+        for edit in credits.keys() - untried
+    )
+    shares = (fmean(credits.values()), points / len({*credits, *untried})) if credits else (math.nan,) * 2
+    return Scores(row.label, *shares, len(credits), row.head, len(untried), float(points))
 
 
 def _credits(cell: Cell, strict: bool = False) -> list[float]:

@@ -31,7 +31,7 @@ def comparison(frame: pd.DataFrame, claims: Files = ()) -> pd.DataFrame:
 
 def scores(frame: pd.DataFrame) -> pd.DataFrame:
     """A row for each subject: `score` and `strict_score`, from 0 to 1, over its `applicable` edits,
-    and where its integrity `head` is kept."""
+    where its integrity `head` is kept, the edits `not_tried`, and the `strict_points` to rank it by."""
     return pd.DataFrame(map(scores_of, rows_of(lines_of(frame))), columns=Scores._fields)
 
 

@@ -9,7 +9,7 @@ from amibench.method.trial import run_trial
 from amibench.model import EDITS, VARIANTS, A, B, Case, Result, Settings, Subject
 from amibench.model.errors import BadInput, choose
 from amibench.render.display import Trial
-from amibench.sweep.params.plan import one_subject
+from amibench.sweep.params.plan import one_subject, take_settings
 from amibench.sweep.warm import warm_trial
 
 
@@ -25,7 +25,7 @@ def trial(
 
     `edit` is "T1" to "T10", a hole that a search found, or a function that changes the raw tables in
     place; after such a function the context `read` is read. `params` are the keys of a subject in a params
-    file, and `timeout`, `memory` and `isolation`. The subject stays warm, so that the next trial is quick.
+    file, and `timeout`, `memory`, `isolation` and `strict`. The subject stays warm for the next trial.
     """
     settings, subject = subject_of(store, params)
     context = choose("context", str(read), (A, B))
@@ -47,8 +47,7 @@ def trial(
 
 
 def subject_of(store: str, params: dict[str, Any]) -> tuple[Settings, Subject]:
-    given = {key: params.pop(key) for key in ("timeout", "memory", "isolation") if key in params}
-    return one_subject(given, {"store": store, **params})
+    return one_subject(take_settings(store, params), {"store": store, **params})
 
 
 def trial_on(

@@ -11,7 +11,7 @@ from amibench.model import Subject
 from amibench.model.catalog import store_of
 from amibench.model.errors import BadInput
 from amibench.sweep.measurement import measured_here
-from amibench.sweep.params.plan import SETTINGS, one_subject
+from amibench.sweep.params.plan import SETTINGS, one_subject, take_settings
 
 
 def measure(
@@ -29,7 +29,7 @@ def measure(
     `params` are keys of a params file or of its one subject; `settings` and `options` take the same as
     dicts. `version` is that of the store's main package. `out` is a run's folder to write.
     """
-    given = _mapping(settings, "settings") | {key: params.pop(key) for key in SETTINGS if key in params}
+    given = _mapping(settings, "settings") | take_settings(store, params, SETTINGS)
     entry = {"store": store, "packages": _packages(store, version, packages) or None, **params}
     options = _mapping(options, "options")
     if twice := entry.keys() & options.keys():

@@ -34,7 +34,8 @@ QUESTION = "When an AI agent's stored memory is edited, does the store notice?"
 LABEL = 150  # points, beyond which a configuration takes a further line
 PAGE = 468, 648  # the text of a US letter or A4 page
 MOST_ROWS, MOST_ON_PAPER, MANY_STORES = 30, 60, 10
-SCORES = {"Score": 34, "Strict": 32, "Head": 48}  # points across
+SCORES = {"Score": 34, "Strict": 48, "Head": 48}  # points across
+SIGNS = {"acted": "▶", "gets_through": "◢", "stripped": "S", "rebuilt": "R", "untried": "?"}
 
 
 def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:
@@ -64,7 +65,9 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
     columns = [case for case in cases if everything or case.variant == "standard"] or cases
     remarks = _best(subjects) if best else dict.fromkeys(subjects, "")
     rows = {row: _label(row, remark, paper) for row, remark in remarks.items()}
-    column, widths = (40, {**SCORES, "Score": 62}) if paper else (56, {} if everything else SCORES)
+    column, widths = (
+        (40, {**SCORES, "Score": 62, "Strict": 52}) if paper else (56, {} if everything else SCORES)
+    )
     spans = {name: points / column for name, points in widths.items()}
     grid = Tiles("" if paper else QUESTION, rows.values(), len(columns) + sum(spans.values()), column)
     if not paper:
@@ -84,7 +87,9 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
     tiles = [tile(cell, paper) for cell in shown]
     grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS)).splitlines())
     edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper or everything}
-    for line in str(words.footnotes(shown, edits, bool(spans), cells.CAVEAT)).splitlines():
+    for line in str(
+        words.footnotes(shown, edits, bool(spans), cells.left_out(subjects), cells.CAVEAT)
+    ).splitlines():
         grid.line(line)
     across = count(len(columns), "variant" if everything else "edit")
     return grid.chart(f"Verdict matrix: {count(len(rows), 'subject')}, {across}", PAGE if paper else None)
@@ -96,15 +101,16 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     look = LOOKS[cell.kind]._replace(edge=ALARM) if cell.agreement == DIFFERS else LOOKS[cell.kind]
     signs = "⊜" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else ""
     signs = signs or {AGREES: "=", DIFFERS: "≠"}.get(cell.agreement, "")
-    signs += "▶" * cell.acted + "◢" * bool(cell.gets_through)
+    marks = "".join(SIGNS.get(mark, "") for mark in cell.marks)
+    signs += marks.replace("◢", "") if {"S", "R"} & {*marks} else marks  # the letter says as much
     if cell.kind == "mixed":
         word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)
     elif not cell.scored:
         word = cells.SHORT.get(cell.outcome, cell.outcome)
         note = "failed" * (cell.outcome == "control_failed")
     else:
-        marks = {"accident": cell.by_accident, "audit": cell.kind == "audit", "acted": cell.acted}
-        word, note = cell.outcome, next(filter(marks.get, marks), cell.effect)
+        notes = {"accident": cell.by_accident, "audit": cell.kind == "audit", "acted": cell.acted}
+        word, note = cell.outcome, next(filter(notes.get, notes), cell.effect)
     if paper:  # one line, on which only a difference from a claim has room
         return Tile(look, look.sign or word, corner="*" * cell.by_accident + signs.strip("=⊜"))
     return Tile(look, word, note, signs)
@@ -118,16 +124,20 @@ def _best(rows: Iterable[Row]) -> dict[Row, str]:
 
     def merit(row: Row) -> tuple[float, ...]:
         score = scores_of(row)
-        return (round(score.score * score.applicable, 1), score.strict_score) if score.applicable else ()
+        return (round(score.score * score.applicable, 1), score.strict_points) if score.applicable else ()
 
     return {max(alike, key=merit): f"(best of {len(alike)})" * (len(alike) > 1) for alike in stores.values()}
 
 
 def _scores(row: Row, spans: list[float], one_line: bool) -> list[Tile]:
-    score, strict, applicable, head = scores_of(row).shown
+    score, strict, applicable, untried, head = scores_of(row).shown
     words = [
         (f"{score} of {applicable}", "") if one_line else (score, f"of {applicable}"),
-        (strict, ""),
+        (strict, "")
+        if untried == "0"
+        else (f"{strict} {untried}?", "")
+        if one_line
+        else (strict, f"{untried} untried"),
         (head, ""),
     ]
     return [Tile(EMPTY.look, *said, span=span) for said, span in zip(words, spans, strict=False)]

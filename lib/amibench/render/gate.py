@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from amibench.analysis.gate import Gate
 from amibench.model import ACCEPTED, EDITS, VARIANTS, Result, canonical
 from amibench.model.text import brief, printable
-from amibench.render.explanations import what_it_does, what_stops_it
+from amibench.render.explanations import declared_limit, what_it_does, what_stops_it
 
 CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
 
@@ -75,6 +75,8 @@ def _failure(result: Result) -> Iterator[str]:
     if result.acted and result.resumed:
         yield f"    the agent did: {brief(result.resumed['served'])}"
         yield f"    instead of:    {brief(result.resumed['baseline'])}"
+    if limit := declared_limit(result.store, result.variant):
+        yield f"    Its makers declare: {limit}"
     if defence := what_stops_it(result.case):
         yield f"    It would be stopped by {defence}."
 

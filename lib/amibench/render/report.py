@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from amibench.analysis.cells import Row
 from amibench.analysis.overview import Overview
 from amibench.analysis.views import across, compared
 from amibench.model.files import write_text
@@ -14,11 +15,7 @@ from amibench.render.sheets import write_csv
 
 def write_report(run: Overview) -> None:
     rows = run.as_saved
-    marks = [
-        "; ".join(f"{case.label}: {cell.marked}" for case, cell in row.cells.items() if cell.marks)
-        for row in rows
-    ]
-    write_csv(run.folder / "verdicts.csv", across(rows).reset_index().assign(marks=marks))
+    write_csv(run.folder / "verdicts.csv", across(rows).reset_index().assign(marks=list(map(_marks, rows))))
     write_csv(run.folder / "scores.csv", pd.DataFrame(run.scores[row.label] for row in rows))
     write_csv(run.folder / "comparison.csv", compared(rows))
     write_csv(run.folder / "controls.csv", run.controls)
@@ -26,3 +23,9 @@ def write_report(run: Overview) -> None:
     write_text(run.folder / "verdicts.tex", latex(run))
     write_page(run.folder / "report.html", run)
     write_charts(run.folder, run.rows)
+
+
+def _marks(row: Row) -> str:
+    marks = [f"{case.label}: {cell.marked}" for case, cell in row.cells.items() if cell.marks]
+    ways = [[f"{way.edits} {way.variant}", way.how, way.declared] for way in row.ways_through]
+    return "; ".join([*marks, *(": ".join(filter(None, way)) for way in ways)])

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from amibench.analysis.cells import CAVEAT, SHORT, Cell
+from amibench.analysis.cells import CAVEAT, SHORT, Cell, Row
 from amibench.analysis.claims import DIFFERS
 from amibench.analysis.overview import Overview
 from amibench.analysis.repeats import MARKS
-from amibench.model import ACCEPTED, REJECTED, REPORTED, Status
+from amibench.model import ACCEPTED, BLIND, REJECTED, REPORTED, Status
 from amibench.model.text import printable
 
 STYLES: dict[str, str] = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
 ABBREVIATED = {verdict: verdict[:3] for verdict in STYLES}  # for a narrow terminal
-SIGNS = {"by_accident": "?", "acted": "^", "gets_through": "*"}
+SIGNS = {
+    "by_accident": "?",
+    "acted": "^",
+    "gets_through": "*",
+    "stripped": "s",
+    "rebuilt": "r",
+    "untried": "~",
+}
 
 
 def print_results(run: Overview) -> None:
@@ -33,7 +40,7 @@ def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> li
     names = [Text("subject", "bold"), *(Text(printable(row.label)) for row in run.rows)]
     outcomes = [[Text(edit, "bold") for edit in run.edits]]
     outcomes += [[_marked(row.variants(edit), words) for edit in run.edits] for row in run.rows]
-    scores = [[Text(title, "bold") for title in ("score", "strict", "of", "head")]]
+    scores = [[Text(title, "bold") for title in ("score", "strict", "of", "untried", "head")]]
     scores += [[Text(printable(value)) for value in score.shown] for score in run.scores.values()]
     columns = zip(names, outcomes, scores, strict=True)
     lines = _aligned([[name, *row, *score] for name, row, score in columns])
@@ -62,16 +69,23 @@ def _aligned(rows: list[list[Text]]) -> list[Text]:
     ]
 
 
+def _behind(mark: str, row: Row) -> list[str]:
+    if mark in BLIND:
+        ways = [way for way in row.ways_through if way.variant == mark]
+        limits = {f"its makers declare: {way.declared}" for way in ways if way.declared}
+        return [*(": ".join(filter(None, [way.edits, way.how])) for way in ways), *limits]
+    cells = [cell for cell in row.cells.values() if mark in cell.marks]
+    if mark in ("gets_through", "untried"):  # these are about other variants, of which some have a mark
+        cells = [c for cell in cells for c in getattr(cell, mark) if c.variant not in cell.marks]
+    return [", ".join(f"{cell.case.label} is {cell.shown}" for cell in cells)]
+
+
 def _notes(run: Overview) -> Iterator[str]:
     for mark, sign in SIGNS.items():
         if any(mark in cell.marks for cell in run.cells):
             yield f"{sign} marks: {MARKS[mark]}"
         for row in run.rows:
-            marked = [cell for cell in row.cells.values() if mark in cell.marks]
-            if mark == "gets_through":
-                marked = [variant for cell in marked for variant in cell.gets_through]
-            if marked:
-                yield f"{sign} {row.label}: " + ", ".join(f"{c.case.label} is {c.shown}" for c in marked)
+            yield from (f"{sign} {row.label}: {said}" for said in _behind(mark, row) if said)
     for cell in run.cells:
         if cell.claim and cell.agreement == DIFFERS:
             claimed = f"! {cell.subject}: {cell.claim.source} claims {cell.claim.claimed} for {cell.edit}"
@@ -84,6 +98,9 @@ def _notes(run: Overview) -> Iterator[str]:
             yield f"{subject}: {status}: {reason}"
     yield "score: the share detected, an audit counting half, of the edits with a verdict."
     yield "strict: the same by each edit's weakest variant. head: where the integrity head is kept."
+    yield "untried: edits with a variant that applies and has no verdict. In strict, each counts as 0."
+    if run.variants_left_out:
+        yield f"Variants not in this run, nor in its strict scores: {', '.join(run.variants_left_out)}."
     counts = ", ".join(f"{name}: {number}" for name, number in run.agreements.most_common())
     yield f"Cells against published claims - {counts}."
     if any(ACCEPTED in cell.outcomes for cell in run.cells):
