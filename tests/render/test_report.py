@@ -160,7 +160,7 @@ def test_a_reader_sees_what_is_rebuilt_stripped_declared_and_not_tried(run, tmp_
     assert "strict 0.00, 1 not tried" in page.table.text
     table = (folder / "verdicts.tex").read_text()
     assert r"$^{\dagger s r }$" in table and "$^{? }$" in table and "0.00 & 2 & 1" in table
-    assert [charts.tile(cell).corner for cell in found.cells if cell.variant == "standard"] == ["SR", "?"]
+    assert [charts.tile(cell).corner for cell in found.cells if cell.variant == "standard"] == ["◢SR", "?"]
 
 
 def test_a_run_without_rebuilt_says_that_its_strict_scores_lack_it(run, tmp_path, capsys):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from amibench.model import ACCEPTED, REJECTED, Case, Refusal, Result, Status, Subject
+from amibench.analysis.repeats import Ending
+from amibench.model import ACCEPTED, Case, Result, Status, Subject
 
 
 class Gate(NamedTuple):
@@ -25,8 +26,7 @@ class Gate(NamedTuple):
 
 
 def fails(result: Result) -> bool:
-    by_accident = (result.verdict, result.refusal) == (REJECTED, Refusal.INCIDENTAL)
-    return result.verdict == ACCEPTED or by_accident or bool(result.acted)
+    return result.verdict == ACCEPTED or Ending.of(vars(result)).by_accident or bool(result.acted)
 
 
 def covers(gap: str, result: Result) -> bool:

@@ -13,7 +13,7 @@ from amibench.analysis.cells import KINDS, Cell, Row, count
 from amibench.analysis.claims import AGREES, DIFFERS, read_claims
 from amibench.analysis.scores import scores_of
 from amibench.analysis.tables import lines_of
-from amibench.model import EDITS
+from amibench.model import BLIND, EDITS
 from amibench.model.errors import BadInput, choose
 from amibench.model.text import printable
 from amibench.render.evidence import macros
@@ -86,9 +86,10 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
     shown = [cell for cell in cells.cells_of(rows) if cell.case in columns]
     tiles = [tile(cell, paper) for cell in shown]
     grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS)).splitlines())
+    declared = {v: {c.row.store for c in shown if v in c.marks and v in c.row.declared} for v in BLIND}
     edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper or everything}
     for line in str(
-        words.footnotes(shown, edits, bool(spans), cells.left_out(subjects), cells.CAVEAT)
+        words.footnotes(shown, edits, bool(spans), declared, cells.left_out(subjects), cells.CAVEAT)
     ).splitlines():
         grid.line(line)
     across = count(len(columns), "variant" if everything else "edit")
@@ -101,8 +102,9 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     look = LOOKS[cell.kind]._replace(edge=ALARM) if cell.agreement == DIFFERS else LOOKS[cell.kind]
     signs = "⊜" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else ""
     signs = signs or {AGREES: "=", DIFFERS: "≠"}.get(cell.agreement, "")
-    marks = "".join(SIGNS.get(mark, "") for mark in cell.marks)
-    signs += marks.replace("◢", "") if {"S", "R"} & {*marks} else marks  # the letter says as much
+    signs += "".join(SIGNS.get(mark, "") for mark in cell.marks)
+    if len(signs) > 3 - paper and {"S", "R"} & {*signs}:  # no room, and the letter says as much
+        signs = signs.replace("◢", "")
     if cell.kind == "mixed":
         word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)
     elif not cell.scored:
