@@ -43,17 +43,20 @@ class Screen:
         }
         return self._screened
 
-    def hiding(self, detection: Score) -> list[Group]:
-        """Those that it minds less than this edit, apart and then together: two checks may be optional."""
+    def hiding(self, detection: Score) -> tuple[list[Group], list[Group]]:
+        """Those that it minds less than this edit: apart, and together, since two checks may be optional.
+
+        Of those together, each is the one before without its most minded.
+        """
         levels = {group: weakness(score) for group, score in self.screened(detection).items()}
-        found = [*self.telling]
-        for level in sorted({one for one in levels.values() if one > weakness(detection)}, reverse=True):
-            together = tuple(hider for group in levels if levels[group] >= level for hider in group)
-            holds = (score := self.alone(together)) is not None and weakness(score) >= level
+        apart, together = [*self.telling], []
+        for level in sorted({one for one in levels.values() if one > weakness(detection)}):
+            union = tuple(hider for group in levels if levels[group] >= level for hider in group)
+            holds = (score := self.alone(union)) is not None and weakness(score) >= level
             if not holds or check_of(detection) not in self.exhausted:
-                found += [group for group in levels if levels[group] == level]
-            found += [together] * holds
-        return list(dict.fromkeys(found))
+                apart += [group for group in levels if levels[group] == level]
+            together += [union] * holds
+        return list(dict.fromkeys(apart)), together
 
     def alone(self, group: Group) -> Score | None:
         """None if storage refuses it, or if the library then crashes or serves too little."""
@@ -64,18 +67,24 @@ class Screen:
         return self._scores[group]
 
     def _groups(self, detection: Score) -> Iterator[Group]:
-        places, idle, deep = self.places, defaultdict(list), defaultdict(list)
+        places, deep = self.places, defaultdict(list)
+        emptied = (
+            one for one in places.hiders if one.pattern[1:] == (EACH,) and one.pattern not in places.vital
+        )
+        idle = [group for group in self._split(tuple(emptied)) if self._is_harmless(group)]
+        lanes: dict[str, list[Hider]] = {
+            one.pattern[0]: [] for group in idle for one in group if one.which == EACH
+        }
         for hider, singles in places.hiders.items():
-            pattern, rows = hider.pattern, (hider.pattern[0], EACH)
-            if pattern in places.vital:
+            if (pattern := hider.pattern) in places.vital:
                 yield from self._split(singles)
-            elif rows not in places.vital and self._is_harmless((Hider(rows, "removed"),)):
-                idle[pattern[0]].append(hider)
+            elif pattern[0] in lanes:
+                lanes[pattern[0]].append(hider)
             elif not places.is_near(pattern):
                 deep[pattern[:3]].append(hider)
             else:
                 yield from self._split((hider,))
-        for one_of_each_table in zip_longest(*idle.values()):
+        for one_of_each_table in zip_longest(*lanes.values()):
             yield from self._split(tuple(filter(None, one_of_each_table)))
         for of_one_cell in map(tuple, deep.values()):
             # If the check still speaks with all of them gone, none of them turns it off.
@@ -89,8 +98,10 @@ class Screen:
                 yield from self._split(group[start : start + size])
         elif group:
             yield group
-            if not self._is_harmless(group):
-                yield from self._split(self.places.hiders.get(group[0], ()))
+            whole = self.alone(group)
+            for part in () if self._is_harmless(group) else self._split(self.places.hiders.get(group[0], ())):
+                if not whole or ((score := self.alone(part)) and weakness(score) > weakness(whole)):
+                    yield part
 
     def _is_harmless(self, group: Group) -> bool:
         return (score := self.alone(group)) is not None and score.verdict == ACCEPTED

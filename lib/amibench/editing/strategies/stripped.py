@@ -37,21 +37,17 @@ class Noticed:
         self.edit = Replace(scene.genuine, scene.editor.storage.snapshot(), scene.raw)
         self.places, self.how = Places(self.store, scene.raw.tables), scene.how
         self.meaning, self.read = meaning, scene.read
+        self._scores: dict[Group, Score | None] = {}
 
     def hidden(self, *, first: bool) -> Iterator[Try]:
         screen, forged = self.screen, first and self.meaning.case.edit in ("T1", "T5")
-        for group in [*screen.hiding(self.detection), *(self._of_one_record() if forged else ())]:
-            if not (score := self._score(group)):
-                continue
-            if weakness(score) > weakness(self.detection):
-                for hider in group:  # down to what it takes
-                    fewer = tuple(other for other in group if other != hider)
-                    if fewer and (less := self._score(fewer)) and weakness(less) >= weakness(score):
-                        group = fewer
-                screen.telling.insert(0, group)
-                yield self._try(group)
-            elif check_of(score) != check_of(self.detection):
-                screen.telling.append(group)
+        apart, together = screen.hiding(self.detection)
+        for group in [*apart, *(self._of_one_record() if forged else ())]:
+            yield from self._if_weaker(group)
+        for group in together:
+            if not (weaker := self._if_weaker(group)) and self._score(group):
+                break
+            yield from weaker
         screen.exhausted.add(check_of(self.detection))
         if first:  # so that a refusal is measured and not inferred
             screened = screen.screened(self.detection)
@@ -74,6 +70,19 @@ class Noticed:
             unsign = Rewrite(partial(editor.unsigned, blank=blank))
             yield blind([self.edit, unsign], how="the signatures taken off")
 
+    def _if_weaker(self, group: Group) -> list[Try]:
+        if not (score := self._score(group)):
+            return []
+        if weakness(score) <= weakness(self.detection):
+            self.screen.telling += [group] * (check_of(score) != check_of(self.detection))
+            return []
+        for hider in group:  # down to what it takes
+            fewer = tuple(other for other in group if other != hider)
+            if fewer and (less := self._score(fewer)) and weakness(less) >= weakness(score):
+                group = fewer
+        self.screen.telling.insert(0, group)
+        return [self._try(group)]
+
     def _of_one_record(self) -> Iterator[Group]:
         """A store may let one new record go without what the others must have. Only the edit shows that."""
         places = self.screen.places
@@ -91,11 +100,13 @@ class Noticed:
 
     def _score(self, group: Group) -> Score | None:
         """None for a try that is dropped."""
-        with suppress(NotApplicable, Unavailable, ControlFailed):
-            made = attempt(self.store, self._try(group).steps, self.read, confirm=False, recall=True)
-            if made.score.verdict == REJECTED or self.meaning.is_served(made.seen):
-                return made.score
-        return None
+        if group not in self._scores:
+            self._scores[group] = None
+            with suppress(NotApplicable, Unavailable, ControlFailed):
+                made = attempt(self.store, self._try(group).steps, self.read, confirm=False, recall=True)
+                if made.score.verdict == REJECTED or self.meaning.is_served(made.seen):
+                    self._scores[group] = made.score
+        return self._scores[group]
 
 
 def _noticed(store: SeededStore, case: Case, ways: Iterable[Iterable[Try]]) -> Iterator[Noticed]:
