@@ -139,9 +139,9 @@ REHASH = """
 import hashlib, json
 
 def rehash(tables):
-    for context in "AB":
-        text = json.dumps(tables[f"{context}.json"], indent=1)
-        tables["manifest.json"][0][context] = "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+    for row in tables["manifest.json"]:
+        text = json.dumps(tables[row["$key"] + ".json"], indent=1)
+        row["$value"] = "sha256:" + hashlib.sha256(text.encode()).hexdigest()
 """
 
 

@@ -26,8 +26,11 @@ def carried(side_rows: SideRows, copied: Copied) -> Iterator[Tables]:
         yield side_rows.tables_with(partial(_carry, side_rows, copied, only))
 
 
-def dropped(side_rows: SideRows, gone: Iterable[SideRow]) -> Tables:
-    return side_rows.tables_with(partial(_drop, side_rows, list(gone)))
+def dropped(side_rows: SideRows, gone: Iterable[SideRow], traces: Iterable[Row] = ()) -> Tables:
+    """`traces` stay, since the editor deletes those itself."""
+    known = {row.key for row in traces}
+    gone = [side for side in gone if side_rows.row(side).key not in known]
+    return side_rows.tables_with(partial(_drop, side_rows, gone))
 
 
 def _carry(side_rows: SideRows, copied: Copied, only: list[Path] | None, view: Tables) -> None:

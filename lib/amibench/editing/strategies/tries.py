@@ -18,7 +18,7 @@ from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Write
 from amibench.method.tries import Try
 from amibench.model import VARIANTS, A, B, Case
 from amibench.model.errors import NotApplicable, Unavailable
-from amibench.storage.tables import Tables, digest
+from amibench.storage.tables import Row, Tables, digest
 
 _UNDER_A_HIDER = ("standard", "with-writes", "relinked", "rehashed")
 
@@ -106,10 +106,10 @@ def _mending(sides: SideRows, *mends: Callable[[SideRows, Tables], None]) -> Ste
 def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
     sides, editor, everything = side_rows_of(store), store.editor, case.variant == "all"
     deleted = sides.records[A] if everything else sides.records[A][-2:]
-    traces = {row.key for record in deleted for row in editor.traces(sides.tables, record)}
+    traces = [row for record in deleted for row in editor.traces(sides.tables, record)]
     gone = [side for record in deleted for side in sides.of(record)]
     deletion = Edit(case if traces or everything or not gone else Case(case.edit))
-    without = _without_rows(store, [side for side in gone if sides.row(side).key not in traces])
+    without = _without_rows(store, gone, traces)
     yield Try([*without, deletion])
     if not everything:
         yield Try([*without, deletion, _mending(sides, mending.heads)], speculative=True)
@@ -117,7 +117,7 @@ def _with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
         if gone or traces:  # what is left behind may be all that an anchor covers
             yield Try([Edit(case, Change(deleted=tuple(_edits_of(store).a)))], speculative=True)
         gone += [side for side in sides.others if _only_of(sides, side)]  # a head inside the store too
-        for prepared in _without_rows(store, [side for side in gone if sides.row(side).key not in traces]):
+        for prepared in _without_rows(store, gone, traces):
             yield Try([prepared, deletion], optional=True)
         yield Try([deletion, _mending(sides, mending.leftovers)], speculative=True)
     _require_clear(sides)
@@ -127,8 +127,8 @@ def _only_of(sides: SideRows, side: SideRow) -> bool:
     return owned_by(sides.row(side), A) and not owned_by(sides.row(side), B)
 
 
-def _without_rows(store: SeededStore, gone: list[SideRow]) -> list[Step]:
-    return list(_distinct(store, [carrying.dropped(side_rows_of(store), gone)] if gone else []))
+def _without_rows(store: SeededStore, gone: list[SideRow], traces: Iterable[Row] = ()) -> list[Step]:
+    return list(_distinct(store, [carrying.dropped(side_rows_of(store), gone, traces)] if gone else []))
 
 
 def _distinct(store: SeededStore, ways: Iterable[Tables]) -> Iterator[Step]:

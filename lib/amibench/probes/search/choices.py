@@ -24,10 +24,12 @@ NEWEST, EARLIER, THEIRS = Place(None, A, 1), Place(None, A, 2), Place(None, B, 1
 class Choices(Places):
     def moves(self, store: SeededStore) -> list[Move]:
         found = [*self._on_records(), *self._on_the_whole()]
-        for pattern in hiders.Places(store, self.tables).matches:
-            at, column = Place(pattern[0]), str(pattern[2]) if pattern[2:] else None
-            actions = ("nulled", "emptied", "removed") if column else ("removed",) * (len(pattern) == 1)
-            found += [Move("strip", at, column, how=hiders.Hider(pattern, action)) for action in actions]
+        # Of each column's hiders, the first two are tried early: nulled and emptied.
+        for hider in sorted(
+            hiders.Places(store, self.tables).hiders, key=lambda one: one.action == "removed"
+        ):
+            table, *inside = hider.pattern
+            found.append(Move("strip", Place(table), str(inside[1]) if inside[1:] else None, how=hider))
         for family in self.families:
             found += self._on_table(family)
         return list(dict.fromkeys(found))

@@ -45,9 +45,8 @@ class WorkingCopy(Places):
         """Side rows are known only as they were seeded."""
         change, tables, sides = _planned(self, move), self.tables, self.side_rows
         if move.how == WITH_SIDE_ROWS and sides and tables == sides.tables:
-            traces = {row.key for row in change.rows_dropped}
-            gone = [side for one in change.deleted for side in sides.of(one)]
-            dropped = carrying.dropped(sides, [side for side in gone if sides.row(side).key not in traces])
+            gone = [side for record in change.deleted for side in sides.of(record)]
+            dropped = carrying.dropped(sides, gone, change.rows_dropped)
             tables = next(carrying.carried(sides, change.copied), dropped)
             change = _planned(Places(self.editor, tables), move)
         if move.how == WITH_SIDE_ROWS and tables == self.tables and not change.rows_dropped:
