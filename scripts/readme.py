@@ -38,7 +38,7 @@ def findings() -> list[str]:
         f" [differ for a known cause](outputs/reference/summary.md#what-differs), and"
         f" {len(scored) - claims['agrees'] - claims['differs']} are new.",
         f"**Of {frameworks['store'].nunique()} framework stores, {noticing['store'].nunique()} noticed"
-        f" any edit** in that run, and only in these configurations: {'; '.join(noticing['subject'].unique())}.",
+        f" any edit** in that run, and only as configured here: {'; '.join(noticing['subject'].unique())}.",
         f"**Of {products['store'].nunique()} tamper-evidence products, {len(refusing)} can refuse an edit at"
         f" read** ({', '.join(refusing)}), in [some configuration](docs/products.md). Their other detections"
         " come from an audit, after the edit has been served.",

@@ -1,6 +1,6 @@
 """What `check` holds against a subject. Imports no pandas, since a gate must be quick."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from amibench.analysis.repeats import Ending
@@ -33,7 +33,9 @@ def covers(gap: str, result: Result) -> bool:
     return gap in (result.edit, f"{result.edit} {result.variant}")
 
 
-def gate(subject: Subject, results: list[Result], *, strict: bool = False) -> Gate:
+def gate(
+    subject: Subject, results: list[Result], *, strict: bool = False, fails: Callable[[Result], bool] = fails
+) -> Gate:
     """One failing repeat fails its case. A gap stays open while any of its trials lacks a verdict."""
 
     def listed(result: Result) -> bool:

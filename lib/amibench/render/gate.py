@@ -39,11 +39,15 @@ def _of_subject(gate: Gate) -> Iterator[str]:
     for gap in gate.idle:
         yield f"  Warning: the gap {gap} names nothing that applies to this store."
     yield from _by_cause("", gate.unmeasured)
-    yield from _by_cause("Not tried: " if gate.failed else "Warning, not tried: ", gate.untried)
-    yield from _by_cause("Warning, and a failure with `strict: true`: ", gate.warned)
+    yield from warnings_of(gate)
     if gate.failed:
         gaps = [gap for gap in gate.subject.gaps if gap not in gate.closed] + list(map(_gap, gate.failed))
         yield f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]"
+
+
+def warnings_of(gate: Gate) -> Iterator[str]:
+    yield from _by_cause("Not tried: " if gate.failed else "Warning, not tried: ", gate.untried)
+    yield from _by_cause("Warning, and a failure with `strict: true`: ", gate.warned)
 
 
 def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:

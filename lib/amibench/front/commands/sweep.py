@@ -3,10 +3,13 @@ from pathlib import Path
 
 import click
 
+from amibench.analysis.gate import gate
 from amibench.front.commands import DONE, FAULT, FOUND, status_after
-from amibench.model import ACCEPTED, Subject
+from amibench.model import ACCEPTED, Result, Subject
 from amibench.model.catalog import is_path
 from amibench.model.errors import choose
+from amibench.model.text import printable
+from amibench.render.gate import warnings_of
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.folder import RunFolder
 from amibench.sweep.params.plan import Plan
@@ -30,15 +33,25 @@ def run(
 
         from amibench.front.commands.report import report
 
-        results = [result for row in report(out, ()).rows for result in row.results]
-    statuses = {str(result.status) for result in results}
-    if status_after(statuses) == FAULT or (fail_on and "unavailable" in statuses):
-        return FAULT
-    verdicts = [result.verdict for result in results if result.verdict]
-    if fail_on and (count := verdicts.count(ACCEPTED)):
-        click.echo(f"--fail-on {fail_on}: {count} of {len(verdicts)} scored trials.", err=True)
-        return FOUND
-    return DONE
+        results = {row.label: row.results for row in report(out, ()).rows}
+    status = status_after({str(result.status) for found in results.values() for result in found})
+    return _failing(results, plan.settings.strict) if fail_on and status == DONE else status
+
+
+def _failing(results: dict[str, list[Result]], strict: bool) -> int:
+    """As the gate judges, with no gaps, and with ACCEPTED as the only failure."""
+    status, count = DONE, 0
+    for label, found in results.items():
+        judged = gate(Subject("", {}, label), found, strict=strict, fails=lambda r: r.verdict == ACCEPTED)
+        for warning in warnings_of(judged):
+            click.echo(printable(f"{label}: {warning.strip()}"), err=True)
+        failed = {result.case for result in judged.failed}
+        count += sum(result.verdict == ACCEPTED and result.case in failed for result in found)
+        status = max(status, FAULT if judged.unmeasured else FOUND if failed else DONE)
+    if status == FOUND:
+        scored = sum(bool(result.verdict) for found in results.values() for result in found)
+        click.echo(f"--fail-on accepted: {count} of {scored} scored trials.", err=True)
+    return status
 
 
 def _chosen(subjects: list[Subject], only: tuple[str, ...]) -> list[Subject]:
