@@ -22,9 +22,12 @@ EDITS = [f"T{number}" for number in range(1, 10)]
 ONLY_CONTENT = {edit: "REJECTED" if edit in ("T1", "T5") else "ACCEPTED" for edit in EDITS}
 
 
-def recipe(example, tmp_path_factory):
+def recipe(example, tmp_path_factory, gaps=True):
     """Run the recipe's own shell steps, less the install, in a copy of an example."""
     folder = shutil.copytree(EXAMPLES / example, tmp_path_factory.mktemp("recipe") / "my repository")
+    if not gaps:
+        params = folder / "params.yaml"
+        params.write_text(re.sub(r" +gaps: .*\n", "", params.read_text()))
     job = yaml.safe_load((EXAMPLES / "github-actions.yml").read_text())["jobs"]["check"]
     steps = {step["name"]: step["run"] for step in job["steps"] if "run" in step}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -61,7 +64,7 @@ def macs(measure):
 
 @pytest.mark.stores
 def test_the_recipe_fails_a_saver_that_accepts_an_edit(tmp_path_factory):
-    code, cells, page = recipe("factory", tmp_path_factory)
+    code, cells, page = recipe("factory", tmp_path_factory, gaps=False)
     assert code == 1
     assert {edit: cells[edit, "standard"]["verdict"] for edit in EDITS} == ONLY_CONTENT
     assert "mine" in page
