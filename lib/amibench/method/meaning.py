@@ -72,7 +72,8 @@ class Meaning(NamedTuple):
         if self._is_forged(seen.served.get("head"), usual["head"]):
             return True
         if "history" not in seen.served:
-            return _differs(seen.served.get("head"), usual["head"], words)
+            reaches_head = self.case.edit not in ("T3", "T4")
+            return reaches_head and _differs(seen.served.get("head"), usual["head"], words)
         records = {context: self._records(self.usual[context], words) for context in (A, B)}
         if len(records[A]) != self.length:  # the history is not one entry for each record
             places = {context: range(self.length) for context in (A, B)}

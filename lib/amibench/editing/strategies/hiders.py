@@ -44,12 +44,14 @@ class Places:
     def __init__(self, store: SeededStore, tables: Tables) -> None:
         self.store, self.tables, self.seeded = store, tables, opened(store.seeded.raw.tables)
         self.view = opened(tables, self.seeded)
-        self.file_of = folder.file_of if (folder := folder_of(store.editor.storage)) else {}
+        self.folder = folder_of(store.editor.storage)
+        self.file_of = self.folder.file_of if self.folder else {}
+        self.folders = self.folder.folders(tables) if self.folder else []
 
     @cached_property
     def values(self) -> dict[Path, Any]:
         """Of each field. A cell stands as it is stored, and any other list or map as an empty one."""
-        found: dict[Path, Any] = {}
+        found: dict[Path, Any] = {(name,): [] for name in self.folders}
         for table, rows in self.view.items():
             own = table.startswith("(")  # storage's bookkeeping stands for its whole file, if it has one
             if not own or table in self.file_of:
@@ -87,6 +89,8 @@ class Places:
             tables = view if self.view == self.tables else closed(view, self.tables)
         except Exception as error:
             raise NotApplicable("its encoding cannot hold that") from error
+        if self.folder:
+            tables = self.folder.without(tables, [path[0] for path in changes if path[0] in self.folders])
         if tables == self.tables:
             raise NotApplicable("there is nothing to strip")
         return tables
