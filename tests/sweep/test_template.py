@@ -106,7 +106,9 @@ def test_an_unknown_parameter_is_refused(name):
 
 
 def test_a_job_file_still_names_the_subject(store, tmp_path):
-    settings, subject = one_subject({"edits": "T4"}, {"store": store, "size": "large"})
+    settings, subject = one_subject(
+        {"edits": "T4", "variants": "standard"}, {"store": store, "size": "large"}
+    )
     (tmp_path / "job.json").write_text(json.dumps({"subject": asdict(subject), "settings": asdict(settings)}))
     amibench.measure(**arguments_of({"In": [], **dict.fromkeys(PARAMETERS), "job_file": "job.json"}))
     assert [(line["edit"], line["options"]) for line in read_results(tmp_path)] == [("T4", {"size": "large"})]
@@ -128,7 +130,7 @@ def test_a_sweep_refuses_what_a_changed_template_measures(store, tmp_path, monke
             amibench.measure(**parameters | changed)
 
     monkeypatch.setattr(notebook, "execute", template)
-    settings, subject = one_subject({"edits": "T4"}, {"store": store})
+    settings, subject = one_subject({"edits": "T4", "variants": "standard"}, {"store": store})
     with RunFolder.claimed(tmp_path / "run", settings) as folder:
         SubjectRun(subject, folder, threading.Event(), fresh=True).run()
     (line,) = read_results(folder.place(subject))
