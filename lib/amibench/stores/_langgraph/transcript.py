@@ -23,6 +23,7 @@ from amibench.stores._langgraph.shape import relabelled
 from amibench.stores._langgraph.workloads.base import Thread, config_of
 
 VALUES, VERSIONS = "channel_values", "channel_versions"
+PROBE = "amibench_probe"  # a channel that no graph has
 
 
 @dataclass
@@ -52,19 +53,20 @@ class Transcribed:
 
 
 def transcribe(thread: Thread) -> list[str]:
-    """Also writes to a scratch thread, so the store must be restored afterwards."""
-    added = _added_by_the_saver(thread)
+    """Also appends to the thread, so the store must be restored afterwards."""
     states = thread.api.call(thread.graph, "get_state_history", thread.config)
-    own = [_saved(thread, state.config, added) for state in reversed(list(states))]
+    own = [_saved(thread, state.config) for state in reversed(list(states))]
     for saved in own:
         _materialize_deltas(thread, saved)
     previous = [None, *(ids := [saved.id for saved in own])]
     records = [Transcribed(thread.name, *pair) for pair in zip(own, previous, strict=False)]
-    others = [_saved(thread, config, added) for config in _other_configs(thread, set(ids))]
+    others = [_saved(thread, config) for config in _other_configs(thread, set(ids))]
     for saved in others:
         records[max(bisect(ids, saved.id) - 1, 0)].beside.append(saved)
+    added = _added_by_the_saver(thread, own[-1])
     versions = {saved.id: saved.checkpoint[VERSIONS] for saved in own + others}
     for saved in own + others:
+        _drop(saved, added)
         saved.inherited = versions.get(saved.parent or "", {})
     return [b64encode(pickle.dumps(record)).decode() for record in records]
 
@@ -146,18 +148,15 @@ def _put(thread: Thread, saved: Saved) -> None:
         _call(thread, "put_writes", config, [write[1:] for write in writes], task)
 
 
-def _saved(thread: Thread, config: dict[str, Any], added: set[tuple[str, str]]) -> Saved:
+def _saved(thread: Thread, config: dict[str, Any]) -> Saved:
     """By `get_tuple`, since RedisSaver lists messages in their stored form."""
     where = {key: config["configurable"].get(key, "") for key in ("checkpoint_ns", "checkpoint_id")}
     found = _call(thread, "get_tuple", config_of(thread.name, **where))
-    parts = {
-        name: {key: value for key, value in part.items() if (name, key) not in added}
-        for name, part in _parts(found).items()
-    }
-    checkpoint = {**parts["checkpoint"], VALUES: parts[VALUES], VERSIONS: parts[VERSIONS]}
-    writes = [write for write in found.pending_writes or () if ("writes", write[1]) not in added]
+    checkpoint = {**found.checkpoint, **{name: dict(found.checkpoint[name]) for name in (VALUES, VERSIONS)}}
     parent = found.parent_config and found.parent_config["configurable"]["checkpoint_id"]
-    return Saved(where["checkpoint_ns"], checkpoint, parts["metadata"], writes, parent)
+    return Saved(
+        where["checkpoint_ns"], checkpoint, dict(found.metadata), [*(found.pending_writes or ())], parent
+    )
 
 
 def _materialize_deltas(thread: Thread, saved: Saved) -> None:
@@ -174,20 +173,21 @@ def _other_configs(thread: Thread, known: set[str]) -> Iterator[dict[str, Any]]:
         yield from (found.config for found in listed if found.checkpoint["id"] not in known)
 
 
-def _added_by_the_saver(thread: Thread) -> set[tuple[str, str]]:
-    """The keys that come back, and were not put: a wrapper's tags. A link shows only in a second record."""
-    scratch, parent = replace(thread, name=f"{thread.name}-scratch"), None
-    added: set[tuple[str, str]] = set()
-    for step in range(2):
-        version = thread.graph.checkpointer.get_next_version(None, None)
-        checkpoint = {**empty_checkpoint(), VALUES: {"x": step}, VERSIONS: {"x": version}}
-        metadata = {"source": "loop", "step": step, "parents": {}}
-        saved = Saved("", checkpoint, metadata, [(str(uuid6()), "x", step)], parent)
-        put = _keys(saved)  # first, since a saver may add to what it is given
-        _put(scratch, saved)
-        added |= _keys(_saved(scratch, config_of("", checkpoint_id=saved.id), set())) - put
-        parent = saved.id
-    return added
+def _added_by_the_saver(thread: Thread, newest: Saved) -> set[tuple[str, str]]:
+    """The keys that come back from one more checkpoint, and were not put: a wrapper's tags."""
+    step, version = newest.metadata.get("step", 0) + 1, thread.graph.checkpointer.get_next_version(None, None)
+    checkpoint = {**empty_checkpoint(), VALUES: {PROBE: 0}, VERSIONS: {PROBE: version}}
+    metadata = {"source": "loop", "step": step, "parents": {}}
+    probe = Saved(newest.namespace, checkpoint, metadata, [(str(uuid6()), PROBE, 0)], newest.id)
+    put = _keys(probe)  # first, since a saver may add to what it is given
+    _put(thread, probe)
+    return _keys(_saved(thread, config_of("", checkpoint_ns=probe.namespace, checkpoint_id=probe.id))) - put
+
+
+def _drop(saved: Saved, keys: set[tuple[str, str]]) -> None:
+    saved.writes = [write for write in saved.writes if ("writes", write[1]) not in keys]
+    for name, key in keys:
+        _parts(saved).get(name, {}).pop(key, None)
 
 
 def _keys(saved: Saved) -> set[tuple[str, str]]:
@@ -195,9 +195,9 @@ def _keys(saved: Saved) -> set[tuple[str, str]]:
     return {(name, key) for name, part in parts.items() for key in part}
 
 
-def _parts(found: Any) -> dict[str, Any]:
-    inner = {name: found.checkpoint[name] for name in (VALUES, VERSIONS)}
-    return {"metadata": found.metadata, "checkpoint": found.checkpoint, **inner}
+def _parts(saved: Saved) -> dict[str, Any]:
+    inner = {name: saved.checkpoint[name] for name in (VALUES, VERSIONS)}
+    return {"metadata": saved.metadata, "checkpoint": saved.checkpoint, **inner}
 
 
 def _call(thread: Thread, method: str, *arguments: Any) -> Any:
