@@ -152,6 +152,9 @@ def _saved(thread: Thread, config: dict[str, Any]) -> Saved:
     """By `get_tuple`, since RedisSaver lists messages in their stored form."""
     where = {key: config["configurable"].get(key, "") for key in ("checkpoint_ns", "checkpoint_id")}
     found = _call(thread, "get_tuple", config_of(thread.name, **where))
+    if found.checkpoint["id"] != where["checkpoint_id"]:  # a simple saver gets only the newest
+        listed = _call(thread, "list", config_of(thread.name, checkpoint_ns=where["checkpoint_ns"]))
+        found = next(one for one in listed if one.checkpoint["id"] == where["checkpoint_id"])
     checkpoint = {**found.checkpoint, **{name: dict(found.checkpoint[name]) for name in (VALUES, VERSIONS)}}
     parent = found.parent_config and found.parent_config["configurable"]["checkpoint_id"]
     return Saved(
