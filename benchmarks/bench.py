@@ -31,6 +31,8 @@ WITH_PEAK = (
 )
 COLD_IMPORT = "import langgraph.graph, langgraph.checkpoint.sqlite"
 SQLITE = {"store": "langgraph-sqlite"}
+PLAIN = SQLITE | {"serializer": "plain"}
+SIGNING = Path(__file__).resolve().parents[1] / "examples/signing/params.yaml"
 
 
 class Line(NamedTuple):
@@ -119,16 +121,13 @@ class Bench:
         yield growth(f"search's budget ({counts[0]} to {counts[1]} trials)", few, many)
 
     def check(self) -> Iterator[Line]:
-        entry = SQLITE | {"serializer": "plain"}
-        python = interpreter(resolve(one_subject({}, entry)[1]))
         with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
-            print(json.dumps({"variants": "standard", "subjects": [entry]}), file=file, flush=True)
-            check = partial(run, AMIBENCH, "check", file.name, statuses=(1,))  # this saver notices nothing
-            cold = partial(run, python, "-c", COLD_IMPORT)
-            rounds = 1 if self.small else 15  # a start's time moves by a third, and five do not settle it
-            ours, theirs = zip(*[(timed(check), timed(cold)) for _ in range(rounds)], strict=True)
-        what = "`amibench check` of nine edits, against a cold import of LangGraph and its saver"
-        yield ratio(what, statistics.median(ours), statistics.median(theirs), most=1.5)
+            print(json.dumps({"variants": "standard", "subjects": [PLAIN]}), file=file, flush=True)
+            times = self._gate(file.name, status=1, rounds=15)  # this saver notices nothing
+        what = "`amibench check` of nine standard edits, against a cold import of LangGraph and its saver"
+        yield ratio(what, *times, most=1.5)
+        what = "The whole gate on `examples/signing`, against the same import"
+        yield ratio(what, *self._gate(SIGNING, status=0, rounds=5), most=8)
 
     def sweep(self) -> Iterator[Line]:
         default = self._sweep(repeats=1 if self.small else self.plan.settings.repeats)
@@ -163,6 +162,14 @@ class Bench:
             for what, work in quick.items():
                 seconds = statistics.median(timed(work) for _ in range(self.rounds))
                 yield Line(what, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+
+    def _gate(self, params: str | Path, status: int, rounds: int) -> tuple[float, float]:
+        """The median seconds of a gate and of a cold import, taken in turn: a start's time moves by a third."""
+        check = partial(run, AMIBENCH, "check", params, statuses=(status,))
+        cold = partial(run, interpreter(resolve(one_subject({}, PLAIN)[1])), "-c", COLD_IMPORT)
+        pairs = [(timed(check), timed(cold)) for _ in range(1 if self.small else rounds)]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        return ours, theirs
 
     def _sweep(self, *flags: str, subjects: int = 2, repeats: int = 1, records: int = 5) -> Run:
         """The default sweep, or another size of its kind."""

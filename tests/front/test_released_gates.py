@@ -37,12 +37,6 @@ def test_the_example_passes_and_so_does_a_comparison_with_what_the_release_saved
     assert compared.code == 0, compared
 
 
-def test_the_first_recipe_passes_the_saver_that_notices_every_edit(sweep, copy):
-    run = sweep(copy(RELEASED / "examples/signing") / "params.yaml", "--fail-on", "accepted")
-    assert run.code == 0, run
-    assert run.cell("signing", "T1", "rebuilt")["verdict"] == "REJECTED"
-
-
 def test_a_constant_key_and_a_list_of_edits_pass_as_the_first_manual_advised(sweep, copy):
     folder = copy(RELEASED / "examples/signing")
     private = (folder / "private.py").read_text() + '\n\ndef key():\n    return b"a key for a test"\n'

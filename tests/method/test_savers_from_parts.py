@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from dataclasses import replace
 
 import pytest
 from conftest import ROOT, seeded_store
@@ -26,26 +27,35 @@ def parts_of(place, number):
         "warns": chance.random() < 0.2,
         "spelling": chance.choice(["hex", "base64"]),
         "encodings": chance.sample(ENCODINGS, chance.randint(0, 2)),
+        "secret": chance.random() < 0.6,  # or else its key lies in its code
+        "replay": chance.choice(["T4", "T6", "T7"]),  # the one that is also stripped and rebuilt
     }
 
 
 def due(parts):
-    """Whether each edit must be noticed, by an editor who knows the format and has no key."""
+    """Whether each edit must be noticed, by an editor who knows the format and has no key.
+
+    None where it does not apply: an edit that is ACCEPTED as it is needs no stripping or rebuilding.
+    """
     if parts["place"] == "Nowhere":
-        return dict.fromkeys(map(Case, ("T1", "T4", "T5", "T6", "T7")), False)
+        plainly = dict.fromkeys(map(Case, ("T1", "T4", "T5", "T6", "T7")), False)
+        return plainly | {Case("T1", "stripped"): None, Case("T1", "rebuilt"): None}
     strict, bound = not parts["lenient"], "id" in parts["covers"]
     untagged_passes = parts["lenient"] and parts["place"] in BESIDE_IT  # a new record has no side row
-    return {
+    stops = {
         Case("T1"): True,
-        Case("T1", "stripped"): strict,
         Case("T2"): False,
         Case("T4"): bound,
         Case("T5"): not untagged_passes,
         Case("T5", "copy"): bound and not untagged_passes,
-        Case("T5", "stripped"): strict,
         Case("T6"): bool(parts["covers"]),
         Case("T7"): bound,
     }
+    for edit in ("T1", "T5", parts["replay"]):
+        stops[Case(edit, "stripped")] = strict if stops[Case(edit)] else None
+    for edit in ("T1", parts["replay"]):
+        stops[Case(edit, "rebuilt")] = (strict and parts["secret"]) if stops[Case(edit)] else None
+    return stops
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +63,7 @@ def build(tmp_path_factory):
     file = tmp_path_factory.mktemp("parts") / "parts.json"
     factory = f"{ROOT}/tests/savers/from_parts.py:make"
     with seeded_store("langgraph-sqlite", factory=factory, env={"PARTS": str(file)}) as store:
+        store.settings = replace(store.settings, strict=True)
 
         def run(parts, cases):
             file.write_text(json.dumps(parts))
@@ -66,9 +77,11 @@ def build(tmp_path_factory):
 def test_the_verdicts_follow_from_the_parts(build, place, number):
     parts = parts_of(place, number)
     noticed = "REPORTED" if parts["warns"] else "REJECTED"
-    expected = {case.label: noticed if stops else "ACCEPTED" for case, stops in due(parts).items()}
+    outcomes = {True: noticed, False: "ACCEPTED", None: "not_applicable"}
+    expected = {case.label: outcomes[stops] for case, stops in due(parts).items()}
     results = build(parts, list(due(parts)))
-    assert {result.case.label: result.verdict or result.reason for result in results} == expected, parts
+    found = {result.case.label: result.verdict or result.status for result in results}
+    assert found == expected, (parts, [result.reason for result in results if not result.verdict])
 
 
 @pytest.mark.parametrize("covers", [[], ["thread", "id"]], ids=["content", "thread-and-id"])

@@ -169,7 +169,8 @@ class Saver(SqliteSaver):
     def tag(self, thread, key, checkpoint):
         covered = [{"thread": thread, "id": key}[part] for part in PARTS["covers"]]
         text = json.dumps([covered, checkpoint["channel_values"]], sort_keys=True)
-        return SPELLINGS[PARTS["spelling"]](hmac.digest(b"for a test", text.encode(), "sha256"))
+        secret = os.environ["AMIBENCH_KEY"] if PARTS["secret"] else "for a test"
+        return SPELLINGS[PARTS["spelling"]](hmac.digest(secret.encode(), text.encode(), "sha256"))
 
     def put(self, config, checkpoint, *more):
         at = config["configurable"]["thread_id"], checkpoint["id"]
