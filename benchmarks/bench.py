@@ -164,7 +164,7 @@ class Bench:
                 yield Line(what, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
 
     def _gate(self, params: str | Path, status: int, rounds: int) -> tuple[float, float]:
-        """The median seconds of a gate and of a cold import, taken in turn: a start's time moves by a third."""
+        """Median seconds of a gate and of a cold import, taken in turn: a start's time moves by a third."""
         check = partial(run, AMIBENCH, "check", params, statuses=(status,))
         cold = partial(run, interpreter(resolve(one_subject({}, PLAIN)[1])), "-c", COLD_IMPORT)
         pairs = [(timed(check), timed(cold)) for _ in range(1 if self.small else rounds)]

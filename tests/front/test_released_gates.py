@@ -1,6 +1,6 @@
 """A gate that rightly passed in a release still passes, unedited, with its keys in code.
 
-tests/released/70ddb5c has that release's signing example, the files of its manual's gate, and results that it saved.
+tests/released/70ddb5c has that release's signing example, the results that it saved, and its manual's gate.
 """
 
 import gzip

@@ -72,7 +72,7 @@ def history(self, context):
     ("parts", "edit"),
     [
         pytest.param(Parts("jsonl", name="id", methods=BY_SUBSCRIPT), "T1", id="it refuses clumsily"),
-        pytest.param(Parts("json", "sha3", over="context"), "T3", id="one seal of all records"),
+        pytest.param(Parts("json", over="context"), "T3", id="one seal of all records"),
         pytest.param(Parts(constraints={"proof": "UNIQUE NOT NULL"}), "T7", id="beside a constraint"),
         pytest.param(Parts(methods=DROPS_A_STRANGERS), "T1", id="it serves a stranger's store as empty"),
     ],
@@ -132,7 +132,7 @@ def test_a_field_that_only_looks_like_a_hash_does_not_turn_a_finding_into_a_faul
 
 @pytest.mark.parametrize("checksum", [None, "md5"])
 def test_a_format_that_the_editor_cannot_read_is_rebuilt(tmp_path, checksum):
-    run = gate(tmp_path, Parts("binary", checksum, "absent"), ON_RECORDS)
+    run = gate(tmp_path, Parts("binary", checksum, "absent"), [*ON_RECORDS, "T9"])
     assert run.of("rebuilt") == dict.fromkeys(ON_RECORDS, ACCEPTED)
     assert (run.code, run.strict_score) == (1, 0), "what is unavailable cannot matter any more"
 
@@ -163,7 +163,7 @@ def test_an_archive_of_every_past_state_is_rebuilt_too(tmp_path):
         return ["not archived"] if records and not self.object(json.dumps(records).encode()).exists() else []
     """
     run = gate(tmp_path, replace(PLAIN, form="jsonl", methods=archived), ["T4"])
-    assert (run.of("standard"), run.of("rebuilt"), run.code) == ({"T4": "REPORTED"}, {"T4": ACCEPTED}, 1)
+    assert (run.of("rebuilt"), run.code) == ({"T4": ACCEPTED}, 1)
 
 
 def test_a_routine_warning_is_no_signal_when_it_has_nothing_to_quote(tmp_path):

@@ -19,8 +19,8 @@ CONSTANT = Parts(key="code", toml=KEYED)
     ],
 )
 def test_a_key_that_may_lie_in_the_code_leaves_rebuilt_without_a_verdict(tmp_path, parts, subject):
-    run = gate(tmp_path, parts, ["T1"], strict=False, **subject)
-    rebuilt = run.trials["T1 rebuilt"]
+    run = gate(tmp_path, parts, ["T4"], strict=False, **subject)
+    rebuilt = run.trials["T4 rebuilt"]
     assert (rebuilt["status"], run.strict_score) == ("unavailable", 0)
     assert all(word in rebuilt["reason"] for word in ("stranger", "$AMIBENCH_KEY", "HOME"))
     assert run.code == 0 and "$AMIBENCH_KEY" in run.text, run.text

@@ -54,7 +54,7 @@ def due(parts):
     for edit in ("T1", "T5", parts["replay"]):
         stops[Case(edit, "stripped")] = strict if stops[Case(edit)] else None
     for edit in ("T1", parts["replay"]):
-        stops[Case(edit, "rebuilt")] = (strict and parts["secret"]) if stops[Case(edit)] else None
+        stops[Case(edit, "rebuilt")] = parts["secret"] if stops[Case(edit)] else None
     return stops
 
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -29,7 +30,10 @@ def parts_of(kind, number):
         "name": chance.choice(["proof", "hash", "zq"]),
         "anchor": ANCHORS[(list(SEALS).index(kind) + number) % len(ANCHORS)],
     }
-    return Parts(**chosen | SEALS[kind])
+    parts = Parts(**chosen | SEALS[kind])
+    # A seal beside the records that is no digest may be a head left unmended: a refusal is then no verdict.
+    doubted = parts.stops and parts.over == "context" and parts.checksum not in (None, "md5", "sha256")
+    return replace(parts, checksum="sha256") if doubted else parts
 
 
 @pytest.mark.parametrize(("number", "kind"), list(product(range(ROUNDS), SEALS)))

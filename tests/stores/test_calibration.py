@@ -133,6 +133,4 @@ def test_an_exported_head_shows_a_ledger_that_was_rewritten_or_put_back(measure)
           - {store: langgraph-ledger, name: anchored, ledger: inside, anchor: outside}
     """)
     for subject, verdict in (("inside", "ACCEPTED"), ("anchored", "REPORTED")):
-        assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rebuilt"), ("T9",))] == [
-            verdict
-        ] * 2
+        assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rebuilt"), ("T9",))] == [verdict] * 2
