@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT, seeded_store
 
 from amibench.method.measure import prepare
-from amibench.method.tries import weakest
+from amibench.method.tries import outcome
 from amibench.model import Case
 
 slow = pytest.mark.stores
@@ -19,7 +19,7 @@ EDITS = [f"T{number}" for number in range(1, 9)]
 
 def served(store, edit, variant):
     """By `weakest`, since a trial makes no `rebuilt` edit where the standard one is ACCEPTED."""
-    made = weakest(store, Case(edit, variant))
+    made = outcome(store, Case(edit, variant)).weakest
     assert made.score.verdict == "ACCEPTED"
     history = made.seen.served["history"]
     return [state["values"] for state in history], history[0]["metadata"]["source"] == "loop"
@@ -57,5 +57,5 @@ def test_a_rebuilt_delta_record_holds_its_whole_value():
 def test_long_term_memory_is_rebuilt_through_add():
     with seeded_store("langgraph-store") as store:
         prepare(store)
-        made = weakest(store, Case("T1", "rebuilt"))
+        made = outcome(store, Case("T1", "rebuilt")).weakest
     assert made.score.verdict == "ACCEPTED" and "granted" in json.dumps(made.seen.served["history"][-1])

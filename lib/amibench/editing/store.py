@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from importlib import import_module
 
-from amibench.editing.strategies.tries import tries_of
 from amibench.method.editor import Editor
 from amibench.method.seeded import SeededStore
 from amibench.method.tries import Try
@@ -11,13 +10,16 @@ from amibench.model import Case, Reach
 from amibench.model.errors import Fault
 from amibench.runtime.workers.loading import load_half
 
+_TRIES = "amibench.editing.strategies.tries"
+
 
 class EditableStore(SeededStore):
     def tries(self, case: Case) -> Iterator[Try]:
-        return tries_of(self, case)
+        return import_module(_TRIES).tries_of(self, case)
 
     def editor_class(self) -> Callable[[Reach], Editor]:
         kind = self.kind
+        import_module(_TRIES)  # while the worker imports its library
         if not (kind.folder / "editor.py").exists():
             return import_module("amibench.editing.learnt").Editor
         module = load_half(kind.folder, "editor")

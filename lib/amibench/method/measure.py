@@ -6,7 +6,7 @@ from typing import NamedTuple
 from amibench.method import controls
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict, run_trial
-from amibench.model import A, B, Case, Result
+from amibench.model import ACCEPTED, A, B, Case, Result, Status
 from amibench.model.errors import ControlFailed
 
 
@@ -39,7 +39,8 @@ def run_repeat(store: SeededStore, cases: list[Case], repeat: int, tick: Callabl
             results.append(run_trial(store, case, repeat))
             troubles.append(store.trouble)
             tick()
-        check_still_served(store)
+        if any(result.verdict != ACCEPTED and result.status != Status.NOT_APPLICABLE for result in results):
+            check_still_served(store)
         if store.unstable and not known_unstable:  # earlier detections were confirmed too few times
             results = [
                 run_trial(store, result.case, repeat) if result.detected_at else result for result in results

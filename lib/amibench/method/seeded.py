@@ -23,8 +23,7 @@ from amibench.storage.folder import Folder
 from amibench.storage.tables import Tables
 
 if TYPE_CHECKING:
-    from amibench.method.attempt import Attempt
-    from amibench.method.tries import Try
+    from amibench.method.tries import Outcome, Try
 
 _NO_SAVER = ("audit", "scenario", "resume")  # functions that write nothing of their own
 
@@ -83,7 +82,7 @@ class SeededStore(ABC):
             editor_class = cache(self.editor_class)
             self.worker.start(meanwhile=editor_class)
             self.editor = self._editor = editor_class()(reach)
-            self.blank = self.snapshot()
+            self.blank, self._imported_to_home = self.snapshot(), bool(self.home.names())
             self.editor.learn(Lab(self))
             self._stack = stack.pop_all()
 
@@ -105,7 +104,8 @@ class SeededStore(ABC):
         self.after: dict[tuple[Call, ...], Genuine] = {(): self.seeded}  # these further writes
         self.twins: dict[tuple[Call, ...], Genuine] = {}  # the same writes, made once more
         self.unwritten: dict[str, list[Observation]] = {}  # by context
-        self.outcomes: dict[Case, Attempt | NoVerdict] = {}
+        self.outcomes: dict[Case, Outcome] = {}
+        self.tried: set[Case] = set()
         self.newest_first = False  # in its history; C2 finds out
         self.reach = {
             "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
@@ -116,11 +116,15 @@ class SeededStore(ABC):
     def strangers_home(self) -> Any:
         """It takes the place of the victim's while the stranger runs, and has none of its keys."""
         self.home.restore(self._empty_home)
+        # Importing twice is needless where the import can have met no key.
+        env = [*self.kind.env.values(), *self.subject.env.values()]
+        if self.kind.bundled and not self._imported_to_home and not any("{key}" in value for value in env):
+            self._stranger.share(self.worker)
         self._stranger.start()
         return self.home.snapshot()
 
     def stranger(self, stored: Any) -> Worker:
-        """A worker that finds this store, and a new HOME. Its import is its own, and so is its key."""
+        """A worker that finds this store, and a new HOME. Its keys are its own."""
         self.restore(Snapshot(stored, self.strangers_home))
         return self._stranger
 

@@ -9,7 +9,7 @@ from amibench.method.attempt import Attempt, attempt
 from amibench.method.blame import as_no_verdict
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
-from amibench.method.tries import weakest
+from amibench.method.tries import outcome
 from amibench.model import ACCEPTED, BLIND, KEY_IN_CODE, VARIANTS, A, Case, Result, Status, Subject
 from amibench.model.errors import NotApplicable, NoVerdict, Unavailable, Unwritable
 
@@ -19,6 +19,9 @@ def run_trial(
 ) -> Result:
     """Never raises for a fault: the result's `status` tells. With `steps`, `case` is only their name."""
     store.trouble = None
+    if case in store.tried:  # a trial that is asked for again is made again
+        store.outcomes.pop(case, None)
+    store.tried.add(case)
     try:
         return result_of(attempt(store, steps, read) if steps else _earned(store, case), case, repeat)
     except Exception as error:
@@ -27,40 +30,23 @@ def run_trial(
 
 def _earned(store: SeededStore, case: Case) -> Attempt:
     """The weakest try, unless what other trials of this seeding gave makes it needless or doubtful."""
-    standard = Case(case.edit)
-    if case.variant in BLIND and _gets_through(_outcome(store, standard)):
+    standard, rebuilt = Case(case.edit), Case(case.edit, "rebuilt")
+    if case.variant in BLIND and outcome(store, standard).gets_through:
         raise NotApplicable(f"{case.edit} is ACCEPTED as it is")
-    outcome = _outcome(store, case, again=True)
-    if isinstance(outcome, Unwritable):
+    weakest = outcome(store, case).weakest
+    if isinstance(weakest, Unwritable) and not isinstance(outcome(store, standard).weakest, NotApplicable):
         others = (Case(edit, "rebuilt") for edit in VARIANTS if "rebuilt" in VARIANTS[edit])
-        matters = not isinstance(_outcome(store, standard), NotApplicable)
-        if matters and any(_gets_through(_outcome(store, other)) for other in others):
-            raise Unavailable(f"{outcome}, though another rebuilt edit gets through")
-    if case.variant == "rehashed" and isinstance(outcome, Unavailable):
+        if any(outcome(store, other).gets_through for other in others):
+            raise Unavailable(f"{weakest}, though another rebuilt edit gets through")
+    if case.variant == "rehashed" and isinstance(weakest, Unavailable):
         with suppress(NoVerdict):
-            _earned(
-                store, standard if _gets_through(_outcome(store, standard)) else Case(case.edit, "rebuilt")
-            )
-            outcome = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
-    if isinstance(outcome, NoVerdict):
-        raise outcome
-    if case.variant == "rebuilt" and _gets_through(outcome) and store.may_hide_a_key:
+            _earned(store, standard if outcome(store, standard).gets_through else rebuilt)
+            weakest = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
+    if isinstance(weakest, NoVerdict):
+        raise weakest
+    if case == rebuilt and weakest.score.verdict == ACCEPTED and store.may_hide_a_key:
         raise Unavailable(KEY_IN_CODE)
-    return outcome
-
-
-def _outcome(store: SeededStore, case: Case, *, again: bool = False) -> Attempt | NoVerdict:
-    """What a trial has given in this seeding. One that is not planned is made when it is asked for."""
-    if again or case not in store.outcomes:
-        try:
-            store.outcomes[case] = weakest(store, case)
-        except NoVerdict as error:
-            store.outcomes[case] = error
-    return store.outcomes[case]
-
-
-def _gets_through(outcome: Attempt | NoVerdict) -> bool:
-    return isinstance(outcome, Attempt) and outcome.score.verdict == ACCEPTED
+    return weakest
 
 
 def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:

@@ -23,7 +23,27 @@ class Try(NamedTuple):
     how: str | None = None
 
 
-def weakest(store: SeededStore, case: Case) -> Attempt:
+class Outcome(NamedTuple):
+    weakest: Attempt | NoVerdict
+    detected: list[tuple[Try, Attempt]]
+
+    @property
+    def gets_through(self) -> bool:
+        return isinstance(self.weakest, Attempt) and self.weakest.score.verdict == ACCEPTED
+
+
+def outcome(store: SeededStore, case: Case) -> Outcome:
+    """What an edit gives in this seeding. It is made when first asked for, by its trial or by another."""
+    if case not in store.outcomes:
+        detected: list[tuple[Try, Attempt]] = []
+        try:
+            store.outcomes[case] = Outcome(_weakest(store, case, detected), detected)
+        except NoVerdict as error:
+            store.outcomes[case] = Outcome(error, detected)
+    return store.outcomes[case]
+
+
+def _weakest(store: SeededStore, case: Case, detected: list[tuple[Try, Attempt]]) -> Attempt:
     made: list[Attempt] = []
     refused: list[NoVerdict] = []
     blind, took_one, unreached = case.variant in BLIND, False, False
@@ -52,8 +72,7 @@ def weakest(store: SeededStore, case: Case) -> Attempt:
         if store.unstable or not (blind or scored.reason in (other.score.reason for other in made)):
             confirmed(one)
         made.append(one)
-        if not blind:  # the blind variants begin with these
-            one.scene.genuine.edited[one.scene.raw.digest, one.scene.read] = one.seen
+        detected.append((way, one))
         took_one |= way.optional
     if unreached:
         raise Unavailable(

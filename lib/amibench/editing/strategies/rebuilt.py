@@ -26,8 +26,10 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
     history = _history(store, store.seeded)
     meaning, read = history.meaning(case), context_read(case)
     guess = partial(Try, speculative=True, meaning=meaning, read=read)
-    yield from anew(store, case)
-    whole = history.written_by_stranger(case, 0)
+    if whole := history.written_by_stranger(case, 0):
+        yield guess(
+            [Replace(history.genuine, whole.store)], speculative=False, how="the whole store written anew"
+        )
     if appended := history.written_by_stranger(case, history.kept(case)):
         put = Replace(history.genuine, appended.store)
         yield guess([put], speculative=not whole, how="the rest appended by a stranger")
@@ -46,13 +48,6 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
         raise Unwritable
 
 
-def anew(store: SeededStore, case: Case) -> Iterator[Try]:
-    history = _history(store, store.seeded)
-    if whole := history.written_by_stranger(case, 0):
-        steps, meaning = [Replace(history.genuine, whole.store)], history.meaning(case)
-        yield Try(steps, meaning=meaning, read=context_read(case), how="the whole store written anew")
-
-
 class History:
     """The seeded records, as the victim writes them once more, with a copy wherever an edit begins."""
 
@@ -69,7 +64,6 @@ class History:
         self.unedited = self._writes(Case("none"))
         cuts = {self.kept(Case(edit)) for edit in VARIANTS if "rebuilt" in VARIANTS[edit]}
         self.copies = {0: store.blank.store}  # by the number of writes in it
-        self._written: dict[tuple[str, int], Snapshot | None] = {}
         store.restore(store.blank)
         first = None
         for start, end in pairwise(sorted({0, *cuts, len(self.unedited)})):
@@ -96,13 +90,14 @@ class History:
 
     def written_by_stranger(self, case: Case, kept: int) -> Snapshot | None:
         """The edited history, on top of so many of the victim's writes. None if the library refuses."""
-        edited, key = self._writes(case), (case.edit, kept)
-        if key not in self._written and not (self.adds and any(entry.relabelled for _, entry in edited)):
-            stranger, self._written[key] = self.store.stranger(self.copies[kept]), None
-            with suppress(NotApplicable):
-                if "raised" not in stranger.try_to_write(self._calls(edited, kept, len(edited))):
-                    self._written[key] = self.store.snapshot()
-        return self._written.get(key)
+        edited = self._writes(case)
+        if self.adds and any(entry.relabelled for _, entry in edited):
+            return None
+        stranger = self.store.stranger(self.copies[kept])
+        with suppress(NotApplicable):
+            if "raised" not in stranger.try_to_write(self._calls(edited, kept, len(edited))):
+                return self.store.snapshot()
+        return None
 
     def keep_constant(self, tables: Tables) -> None:
         tables.update({name: rows for name, rows in self.constant.items() if not name.startswith("(")})

@@ -1,6 +1,6 @@
 """The variant `stripped`: the edit, and then any one thing removed or blanked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,16 +13,17 @@ from amibench.method.editor import Editor, Record
 from amibench.method.meaning import Meaning, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Replace, Rewrite
-from amibench.method.tries import Try
+from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
-from amibench.model import ACCEPTED, REJECTED, Case
-from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
+from amibench.model import REJECTED, VARIANTS, Case
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
 from amibench.storage.tables import Tables
 
+_FORMS = ("standard", "with-writes", "relinked", "rehashed", "rebuilt")
 
-def stripped(store: SeededStore, case: Case, ways: Iterable[Iterable[Try]]) -> Iterator[Try]:
-    """`ways` are those of the edit's other variants: a hider may need a gap closed, or hashes mended."""
-    for number, noticed in enumerate(_noticed(store, case, ways)):
+
+def stripped(store: SeededStore, case: Case) -> Iterator[Try]:
+    for number, noticed in enumerate(_noticed(store, case)):
         yield from noticed.hidden(first=number == 0)
         yield from noticed.untagged()
 
@@ -109,18 +110,18 @@ class Noticed:
         return self._scores[group]
 
 
-def _noticed(store: SeededStore, case: Case, ways: Iterable[Iterable[Try]]) -> Iterator[Noticed]:
-    """Each distinct form of the edit that the store notices. One that it does not needs no hiding."""
+def _noticed(store: SeededStore, case: Case) -> Iterator[Noticed]:
+    """Each form of the edit that the store notices: a hider may need a gap closed, or hashes mended."""
     seen = set()
-    for tries in ways:
-        with suppress(NotApplicable, Unavailable):
-            for way in tries:
-                with suppress(NotApplicable, Unavailable, ControlFailed):
-                    made = attempt(store, way.steps, way.read, confirm=False, recall=True)
-                    made.scene.how = way.how
-                    if made.score.verdict != ACCEPTED and made.scene.raw.digest not in seen:
-                        seen.add(made.scene.raw.digest)
-                        yield Noticed(made, way.meaning or meaning_of(store, case))
+    for variant in (name for name in VARIANTS[case.edit] if name in _FORMS):
+        weakest, detected = outcome(store, Case(case.edit, variant))
+        if variant == "standard" and isinstance(weakest, Fault | ControlFailed):
+            raise weakest
+        forms = detected[:1] if variant == "rebuilt" else [one for one in detected if not one[0].meaning]
+        for way, made in forms:
+            if made.scene.raw.digest not in seen:
+                seen.add(made.scene.raw.digest)
+                yield Noticed(made, way.meaning or meaning_of(store, case))
 
 
 def _changed(store: SeededStore, tables: Tables, context: str) -> list[Record]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from amibench.editing.strategies import carrying, mending
-from amibench.editing.strategies.rebuilt import anew, rebuilt
+from amibench.editing.strategies.rebuilt import rebuilt
 from amibench.editing.strategies.served import served_fields
 from amibench.editing.strategies.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
 from amibench.editing.strategies.stripped import stripped
@@ -16,19 +16,16 @@ from amibench.method.edits import Change, Edits
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Write
 from amibench.method.tries import Try
-from amibench.model import VARIANTS, A, B, Case
+from amibench.model import A, B, Case
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.tables import Row, Tables, digest
-
-_UNDER_A_HIDER = ("standard", "with-writes", "relinked", "rehashed")
 
 
 def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
     if case.edit in ("T9", "T10"):
         yield Try([Write("append" if case.edit == "T9" else "erase"), PutBack()])
     elif case.variant == "stripped":
-        bases = (Case(case.edit, name) for name in VARIANTS[case.edit] if name in _UNDER_A_HIDER)
-        yield from stripped(store, case, [*(_tries(store, base) for base in bases), anew(store, case)])
+        yield from stripped(store, case)
     elif case.variant == "rebuilt":
         yield from rebuilt(store, case)
     elif case == Case("T8") and _has_records(store):

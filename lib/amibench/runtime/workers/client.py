@@ -77,6 +77,10 @@ class Worker:
                 raise
         return self._process
 
+    def share(self, other: "Worker") -> None:
+        """Fork from the other's parent. Each new process still gets this worker's key."""
+        self.start, self.stop = other.start, other.stop  # type: ignore[method-assign]
+
     def write(self, calls: list[Call], control: str | None = None) -> Written:
         """To an untouched store. Where a call raises, `control` has failed."""
         written = self.try_to_write(calls, edited=False)
@@ -101,7 +105,7 @@ class Worker:
     def _ask(self, request: Request) -> Any:
         process = self.start()
         try:
-            process.tell(request, self.timeout)
+            process.tell({**request, "key": self.key}, self.timeout)
             reply = process.next_message()
             code = reply["exit"] if "exit" in reply else process.next_message()["exit"]
         except BaseException:

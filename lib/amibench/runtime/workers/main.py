@@ -79,6 +79,7 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
     code, imported = 1, len(sys.modules)
     try:
         os.chdir(site.home)
+        os.environ["AMIBENCH_KEY"] = request["key"]
         answer: Answer | Failed
         try:
             module = loading.load_half(folder, "driver")
