@@ -7,7 +7,7 @@ from typing import Any
 from amibench.editing.learnt import digests, heads, roles, witness
 from amibench.editing.learnt.doubts import Doubts
 from amibench.editing.learnt.editing import LayoutEditor
-from amibench.editing.learnt.items import FILE, IN, Item, tables_of
+from amibench.editing.learnt.items import FILE, IN, Item, items
 from amibench.editing.learnt.layout import OF_FIELDS, Layout, check_names, mistake
 from amibench.editing.learnt.rehearsal import Rehearsal
 from amibench.editing.learnt.trace import Trace, record_tables, watch
@@ -119,7 +119,7 @@ def with_rehash(module: ModuleType) -> type[Editor]:
                 self.hashes, self.doubts.unknown_tag = ("link", *self.beside_text), None
 
         def sidecars(self, tables: Tables) -> list[str]:
-            return [name for name in tables if name not in tables_of(tables, self.layout)]
+            return list(tables.keys() - {item.at[0] for item in items(tables, self.layout)})
 
         def rehash(self, tables: Tables) -> None:
             module.rehash(tables)
