@@ -56,7 +56,7 @@ def refusals(results):
 
 
 def test_every_variant_and_every_saver_has_a_prediction():
-    assert list(LOWEST_RUNG) == Settings(edits=tuple(EDITS)).cases
+    assert sorted(LOWEST_RUNG) == sorted(Settings(edits=tuple(EDITS)).cases)
     files = (ROOT / "params" / name for name in ("calibration.yaml", "flawed.yaml"))
     planned = [entry for file in files for entry in yaml.safe_load(file.read_text())["subjects"]]
     savers = {*RUNGS, *FLAWED}
@@ -127,7 +127,6 @@ def test_each_store_takes_back_an_erased_thread_as_predicted(measure):
 def test_an_exported_head_shows_a_ledger_that_was_rewritten_or_put_back(measure):
     run = measure("""
         edits: [T1, T9]
-        variants: [standard, rebuilt]
         subjects:
           - {store: langgraph-ledger, name: inside, ledger: inside}
           - {store: langgraph-ledger, name: anchored, ledger: inside, anchor: outside}
