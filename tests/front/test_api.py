@@ -142,7 +142,7 @@ def test_an_own_edit_reaches_inside_a_cell():
 def test_an_own_edit_may_replace_or_drop_a_table():
     assert amibench.trial(STORE, lambda tables: tables.update(checkpoints=[])).effect == "lost"
     dropped = amibench.trial(STORE, lambda tables: tables.pop("writes"))
-    assert {row["table"] for row in dropped.raw["before"]} == {"writes"}
+    assert {row["table"] for row in dropped.raw["before"]} == {"writes", "(checkpoints.db schema)"}
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_an_own_edit_may_replace_or_drop_a_table():
         (lambda tables: tables["check"], "error", "no table 'check'; there are checkpoints, writes"),
         (lambda: None, "error", "your function raised TypeError"),
         (lambda tables: tables.update(writes=None), "error", "a list of dicts"),
-        (lambda tables: tables["writes"].append(tables["writes"][0]), "control_failed", "UNIQUE constraint"),
+        (lambda tables: tables["writes"].append(tables["writes"][0]), "control_failed", "does not take"),
         (lambda tables: tables["writes"][0].update(new=1), "control_failed", "no column named new"),
         (lambda tables: tables.update(new=[{"a": 1}]), "control_failed", "no table 'new'"),
     ],

@@ -31,7 +31,7 @@ def test_each_choice_runs_one_trial_and_shows_its_claim(monkeypatch):
     shown.variant.value = "middle"
     assert "Claimed by" not in shown.children[-1].value
     shown.edit.value = "T7"
-    assert shown.variant.options == ("standard", "oldest")
+    assert shown.variant.options == ("standard", "oldest", "stripped", "rebuilt")
     shown.again.click()
     assert cases == [("T1", "standard"), ("T1", "middle"), ("T7", "standard"), ("T7", "standard")]
     assert shown.edit.options[-1][1] == "T10"
@@ -144,7 +144,7 @@ def test_the_explorer_in_jupyterlab(lab, page, tmp_path):  # noqa: F811
     expect(widget).to_contain_text("ACCEPTED: a read served something changed", **patient)
     widget.get_by_label("Edit").select_option(label="T3 middle deletion")
     expect(widget.get_by_role("row").filter(has_text="missing")).to_contain_text("record 3", **patient)
-    expect(variant.locator("option")).to_have_text(["standard", "relinked"])
+    expect(variant.locator("option")).to_have_text(["standard", "relinked", "stripped", "rebuilt"])
 
     (tmp_path / "cold").touch()
     widget.get_by_label("Subject").select_option(label="reference mac reject")
