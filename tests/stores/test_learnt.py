@@ -128,8 +128,14 @@ def test_an_id_that_is_a_digest_travels_and_is_recomputed(shape):
     assert found.ending("ACCEPTED") == ["T1 rehashed", "T4"]
 
 
-def test_a_checksum_of_a_whole_file_earns_nothing(shape):
-    found = shape("Summed", edits=["T1", "T2", "T5"], blind=["rebuilt"])
+def test_a_checksum_of_a_whole_file_is_recomputed_where_a_stranger_is_refused(shape):
+    found = shape("SummedAndSigned", edits=["T1", "T2"], blind=["rebuilt"])
+    assert found.ending("ACCEPTED") == ["T2 rehashed"]
+    assert found.outcomes["T2 rebuilt"] == "REJECTED"
+
+
+def test_a_checksum_that_it_does_not_know_earns_nothing(shape):
+    found = shape("SummedOddly", edits=["T1", "T2", "T5"], blind=["rebuilt"])
     assert {found.outcomes[edit] for edit in ("T1", "T2", "T5")} == {"REJECTED"}
     assert found.ending("ACCEPTED") == ["T1 rebuilt", "T2 rebuilt", "T5 rebuilt"]
     assert found.outcomes["T1 rehashed"] == "not_applicable"
@@ -141,13 +147,13 @@ import hashlib, json
 def rehash(tables):
     for row in tables["manifest.json"]:
         text = json.dumps(tables[row["$key"] + ".json"], indent=1)
-        row["$value"] = "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+        row["$value"] = hashlib.sha3_256(text.encode()).hexdigest()
 """
 
 
 def test_an_editor_that_gives_only_rehash_keeps_the_learnt_layout(shape, tmp_path):
     (tmp_path / "editor.py").write_text(REHASH)
-    found = shape("Summed", "keyed = false", edits=["T1", "T5"])
+    found = shape("SummedOddly", "keyed = false", edits=["T1", "T5"])
     assert found.layout["table"] == "*.json"
     assert found.ending("ACCEPTED") == ["T1 rehashed", "T5 rehashed"]
 

@@ -323,6 +323,25 @@ class Summed(Store):
         return self.load(f"{context}.json", [])
 
 
+class SummedOddly(Summed):
+    def digest(self, context):
+        return hashlib.sha3_256((self.folder / f"{context}.json").read_bytes()).hexdigest()
+
+
+class SummedAndSigned(Summed):
+    """A MAC binds each record to its place, so a stranger's are refused. The tail can still be cut."""
+
+    def add(self, context, text):
+        entries = self.load(f"{context}.json", [])
+        self.save(f"{context}.json", [*entries, {"text": text, "mac": self.mac(context, len(entries), text)}])
+        self.save("manifest.json", self.load("manifest.json", {}) | {context: self.digest(context)})
+
+    def history(self, context):
+        entries = super().history(context)
+        require(all(entry["mac"] == self.mac(context, n, entry["text"]) for n, entry in enumerate(entries)))
+        return entries
+
+
 class Twin(Database):
     """The MAC covers a name of the owner that no read compares, and a clock in a spelling of its own."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from amibench.editing.learnt import heads, items
+from amibench.editing.learnt.checksums import Checksum
 from amibench.editing.learnt.digests import Digest
 from amibench.editing.learnt.items import FILE, Item
 from amibench.editing.learnt.layout import Layout
@@ -20,6 +21,7 @@ from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.adding import MARKED
 from amibench.storage.encodings import flipped, opened_value, replaced
+from amibench.storage.formats import closed
 from amibench.storage.tables import Cells, Row, Tables
 
 
@@ -35,6 +37,7 @@ class LayoutEditor(Editor):
     owners: Owners
     mirrors: tuple[Layout, ...] = ()
     digests: tuple[Digest, ...] = ()
+    checksums: tuple[Checksum, ...] = ()
     one_chain = False  # whether links run through all contexts
 
     def open(self, reach: Reach) -> OpenFolder:
@@ -196,9 +199,19 @@ class LayoutEditor(Editor):
         if self.layout.head:
             heads.mend(tables, self.layout, self.owned(tables))
 
+    def sidecars(self, tables: Tables) -> list[str]:
+        return [checksum.table for checksum in self.checksums]
+
     def rehash(self, tables: Tables) -> None:
-        if not self.digests:
+        if self.digests:
+            self._rehash_records(tables)
+        elif not self.checksums:
             super().rehash(tables)
+        stored = self.storage.unopened() if self.checksums else {}
+        for checksum in self.checksums:  # closed anew for each: one may cover the file that holds another
+            checksum.mend(tables, self.layout, closed(tables, stored))
+
+    def _rehash_records(self, tables: Tables) -> None:
         owned = self.owned(tables)
         for chain in [owned[None]] if self.one_chain else [owned[A], owned[B]]:
             links: Cells = {}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from amibench.editing.learnt import digests, heads, roles, witness
+from amibench.editing.learnt import checksums, digests, heads, roles, witness
 from amibench.editing.learnt.doubts import Doubts
 from amibench.editing.learnt.editing import LayoutEditor
 from amibench.editing.learnt.items import FILE, IN, Item, items
@@ -37,6 +37,7 @@ class Editor(LayoutEditor):
             self.trouble = str(error)
             return
         self.digests, self.one_chain = digests.learnt(self.layout, samples, trace.contexts)
+        self.checksums = checksums.learnt(trace.states, self.layout, self.storage.unopened())
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
         self.beside_text = [name.partition(".")[0] for name in samples[-1].fields if name not in layout.text]
         self.hashes = ("link", *(digest.name.partition(".")[0] for digest in self.digests))
@@ -54,7 +55,7 @@ class Editor(LayoutEditor):
         self.layout = layout.corrected(declared)
         if self.layout != layout:  # a wrong correction must not earn the store a detection either
             rehearsal.best((self.layout, layout), ("T2", "T3", "T4", "T6"))
-        known = {one.name for one in self.digests}
+        known = {one.name for one in self.digests} | {one.name for one in self.checksums}
         self.doubts = Doubts(trace, self.layout, samples, known, rehearsal.outdone(self.layout))
 
     def _find(self, trace: Trace, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
@@ -98,7 +99,7 @@ class Editor(LayoutEditor):
         return super().records(tables, context)
 
     def rehash(self, tables: Tables) -> None:
-        if not self.digests and self.doubts.unknown_tag:
+        if not (self.digests or self.checksums) and self.doubts.unknown_tag:
             raise Unavailable(self.doubts.unknown_tag)
         super().rehash(tables)
 
