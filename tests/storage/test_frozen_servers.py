@@ -58,6 +58,7 @@ def test_a_frozen_server_ends_its_subject_within_three_time_outs(name, count):
 
 
 def test_a_server_that_freezes_as_it_starts_is_not_waited_for():
+    servers.version("mongodb")  # or it would be `mongod --version` that is frozen
     before = set(psutil.Process().children(recursive=True))
 
     def freeze():
