@@ -95,6 +95,7 @@ class Anchor(ABC):
             found, self.id = ledger.read("SELECT format, id FROM seal_anchor")[0]
             if found != FORMAT:
                 raise AnchorError(f"{label} has format {found}, not {FORMAT}: upgrade amibench-seal")
+        self.close()  # a server may fork now, and a SQLite connection must not cross a fork
 
     @staticmethod
     def checked(anchor: Any) -> "Anchor":

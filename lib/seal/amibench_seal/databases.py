@@ -107,6 +107,7 @@ class _Postgres:
     def __init__(self, cursor: Any) -> None:
         self._cursor = cursor
         self._waiting: list[Statement] = []
+        self._names: dict[str, str] = {}
         cursor.execute(
             f"SET lock_timeout = '{PATIENCE}s'; SET synchronous_commit = off;"
             " SET default_transaction_isolation = 'read committed'"  # a read must see what preceded its lock
@@ -133,5 +134,13 @@ class _Postgres:
 
     def _send(self, statements: list[Statement]) -> None:
         statements, self._waiting = [*self._waiting, *statements], []
-        sql = "; ".join(sql for sql, _ in statements).replace("?", "%s")
+        sql = "; ".join(self._prepared(sql, len(values)) if values else sql for sql, values in statements)
         self._cursor.execute(sql, [value for _, values in statements for value in values])
+
+    def _prepared(self, sql: str, size: int) -> str:
+        """psycopg prepares only statements that travel alone."""
+        first = ""
+        if sql not in self._names:
+            self._names[sql] = f"seal_{len(self._names)}"
+            first = f"PREPARE {self._names[sql]} AS {sql.replace('?', '${}').format(*range(1, size + 1))}; "
+        return f"{first}EXECUTE {self._names[sql]}({', '.join(['%s'] * size)})"
