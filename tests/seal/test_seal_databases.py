@@ -74,7 +74,7 @@ def test_an_adoption_that_is_stopped_at_any_step_loses_nothing(db):
         try:
             assert served(saver, config) == [ONE, TWO]
         except Tampered:
-            assert killed and [text for text, _ in served(bare, config)] == ["one", "two"]
+            assert killed and [c.checkpoint["channel_values"]["text"] for c in bare.list(config)] == ["two", "one"]
         if not killed:
             break
     assert step > 10
@@ -121,7 +121,7 @@ def run(graph, config, move, number):
         graph.invoke(Command(resume=f"answer {number}"), config, durability=durability)
     else:
         graph.invoke({"said": ["input"], "log": ["input"]}, config, durability=durability)
-    return shown(graph.get_state(config)), [shown(state) for state in graph.get_state_history(config)]
+    return [shown(state) for state in (graph.get_state(config), *graph.get_state_history(config))]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -185,7 +185,7 @@ class Thread:
         with decoding(self.label):
             found = call(self.inner, "get_tuple", config_of(self.name, space, name))
             # Redis returns an empty checkpoint where there are only writes.
-            return Record.stored(found) if found and found.checkpoint else None
+            return Record.stored(found) if found and "id" in found.checkpoint else None
 
     def _store(self, row: Row) -> None:
         values = {**row.values, SEAL: row.seal}
