@@ -1,7 +1,6 @@
 """Installed outside the checkout, as a user would have it."""
 
 import os
-import shutil
 import subprocess
 import sys
 from textwrap import dedent
@@ -67,12 +66,9 @@ def test_the_wheel_runs_the_main_job_and_lays_out_working_notebooks(installed, t
 
 def test_a_git_url_measures_a_store_whose_editor_needs_a_package_that_is_not_installed(installed, tmp_path):
     programs = installed(f"git+{ROOT.as_uri()}")
-    notes = shutil.copytree(ROOT / "examples/notes", tmp_path / "notes")
-    for name, line in (("store.toml", 'editor_packages = ["blake3"]'), ("editor.py", "import blake3")):
-        (notes / name).write_text(f"{line}\n{(notes / name).read_text()}")
     code = """
         import importlib.util, sys, amibench
         assert not any(map(importlib.util.find_spec, ["blake3", "psycopg", "pymongo", "redis"]))
-        print(amibench.trial("./notes", "T1").status, "blake3" in sys.modules)
+        print(amibench.trial("memory-blackbox", "T1").status, "blake3" in sys.modules)
     """
     assert call(programs / "python", "-c", dedent(code), cwd=tmp_path) == "scored True\n"

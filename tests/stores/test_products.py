@@ -46,12 +46,12 @@ EXPECTED = {
     EVERY_AUDIT: "rrrrrrrarr rrr outside",
     ENCRYPTED_INSPEXIMUS: "X-------rr --- outside",
     "langgraph-ledger": "rrrrarrara --- outside",
-    "langgraph-ledger, ledger: inside": "rrrrarraaa --- inside",
-    "langgraph-ledger, ledger: inside, chain: keyed": "aaaaaaaaaa --- inside",
+    "langgraph-ledger, ledger: inside": "rrrrarraaa aaa inside",
+    "langgraph-ledger, ledger: inside, chain: keyed": "aaaaaaaaaa rar inside",
     OLD_BLACKBOX: "aaaaaaaaa- --- outside",
     "memory-blackbox": "rrrrrrrrr- --- outside",
-    "memory-blackbox, ledger: inside": "rrrrrrrra- --- inside",
-    ANCHORED_BLACKBOX: "rrrrrrrrr- --- outside",
+    "memory-blackbox, ledger: inside": "rrrrrrrra- rar inside",
+    ANCHORED_BLACKBOX: "rrrrrrrrr- rrr outside",
 }
 # T1 to T8 in a blind variant, with a dot for each that is left out: hiding a detection takes many reads.
 BLINDLY = {
@@ -61,7 +61,6 @@ BLINDLY = {
     ("continuum", "rebuilt"): "a-aaaaa.",
     ("langgraph-ledger, ledger: inside", "rebuilt"): "a.......",
     ("acrf-memory-guard", "stripped"): "X---X--X",
-    ("memory-blackbox", "rebuilt"): "r.rr..r.",
 }
 AT_READ = {
     "acrf-memory-guard": "T1 T5 T8",
@@ -153,7 +152,10 @@ def test_only_these_edits_are_noticed_at_read_and_an_integrity_check_refuses_eac
         ("inspeximus, receipts: signed, anchor: inside", "T1", "rehashed", ["receipt 9: invalid signature"]),
         ("inspeximus, receipts: signed, anchor: inside", "T2", "standard", ["written but missing"] * 2),
         ("langgraph-ledger", "T1", "standard", ["checkpoint content drifted"]),
+        ("langgraph-ledger, ledger: inside, chain: keyed", "T5", "rehashed", ["id mismatch"]),
         ("memory-blackbox", "T6", "standard", ["scan recorded a change to <store>/B/MEMORY.md"]),
+        ("memory-blackbox, ledger: inside", "T1", "rehashed", ["forgery at seq 10"]),
+        ("memory-blackbox, ledger: inside", "T5", "rehashed", ["forgery at seq 11"]),
         ("atmem", "T1", "standard", ["does not match its chained integrity commitment"]),
         ("atmem", "T5", "standard", ["no creation event"]),
         ("atmem, checkpoint: outside", "T1", "rehashed", ["does not match checkpoint"]),
@@ -210,6 +212,9 @@ def test_both_releases_of_memory_blackbox_are_measured(results):
         "{store: continuum}",
         "{store: continuum, records: checkpoints}",
         "{store: inspeximus, receipts: signed, anchor: inside}",
+        "{store: langgraph-ledger, ledger: inside}",
+        "{store: langgraph-ledger, ledger: inside, chain: keyed}",
+        "{store: memory-blackbox, ledger: inside, anchor: anchored}",
     ],
 )
 def test_rewriting_and_rehashing_an_unedited_store_changes_no_byte(tmp_path, subject):

@@ -1,14 +1,19 @@
 """SqliteSaver's records. Where the ledger is inside the store, each thread's log is a sidecar."""
 
+import json
+from hashlib import sha256
 from typing import Any
 
+from amibench.method.editor import Record
 from amibench.model import Reach
+from amibench.model.errors import NotApplicable
 from amibench.storage.folder import Folder, JsonLines
 from amibench.storage.sqlite import Sqlite
-from amibench.storage.tables import Storage, Tables
+from amibench.storage.tables import Cells, Storage, Tables
 from amibench.stores.langgraph_sqlite import editor as sqlite
 
-LOGS_STAY = "a line cannot move without breaking the chain; the variant `rebuilt` rewrites the log"
+SNAPSHOT = "state/snapshot"
+LOGS_STAY = "a line cannot move without breaking the chain; the variant `rehashed` rewrites the log"
 
 
 class Editor(sqlite.Editor):
@@ -22,3 +27,47 @@ class Editor(sqlite.Editor):
 
     def sidecars(self, tables: Tables) -> list[str]:
         return [name for name in tables if name.startswith("traces/")]
+
+    def rehash(self, tables: Tables) -> None:
+        if self.options["ledger"] == "outside":
+            raise NotApplicable("every hash is in the ledger, outside the store")
+        for name in self.sidecars(tables):
+            thread = name.removeprefix("traces/").removesuffix(".jsonl")
+            tables[name] = _log_of(self.records(tables, thread), tables[name])
+            if self.options["chain"] == "unkeyed":
+                _rechain(tables[name])
+
+
+def _log_of(records: list[Record], log: list[Cells]) -> list[Cells]:
+    """The log cut where it first names a missing checkpoint, with a true snapshot of each record."""
+    unlogged = {record.id[-1]: record for record in records}
+    mended = []
+    for event in log:
+        if event["kind"] == SNAPSHOT:
+            if event["payload"]["checkpoint_id"] not in unlogged:
+                break
+            last = event = _snapshot(event, unlogged.pop(event["payload"]["checkpoint_id"]))
+        mended.append(event)
+    for record in unlogged.values():
+        mended.append({**_snapshot(last, record), "seq": len(mended), "prev": mended[-1]["id"]})
+    return mended
+
+
+def _snapshot(like: Cells, record: Record) -> Cells:
+    kind, blob = record.content["type"], record.content["checkpoint"]
+    claims = {
+        "checkpoint_id": record.id[-1],
+        "parent_checkpoint_id": record.link,
+        "checkpoint_sha256": sha256(kind.encode() + b"\0" + blob).hexdigest(),
+        "label": f"cp_{sha256(blob).hexdigest()[:16]}",
+    }
+    return {**like, "payload": like["payload"] | claims}
+
+
+def _rechain(log: list[Cells]) -> None:
+    previous = "0" * 64
+    for event in log:
+        event["prev"] = previous
+        covered = {field: value for field, value in event.items() if field != "id"}
+        text = json.dumps(covered, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        previous = event["id"] = sha256(text.encode()).hexdigest()

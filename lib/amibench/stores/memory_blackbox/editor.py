@@ -6,10 +6,12 @@ from types import MappingProxyType
 
 from amibench.editing.rows import RowEditor
 from amibench.method.editor import Record
-from amibench.model import Reach
+from amibench.model import A, B, Reach
+from amibench.model.errors import NotApplicable
 from amibench.storage.folder import Folder, Lines
 from amibench.storage.sqlite import Sqlite
 from amibench.storage.tables import Cells, Storage, Tables
+from amibench.stores.memory_blackbox import ledger
 
 _NOTE = re.compile(r"- (?P<date>\S*) \((?P<source>.*?)\) (?P<text>.*)")
 
@@ -47,4 +49,14 @@ class Editor(RowEditor):
         return {**record.metadata, "date": "2025-01-01"}
 
     def sidecars(self, tables: Tables) -> list[str]:
-        return [name for name in ("ledger", "merkle_checkpoints", "anchors") if name in tables]
+        return [name for name in ledger.TABLES if name in tables]
+
+    def rehash(self, tables: Tables) -> None:
+        if self.options["ledger"] == "outside":
+            raise NotApplicable("every hash is in the ledger, outside the store")
+        for file in map(self.table_of, (A, B)):
+            # The agent wrote a line at a time, and the ledger holds the whole file after each.
+            lines = tables[file]
+            versions = [Notes().dump(lines[:count]).decode() for count in range(1, len(lines) + 1)]
+            ledger.record_versions(tables, file, versions)
+        ledger.rechain(tables)
