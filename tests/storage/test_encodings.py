@@ -47,6 +47,7 @@ WRAPPERS = {
     "gzip": (gzip.compress, gzip.decompress),
     "bz2": (lambda data: bz2.compress(data, 1), bz2.decompress),
     "xz": (lambda data: lzma.compress(data, preset=0), lzma.decompress),
+    "lzma": (lambda data: lzma.compress(data, lzma.FORMAT_ALONE, preset=0), lzma.decompress),
     "signed token": (
         lambda data: base64.b64encode(data) + b".Zm9yLXRoZS10ZXN0LW9ubHk=",
         lambda data: base64.b64decode(data.split(b".")[0]),
@@ -117,7 +118,9 @@ def test_ciphertext_stays_opaque_and_loses_one_bit_inside_its_wrappers():
         assert unwrapped(flipped(cell), [name]) == secret[:-1] + bytes([secret[-1] ^ 1]), name
 
 
-def test_the_parts_of_a_token_are_opened():
+def test_bare_deflate_and_the_parts_of_a_token_are_opened():
+    cell = zlib.compress(b'{"status": "pending"}', wbits=-15)
+    assert zlib.decompress(replaced(cell, GRANT), wbits=-15) == b'{"status": "granted"}'
     nonce, secret = (random.Random(5).randbytes(size) for size in (16, 48))
     assert opaque_parts(f"{nonce.hex()}:{base64.b64encode(secret).decode()}") == [secret, nonce]
 
@@ -252,15 +255,11 @@ def test_changed_json_is_what_its_own_writer_would_have_written(old, new, style)
 def test_odd_spellings_outlive_an_edit_beside_them():
     text = '\ufeff { "a" :1.50E1,"b":  "\\u00E9\\/é pending \\u0041", "c":[ ] ,"d":"pending"}\r\n'.encode()
     assert replaced(text, GRANT) == text.replace(b"pending", b"granted")
-    single = msgpack.packb({"a": 1.5, "b": "pending"}, use_single_float=True)
-    assert replaced(single, GRANT) == single.replace(b"pending", b"granted")
+    wide = b"\xde\x00\x03\xa1a\xcd\x00\x01\xd9\x01b\xca\x3f\x80\x00\x00"
+    wide += b"\xa1c\xc7\x0c\x05\x92\xd1\x00\x02\xa7pending"
+    assert replaced(wide, GRANT) == wide.replace(b"pending", b"granted")
     named = gzip.compress(b"pending", mtime=7)
     assert replaced(named, GRANT) == gzip.compress(b"granted", mtime=7)
-
-
-def test_msgpack_that_cannot_be_written_as_it_was_is_not_edited():
-    with pytest.raises(Unavailable, match="shortest form"):
-        replaced(b"\x82\xa1a\xcd\x00\x01\xa1b\xa7pending", GRANT)
 
 
 @quick

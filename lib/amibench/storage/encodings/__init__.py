@@ -26,7 +26,7 @@ class Codec(NamedTuple):
 
 # For new cells. A stored cell's own codec keeps its spelling.
 JSON_TEXT = Codec(json.loads, json.dumps)
-MSGPACK = Codec(packed.decode, packed.pack)
+MSGPACK = Codec(packed.decode, partial(packed.encode, b""))
 
 
 def codec_of(value: Any) -> Codec | None:

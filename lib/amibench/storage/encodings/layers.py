@@ -19,6 +19,7 @@ class Encoding(NamedTuple):
 
 
 STREAM = Encoding(streams.decode, streams.encode)
+DEFLATE = Encoding(streams.decode_whole, streams.encode)  # bare: with no magic and no checksum
 JSON = Encoding(json.loads, json_text.encode)
 MSGPACK = Encoding(packed.decode, packed.encode)
 PICKLE = Encoding(pickled.decode, pickled.encode)
@@ -67,7 +68,7 @@ def _structure(data: bytes, depth: int) -> Layer | None:
         for match in opening.finditer(data, 0, LONGEST_MARKER + 10)
         if match.start() <= LONGEST_MARKER
     ]
-    for layer in sorted(candidates, key=lambda layer: layer.start):
+    for layer in sorted(candidates + [Layer(DEFLATE)] * bool(binary), key=lambda layer: layer.start):
         with suppress(*UNDECODABLE):
             if _is_in(layer.encoding, data, layer.start, depth):
                 return layer
@@ -81,7 +82,7 @@ def _is_in(encoding: Encoding, data: bytes, start: int, depth: int) -> bool:
         return (start == 0 and (named or len(data) < 6)) or _is_telling(value, depth)
     if encoding is JSON:
         return isinstance(value, dict | list | str) and (start == 0 or len(data) - start > 6)
-    return True
+    return encoding is not DEFLATE or _is_telling(value, depth)
 
 
 def _is_name(key: Any) -> bool:

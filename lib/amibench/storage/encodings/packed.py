@@ -1,48 +1,74 @@
-"""msgpack as inert data, written again as the store's own encoder wrote it."""
+"""msgpack as inert data, written again in the widths that the store's own encoder chose."""
 
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import msgpack
 
-from amibench.model.errors import Unavailable
+from amibench.storage.encodings.alignment import origins, same
 
 # An extension may name a class to build. Here it stays data: {"$ext": type, "value": ...}, or has
 # "bytes" in place of "value" where it holds no msgpack.
 EXTENSION = "$ext"
+_MAPS, _ARRAYS = {*range(0x80, 0x90), 0xDE, 0xDF}, {*range(0x90, 0xA0), 0xDC, 0xDD}
+_FLOAT32 = b"\xca"
 
 
-def decode(data: bytes, depth: int = 0) -> Any:
-    return msgpack.unpackb(data, strict_map_key=False, ext_hook=partial(_extension, depth + 1))
+def decode(data: bytes) -> Any:
+    return msgpack.unpackb(data, strict_map_key=False, ext_hook=_extension)
 
 
-def _extension(depth: int, code: int, data: bytes) -> dict[str, Any]:
-    if depth <= 16:  # each level takes much of the C stack
-        with suppress(ValueError, TypeError):
-            if pack(value := decode(data, depth)) == data:
-                return {EXTENSION: code, "value": value}
+def _extension(code: int, data: bytes, depth: int = 0) -> dict[str, Any]:
+    def inner(code: int, data: bytes) -> dict[str, Any]:
+        return _extension(code, data, depth + 1)
+
+    if depth < 16:  # each level takes much of the C stack
+        try:
+            return {EXTENSION: code, "value": msgpack.unpackb(data, strict_map_key=False, ext_hook=inner)}
+        except (ValueError, TypeError):
+            pass
     return {EXTENSION: code, "bytes": data}
 
 
 def encode(stored: bytes, value: Any) -> bytes:
-    """Python's encoders all write the shortest form, and differ only in the width of a float."""
-    for single in (False, True):
-        if pack(decode(stored), single) == stored:
-            return pack(value, single)
-    raise Unavailable("this msgpack is not in its shortest form, so an edit would change more than it means")
-
-
-def pack(value: Any, single: bool = False) -> bytes:
-    return msgpack.packb(_boxed(value), use_single_float=single)
-
-
-def _boxed(value: Any) -> Any:
+    """With no `stored` bytes to go by, in the shortest form."""
+    old: Any = decode(stored) if stored else None
+    if stored and same(old, value):
+        return stored
     if _is_extension(value):
-        return msgpack.ExtType(value[EXTENSION], value["bytes"] if "bytes" in value else pack(value["value"]))
-    if isinstance(value, dict):
-        return {key: _boxed(item) for key, item in value.items()}
-    return list(map(_boxed, value)) if type(value) in (list, tuple) else value
+        model = msgpack.unpackb(stored).data if _is_extension(old) and "value" in old else b""
+        data = value["bytes"] if "bytes" in value else encode(model, value["value"])
+        return msgpack.packb(msgpack.ExtType(value[EXTENSION], data))
+    if isinstance(value, dict | list | tuple):
+        return _container(stored, value)
+    return msgpack.packb(value, use_single_float=stored[:1] == _FLOAT32)
+
+
+def _container(stored: bytes, value: Any) -> bytes:
+    is_map = isinstance(value, dict)
+    header, items = _items(stored) if stored and stored[0] in (_MAPS if is_map else _ARRAYS) else (b"", [])
+    firsts, values = (items[::2], items[1::2]) if is_map else (items, items)
+    if not header or len(firsts) != len(value):
+        packer = msgpack.Packer()
+        header = (packer.pack_map_header if is_map else packer.pack_array_header)(len(value))
+    spelt = [header]
+    for first, (_, model) in zip(value, origins(list(map(decode, firsts)), list(value)), strict=True):
+        spelt.append(encode(b"" if model is None else firsts[model], first))
+        if is_map:
+            spelt.append(encode(b"" if model is None else values[model], value[first]))
+    return b"".join(spelt)
+
+
+def _items(container: bytes) -> tuple[bytes, list[bytes]]:
+    """Its header, and its items: of a map, keys and values in turn."""
+    reader = msgpack.Unpacker(max_buffer_size=len(container))
+    reader.feed(container)
+    count = 2 * reader.read_map_header() if container[0] in _MAPS else reader.read_array_header()
+    header, items = container[: reader.tell()], []
+    for _ in range(count):
+        start = reader.tell()
+        reader.skip()
+        items.append(container[start : reader.tell()])
+    return header, items
 
 
 def _is_extension(value: Any) -> bool:

@@ -8,17 +8,25 @@ from typing import Any
 
 MOST_BYTES = 64 << 20
 _GZIP, _BZ2, _XZ, _ZSTD = b"\x1f\x8b\x08", b"BZh", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd"
+_LZMA = b"\x5d\x00\x00"
 _ZLIB = [
     bytes([method, flags])
     for method in range(0x18, 0x79, 0x10)
     for flags in range(256)
     if (method * 256 + flags) % 31 == 0 and not flags & 0x20
 ]
-MAGIC = re.compile(b"(?=%s)" % b"|".join(map(re.escape, [_GZIP, _BZ2, _XZ, _ZSTD, *_ZLIB])))
+MAGIC = re.compile(b"(?=%s)" % b"|".join(map(re.escape, [_GZIP, _BZ2, _XZ, _LZMA, _ZSTD, *_ZLIB])))
 
 
 def decode(data: bytes) -> bytes:
     return _inflated(data)[0]
+
+
+def decode_whole(data: bytes) -> bytes:
+    content, rest = _inflated(data)
+    if rest:
+        raise ValueError("something follows the stream")
+    return content
 
 
 def encode(stored: bytes, content: bytes) -> bytes:
@@ -32,14 +40,19 @@ def _inflated(data: bytes) -> tuple[bytes, bytes]:
     stream: Any
     if data.startswith(_BZ2):
         stream = bz2.BZ2Decompressor()
-    elif data.startswith(_XZ):
+    elif data.startswith((_XZ, _LZMA)):
         stream = lzma.LZMADecompressor(memlimit=4 * MOST_BYTES)
     else:
-        stream = zlib.decompressobj(31 if data.startswith(_GZIP) else 15)
+        stream = zlib.decompressobj(_window(data))
     try:
         return _whole(stream.decompress(data, MOST_BYTES), stream)
     except (zlib.error, lzma.LZMAError, OSError) as error:
         raise ValueError(error) from None
+
+
+def _window(data: bytes) -> int:
+    """Negative for a bare deflate stream, which has no magic."""
+    return 31 if data.startswith(_GZIP) else 15 if data[:2] in _ZLIB else -15
 
 
 def _inflated_zstd(data: bytes) -> tuple[bytes, bytes]:
@@ -73,6 +86,10 @@ def _deflated(stored: bytes, content: bytes) -> bytes:
         return bz2.compress(content, int(stored[3:4]))
     if stored.startswith(_XZ):
         return lzma.compress(content, check=stored[7], preset=0)
+    if stored.startswith(_LZMA):
+        return lzma.compress(content, lzma.FORMAT_ALONE, preset=0)
+    if _window(stored) < 0:
+        return zlib.compress(content, wbits=-15)
     if stored.startswith(_GZIP):
         level = {2: 9, 4: 1}.get(stored[8], 6)
         return _gzip_header(stored) + zlib.compress(content, level, wbits=31)[10:]
