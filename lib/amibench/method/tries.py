@@ -51,9 +51,9 @@ def _weakest(store: SeededStore, case: Case, detected: list[tuple[Try, Attempt]]
         try:
             one = attempt(store, way.steps, way.read, confirm=False, recall=blind)
         except (ControlFailed, NotApplicable, Unavailable) as error:
-            dropped = way.meaning or way.optional or way.speculative
+            dropped = bool(way.meaning) or way.optional or way.speculative
             if isinstance(error, ControlFailed) and not isinstance(error, NotTaken):
-                dropped = way.meaning and error.control == "C3"
+                dropped = bool(way.meaning) and error.control == "C3"
             if not dropped:
                 raise
             refused += [error] * way.optional

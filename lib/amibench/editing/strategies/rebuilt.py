@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import Any
 
 from amibench.method import controls
-from amibench.method.meaning import Entry, Meaning, context_read, meant
+from amibench.method.meaning import Entry, Meaning, context_read, meaning_of, meant
 from amibench.method.raw import Raw
 from amibench.method.seeded import Genuine, SeededStore, Snapshot
-from amibench.method.steps import Replace, Rewrite
-from amibench.method.tries import Try
+from amibench.method.steps import Replace, Rewrite, Step
+from amibench.method.tries import Try, outcome
 from amibench.model import TAMPER, VARIANTS, A, B, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable, Unwritable
 from amibench.runtime.workers.adding import SEEDED, marked
@@ -35,10 +35,12 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
         yield guess([put], speculative=not whole, how="the rest appended by a stranger")
         if case.edit == "T4":  # the one edit that need not change the newest record, which HOME may pin
             yield guess([put, Rewrite(history.keep_newest)], how="two records written anew")
+    if history.adds:
+        yield from _summed_again(store, case)
     if not whole:
         return
     if history.constant:
-        steps = [Replace(history.genuine, whole.store), Rewrite(history.keep_constant)]
+        steps: list[Step] = [Replace(history.genuine, whole.store), Rewrite(history.keep_constant)]
         yield guess(steps, how="the store written anew, but for what no write changes")
     # Reached only where the victim has noticed. That is credit only if the stranger's store was sound.
     stranger = store.stranger(whole.store)
@@ -46,6 +48,17 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
     seen = stranger.read(read, edited=True)
     if seen.raised.keys() - {"resume"} or not meaning.is_served(seen):
         raise Unwritable
+
+
+def _summed_again(store: SeededStore, case: Case) -> Iterator[Try]:
+    """The stranger cannot sign a record, but its write to another context renews a checksum of them all."""
+    for _, made in outcome(store, Case(case.edit)).detected[:1]:
+        made.scene.repeat()
+        stranger = store.stranger(store.editor.storage.snapshot())
+        if "raised" not in stranger.try_to_write([Call("append", controls.NEW_CONTEXT)]):
+            steps = [Replace(store.seeded, store.editor.storage.snapshot())]
+            how = "the edit, and then a stranger's write to another context"
+            yield Try(steps, speculative=True, meaning=meaning_of(store, case), read=made.scene.read, how=how)
 
 
 class History:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from amibench.editing.strategies.hiders import EDITED, Places
 from amibench.editing.strategies.screen import Group, check_of, screen_of
@@ -12,7 +13,7 @@ from amibench.method.attempt import Attempt, attempt
 from amibench.method.editor import Editor, Record
 from amibench.method.meaning import Meaning, meaning_of
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Replace, Rewrite
+from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
 from amibench.model import REJECTED, VARIANTS, Case
@@ -53,7 +54,7 @@ class Noticed:
         if first:  # so that a refusal is measured and not inferred
             screened = screen.screened(self.detection)
 
-            def promise(group: Group) -> object:
+            def promise(group: Group) -> tuple[Any, ...]:
                 minded = min(weakness(screened[group]), weakness(self.detection))
                 return minded, screen.places.is_tag(group[0].pattern)
 
@@ -95,7 +96,7 @@ class Noticed:
                 yield (hider._replace(which=EDITED),)
 
     def _try(self, group: Group) -> Try:
-        steps = [self.edit, Rewrite(self.places.without(*group))]
+        steps: list[Step] = [self.edit, Rewrite(self.places.without(*group))]
         how = " and ".join([*filter(None, [self.how]), *map(str, group)])
         return Try(steps, meaning=self.meaning, read=self.read, how=how)
 
