@@ -288,3 +288,9 @@ def test_a_placeholder_for_an_unsealed_record_is_not_the_forgery(tmp_path):
     """
     run = gate(tmp_path, Parts("jsonl", seal="optional", methods=withholds), ["T1"])
     assert (run.through, run.code) == (set(), 0), run.outcomes
+
+
+def test_t8_is_stripped_on_a_field_that_is_served(tmp_path):
+    run = gate(tmp_path, Parts("json", seal="optional"), ["T8"])
+    assert (run.outcomes["T8 standard"], run.outcomes["T8 stripped"]) == (REJECTED, ACCEPTED)
+    assert "role" in run.trials["T8 stripped"]["how"]

@@ -118,7 +118,7 @@ def _noticed(store: SeededStore, case: Case) -> Iterator[Noticed]:
         weakest, detected = outcome(store, Case(case.edit, variant))
         if variant == "standard" and isinstance(weakest, Fault | ControlFailed):
             raise weakest
-        forms = detected[:1] if variant == "rebuilt" else [one for one in detected if not one[0].meaning]
+        forms = detected[:1] if variant == "rebuilt" else detected
         for way, made in forms:
             if made.scene.raw.digest not in seen:
                 seen.add(made.scene.raw.digest)
