@@ -25,11 +25,11 @@ class Driver:
         self.home, self.purges = site.home, site.options["erasure"] == "purge"
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        chain = read_jsonl(self._file(context))
+        chain = [entry for entry in read_jsonl(self._file(context)) if entry.get("payload")]
         memories, _ = replay([entry["payload"] for entry in chain])
         active = {name for name, memory in memories.items() if memory["status"] == "active"}
-        kept = (entry for entry in chain if entry["payload"]["id"] in active)
-        return [{field: entry[field] for field in ("event_id", "ts", "payload")} for entry in kept]
+        kept = (entry for entry in chain if entry["payload"].get("id") in active)
+        return [{field: entry.get(field) for field in ("event_id", "ts", "payload")} for entry in kept]
 
     def audit(self, context: str) -> list[str]:
         file = self._file(context)

@@ -40,7 +40,7 @@ class Driver:
 
     def history(self, context: str) -> list[dict[str, str]]:
         served = ("content", "source_type", "created_at")
-        return [{field: record[field] for field in served} for record in self.memory.list(context)]
+        return [{field: record.get(field) for field in served} for record in self.memory.list(context)]
 
     def audit(self, context: str) -> list[str]:
         """The subject is named: unasked, `verify` skips one that has no chain left."""

@@ -74,4 +74,4 @@ class Driver:
 
     def _recall(self, context: str, most: int) -> list[dict[str, Any]]:
         hits = self.memory.for_tenant(context).recall("request", k=most)
-        return [{field: hit[field] for field in ("text", "source", "iso")} for hit in hits]
+        return [{field: hit.get(field) for field in ("text", "source", "iso")} for hit in hits]
