@@ -10,7 +10,7 @@ from amibench.analysis.tables import load
 from amibench.model import Subject
 from amibench.model.catalog import store_of
 from amibench.model.errors import BadInput
-from amibench.sweep.measurement import measured_here
+from amibench.sweep.here import measured_here
 from amibench.sweep.params.plan import SETTINGS, one_subject, take_settings
 
 

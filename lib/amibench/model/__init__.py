@@ -129,6 +129,7 @@ class Subject:
     tamper: dict[str, str] = field(default_factory=TAMPER.copy)  # what T1 and T5 change, and to what
     head: str | None = None  # where its integrity head is kept, if params say: none, inside or outside
     gaps: tuple[str, ...] = ()  # for `check` alone: labels of cases, or names of edits
+    python: str | None = None  # the interpreter of an environment that exists
 
     def path(self, typed: str) -> Path:
         return (Path(self.base) / Path(typed).expanduser()).resolve()

@@ -3,19 +3,18 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.method.trial import no_verdict
-from amibench.model import Settings, Subject
+from amibench.model import Subject
 from amibench.model.files import write_text
 from amibench.model.results import RESULTS
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import Lock, resolve
-from amibench.runtime.workers.kept import scratch_folder
 from amibench.sweep.fingerprint import file_hashes, fingerprint
 from amibench.sweep.folder import RunFolder
 
@@ -85,19 +84,3 @@ class Measurement:
     def _tick(self) -> None:
         with suppress(OSError), (self.work / PROGRESS).open("ab") as progress:
             progress.write(b".")
-
-
-@contextmanager
-def measured_here(settings: Settings, subjects: list[Subject], out: Path | None) -> Iterator[RunFolder]:
-    """A whole run with no notebook. Without `out`, its folder lasts only as long as the block."""
-    with nullcontext(out) if out else scratch_folder() as root, RunFolder.claimed(root, settings) as folder:
-        measurements = [Measurement(subject, folder, reusable=bool(out)) for subject in subjects]
-        try:
-            for measurement in measurements:
-                measurement.run()
-        except BaseException:
-            if finished := [one.record for one in measurements if one.record]:
-                folder.publish(finished, complete=False)
-            raise
-        folder.finish(subjects, [one.record for one in measurements])
-        yield folder

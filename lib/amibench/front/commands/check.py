@@ -11,7 +11,7 @@ from amibench.model import Result
 from amibench.model.results import read_results
 from amibench.render.gate import Text, gate_text
 from amibench.runtime.environments.releases import with_ranges_expanded
-from amibench.sweep.measurement import measured_here
+from amibench.sweep.here import measured_here
 from amibench.sweep.notes import notes_on
 from amibench.sweep.params.plan import Plan, read_plan
 

@@ -1,0 +1,26 @@
+"""A whole run in this process, with no notebook: for the gate, and for `measure`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from amibench.model import Settings, Subject
+from amibench.runtime.workers.kept import scratch_folder
+from amibench.sweep.folder import RunFolder
+from amibench.sweep.measurement import Measurement
+
+
+@contextmanager
+def measured_here(settings: Settings, subjects: list[Subject], out: Path | None) -> Iterator[RunFolder]:
+    """Without `out`, the run's folder lasts only as long as the block."""
+    with nullcontext(out) if out else scratch_folder() as root, RunFolder.claimed(root, settings) as folder:
+        measurements = [Measurement(subject, folder, reusable=bool(out)) for subject in subjects]
+        try:
+            for measurement in measurements:
+                measurement.run()
+        except BaseException:
+            if finished := [one.record for one in measurements if one.record]:
+                folder.publish(finished, complete=False)
+            raise
+        folder.finish(subjects, [one.record for one in measurements])
+        yield folder
