@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amibench.analysis.changes import compare
-    from amibench.analysis.probes import load_coverage, load_search
+    from amibench.analysis.probes import load_cost, load_coverage, load_search
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
     from amibench.editing.rows import RowEditor
@@ -36,7 +36,7 @@ _HOMES = {
     "front.commands.check": ["check"],
     "front.measure": ["measure"],
     "render.coverage_map": ["coverage_map"],
-    "analysis.probes": ["load_coverage", "load_search"],
+    "analysis.probes": ["load_cost", "load_coverage", "load_search"],
     "method.editor": ["Editor", "Record"],
     "storage.tables": ["Row"],
     "storage.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],

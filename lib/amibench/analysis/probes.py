@@ -1,17 +1,19 @@
-"""A saved survey and a saved search as DataFrames."""
+"""A saved survey, search or cost as DataFrames."""
 
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from amibench.model.errors import BadInput
-from amibench.model.findings import FORMAT, Finding, Gain, Search
+from amibench.model.findings import FORMAT, MISHAPS, Cost, Finding, Gain, Search, Tally
 from amibench.model.results import read_lines, saved_file
 
-KEYS = {"coverage": [key.name for key in fields(Finding)], "search": [key.name for key in fields(Search)]}
+_LINES = {"coverage": Finding, "search": Search, "cost": Cost}
+KEYS = {command: [key.name for key in fields(line)] for command, line in _LINES.items()}
 
 
 def load_coverage(folder: str | Path) -> pd.DataFrame:
@@ -37,9 +39,22 @@ def load_search(folder: str | Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["subject", "gain", "steps", "hole", *rest])
 
 
+def load_cost(folder: str | Path) -> pd.DataFrame:
+    """A row for each subject: the keys of cost.jsonl, with `growth` and `false_alarms` also as columns such
+    as `write_growth` and `killed_alarms`. What was not measured is missing, and never zero."""
+    frame = pd.DataFrame(written_by("cost", Path(folder)), columns=KEYS["cost"])
+    for call in ("write", "read"):
+        frame[f"{call}_growth"] = [(growth or {}).get(call) for growth in frame["growth"]]
+    for mishap, key in product(MISHAPS, fields(Tally)):
+        found = [(tallies.get(mishap) or {}).get(key.name) for tallies in frame["false_alarms"]]
+        frame[f"{mishap}_{key.name}"] = pd.Series(found, dtype="Int64" if key.type is int else object)
+    figures = frame.filter(regex="_(ms|ratio|record|growth)$")
+    return frame.astype({"records": "Int64", **dict.fromkeys(figures, float)})
+
+
 def written_by(command: str, folder: Path) -> Iterator[dict[str, Any]]:
     for place, line in read_lines(saved_file(folder, f"{command}.jsonl"), FORMAT):
         is_whole = isinstance(line, dict) and line.keys() >= set(KEYS[command])
-        if not is_whole or not isinstance(line.get("holes", {}), dict):
+        if not is_whole or not all(isinstance(line.get(key, {}), dict) for key in ("holes", "false_alarms")):
             raise BadInput(f"{place}: not a line that `amibench {command}` wrote")
         yield line

@@ -130,6 +130,7 @@ class Subject:
     head: str | None = None  # where its integrity head is kept, if params say: none, inside or outside
     gaps: tuple[str, ...] = ()  # for `check` alone: labels of cases, or names of edits
     python: str | None = None  # the interpreter of an environment that exists
+    against: str | None = None  # for `cost` alone: the label of the subject to compare with
 
     def path(self, typed: str) -> Path:
         return (Path(self.base) / Path(typed).expanduser()).resolve()

@@ -1,4 +1,4 @@
-"""A line of coverage.jsonl, with what a result means for the changed part, and a line of search.jsonl."""
+"""A line of coverage.jsonl, with what a result means for the part, of search.jsonl and of cost.jsonl."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import Any, Self
 from amibench.model import REJECTED, REPORTED, Result, Status, Subject, canonical
 
 FORMAT = 1
-FILE, SEARCH_FILE = "coverage.jsonl", "search.jsonl"
+FILE, SEARCH_FILE, COST_FILE = "coverage.jsonl", "search.jsonl", "cost.jsonl"
 OUTCOMES = {
     "integrity": "refused by an integrity check",
     "accident": "refused by accident: it no longer decodes",
@@ -108,3 +108,50 @@ class Search:
     def of(cls, subject: Subject, seed: int, budget: int) -> Self:
         same = {key: getattr(subject, key) for key in ("store", "options", "env", "tamper")}
         return cls(subject=subject.label, seed=seed, budget=budget, **same)
+
+
+MISHAPS = {"killed": "a writer is killed", "two_writers": "two write at once"}
+
+
+@dataclass
+class Tally:
+    """How the tries of one mishap ended. Each figure but `records_lost` counts tries."""
+
+    tries: int = 0
+    alarms: int = 0
+    lost: int = 0
+    records_lost: int = 0
+    refused: int = 0
+    hung: int = 0
+    crashed: int = 0
+    example: str | None = None  # the first alarm
+    ours: str | None = None  # this and the next are notes from store.toml
+    declared: str | None = None
+
+
+@dataclass(kw_only=True)
+class Cost:
+    """docs/cost.md describes each key. What was not measured is None."""
+
+    format: int = FORMAT
+    subject: str
+    store: str
+    options: dict[str, Any]
+    packages: dict[str, str] = field(default_factory=dict)
+    status: str = Status.SCORED
+    reason: str | None = None
+    against: str
+    records: int | None = None
+    write_ms: float | None = None
+    read_ms: float | None = None
+    history_ms: float | None = None
+    audit_ms: float | None = None
+    spread: dict[str, list[float]] | None = None
+    write_ratio: float | None = None
+    read_ratio: float | None = None
+    history_ratio: float | None = None
+    bytes_per_record: float | None = None
+    home_bytes_per_record: float | None = None
+    bytes_ratio: float | None = None
+    growth: dict[str, float] | None = None
+    false_alarms: dict[str, dict[str, Any] | None] = field(default_factory=lambda: dict.fromkeys(MISHAPS))
