@@ -117,6 +117,7 @@ class Order:
                 tiers[2 if quiet or move.how == "lower" else 3].append(move)
         # Of two holes that are as short, the narrower tells more, and so does one that needs no write.
         tiers[0].sort(key=lambda move: (move.sort == "write", move.sort == "delete file"))
+        tiers[1].sort(key=lambda move: move.column is None)
         return tiers
 
     def _pairs(self, gainers: list[Sequence], hiders: list[Move]) -> Iterator[Sequence]:
