@@ -14,13 +14,14 @@ dependencies:
   - pandas
   - matplotlib
   - nbval
-  # To try out a saver in a cell. Measuring uses each subject's own environment.
-  - langgraph
-  - pycryptodome
   - postgresql=18.6
   - pgvector=0.8.1
   - redis-server=8.8.0
   - mongodb=8.3.7
   - pip:
-      - langgraph-checkpoint-sqlite
+      # To try out a saver in a cell, as requirements.lock has them. Measuring uses each subject's own environment.
+      - langgraph==1.3.6
+      - langgraph-checkpoint==4.4.2
+      - langgraph-checkpoint-sqlite==3.1.2
+      - pycryptodome
       - -e .

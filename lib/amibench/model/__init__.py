@@ -135,6 +135,13 @@ class Subject:
     def path(self, typed: str) -> Path:
         return (Path(self.base) / Path(typed).expanduser()).resolve()
 
+    @property
+    def interpreter(self) -> Path:
+        """What `python` names. Its last link is not followed, which would lead out of its environment."""
+        typed = Path(self.python or "")
+        folder = self.path(str(typed))
+        return folder / "bin" / "python" if folder.is_dir() else self.path(str(typed.parent)) / typed.name
+
 
 class Reach(NamedTuple):
     """All that an editor is told. The private HOME, with keys and anchors, is not part of it."""

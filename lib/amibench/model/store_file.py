@@ -62,6 +62,9 @@ class Store:
     declared: dict[str, str] = field(default_factory=dict)  # for a variant, their words for that limit
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
+    needs_python: dict[str, str] = field(
+        default_factory=dict
+    )  # for "name==version", the bound that it declares
     editor_packages: list[str] = field(default_factory=list)  # what editor.py imports; fetched on first use
     server: str | None = None
     # Where its integrity head is kept, or rules such as {anchor = "inside", kept = "inside"}. The first
@@ -162,6 +165,12 @@ def _requirements(node: Node, what: str) -> list[str]:
     return node.value
 
 
+def _bounds(node: Node, what: str) -> dict[str, str]:
+    bounds = values.of_type(node, what, dict[str, str])
+    _requirements(replace(node, value=[*bounds, *(f"python{bound}" for bound in bounds.values())]), what)
+    return bounds
+
+
 def _names(node: Node, what: str) -> list[str]:
     """One name stands for a list of one."""
     return [node.value] if isinstance(node.value, str) else values.of_type(node, what, list[str])
@@ -178,6 +187,7 @@ _OF_A_LAYOUT = _by_type(LayoutKeys) | {
 _OF_A_STORE: dict[str, values.Reader] = _by_type(Store, "name", "folder") | {
     "role": partial(values.one_of, valid=ROLES),
     "packages": _requirements,
+    "needs_python": _bounds,
     "editor_packages": _requirements,
     "server": partial(values.of_type, kind=str),
     "include": partial(values.of_type, kind=str),

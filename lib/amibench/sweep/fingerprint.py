@@ -24,6 +24,7 @@ def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
     return sha256(
         canonical([asdict(replace(subject, gaps=())), asdict(settings), sys.version, platform.platform()]),
         lock.key,
+        lock.existing.state if lock.existing else "",
         servers.version(store.server) if store.server else "",
         _own_code(),
         *map(source_hash, functions if store.bundled else [*functions, store.folder]),

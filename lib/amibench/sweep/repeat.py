@@ -48,17 +48,19 @@ def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
     entry |= {key: value for key in FURTHER if (value := getattr(subject, key)) != getattr(plain, key)}
     if subject.lock:
         entry["lock"] = rebased(subject.lock)
+    if subject.python:
+        entry["python"] = "./" + os.path.relpath(subject.interpreter, root.resolve())
     if subject.packages:
         entry["packages"] = {key: rebased(at) if is_local(at) else at for key, at in subject.packages.items()}
     return entry
 
 
 def pinned(subject: Subject, root: Path, lock: str, installed: dict[str, str]) -> dict[str, Any]:
-    """The keys that hold a subject to a saved lock."""
+    """The keys that hold a subject to a saved lock. An environment of the user's stays as it is named."""
     versions = {**dict(read_lock(root / lock).pins), **installed}
     packages = {name: versions[name] for name in subject.packages if name in versions}
     return {
         "name": subject.label,
-        "lock": lock,
+        **({} if subject.python else {"lock": lock}),
         **({"packages": packages or None} if subject.packages else {}),
     }

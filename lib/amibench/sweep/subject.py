@@ -88,7 +88,7 @@ class SubjectRun(Measurement):
         held = pinned(self.subject, self.work, LOCK_NAME, {})
         if self.subject.lock or any(map(is_local, asked.values())):
             entry |= held
-        elif any(at == "latest" or is_range(at) for at in asked.values()):
+        elif not self.subject.python and any(at == "latest" or is_range(at) for at in asked.values()):
             entry["packages"] = held["packages"]
         return entry | {"name": entry["name"][:LONGEST_NAME]}
 

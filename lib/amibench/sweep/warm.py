@@ -33,8 +33,10 @@ class WarmStore(EditableStore):
         """Whether the packages and the user's code are still those that seeded it."""
         subject = self.subject
         # Only files are looked at again: asking an index what `latest` is would take longer than a trial.
-        local = subject.lock or not self.kind.bundled or any(map(is_local, subject.packages.values()))
-        key = fingerprint(subject, settings, resolve(subject) if local else self.lock)
+        local = subject.lock or subject.python or any(map(is_local, subject.packages.values()))
+        key = fingerprint(
+            subject, settings, resolve(subject) if local or not self.kind.bundled else self.lock
+        )
         return key == self.key and file_hashes(subject, list(self.own_hashes)) == self.own_hashes
 
     def note_imports(self) -> None:

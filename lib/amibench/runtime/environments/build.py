@@ -21,6 +21,8 @@ SYNC = ("pip", "sync", "--compile-bytecode", "--link-mode=copy", "--allow-empty-
 
 
 def interpreter(lock: Lock) -> Path:
+    if lock.existing:
+        return lock.existing.python
     folder = cached("environments") / sha256(lock.key, sys.version, sys.base_prefix)[:24]
     python, ready = folder / "bin" / "python", folder / ".ready"
     with FileLock(folder.with_suffix(".lock")):

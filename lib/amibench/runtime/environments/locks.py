@@ -4,23 +4,24 @@ import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from amibench.model import Subject
-from amibench.model.catalog import is_local, is_range, store_of
+from amibench.model.catalog import Store, is_local, is_range, store_of
 from amibench.model.document import read_text
 from amibench.model.errors import BadInput, Unavailable
 from amibench.model.files import replacing, sha256, write_text
 from amibench.runtime.environments import cached
+from amibench.runtime.environments.application import Existing, check_python, existing, exported
 from amibench.runtime.environments.uv import uv
-from amibench.runtime.environments.wheels import Wheel, build_wheel, read_wheel
+from amibench.runtime.environments.wheels import Wheel, wheel_of
 from amibench.runtime.workers.kept import scratch_folder
 
-LOCK_NAME = "requirements.lock"
+LOCK_NAME, UV_LOCK = "requirements.lock", "uv.lock"
 MOST_BYTES = 16 << 20  # a lock with hashes is long
 UNINSTALLABLE = "these packages cannot be installed"
 # Whatever the user's uv.toml says, a lock is bare pins, and names no index.
@@ -28,11 +29,18 @@ COMPILE = (
     *("pip", "compile", "--python", sys.executable, "--resolution=highest", "--no-header", "--no-annotate"),
     *("--no-generate-hashes", "--no-emit-index-url", "--no-emit-find-links", "--no-emit-index-annotation"),
 )
+# A line that names a file or a folder, perhaps with extras, a marker, hashes and a comment.
+LOCAL = re.compile(
+    r"""(?mx) ^[ \t]* (?:(?:-e|--editable)[ =]*)? (?:[\w.-]+(?:\[.*?\])?\ *@\ *)?
+    (?P<path>(?:[./~]|file:).*?) (?:\[[^]]*\])? (?P<marker>\ *;.*?)?
+    (?:[\s\\]+--hash\S+)* (?:[ \t]+\#.*)? [ \t\r]*$"""
+)
 
 
 class Lock(NamedTuple):
     text: str
     wheels: tuple[Wheel, ...] = ()  # local ones, which the text names as ./file.whl
+    existing: Existing | None = None  # the environment that the text describes, where none is to be built
 
     @property
     def key(self) -> str:
@@ -43,7 +51,12 @@ class Lock(NamedTuple):
         """Package and version. A lock for several systems can hold a package more than once."""
         found = re.findall(r"^([\w.-]+)(?:\[.*?\])? *== *([^\s;]+)", self.text, re.MULTILINE)
         listed = [(str(canonicalize_name(name)), version) for name, version in found]
-        return listed + [(wheel.package, wheel.version) for wheel in self.wheels]
+        return [*listed, *self.local.items()]
+
+    @property
+    def local(self) -> dict[str, str]:
+        """The versions of the packages that came from no index."""
+        return self.existing.local if self.existing else {one.package: one.version for one in self.wheels}
 
     def save(self, folder: Path) -> None:
         write_text(folder / LOCK_NAME, self.text)
@@ -53,25 +66,58 @@ class Lock(NamedTuple):
 
 
 def read_lock(file: Path) -> Lock:
+    """Each local package becomes a wheel: a path would tie the lock to this machine, and hide a change."""
+    wheels: dict[str, Wheel] = {}
+
+    def as_wheel(line: re.Match[str]) -> str:
+        path = file.parent / Path(re.sub(r"^file:(//)?", "", line["path"])).expanduser()
+        wheel = wheel_of((path if path.exists() else Path(unquote(str(path)))).resolve())
+        wheels[wheel.name] = wheel
+        named = f"./{wheel.name}"
+        return line[0] if line[0] in (named, quote(named)) else named + (line["marker"] or "")
+
     try:
-        text = read_text(file, MOST_BYTES)
+        text = exported(file) if file.name == UV_LOCK else read_text(file, MOST_BYTES)
     except BadInput:
         raise Unavailable(f"the lock {file.name} is not a readable text file") from None
-    return Lock(text, tuple(read_wheel(file.parent / name) for name in _wheels_named(text)))
+    if re.search(r"(?m)^\s*(-[rc]|--requirement|--constraint)", text):
+        raise Unavailable(f"the lock {file.name} includes another file; `uv pip compile` makes one of both")
+    if re.search(r"(?m)^\[\[packages?\]\]", text):
+        raise Unavailable(f"the lock {file.name} is neither {UV_LOCK} nor a list of requirements; export it")
+    text = LOCAL.sub(as_wheel, text)
+    if re.search(r"(?m)^[^#\n]*file:|^\s*(-e|--editable)", text):
+        raise Unavailable(f"the lock {file.name} points at a local place; write each package as ./its/path")
+    return Lock(text, tuple(wheels.values()))
 
 
 def resolve(subject: Subject) -> Lock:
-    lock = read_lock(subject.path(subject.lock)) if subject.lock else _resolved(subject)
+    store, key = store_of(subject), "python" if subject.python else "lock"
+    if subject.python:
+        found = existing(subject.interpreter)
+        lines = [f"{name}=={at}\n" for name, at in sorted(found.released.items())]
+        lines += [f"# {name} {at} came from no index\n" for name, at in sorted(found.local.items())]
+        lock = Lock("".join(lines), existing=found)
+    else:
+        lock = read_lock(subject.path(subject.lock)) if subject.lock else _resolved(subject, store)
+        pins = {"==".join(pin) for pin in lock.pins}
+        for release, bound in store.needs_python.items():
+            if release in pins:
+                check_python(bound, release)
+    holder = "the environment" if subject.python else "the lock"
+    if subject.python or Path(subject.lock or "").name == UV_LOCK:
+        main = canonicalize_name(store.main_package or "")
+        if main and main not in (*lock.local, *re.findall(r"(?m)^[\w-]+", lock.text)):
+            raise Unavailable(f"{holder} lacks {main}, which this store needs; add it to the application")
     # A result must never carry the label of one release and the verdicts of another.
     for name, asked in subject.packages.items():
-        if subject.lock and is_local(asked):
-            raise Unavailable(f"`lock` leaves no room for the local {name}; drop one of the two")
+        if (subject.lock or subject.python) and is_local(asked):
+            raise Unavailable(f"`{key}` leaves no room for the local {name}; drop one of the two")
         if asked != "latest" and not is_local(asked):
             wanted = SpecifierSet(asked if is_range(asked) else f"=={asked}", prereleases=True)
             held = [version for package, version in lock.pins if package == name]
             if not any(version in wanted for version in held):
                 raise Unavailable(
-                    f"{name}{wanted} is asked for, but the lock has {', '.join(held) or 'none'}"
+                    f"{name}{wanted} is asked for, but {holder} has {', '.join(held) or 'none'}"
                 )
     return lock
 
@@ -82,9 +128,8 @@ def newest(requirement: str) -> str:
     return solve(Lock(requirement), "", *options, failure="no release found").pins[0][1]
 
 
-def _resolved(subject: Subject) -> Lock:
+def _resolved(subject: Subject, store: Store) -> Lock:
     """Packages that the subject does not name keep their locked versions where that resolves."""
-    store = store_of(subject)
     locked = read_lock(store.lock) if store.lock.exists() else None
     asked = {name: _requirement(subject, name, version) for name, version in subject.packages.items()}
     if locked and set(asked.values()) <= set(locked.text.splitlines()):
@@ -109,7 +154,7 @@ def _resolved(subject: Subject) -> Lock:
 def _requirement(subject: Subject, name: str, version: str) -> str | Wheel:
     if is_local(version):
         source = subject.path(version)
-        wheel = build_wheel(source) if source.is_dir() else read_wheel(source)
+        wheel = wheel_of(source)
         if wheel.package != name:
             raise Unavailable(f"{source.name!r} holds the package {wheel.package}, not {name}")
         return wheel
@@ -134,15 +179,3 @@ def solve(asked: Lock, preferred: str, *options: str, failure: str = UNINSTALLAB
         )  # uv keeps the versions in its output file where it can
         uv(*COMPILE, *options, LOCK_NAME, "-o", "resolved.txt", cwd=folder, failure=failure)
         return read_lock(folder / "resolved.txt")
-
-
-def _wheels_named(text: str) -> list[str]:
-    """Any other local file would put a path in the lock, and could change unseen by the cache."""
-    names = []
-    for line in map(str.strip, text.splitlines()):
-        if wheel := re.fullmatch(r"\./([^/\s]+\.whl)( *[;#].*)?", line):
-            names.append(unquote(wheel[1]))
-        elif re.match(r"[./~]|-[erc]|--(editable|requirement|constraint)|[^#]*(file:|@ *[./])", line):
-            name = re.split(r"[/\\]", line.rstrip("/"))[-1]
-            raise Unavailable(f"the lock points at the local {name!r}; name that under `packages:` instead")
-    return names

@@ -13,9 +13,8 @@ from amibench.runtime.environments.locks import newest
 def with_ranges_expanded(subjects: list[Subject]) -> list[Subject]:
     expanded: dict[str, Subject] = {}
     for subject in subjects:
-        ranges = {
-            name: asked for name, asked in subject.packages.items() if is_range(asked) and not subject.lock
-        }
+        fixed = subject.lock or subject.python
+        ranges = {name: asked for name, asked in subject.packages.items() if is_range(asked) and not fixed}
         for picked in itertools.product(*(_releases(name, asked) for name, asked in ranges.items())):
             versions, label = dict(zip(ranges, picked, strict=True)), subject.label
             for name, version in versions.items():

@@ -19,7 +19,8 @@ def uv(*arguments: str | Path, cwd: Path, failure: str) -> str:
     environment["UV_NO_WRAP"] = "1"  # a path broken over two lines would not be recognised below
     if links := environment.get("UV_FIND_LINKS"):  # uv runs in another folder than the user's
         environment["UV_FIND_LINKS"] = ",".join(map(_absolute, links.split(",")))
-    quiet = "--no-progress" if arguments[0] == "build" else "--quiet"  # which would hide the backend's error
+    # --quiet would hide a backend's error, and all that is exported.
+    quiet = "--no-progress" if arguments[0] in ("build", "export") else "--quiet"
     done = kept.run([find_uv_bin(), quiet, "--color=never", *arguments], cwd=cwd, env=environment)
     if done.returncode != 0:
         places = [cwd, *(argument for argument in arguments if isinstance(argument, Path))]

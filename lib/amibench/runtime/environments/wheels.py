@@ -32,7 +32,13 @@ class Wheel(NamedTuple):
             raise Unavailable(f"{self.name} is damaged: it is not a whole zip file") from None
 
 
-def read_wheel(file: Path) -> Wheel:
+def wheel_of(source: Path) -> Wheel:
+    if not source.exists() and source.suffix != ".whl":
+        raise Unavailable(f"the local package {source.name!r} does not exist")
+    return _read(source) if source.suffix == ".whl" and not source.is_dir() else _built(source)
+
+
+def _read(file: Path) -> Wheel:
     try:
         package, version, *_ = parse_wheel_filename(file.name)
         return Wheel(file.name, package, str(version), file.read_bytes())
@@ -42,11 +48,11 @@ def read_wheel(file: Path) -> Wheel:
         raise Unavailable(f"{file.name} cannot be read: {error.strerror}") from None
 
 
-def build_wheel(source: Path) -> Wheel:
+def _built(source: Path) -> Wheel:
     """Built every time: a build can read what no hash of the folder covers, such as links and git's tags."""
     # Some backends write into the source, so two builds of one folder take turns.
     with FileLock(cached("builds") / f"{sha256(str(source))[:24]}.lock"), scratch_folder() as folder:
         # Through a source distribution, so that a stale build/ folder cannot reach the wheel.
-        options = ("--python", sys.executable, "--out-dir", ".")
-        uv("build", *options, source, cwd=folder, failure=f"the folder {source.name!r} does not build")
-        return read_wheel(next(folder.glob("*.whl")))
+        options = ("--python", sys.executable, "--out-dir", ".", *["--wheel"] * source.is_file())
+        uv("build", *options, source, cwd=folder, failure=f"the local package {source.name!r} does not build")
+        return _read(next(folder.glob("*.whl")))

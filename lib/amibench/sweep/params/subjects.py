@@ -16,7 +16,7 @@ from amibench.model.store_file import HEADS, Option, Store
 from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
-KEYS = ("store", "name", "packages", "lock", "env", "tamper", "head", "gaps")
+KEYS = ("store", "name", "packages", "lock", "python", "env", "tamper", "head", "gaps")
 
 
 def subjects_of(entry: Node, base: Path) -> Iterator[Subject]:
@@ -45,8 +45,18 @@ def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -
     keys = {key: node for key, node in given.items() if key not in store.options}  # the store's option wins
     env = _environment(keys["env"]) if "env" in keys else {}
     further = values.read(
-        keys, {"tamper": _tamper, "head": partial(values.one_of, valid=HEADS), "gaps": _gaps}
+        keys,
+        {
+            "tamper": _tamper,
+            "head": partial(values.one_of, valid=HEADS),
+            "gaps": _gaps,
+            "python": partial(_path, base=base),
+        },
     )
+    if lock and "python" in further:
+        raise keys["python"].refuse(
+            "`python` names an environment and `lock` builds one; keep one of the two"
+        )
     if math.prod(map(len, [*options.values(), *packages.values(), *env.values()])) > MOST_SUBJECTS:
         raise entry.refuse(f"its lists multiply to more than the limit of {MOST_SUBJECTS} subjects")
 

@@ -1,0 +1,95 @@
+"""An application's own versions: those in its uv.lock, or in its environment. Both are only read."""
+
+import json
+import os
+import platform
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from amibench.model.errors import Unavailable
+from amibench.model.files import sha256
+from amibench.runtime.environments.uv import uv
+from amibench.runtime.workers import kept
+
+OLDEST_PYTHON = (3, 11)  # the worker is our code, run by the subject's interpreter
+# With hashes, so that an index cannot supply another package of the same name.
+EXPORT = ("export", "--frozen", "--all-packages", "--no-header", "--no-annotate")
+# Any Python can parse it, so that an old one still tells its version.
+SURVEY = f"""
+import json, sys
+found = dict(version=sys.version_info[:3], program=sys.executable)
+if sys.version_info >= {OLDEST_PYTHON}:
+    import importlib.metadata, site
+    found["folders"] = site.getsitepackages()
+    found["packages"] = [
+        (one.name, one.version, bool(one.read_text("direct_url.json")))
+        for one in importlib.metadata.distributions()
+        if one.read_text("METADATA") or one.read_text("PKG-INFO")
+    ]
+print("\\n" + json.dumps(found))
+"""
+
+
+class Existing(NamedTuple):
+    python: Path
+    released: dict[str, str]  # versions of the packages that came from an index
+    local: dict[str, str]  # and of the others
+    state: str  # changes with any file that is installed
+
+
+def exported(lock: Path) -> str:
+    """What `uv sync` would install for the whole workspace, as requirements."""
+    try:
+        bound = SpecifierSet(tomllib.loads(lock.read_text(encoding="utf-8"))["requires-python"])
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError, KeyError, TypeError, InvalidSpecifier):
+        raise Unavailable(f"{lock.name} is damaged; `uv lock` writes it again") from None
+    if not lock.with_name("pyproject.toml").is_file():  # uv would take that of a folder above
+        raise Unavailable(f"{lock.name} needs its pyproject.toml beside it")
+    check_python(str(bound), lock.name)
+    return uv(*EXPORT, "--project", lock.parent, cwd=lock.parent, failure=f"{lock.name} cannot be read")
+
+
+def check_python(bound: str, whose: str) -> None:
+    """uv ignores an upper bound, and would compile for minutes, or install what cannot be imported."""
+    if not SpecifierSet(bound).contains(running := platform.python_version().rstrip("+"), prereleases=True):
+        raise Unavailable(
+            f"{whose} needs Python {bound}, and amibench runs on {running};"
+            " run it on such a Python, or name an environment that has one with `python:`"
+        )
+
+
+def existing(python: Path) -> Existing:
+    """`python` is not resolved: a virtual environment's is a link to another's."""
+    if not python.is_file() or not os.access(python, os.X_OK):
+        raise Unavailable(f"`python` names no program that can be run: {python.name}")
+    done = kept.run([python, "-E", "-s", "-B", "-c", SURVEY], cwd=python.parent)
+    try:
+        found = json.loads(done.stdout.splitlines()[-1])
+        version, program = tuple(found["version"]), Path(found["program"])
+    except (IndexError, KeyError, TypeError, ValueError):
+        raise Unavailable(
+            f"`python` names {python.name}, which did not answer as a Python (status {done.returncode})"
+        ) from None
+    if version < OLDEST_PYTHON:
+        has, needed = (".".join(map(str, numbers)) for numbers in (version, OLDEST_PYTHON))
+        raise Unavailable(f"`python` names Python {has}, and measuring needs {needed} or later")
+    released: dict[str, str] = {}
+    local: dict[str, str] = {}
+    for name, at, is_local in reversed(found["packages"]):  # the first on the path is the one imported
+        (local if is_local else released)[canonicalize_name(name)] = at
+    state = sha256(str(version), *map(_state, found["folders"]))
+    return Existing(program.parent.resolve() / program.name, released, local, state)
+
+
+def _state(folder: str) -> str:
+    """A package can be patched, or installed again, under its old version."""
+    seen = []
+    for top, _, names in os.walk(folder):
+        for name in names if not top.endswith("__pycache__") else ():
+            status = os.lstat(f"{top}/{name}")
+            seen.append(f"{top}/{name} {status.st_size} {status.st_ctime_ns}")
+    return sha256("\n".join(sorted(seen)))
