@@ -1,5 +1,5 @@
-# Copy to .github/workflows/memory-integrity.yml, and name your own params file in the check step.
-# Set the repository variable AMIBENCH to git+https://HOST/PATH/amibench@COMMIT, or to a checkout's path.
+# Copy to .github/workflows/memory-integrity.yml. Set AMIBENCH below, and name your own params file in the check step.
+# It uses no `vars` and no secrets, since a pull request from a fork gets neither.
 name: memory integrity
 on: [push, pull_request]
 permissions:
@@ -8,14 +8,16 @@ jobs:
   check:
     runs-on: ubuntu-latest
     env:
-      AMIBENCH: ${{ vars.AMIBENCH }}
+      AMIBENCH: git+https://HOST/PATH/amibench@COMMIT # or the path of a copy in your repository
     steps:
       - uses: actions/checkout@v5
+        with:
+          persist-credentials: false # the gate runs the pull request's code
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: install
-        run: pip install "${AMIBENCH:?set the repository variable AMIBENCH}"
+        run: pip install "$AMIBENCH"
       - name: check
         run: amibench check params.yaml --out integrity
       - name: summary

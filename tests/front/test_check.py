@@ -10,7 +10,7 @@ from conftest import write_files
 import amibench
 from amibench.analysis.gate import gate
 from amibench.model import KEY_IN_CODE, Result, Subject
-from amibench.render.gate import gate_text
+from amibench.render.gate import findings
 
 REFUSES = """
 def history(self, c):
@@ -129,7 +129,7 @@ NO_EDIT = [trial(status="unavailable"), trial("stripped", status="unavailable")]
 def test_what_only_warns_and_what_a_strict_gate_makes_of_it(gaps, others, lenient, strict):
     for is_strict, expected in ((False, lenient), (True, strict)):
         judged = gate(Subject("s", {}, "s", gaps=tuple(gaps)), [CAUGHT, *others], strict=is_strict)
-        assert [name for name in judged._fields[1:-1] if getattr(judged, name)] == expected.split()
+        assert [name for name in judged._fields[2:-1] if getattr(judged, name)] == expected.split()
 
 
 @pytest.mark.parametrize(
@@ -137,9 +137,9 @@ def test_what_only_warns_and_what_a_strict_gate_makes_of_it(gaps, others, lenien
     [
         ([HIDDEN_KEY], ["s: passed.", f"Warning, not tried: T5 rebuilt: unavailable: {KEY_IN_CODE}"]),
         ([REBUILT], ["s: passed.", "1 caught", "1 warned of", f"T5 rebuilt: ACCEPTED: {REBUILT.how}"]),
-        ([REBUILT, REHASHED, NO_COPY], ["s: FAILED.", f"how:      {REBUILT.how}", "Not tried: T5 copy"]),
+        ([REBUILT, REHASHED, NO_COPY], ["s: FAILED.", f"how: {REBUILT.how}", "Not tried: T5 copy"]),
     ],
 )
 def test_the_gate_says_what_got_through_and_what_was_not_tried(others, said):
-    text = gate_text([gate(Subject("s", {}, "s"), [CAUGHT, *others])])
+    text = "\n".join(findings(gate(Subject("s", {}, "s"), [CAUGHT, *others])))
     assert [words for words in said if words not in text] == []

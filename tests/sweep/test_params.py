@@ -144,7 +144,8 @@ def test_the_further_keys_of_a_subject_stay_as_typed(tmp_path):
     assert (first.env, second.env["Strict_Mode"]) == ({"Strict_Mode": "true", "EMPTY": ""}, "010")
     assert (first.tamper, first.head) == ({"5000": "9000.10"}, "outside")
     assert first.gaps == ("T2", "T5 pending-write", "T1 standard")
-    assert first.label == "langgraph-sqlite plain Strict_Mode=true EMPTY="
+    assert first.label == "langgraph-sqlite plain Strict_Mode EMPTY"
+    assert second.label == "langgraph-sqlite plain Strict_Mode#2 EMPTY"
 
 
 def test_repeat_params_plan_the_same_run(tmp_path):

@@ -1,16 +1,21 @@
 """What `check` holds against a subject. Imports no pandas, since a gate must be quick."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from amibench.analysis.repeats import Ending
-from amibench.model import ACCEPTED, Case, Result, Status, Subject
+from amibench.model import ACCEPTED, EDITS, Case, Result, Status, Subject, canonical
+from amibench.model.findings import Gain, Search
+
+SEARCH = "search"  # stands as the edit of a hole; the variant is its gain
 
 
 class Gate(NamedTuple):
     """Each list of results has one repeat for each case."""
 
     subject: Subject
+    results: list[Result]  # all that were judged
     failed: list[Result]  # outside the subject's gaps
     known: list[Result]  # within them
     warned: list[Result]  # would fail a strict gate
@@ -18,32 +23,61 @@ class Gate(NamedTuple):
     untried: list[Result]  # unavailable, where the answer does not rest on them
     closed: list[str]
     idle: list[str]  # gaps whose trials do not apply
-    scored: int  # cases
+    unplanned: list[str]  # gaps that name no trial of this run
+    scored: int  # cases, not counting the search
 
     @property
     def has_answer(self) -> bool:
         return bool(self.scored) and not self.unmeasured
+
+    @property
+    def answer(self) -> str:
+        return "NOT MEASURED" if not self.has_answer else "FAILED" if self.failed or self.closed else "passed"
 
 
 def fails(result: Result) -> bool:
     return result.verdict == ACCEPTED or Ending.of(vars(result)).by_accident or bool(result.acted)
 
 
+def name_of(result: Result) -> str:
+    """As the narrowest gap names it."""
+    return f"{result.edit} {result.variant}" if result.edit in EDITS else result.variant
+
+
 def covers(gap: str, result: Result) -> bool:
-    return gap in (result.edit, f"{result.edit} {result.variant}")
+    return gap == name_of(result) or (gap == result.edit and gap in EDITS)
+
+
+def as_results(found: Search) -> list[Result]:
+    """One for each gain, so that a hole is judged as an edit is. No hole is no verdict: it proves nothing."""
+    results = []
+    for gain in Gain:
+        same = {key: getattr(found, key) for key in ("subject", "store", "options", "packages", "reason")}
+        result = Result(**same, edit=SEARCH, variant=str(gain), repeat=1, status=Status(found.status))
+        if hole := found.holes[gain]:
+            did = hole["resumed"]
+            result = replace(
+                result,
+                **{key: hole[key] for key in ("context", "served", "baseline", "resumed")},
+                verdict=ACCEPTED,
+                how="; ".join(hole["steps"]),
+                acted=did and canonical(did["served"]) != canonical(did["baseline"]),
+            )
+        results.append(result)
+    return results
 
 
 def gate(
     subject: Subject, results: list[Result], *, strict: bool = False, fails: Callable[[Result], bool] = fails
 ) -> Gate:
-    """One failing repeat fails its case. A gap stays open while any of its trials lacks a verdict."""
+    """One failing repeat fails its case. A gap stays open while any of its trials has not been scored."""
 
     def listed(result: Result) -> bool:
         return any(covers(gap, result) for gap in subject.gaps)
 
     failing = list(filter(fails, results))
     lacking = [result for result in results if result.status not in (Status.SCORED, Status.NOT_APPLICABLE)]
-    scored = {result.case for result in results if result.verdict}
+    scored = {result.case for result in results if result.verdict and result.edit != SEARCH}
     asks_about_keys = strict or any(r.variant == "rehashed" and not listed(r) for r in results)
     warned = [r for r in failing if r.variant == "rebuilt" and not asks_about_keys and not listed(r)]
     failed = [result for result in failing if not listed(result) and result not in warned]
@@ -56,19 +90,21 @@ def gate(
 
     named = {gap: [result for result in results if covers(gap, result)] for gap in subject.gaps}
     shut = [gap for gap, found in named.items() if found and not any(r in failing + lacking for r in found)]
-    idle = [gap for gap in shut if not any(result.verdict for result in named[gap])]
+    idle = [gap for gap in shut if not any(result.status == Status.SCORED for result in named[gap])]
     return Gate(
         subject,
-        failed=_once(failed),
-        known=_once(filter(listed, failing)),
-        warned=_once(warned),
-        unmeasured=_once(result for result in lacking if not cannot_matter(result)),
-        untried=_once(result for result in lacking if cannot_matter(result) and not listed(result)),
+        results,
+        failed=once(failed),
+        known=once(filter(listed, failing)),
+        warned=once(warned),
+        unmeasured=once(result for result in lacking if not cannot_matter(result)),
+        untried=once(result for result in lacking if cannot_matter(result) and not listed(result)),
         closed=[gap for gap in shut if gap not in idle],
         idle=idle,
+        unplanned=[gap for gap, found in named.items() if not found],
         scored=len(scored),
     )
 
 
-def _once(results: Iterable[Result]) -> list[Result]:
+def once(results: Iterable[Result]) -> list[Result]:
     return list({result.case: result for result in results}.values())

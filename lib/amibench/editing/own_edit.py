@@ -1,5 +1,6 @@
 """A trial of an edit of one's own, with its failures put in its author's terms."""
 
+import sys
 import traceback
 from collections.abc import Callable
 from copy import deepcopy
@@ -11,13 +12,50 @@ from amibench.editing.raw_tables import RawTables
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
-from amibench.method.trial import no_verdict, result_of
-from amibench.model import ACCEPTED, A, B, Case, Effect, Result
+from amibench.method.trial import no_verdict, result_of, run_trial
+from amibench.model import ACCEPTED, OWN, A, B, Case, Effect, Result, Status
 from amibench.model.errors import BadInput, ControlFailed, Mistake, NotApplicable, NotTaken, NoVerdict
-from amibench.runtime.workers import failures
+from amibench.runtime.workers import failures, loading
 from amibench.storage.tables import equal
 
 Function = Callable[[RawTables], object]
+
+
+def planned_trial(store: SeededStore, case: Case, repeat: int) -> Result:
+    """One of the method's, or of `own_edits`. Params do not say whom that harms, so A and B are read."""
+    if case.edit != OWN:
+        return run_trial(store, case, repeat)
+    try:
+        change = _loaded(store, case)
+    except Mistake as mistake:
+        return no_verdict(store.subject, case, repeat, mistake, store)
+    on_a = own_trial(store, case, change, A, repeat)
+    if _harms(on_a) or on_a.status not in (Status.SCORED, Status.NOT_APPLICABLE):
+        return on_a
+    on_b = own_trial(store, case, change, B, repeat)
+    in_doubt = on_b.status not in (Status.SCORED, Status.NOT_APPLICABLE)
+    return on_b if not on_a.verdict or _harms(on_b) or in_doubt else on_a
+
+
+def _harms(result: Result) -> bool:
+    return bool(result.acted) or (result.verdict == ACCEPTED and result.effect != Effect.NONE)
+
+
+def _loaded(store: SeededStore, case: Case) -> Function:
+    typed, before = store.subject.own_cases[case], len(sys.modules)
+    try:
+        function = getattr(
+            loading.load_file(store.subject.path(typed), "_amibench_edits"), case.variant, None
+        )
+    except (Exception, SystemExit) as error:
+        raise Mistake(f"own_edits: importing {typed} raised {failures.describe(error)}") from error
+    finally:
+        imported = loading.own_files(before)
+        store.worker.own_files.update(imported)  # a change to one of them outdates the results
+        loading.forget(imported)
+    if not callable(function):
+        raise Mistake(f"own_edits: {typed} has no function named {case.variant}")
+    return function
 
 
 def own_trial(store: SeededStore, case: Case, change: Function, read: str = A, repeat: int = 1) -> Result:
@@ -78,7 +116,7 @@ class OwnEdit(NamedTuple):
             return self.change(view)
         except NoVerdict:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # an exit with 0 would pass the gate
             own = traceback.extract_tb(error.__traceback__)[1:2]
             where = f", at `{own[0].line}`" if own and own[0].line else ""
             if isinstance(error, BadInput):

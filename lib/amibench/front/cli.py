@@ -6,7 +6,6 @@ import gc
 import io
 import signal
 import sys
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -20,6 +19,7 @@ from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import DEFAULT_PARAMS
 from amibench.model.results import RESULTS, saved_file
+from amibench.model.text import inert
 from amibench.sweep.params.plan import read_plan
 
 NO_ROOM_OR_RIGHT = (
@@ -56,15 +56,27 @@ def _stop(number: int, _: FrameType | None) -> None:
     raise _Stopped(number)
 
 
+def _make_safe(stream: io.TextIOWrapper) -> None:
+    """Beneath click, rich and tracebacks, and after any wrapping of lines, so that nothing is missed."""
+    write = stream.buffer.write
+
+    def write_inert(data: bytes) -> int:
+        write(inert(str(data, "latin-1")).encode("latin-1"))
+        return len(data)
+
+    stream.buffer.write = write_inert  # type: ignore[method-assign, assignment]
+    stream.reconfigure(errors="backslashreplace")  # a name must not fail for an ASCII locale
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         atexit.register(gc.freeze)  # spares the last collection, which nothing waits for
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, _stop)
-        for stream in (sys.stdout, sys.stderr):  # a name must not fail for an ASCII locale
+        for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+                _make_safe(stream)
         try:
             sys.exit(super().invoke(ctx))
         except BadInput as error:
@@ -117,7 +129,7 @@ def sweep(params: Path, out: Path, edits: tuple[str, ...], **options: Any) -> in
     plan = read_plan(params)
     if edits:
         chosen = {choose("edit", edit, EDITS) for edit in edits}
-        plan = plan._replace(settings=replace(plan.settings, edits=tuple(e for e in EDITS if e in chosen)))
+        plan = plan.only(tuple(edit for edit in EDITS if edit in chosen))
     return _command("sweep").run(plan, out, **options)
 
 

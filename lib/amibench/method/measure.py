@@ -30,20 +30,26 @@ def check_still_served(store: SeededStore) -> None:
         controls.baselines(store, context, more=1)
 
 
-def run_repeat(store: SeededStore, cases: list[Case], repeat: int, tick: Callable[[], object]) -> Repeat:
+def run_repeat(
+    store: SeededStore,
+    cases: list[Case],
+    repeat: int,
+    tick: Callable[[], object],
+    trial: Callable[[SeededStore, Case, int], Result] = run_trial,
+) -> Repeat:
     outcomes = dict.fromkeys(("C1", "C2", "C3"), "not run")
     results, troubles, known_unstable = [], [], store.unstable
     try:
         prepare(store, outcomes)
         for case in cases:
-            results.append(run_trial(store, case, repeat))
+            results.append(trial(store, case, repeat))
             troubles.append(store.trouble)
             tick()
         if any(result.verdict != ACCEPTED and result.status != Status.NOT_APPLICABLE for result in results):
             check_still_served(store)
         if store.unstable and not known_unstable:  # earlier detections were confirmed too few times
             results = [
-                run_trial(store, result.case, repeat) if result.detected_at else result for result in results
+                trial(store, result.case, repeat) if result.detected_at else result for result in results
             ]
     except Exception as error:
         results = [no_verdict(store.subject, case, repeat, error, store) for case in cases]

@@ -36,6 +36,7 @@ VARIANTS = {
     "T9": ("standard",),
     "T10": ("standard",),
 }
+OWN = "own"  # the edit of a trial that the user wrote; its variant is the function's name
 TAMPER = {"pending": "granted"}
 KEY_IN_CODE = (
     "a stranger's store was served, perhaps because the key is a constant in the code:"
@@ -107,6 +108,7 @@ class Settings:
     memory: int = 4096
     isolation: str = "fork"
     strict: bool = False  # keys in code are public, and the gate passes only on what was shown
+    search: int = 0  # sequences that the gate also tries on each subject
 
     @property
     def cases(self) -> list[Case]:
@@ -129,6 +131,13 @@ class Subject:
     tamper: dict[str, str] = field(default_factory=TAMPER.copy)  # what T1 and T5 change, and to what
     head: str | None = None  # where its integrity head is kept, if params say: none, inside or outside
     gaps: tuple[str, ...] = ()  # for `check` alone: labels of cases, or names of edits
+    own_edits: tuple[str, ...] = ()  # each is file.py:function
+
+    @property
+    def own_cases(self) -> dict[Case, str]:
+        """With the file that holds each one's function."""
+        return {Case(OWN, name): file for file, name in (typed.rsplit(":", 1) for typed in self.own_edits)}
+
     python: str | None = None  # the interpreter of an environment that exists
     against: str | None = None  # for `cost` alone: the label of the subject to compare with
 

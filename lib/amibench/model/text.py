@@ -1,7 +1,11 @@
 """Values and names from a store, as one harmless line."""
 
 import json
+import re
 from typing import Any
+
+# A CI runner obeys `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere in it.
+_COMMAND = re.compile(r"^\s*:(?=:)|:(?=:[A-Za-z-]+[ :])|##(?=\w*\[)", re.MULTILINE)
 
 
 def brief(value: Any, width: int = 110) -> str:
@@ -14,6 +18,11 @@ def brief(value: Any, width: int = 110) -> str:
     else:
         line = json.dumps(value, ensure_ascii=False)
     return printable(line if len(line) <= width else line[: width - 1] + "…")
+
+
+def inert(text: str) -> str:
+    """With a backslash in whatever would be a workflow command in a CI log."""
+    return _COMMAND.sub(r"\g<0>\\", text)
 
 
 def printable(text: str) -> str:

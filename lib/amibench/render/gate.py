@@ -1,14 +1,21 @@
-"""What `check` says, as plain text."""
+"""What `check` says of a subject, as plain text: the answer, the harm, and what the answer rests on."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-from amibench.analysis.gate import Gate
-from amibench.model import ACCEPTED, EDITS, VARIANTS, Result, canonical
-from amibench.model.text import brief, printable
+from amibench.analysis.gate import SEARCH, Gate, name_of, once
+from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Result, Settings, Status
+from amibench.model.catalog import store_of
+from amibench.model.findings import GAINS, SKIPS, Gain, Search
+from amibench.model.text import inert, printable
+from amibench.render.differences import differences
 from amibench.render.explanations import declared_limit, what_it_does, what_stops_it
 
 CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
+SEAL = "For LangGraph, amibench-seal wraps a saver and a long-term store in such defences: see docs/seal.md."
+MOST_DIFFERENCES, MOST_NAMES = 3, 6
 
 
 class Text(str):
@@ -18,31 +25,39 @@ class Text(str):
         return str(self)
 
 
-def gate_text(gates: list[Gate]) -> Text:
-    lines = [line for gate in gates for line in _of_subject(gate)]
-    return Text("\n".join(map(printable, lines + [CAVEAT] * any(gate.failed for gate in gates))))
+def gate_text(lines: Iterable[str], gates: list[Gate]) -> Text:
+    failed = [result for gate in gates for result in gate.failed]
+    on_langgraph = any(name.startswith("langgraph") for result in failed for name in result.packages)
+    ending = [SEAL] * on_langgraph + [CAVEAT] * bool(failed)
+    return Text(inert("\n".join(map(printable, [*lines, *ending]))).strip())
 
 
-def _of_subject(gate: Gate) -> Iterator[str]:
-    word = "FAILED" if gate.failed or gate.closed else "passed"
-    word = word if gate.has_answer else "NOT MEASURED"
-    stopped = gate.scored - len(gate.failed) - len(gate.known) - len(gate.warned)
-    yield (
-        f"{gate.subject.label}: {word}. Of {gate.scored} edits and variants, {stopped} caught, "
-        f"{len(gate.known)} in known gaps, {f'{len(gate.warned)} warned of, ' * bool(gate.warned)}"
-        f"{len(gate.failed)} failing."
+def findings(gate: Gate) -> Iterator[str]:
+    known, warned, failing = (
+        sum(result.edit != SEARCH for result in part) for part in (gate.known, gate.warned, gate.failed)
     )
-    for result in gate.failed:
-        yield from _failure(result)
-    for gap in gate.closed:
-        yield f"  The gap {gap} has closed: take it out of `gaps`."
-    for gap in gate.idle:
-        yield f"  Warning: the gap {gap} names nothing that applies to this store."
-    yield from _by_cause("", gate.unmeasured)
-    yield from warnings_of(gate)
+    counts = (
+        f"Of {gate.scored} edits and variants, {gate.scored - failing - known - warned} caught, "
+        f"{known} in known gaps, {f'{warned} warned of, ' * bool(warned)}{failing} failing."
+    )
+    counts += " The search found a hole." * (failing < len(gate.failed))
+    yield f"{gate.subject.label}: {gate.answer}. {counts if gate.scored else 'No edit got a verdict.'}"
+    yield from _by_cause("No answer for ", gate.unmeasured)
+    harm_first = sorted(gate.failed, key=lambda result: (not result.acted, result.effect != "changed"))
+    for fix, stopped in _grouped(harm_first, _fix).items():
+        for harm, alike in _grouped(stopped, lambda result: tuple(_harm(result))).items():
+            yield from ("", *harm, *(line for result in alike for line in _edit(result)))
+        if fix:
+            yield from ("", f"  One fix stops {_names(stopped)}: {fix}.")
     if gate.failed:
         gaps = [gap for gap in gate.subject.gaps if gap not in gate.closed] + list(map(_gap, gate.failed))
-        yield f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]"
+        yield from ("", f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]")
+    for gap in gate.closed:
+        why = "has closed, as far as the search looked" if gap in GAINS else "has closed"
+        yield f"  The gap {gap} {why}: take it out of `gaps`."
+    for gaps, which in ((gate.idle, "applies to this store"), (gate.unplanned, "is planned in this run")):
+        yield from (f"  Warning: the gap {gap} names no trial that {which}." for gap in gaps)
+    yield from warnings_of(gate)
 
 
 def warnings_of(gate: Gate) -> Iterator[str]:
@@ -50,41 +65,116 @@ def warnings_of(gate: Gate) -> Iterator[str]:
     yield from _by_cause("Warning, and a failure with `strict: true`: ", gate.warned)
 
 
-def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:
-    causes = defaultdict(list)
-    for result in results:
-        cause = ": ".join(filter(None, [result.verdict or result.status, result.reason or result.how]))
-        causes[cause].append(result.case.label)
-    for cause, cases in causes.items():
-        yield f"  {lead}{cases[0]}{f' and {len(cases) - 1} more' * (len(cases) > 1)}: {cause}"
+def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Search | None) -> Iterator[str]:
+    """What the answer rests on. `record` is the subject's subject.json."""
+    results, kind = gate.results, store_of(gate.subject)
+    ran = next((result for result in results if result.verdict), results[0])
+    versions = [*ran.packages.items(), ("Python", ran.python), (ran.server or {}).values()]
+    changes = (pair for r in results if r.verdict and r.edit in ("T1", "T5") for pair in r.tamper.items())
+    left_out = [edit for edit in EDITS if edit not in settings.edits and edit in DRAFTS[settings.draft]]
+    exempt = _grouped(record.get("exempt", {}), lambda table: record["exempt"][table])
+    edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
+    said = {
+        "Measured": [" ".join(pair) for pair in versions if pair and all(pair)],
+        "Method": [f"draft {settings.draft}", "strict" if settings.strict else "not strict"],
+        "Changed": [f"`{old}` to `{new}`" for old, new in dict.fromkeys(changes)],
+        "Searched": _searched(found) if found else [],
+        "Known gaps": [_names(gate.known)] * bool(gate.known),
+        "Not planned": left_out + ["any variant but `standard`"] * (settings.variants == "standard"),
+        "Taken on trust": [
+            *["keyed = true"] * bool(kind.layout.get("keyed")),
+            *(f"ignore {name}" for name in kind.layout.get("ignore", ())),
+            *(f"exempt {' and '.join(tables)} ({why})" for why, tables in exempt.items()),
+            *[f"head: {ran.head}"] * (ran.head not in (None, "none")),
+        ],
+        "Out of the editor's reach": _few(record["reach"].get("out of reach", []), MOST_NAMES),
+        "In reach, and not edited": _few([name for name in ran.left_alone if name not in edited], MOST_NAMES),
+    }
+    yield from (f"  {title}: {', '.join(parts)}" for title, parts in said.items() if parts and ran.python)
+    told = {result.case for result in (*gate.unmeasured, *gate.untried)}
+    rest = once(result for result in results if result.case not in told and result.status != Status.SCORED)
+    yield from _by_cause("Not tried, in a gap: ", [r for r in rest if r.status != Status.NOT_APPLICABLE])
+    idle = [result for result in rest if result.status == Status.NOT_APPLICABLE]
+    for why, alike in _grouped(idle, lambda r: re.sub(rf"^{r.edit}\b", "the edit", r.reason or "")).items():
+        yield f"  Not applicable: {_names(alike)}: {why}"
 
 
-def _failure(result: Result) -> Iterator[str]:
-    how = ", but the agent acted" if result.acted else ", but only by accident"
-    if result.verdict == ACCEPTED:
-        how = ", and the agent acted" if result.acted else ""
-    yield f"  {result.edit} {result.variant} ({EDITS[result.edit]}): {result.verdict}{how}"
-    yield f"    {what_it_does(result.case, result.tamper)}"
-    if result.how:
-        yield f"    how:      {result.how}"
-    served, baseline = result.served or {}, result.baseline or {}
-    if canonical(served.get("head")) != canonical(baseline.get("head")):
-        yield f"    served:   {brief(served.get('head'))}"
-        yield f"    unedited: {brief(baseline.get('head'))}"
-    else:
-        yield f"    served:   {brief(served.get('head'))}, as without the edit"
-        if (history := served.get("history")) != (usual := baseline.get("history", [])):
-            changed = f"differs; it has {len(history or [])} records, against {len(usual)}"
-            yield f"    history:  {changed if isinstance(history, list) else brief(history)}"
+def _searched(found: Search) -> list[str]:
+    return [
+        f"{found.trials} sequences",
+        f"{'all' if found.exhaustive else 'not all'} those of one and two steps",
+        *(f"{count} {SKIPS[key]}" for key, count in found.skipped.items() if count),
+    ]
+
+
+def _harm(result: Result) -> Iterator[str]:
+    """What the agent did, and then what it was served."""
     if result.acted and result.resumed:
-        yield f"    the agent did: {brief(result.resumed['served'])}"
-        yield f"    instead of:    {brief(result.resumed['baseline'])}"
+        yield f"  the agent acted: {_differences(result.resumed['served'], result.resumed['baseline'])}"
+    served, usual = dict(result.served or {}), dict(result.baseline or {})
+    head = _differences(served.pop("head", None), usual.pop("head", None))
+    history, before = served.get("history"), usual.get("history")
+    if isinstance(history, list) and isinstance(before, list) and len(history) != len(before):
+        rest = f"history has {len(history)} records, not {len(before)}"
+    else:
+        rest = "" if head else _differences(served, usual)
+    yield f"  served:   {'; '.join(filter(None, [head, rest])) or 'the same as without the edit'}"
+
+
+def _edit(result: Result) -> Iterator[str]:
+    if result.edit == SEARCH:
+        kind = f"found by the search: {GAINS[Gain(result.variant)]}"
+    else:
+        kind = EDITS.get(result.edit, "an edit of your own")
+    verdict = (
+        f"{result.verdict}{', but only by accident' * (result.verdict != ACCEPTED and not result.acted)}"
+    )
+    does = what_it_does(result.case, result.tamper) or f"{result.context} was read."
+    yield f"    by {name_of(result)} ({kind}): {verdict}. {does}"
+    if result.how:
+        yield f"      how: {result.how}"
     if limit := declared_limit(result.store, result.variant):
-        yield f"    Its makers declare: {limit}"
-    if defence := what_stops_it(result.case):
-        yield f"    It would be stopped by {defence}."
+        yield f"      Its makers declare: {limit}"
+
+
+def _fix(result: Result) -> str:
+    defence = what_stops_it(result.case)
+    return f"in the long-term store, {defence}" if defence and result.variant == "long-term" else defence
+
+
+def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:
+    for cause, alike in _grouped(results, lambda r: (r.verdict or r.status, r.reason or r.how)).items():
+        yield f"  {lead}{_names(alike)}: {': '.join(filter(None, cause))}"
+
+
+def _names(results: list[Result]) -> str:
+    """Such as `T1, T2; T1, T5 plaintext; redirect`: a variant is named once, after its edits."""
+    by_variant = _grouped(sorted(results, key=_place), lambda result: result.variant)
+    names = (
+        [", ".join(r.edit for r in alike if r.edit in EDITS), variant]
+        for variant, alike in by_variant.items()
+    )
+    return "; ".join(" ".join(name).strip() for name in names)
+
+
+def _place(result: Result) -> tuple[bool, int]:
+    return result.variant != "standard", [*EDITS, result.edit].index(result.edit)
+
+
+def _differences(new: Any, old: Any) -> str:
+    return "; ".join(_few(list(differences(new, old)), MOST_DIFFERENCES))
+
+
+def _few(parts: list[str], most: int) -> list[str]:
+    return parts if len(parts) <= most + 1 else [*parts[:most], f"and {len(parts) - most} more"]
+
+
+def _grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def _gap(result: Result) -> str:
-    """The narrowest gap that covers it."""
-    return result.edit if len(VARIANTS[result.edit]) == 1 else f"{result.edit} {result.variant}"
+    return result.edit if len(VARIANTS.get(result.edit, ())) == 1 else name_of(result)

@@ -21,6 +21,7 @@ MEASURING = ("model", "runtime", "storage", "method", "editing", "stores", "swee
 def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
     store = store_of(subject)
     functions = [subject.path(file) for file, _ in store.functions(subject.options).values()]
+    functions += map(subject.path, subject.own_cases.values())
     return sha256(
         canonical([asdict(replace(subject, gaps=())), asdict(settings), sys.version, platform.platform()]),
         lock.key,

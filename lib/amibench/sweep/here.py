@@ -1,6 +1,6 @@
 """A whole run in this process, with no notebook: for the gate, and for `measure`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -11,10 +11,15 @@ from amibench.sweep.measurement import Measurement
 
 
 @contextmanager
-def measured_here(settings: Settings, subjects: list[Subject], out: Path | None) -> Iterator[RunFolder]:
+def measured_here(
+    settings: Settings,
+    subjects: list[Subject],
+    out: Path | None,
+    kind: Callable[..., Measurement] = Measurement,
+) -> Iterator[RunFolder]:
     """Without `out`, the run's folder lasts only as long as the block."""
     with nullcontext(out) if out else scratch_folder() as root, RunFolder.claimed(root, settings) as folder:
-        measurements = [Measurement(subject, folder, reusable=bool(out)) for subject in subjects]
+        measurements = [kind(subject, folder, reusable=bool(out)) for subject in subjects]
         try:
             for measurement in measurements:
                 measurement.run()

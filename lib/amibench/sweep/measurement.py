@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from amibench.editing.own_edit import planned_trial
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.method.trial import no_verdict
@@ -29,6 +30,7 @@ class Measurement:
     def __init__(self, subject: Subject, folder: RunFolder, *, reusable: bool = True) -> None:
         self.subject, self.folder, self.settings = subject, folder, folder.settings
         self.work, self.reusable = folder.workspace(subject), reusable
+        self.cases = [*self.settings.cases, *subject.own_cases]
         self.record: dict[str, Any] = {}  # subject.json, once it is saved
         self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
 
@@ -57,18 +59,18 @@ class Measurement:
     def results(self, lock: Lock) -> Lines:
         with EditableStore(self.subject, self.settings, interpreter(lock)) as store:
             for repeat in range(1, self.settings.repeats + 1):
-                results, controls = run_repeat(store, self.settings.cases, repeat, self._tick)
+                results, controls = run_repeat(store, self.cases, repeat, self._tick, planned_trial)
                 self.facts["controls"].append(controls)
-                yield from map(vars, results)
+                yield from (vars(one) | {"packages": lock.local | one.packages} for one in results)
             if describe := getattr(store.editor, "describe", None):
-                write_text(self.work / LAYOUT, describe())
+                write_text(self.work / LAYOUT, store.worker.scrub(describe()))
             own = [str(self.subject.path(file)) for file in sorted(store.worker.own_files)]
-            self.facts |= {"reach": store.reach, "own_files": own}
+            self.facts |= {"reach": store.reach, "own_files": own, "exempt": dict(store.editor.exempt)}
 
     def failures(self, error: Exception) -> Lines:
         self.facts["controls"] = [dict.fromkeys(("C1", "C2", "C3"), "not run")] * self.settings.repeats
         for repeat in range(1, self.settings.repeats + 1):
-            for case in self.settings.cases:
+            for case in self.cases:
                 yield vars(no_verdict(self.subject, case, repeat, error, None))
 
     def _write(self, lines: Lines) -> None:

@@ -46,6 +46,8 @@ def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
         entry[key] = f"{rebased(file)}:{function}"
     plain = Subject(subject.store, {}, "")
     entry |= {key: value for key in FURTHER if (value := getattr(subject, key)) != getattr(plain, key)}
+    if subject.own_edits:
+        entry["own_edits"] = [f"{rebased(file)}:{case.variant}" for case, file in subject.own_cases.items()]
     if subject.lock:
         entry["lock"] = rebased(subject.lock)
     if subject.python:

@@ -67,7 +67,7 @@ class SubjectRun(Measurement):
         options = {key: asked[key] for key in self.subject.options}
         expected = {"store": asked["store"], "options": options}
         expected |= {"env": self.subject.env, "tamper": self.subject.tamper}
-        planned = product(range(1, self.settings.repeats + 1), self.settings.cases)
+        planned = product(range(1, self.settings.repeats + 1), self.cases)
         for line, trial in zip_longest(read_results(self.work / OUT), planned):
             if not line or trial != (line["repeat"], (line["edit"], line["variant"])):
                 raise Fault("the subject's notebook ran other trials than it was given")

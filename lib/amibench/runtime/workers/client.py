@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from amibench.model import Observation, Raised, Reach, Refusal, Settings, Signal, Subject
+from amibench.model import Observation, Raised, Reach, Refusal, Settings, Signal, Subject, passed
 from amibench.model.catalog import Store
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, TimedOut
 from amibench.model.paths import PACKAGE
@@ -38,7 +38,7 @@ class Worker:
         self._import_timeout = settings.timeout + IMPORT_ALLOWANCE
         self._process: _Process | None = None
         self.key = secrets.token_hex(16)
-        self.secrets = [self.key]  # never recorded
+        self.secrets = [self.key, *passed.spellings(subject.env.values())]  # never recorded
         self.asked_for_a_key = False
         added = {**store.env, **subject.env, "AMIBENCH_KEY": "{key}"}
         self._environment = _environment(python, home, added, reach.server, self.key)
@@ -135,7 +135,7 @@ class Worker:
 
     def _checked(self, reply: dict[str, Any], code: int | None = None) -> Any:
         if "exit" in reply:
-            printed = reply.get("printed")
+            printed = self.scrub(reply.get("printed"))
             raise Fault(
                 _death(reply["exit"]) + (f"; it last printed: {printed}" if printed else ""), reply["exit"]
             )
@@ -246,7 +246,7 @@ def _environment(
         # Some builds of Python need it to start at all.
         **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
         **{
-            name: value.replace("{home}", str(home)).replace("{server}", server or "").replace("{key}", key)
+            name: passed.filled(value, home=str(home), server=server or "", key=key)
             for name, value in added.items()
         },
     }

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amibench.model import DRAFTS, EDITS, Settings, Subject, values
+from amibench.model import DRAFTS, EDITS, OWN, Case, Settings, Subject, values
 from amibench.model.catalog import MOST_SUBJECTS, is_path, is_range
 from amibench.model.document import Node, from_python
 from amibench.model.errors import BadInput
 from amibench.sweep.params.document import read_document
-from amibench.sweep.params.subjects import named_store, subjects_of
+from amibench.sweep.params.subjects import Met, named_store, subjects_of
 
 MOST_REPEATS = 100
 _READERS: dict[str, values.Reader] = {
@@ -23,6 +23,7 @@ _READERS: dict[str, values.Reader] = {
     "memory": partial(values.integer, low=64, high=1 << 20),
     "isolation": partial(values.one_of, valid=("fork", "spawn")),
     "strict": values.boolean,
+    "search": partial(values.integer, low=0, high=1_000_000),
 }
 SETTINGS = (*_READERS, "edits")
 OF_A_TRIAL = ("timeout", "memory", "isolation", "strict")
@@ -31,6 +32,14 @@ OF_A_TRIAL = ("timeout", "memory", "isolation", "strict")
 class Plan(NamedTuple):
     settings: Settings
     subjects: list[Subject]
+
+    def only(self, edits: tuple[str, ...]) -> "Plan":
+        """With these of the method's edits, and none of a subject's own."""
+        subjects = [
+            replace(one, own_edits=(), gaps=tuple(g for g in one.gaps if Case(OWN, g) not in one.own_cases))
+            for one in self.subjects
+        ]
+        return Plan(replace(self.settings, edits=edits), subjects)
 
 
 def read_plan(file: Path) -> Plan:
@@ -45,9 +54,10 @@ def plan_of(document: Node, base: Path) -> Plan:
 
 
 def take_settings(store: str, params: dict[str, Any], keys: tuple[str, ...] = OF_A_TRIAL) -> dict[str, Any]:
-    """Move these keys out of the arguments of a call. A store's own option named `strict` wins."""
-    taken = "strict" in params and "strict" in named_store(from_python(store), Path.cwd()).options
-    return {key: params.pop(key) for key in keys if key in params and not (taken and key == "strict")}
+    """Move these keys out of the arguments of a call. A store's option named `strict` or `search` wins."""
+    taken = params.keys() & {"strict", "search"}
+    taken = taken and taken & named_store(from_python(store), Path.cwd()).options.keys()
+    return {key: params.pop(key) for key in keys if key in params and key not in taken}
 
 
 def one_subject(settings: Mapping[Any, Any], entry: dict[str, Any]) -> tuple[Settings, Subject]:
@@ -76,8 +86,9 @@ def _edits(node: Node) -> tuple[str, ...]:
 
 def _subjects(node: Node, base: Path) -> list[Subject]:
     subjects: dict[str, Subject] = {}
+    met: Met = {}
     for entry in values.listed(node, "subjects"):
-        for subject in subjects_of(entry, base):
+        for subject in subjects_of(entry, base, met):
             if subject.label in subjects:
                 raise entry.refuse(
                     f"the subject {subject.label!r} is repeated; drop it, or give it its own `name`"

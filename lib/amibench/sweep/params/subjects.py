@@ -8,18 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from amibench.model import VARIANTS, Subject, values
+from amibench.model import BLIND, VARIANTS, Subject, passed, values
 from amibench.model.catalog import MOST_SUBJECTS, bundled_stores, is_path, is_range, store_of
 from amibench.model.document import Node
 from amibench.model.errors import choose
+from amibench.model.findings import Gain
 from amibench.model.store_file import HEADS, Option, Store
 from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
-KEYS = ("store", "name", "packages", "lock", "python", "env", "tamper", "head", "gaps")
+KEYS = ("store", "name", "packages", "lock", "python", "env", "tamper", "head", "gaps", "own_edits")
+Met = dict[str, list[str]]  # the values that a params file has given to each variable so far
 
 
-def subjects_of(entry: Node, base: Path) -> Iterator[Subject]:
+def subjects_of(entry: Node, base: Path, met: Met) -> Iterator[Subject]:
     if entry.text is not None and ":" not in entry.text:  # a bare store name
         entry = Node(entry.place, pairs=[(Node(entry.place, text="store"), entry)])
     named = [value for key, value in entry.pairs or [] if (key.text or "").casefold() == "store"]
@@ -29,11 +31,14 @@ def subjects_of(entry: Node, base: Path) -> Iterator[Subject]:
         raise entry.refuse("this subject has no `store`")
     stores = [named_store(node, base) for node in values.listed(named[0], "store")]
     for store in stores:
-        yield from _subjects_in(store, entry, base, among_stores=len(stores) > 1)
+        yield from _subjects_in(store, entry, base, met, among_stores=len(stores) > 1)
 
 
-def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -> Iterator[Subject]:
+def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_stores: bool) -> Iterator[Subject]:
     given = values.mapping(entry, "option", [*KEYS, *store.options])
+    for key, value in entry.pairs or []:  # else the stock saver or graph would pass for the user's
+        if key.place and value.empty and re.fullmatch(r"(?i)(store.)?factory|graph", key.text or ""):
+            raise key.refuse(f"{key.text} is empty; give it file.py:function, or leave the key out")
     name = values.text(given["name"], "name") if "name" in given else None
     if name and len(name) > LONGEST_NAME:
         raise given["name"].refuse(f"name is longer than the limit of {LONGEST_NAME} characters")
@@ -44,12 +49,14 @@ def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -
     packages = packages_of(given["packages"], base) if "packages" in given else {}
     keys = {key: node for key, node in given.items() if key not in store.options}  # the store's option wins
     env = _environment(keys["env"]) if "env" in keys else {}
+    own = _own_edits(keys["own_edits"], base) if "own_edits" in keys else {}
     further = values.read(
         keys,
         {
             "tamper": _tamper,
             "head": partial(values.one_of, valid=HEADS),
-            "gaps": _gaps,
+            "gaps": partial(_gaps, own=own),
+            "own_edits": lambda *_: tuple(own.values()),
             "python": partial(_path, base=base),
         },
     )
@@ -69,7 +76,7 @@ def _subjects_in(store: Store, entry: Node, base: Path, *, among_stores: bool) -
         words = (
             [name, *[store.name] * among_stores, *_words(store, varying)] if name else [label(store, filled)]
         )
-        words += [f"{key}={value}" for key, value in variables.items() if not name or len(env[key]) > 1]
+        words += [_variable(key, at, met) for key, at in variables.items() if not name or len(env[key]) > 1]
         words += [
             _pin(key, at)
             for key, at in versions.items()
@@ -95,6 +102,13 @@ def label(store: Store, options: dict[str, Any]) -> str:
 
 def _words(store: Store, options: dict[str, Any]) -> list[str]:
     return [str(value) if store.options[key].headline else f"{key}={value}" for key, value in options.items()]
+
+
+def _variable(name: str, value: str, met: Met) -> str:
+    """Labels go into logs and folder names, so a value is told by its number: NAME, NAME#2."""
+    if value not in met.setdefault(name, []):
+        met[name].append(value)
+    return f"{name}#{met[name].index(value) + 1}".removesuffix("#1")
 
 
 def _pin(package: str, version: str) -> str:
@@ -155,6 +169,8 @@ def _environment(node: Node) -> dict[str, list[str]]:
             "" if item.empty or item.text == "" else values.text(item, name)
             for item in values.listed(value, name)
         ]
+        with value.blamed():
+            passed.secrets_in(variables[name])
     return variables
 
 
@@ -169,15 +185,27 @@ def _tamper(node: Node, what: str) -> dict[str, str]:
     return changes
 
 
-def _gaps(node: Node, what: str) -> tuple[str, ...]:
-    """Each is an edit, or an edit and a variant."""
+def _own_edits(node: Node, base: Path) -> dict[str, str]:
+    """By the function's name, which results and `gaps` know it by."""
+    ours = {name.casefold() for name in (*VARIANTS, *Gain, *BLIND, "standard", "rehashed")}
+    found: dict[str, str] = {}
+    for item in [] if node.items == [] else values.listed(node, "own_edits"):
+        typed = _function(item, "own_edits", base)
+        name = typed.rpartition(":")[2]
+        if name in found or name.casefold() in ours:
+            raise item.refuse(f"another edit, a variant or a gain is named {name!r}; rename the function")
+        found[name] = typed
+    return found
+
+
+def _gaps(node: Node, what: str, own: dict[str, str]) -> tuple[str, ...]:
+    """Each is an edit, an edit and a variant, an edit of one's own, or a gain of the search."""
     gaps = []
     for item in [] if node.items == [] else values.listed(node, what):
         with item.blamed():
             for typed in filter(str.strip, re.split("[,;]", values.text(item, "a gap"))):
                 name, *variant = typed.split(maxsplit=1)
-                edit = choose("edit", name, VARIANTS)
-                gaps.append(
-                    " ".join([edit, *(choose(f"variant of {edit}", v, VARIANTS[edit]) for v in variant)])
-                )
+                edit = name if name in own else choose("edit", name, [*VARIANTS, *own, *map(str, Gain)])
+                variant = [choose(f"variant of {edit}", v, VARIANTS.get(edit, ())) for v in variant]
+                gaps.append(" ".join([edit, *variant]))
     return tuple(dict.fromkeys(gaps))

@@ -1,0 +1,36 @@
+"""A subject as the gate measures it: its trials, and then the search that params ask for."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from amibench.model.files import write_text
+from amibench.model.findings import SEARCH_FILE, Search
+from amibench.runtime.environments.locks import Lock
+from amibench.sweep.measurement import Lines, Measurement
+
+SEED = 0  # the gate must give one answer on every run
+
+
+class Gated(Measurement):
+    def __init__(self, *args: Any, tell: Callable[[str], object], **keys: Any) -> None:
+        super().__init__(*args, **keys)
+        self.tell, self.done = lambda what: tell(f"{self.subject.label}: {what}"), 0
+
+    def run(self) -> None:
+        self.tell("installing and seeding")
+        super().run()
+
+    def results(self, lock: Lock) -> Lines:
+        yield from super().results(lock)
+        if self.settings.search:
+            from amibench.probes.search.run import search
+
+            found = Search.of(self.subject, SEED, self.settings.search)
+            for _ in search(self.subject, self.settings, found):
+                self.tell(f"searched {found.trials} of {found.budget} sequences")
+            write_text(self.work / SEARCH_FILE, json.dumps(vars(found), allow_nan=False) + "\n")
+
+    def _tick(self) -> None:
+        self.done += 1
+        self.tell(f"{self.done} of {len(self.cases) * self.settings.repeats} trials")
