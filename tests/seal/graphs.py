@@ -45,10 +45,9 @@ def build(stages):
     for number, stage in enumerate(stages):
         name = f"n{number}"
         if stage == "parallel":
-            # No join of both edges: LangGraph goes on changing its set while the checkpoint is being saved.
-            graph.add_node(name, says(name))
-            for branch in (name + "b", name + "a"):
-                graph.add_node(branch, says(branch)).add_edge(before, branch).add_edge(branch, name)
+            for branch in "ba":
+                graph.add_node(name + branch, says(name + branch)).add_edge(before, name + branch)
+            graph.add_node(name, says(name)).add_edge([name + "a", name + "b"], name)
         elif stage == "send":
             graph.add_node(name, lambda word: {"log": [word]})
             graph.add_conditional_edges(before, lambda state, to=name: [Send(to, word) for word in "xyz"])

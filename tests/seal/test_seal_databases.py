@@ -74,7 +74,10 @@ def test_an_adoption_that_is_stopped_at_any_step_loses_nothing(db):
         try:
             assert served(saver, config) == [ONE, TWO]
         except Tampered:
-            assert killed and [c.checkpoint["channel_values"]["text"] for c in bare.list(config)] == ["two", "one"]
+            assert killed and [c.checkpoint["channel_values"]["text"] for c in bare.list(config)] == [
+                "two",
+                "one",
+            ]
         if not killed:
             break
     assert step > 10

@@ -4,6 +4,7 @@ import asyncio
 import json
 import pickle
 import sqlite3
+import threading
 from base64 import b64decode
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
@@ -213,6 +214,18 @@ def test_a_delta_channel_never_loses_its_past(lite):
     )
     with pytest.raises(Tampered, match="is missing"):
         graph.get_state(A)
+
+
+def test_a_put_that_is_late_saves_a_join_as_it_was(lite):
+    saver, finished = lite.saver(), threading.Event()
+    graph = build(["plain", "parallel"]).compile(saver)
+    graph.invoke({"said": []}, A, durability="sync")
+    expected = [state.next for state in graph.get_state_history(A)]
+    saver.put = lambda *arguments, put=saver.put: finished.wait(60) and put(*arguments)
+    for update in graph.stream({"said": []}, {**A, "max_concurrency": 32}):
+        if "n1" in update:
+            finished.set()
+    assert [state.next for state in graph.get_state_history(A)] == expected * 2
 
 
 def test_a_transcript_channel_is_refused(lite):

@@ -77,6 +77,7 @@ class SealedSaver(BaseCheckpointSaver[Any]):
             raise ValueError("a checkpoint needs an id")
         metadata = get_checkpoint_metadata(config, metadata)
         parent = None if parent == checkpoint["id"] else parent
+        checkpoint = self._with_joins(config, checkpoint, new_versions) if parent else checkpoint
         row = checkpoint_row(self.serde, space, checkpoint, metadata, parent)
         with self._thread(name, space) as thread:
             # LangGraph goes on after a failed put, and a delta channel would lose all that came before it.
@@ -209,6 +210,16 @@ class SealedSaver(BaseCheckpointSaver[Any]):
     def _every_thread(self) -> set[str]:
         with decoding("the checkpoints"):
             return {*self.threads(), *(place_of(found)[0] for found in call(self._plain, "list", None))}
+
+    def _with_joins(self, parent: Any, checkpoint: Any, new_versions: Any) -> Any:
+        """While a put waits, LangGraph adds to the set of each join. An unchanged one is as in the parent."""
+        values = checkpoint["channel_values"]
+        joins = {name: copy.deepcopy(values[name]) for name in values if name.startswith("join:")}
+        doubtful = [name for name, seen in joins.items() if name not in new_versions and any(seen)]
+        if doubtful and (found := self.get_tuple(parent)):
+            before = found.checkpoint["channel_values"]
+            joins |= {name: before[name] for name in doubtful if name in before}
+        return {**checkpoint, "channel_values": {**values, **joins}}
 
     def _metadata(self, record: Record) -> Any:
         return record.checkpoint.content(self.serde)["metadata"]
