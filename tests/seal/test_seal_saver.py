@@ -4,7 +4,6 @@ import asyncio
 import json
 import pickle
 import sqlite3
-import threading
 from base64 import b64decode
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
@@ -216,16 +215,12 @@ def test_a_delta_channel_never_loses_its_past(lite):
         graph.get_state(A)
 
 
-def test_a_put_that_is_late_saves_a_join_as_it_was(lite):
-    saver, finished = lite.saver(), threading.Event()
-    graph = build(["plain", "parallel"]).compile(saver)
-    graph.invoke({"said": []}, A, durability="sync")
-    expected = [state.next for state in graph.get_state_history(A)]
-    saver.put = lambda *arguments, put=saver.put: finished.wait(60) and put(*arguments)
-    for update in graph.stream({"said": []}, {**A, "max_concurrency": 32}):
-        if "n1" in update:
-            finished.set()
-    assert [state.next for state in graph.get_state_history(A)] == expected * 2
+def test_a_join_that_langgraph_changed_while_its_put_waited_is_saved_as_it_was(lite):
+    saver, config = lite.saver(), A
+    for seen, changed, saved in (set(), True, set()), ({"late"}, False, set()), ({"a"}, True, {"a"}):
+        checkpoint = {**empty_checkpoint(), "channel_values": {"join:a+b:c": seen}}
+        config = saver.put(config, checkpoint, {}, {"join:a+b:c": 1} if changed else {})
+        assert saver.get(config)["channel_values"] == {"join:a+b:c": saved}
 
 
 def test_a_transcript_channel_is_refused(lite):
