@@ -22,7 +22,7 @@ from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import one_subject, read_plan
 
-SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "start")
+SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "start", "seal")
 AMIBENCH = Path(sys.executable).with_name("amibench")
 # The coordinator's own peak, without its kernels and workers.
 WITH_PEAK = (
@@ -162,6 +162,11 @@ class Bench:
             for what, work in quick.items():
                 seconds = statistics.median(timed(work) for _ in range(self.rounds))
                 yield Line(what, f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+
+    def seal(self) -> Iterator[Line]:
+        from seal import lines  # which imports LangGraph
+
+        return map(Line._make, lines(self.small))
 
     def _gate(self, params: str | Path, status: int, rounds: int) -> tuple[float, float]:
         """Median seconds of a gate and of a cold import, taken in turn: a start's time moves by a third."""
