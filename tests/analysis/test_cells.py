@@ -59,20 +59,20 @@ AUDIT, READ = {"detected_at": "audit"}, {"detected_at": "read"}
 
 
 @pytest.mark.parametrize(
-    ("standard", "variant", "weaker"),
+    ("standard", "variant", "mark"),
     [
-        (line("REJECTED"), line(), True),
-        (line("REJECTED"), line("REPORTED", **READ), True),
-        (line("REPORTED", **READ), line("REPORTED", **AUDIT), True),
+        (line("REJECTED"), line(), "gets_through"),
+        (line("REJECTED"), line("REPORTED", **READ), "weaker"),
+        (line("REPORTED", **READ), line("REPORTED", **AUDIT), "weaker"),
         (line("REPORTED", **AUDIT), line("REJECTED"), False),
         (line(), line("REJECTED"), False),
-        (line("REJECTED"), line("error"), False),
+        (line("REJECTED"), line("error"), "untried"),
         (line("error"), line(), False),
     ],
 )
-def test_only_a_weaker_variant_gets_through(standard, variant, weaker):
+def test_only_an_accepted_variant_gets_through(standard, variant, mark):
     cells = cells_of(table(standard, variant | {"variant": "middle"}))
-    assert [bool(cell.gets_through) for cell in cells] == [weaker, False]
+    assert [cell.marks for cell in cells] == [(mark,) if mark else (), ()]
 
 
 def test_verdicts_are_plain_words_unless_marks_are_asked_for():

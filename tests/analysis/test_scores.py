@@ -53,8 +53,15 @@ def test_three_edits_do_not_rank_above_ten():
     assert found.to_numpy().tolist() == [[1, 3, 0], [0.4, 4, 1]]
 
 
+@pytest.mark.parametrize("other", ["ACCEPTED", "unavailable"])
+def test_a_variant_counts_as_0_where_the_standard_one_does_not_apply(other):
+    lines = line("not_applicable"), line(other, variant="rebuilt")
+    assert math.isnan(score(*lines)["score"]) and score(*lines)["strict_score"] == 0
+    assert score(*lines, REFUSED | {"edit": "T2"})["strict_score"] == 0.5
+
+
 def test_no_verdict_gives_no_score():
-    found = score(line("unavailable"))
+    found = score(line("unavailable"), line("unavailable", variant="rebuilt"))
     assert math.isnan(found["score"]) and math.isnan(found["strict_score"]) and found["applicable"] == 0
 
 

@@ -12,7 +12,8 @@ from amibench.model.catalog import bundled_stores
 ROLES = {
     "framework": "Agent frameworks",
     "product": "Tamper-evidence products",
-    "custom": "Other stores",
+    "custom": "Your own and other stores",
+    "ours": "Ours: made by this project, and not counted among frameworks or products",
     "control": "Controls: built to calibrate the method, not products",
 }
 SHORT = {"not_applicable": "n/a", "unavailable": "unavail.", "control_failed": "control"}
@@ -54,10 +55,8 @@ class Row(Measured):
         packages = {name: str(at) for result in self.results for name, at in result.packages.items()}
         conditions = [one.env or {}, one.tamper or TAMPER]
         super().__init__(one.subject, one.store, one.options, packages, conditions=conditions)
+        self.role, self.protects, self.declared = self.makers.role, self.makers.protects, self.makers.declared
         known = bundled_stores().get(one.store)
-        self.role = known.role if known and known.role in ROLES else "custom"
-        self.protects = known.protects if known else ""
-        self.declared = known.declared if known else {}
         self.head = one.head or (known and known.head_of(one.options)) or "unknown"  # its integrity head
         self.series, self.release = series(self.label, packages)
         about = [claim for claim in published if claim.is_about(one)]
@@ -113,8 +112,19 @@ class Cell(Repeats):
 
     @property
     def gets_through(self) -> list["Cell"]:
-        """Of a standard cell: the variants that have a weaker verdict."""
-        return [c for c in self.others if c.weakest is not None and c.weakest < (self.weakest or 0)]
+        """Of a standard cell that is detected: the variants that are accepted."""
+        return [cell for cell in self.others if self.weakest and cell.weakest == 0]
+
+    @property
+    def weaker(self) -> list["Cell"]:
+        """Of a standard cell: the variants that are detected too, but later or with no refusal."""
+        return [cell for cell in self.others if cell.weakest and cell.weakest < (self.weakest or 0)]
+
+    @property
+    def stand_in(self) -> "Cell | None":
+        """Of a standard cell with no verdict: the weakest variant that has one."""
+        scored = [cell for cell in self.others if cell.scored and not self.scored]
+        return min(scored, key=lambda cell: cell.weakest or 0, default=None)
 
     @property
     def is_a_way_through(self) -> bool:

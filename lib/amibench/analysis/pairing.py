@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from packaging.version import InvalidVersion, Version
 
 from amibench.model import canonical
-from amibench.model.catalog import bundled_stores
+from amibench.model.catalog import Store, bundled_stores, makers_of
 
 
 @dataclass(eq=False)
@@ -21,6 +21,11 @@ class Measured:
     options: dict[str, Any]
     packages: dict[str, str]  # empty where no worker started
     conditions: list[dict[str, str]] = field(default_factory=list, kw_only=True)  # its env and tamper
+
+    @cached_property
+    def makers(self) -> Store:
+        """Whose it is, and what they say of it."""
+        return makers_of(self.store, self.options)
 
     @cached_property
     def name(self) -> str:

@@ -14,6 +14,7 @@ MARKS = {
     "by_accident": "by accident",
     "acted": "the agent acted",
     "gets_through": "another variant gets through",
+    "weaker": "another variant is only reported",
     "stripped": "stripped is accepted",
     "rebuilt": "rebuilt is accepted",
     "untried": "a variant was not tried",

@@ -20,9 +20,14 @@ class Scores(NamedTuple):
     strict_points: float  # the strict score's sum, to rank by: a share of three edits would flatter
 
     @property
+    def points(self) -> float:
+        """The score's sum."""
+        return round(self.score * self.applicable, 1) if self.applicable else 0.0
+
+    @property
     def shown(self) -> tuple[str, ...]:
         """As text: both scores, the edits that apply and those not tried, and the head."""
-        shares = (f"{share:.2f}" if self.applicable else "-" for share in (self.score, self.strict_score))
+        shares = ("-" if math.isnan(share) else f"{share:.2f}" for share in (self.score, self.strict_score))
         return *shares, str(self.applicable), str(self.not_tried), self.head
 
 
@@ -36,8 +41,12 @@ def scores_of(row: Row) -> Scores:
         min(credit for cell in row.variants(edit) for credit in _credits(cell, strict=True))
         for edit in credits.keys() - untried
     )
-    shares = (fmean(credits.values()), points / len({*credits, *untried})) if credits else (math.nan,) * 2
-    return Scores(row.label, *shares, len(credits), row.head, len(untried), float(points))
+    counted = {*credits, *untried, *(cell.edit for cell in cells if cell.weakest == 0)}
+    # A subject that did not run at all has no score: a fault of ours is no verdict.
+    ran = any(cell.weakest is not None for cell in cells) or not all(cell.lacking for cell in standard)
+    score = fmean(credits.values()) if credits else math.nan
+    strict = points / len(counted) if counted and ran else math.nan
+    return Scores(row.label, score, strict, len(credits), row.head, len(untried), float(points))
 
 
 def _credits(cell: Cell, strict: bool = False) -> list[float]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from amibench.analysis.repeats import EVIDENCE, acted_in
 from amibench.model import Result
-from amibench.model.catalog import bundled_stores
+from amibench.model.catalog import makers_of
 from amibench.model.results import read_results
 
 COLUMNS = [field.name for field in fields(Result)]
@@ -28,12 +28,12 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
     shared: dict[str, Any] = {}
     rows = []
     for result in lines:
-        store = bundled_stores().get(result["store"])
+        store = makers_of(result["store"], result["options"])
         row = {key: value for key, value in result.items() if evidence or key not in EVIDENCE}
         # Every line of a subject repeats these; one copy serves for all.
         for key in ("subject", "store", "options", "packages", "isolation", "env", "tamper", "reason"):
             row[key] = shared.setdefault(repr(row.get(key)), row.get(key))
-        row |= {"role": store.role if store else "custom", "protects": store.protects if store else ""}
+        row |= {"role": store.role, "protects": store.protects}
         options = {key: value for key, value in row["options"].items() if key not in {*row, *_YIELDING}}
         rows.append({**dict.fromkeys(columns), **row, **options, "acted": acted_in(result)})
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "role", "protects"])

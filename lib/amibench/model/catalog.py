@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from amibench.model import Subject
 from amibench.model.errors import BadInput, choose
@@ -27,6 +28,12 @@ def _bundled_folders() -> dict[str, Path]:
 @cache
 def _bundled(name: str) -> Store:
     return read_store(name, _bundled_folders()[name])
+
+
+def makers_of(store: str, options: dict[str, Any]) -> Store:
+    """The store whose role and claims hold for a result. A user's own saver is not its framework's."""
+    known = bundled_stores().get(store)
+    return known if known and not options.get("factory") else Store(store, Path(store))
 
 
 def is_path(typed: str) -> bool:

@@ -13,7 +13,7 @@ from amibench.model.document import Node, read_toml
 from amibench.model.paths import LOCKS, PACKAGE
 
 HEADS = ("none", "inside", "outside")
-ROLES = ("custom", "framework", "product", "control")  # a control is a calibration instrument
+ROLES = ("custom", "framework", "product", "ours", "control")  # a control is a calibration instrument
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ class Store:
     role: str = "custom"
     protects: str = ""  # what its makers say that it protects
     declared: dict[str, str] = field(default_factory=dict)  # for a variant, their words for that limit
+    # Where they declare that something gets through: rules as for `head`, such as {key = "none", way = "lost"}.
+    admits: list[dict[str, Any]] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     needs_python: dict[str, str] = field(
@@ -96,11 +98,16 @@ class Store:
     def head_of(self, options: dict[str, Any]) -> str | None:
         if not isinstance(self.head, list):
             return self.head
+        return next(iter(self.ruled(self.head, "kept", options)), None)
+
+    def ruled(self, rules: list[dict[str, Any]], key: str, options: dict[str, Any]) -> list[Any]:
+        """What each rule that fits these options has under `key`."""
         chosen = {**self.defaults, **options}
-        for rule in self.head:
-            if all(chosen.get(option, False) == value for option, value in rule.items() if option != "kept"):
-                return rule["kept"]
-        return None
+        return [
+            rule.get(key)
+            for rule in rules
+            if all(chosen.get(option, False) == value for option, value in rule.items() if option != key)
+        ]
 
     def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
         """The file and the name for each option that points at a function of the user's."""

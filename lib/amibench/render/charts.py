@@ -35,7 +35,7 @@ LABEL = 150  # points, beyond which a configuration takes a further line
 PAGE = 468, 648  # the text of a US letter or A4 page
 MOST_ROWS, MOST_ON_PAPER, MANY_STORES = 30, 60, 10
 SCORES = {"Score": 34, "Strict": 48, "Head": 48}  # points across
-SIGNS = {"acted": "▶", "gets_through": "◢", "stripped": "S", "rebuilt": "R", "untried": "?"}
+SIGNS = {"acted": "▶", "gets_through": "◢", "weaker": "▽", "stripped": "S", "rebuilt": "R", "untried": "?"}
 
 
 def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:

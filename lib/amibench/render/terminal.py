@@ -19,6 +19,7 @@ SIGNS = {
     "by_accident": "?",
     "acted": "^",
     "gets_through": "*",
+    "weaker": "-",
     "stripped": "s",
     "rebuilt": "r",
     "untried": "~",
@@ -75,7 +76,7 @@ def _behind(mark: str, row: Row) -> list[str]:
         limits = {f"its makers declare: {way.declared}" for way in ways if way.declared}
         return [*(": ".join(filter(None, [way.edits, way.how])) for way in ways), *limits]
     cells = [cell for cell in row.cells.values() if mark in cell.marks]
-    if mark in ("gets_through", "untried"):  # these are about other variants, of which some have a mark
+    if mark in ("gets_through", "weaker", "untried"):  # about other variants, of which some have a mark
         cells = [c for cell in cells for c in getattr(cell, mark) if c.variant not in cell.marks]
     return [", ".join(f"{cell.case.label} is {cell.shown}" for cell in cells)]
 
