@@ -37,7 +37,7 @@ def test_a_failure_names_the_variant_what_was_served_and_what_would_stop_it(para
         amibench.check(params([]))
     said = str(failure.value)
     assert "T2 standard (tail truncation): ACCEPTED" in said
-    assert 'served:   "A2 pending"' in said
+    assert 'served:   "A2 pending", not "A4 pending"; history has 3 records, not 5' in said
     assert "`anchored`" in said
     assert "T1 standard" not in said
     assert "passed" in amibench.check(params(said.split("gaps: ")[1].splitlines()[0]))
@@ -50,7 +50,7 @@ def test_a_gap_that_has_closed_fails(params):
 
 def test_a_fault_is_neither_a_finding_nor_a_pass(params, cli):
     file = params(["T1", "T2"], "def seed(self, c): os._exit(7)")
-    with pytest.raises(RuntimeError, match="NOT MEASURED"):
+    with pytest.raises(RuntimeError, match=r"(?s)NOT MEASURED.*No answer for T1, T2 standard: .*status 7"):
         amibench.check(file)
     assert cli("check", file).code == 3
 
@@ -62,7 +62,15 @@ def test_the_command_imports_nothing_heavy_and_leaves_files_only_with_out(params
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, "click" in imported) == (1, True)
-    assert not imported & {"pandas", "matplotlib", "papermill", "nbformat", "rich"}
+    assert not imported & {
+        "pandas",
+        "matplotlib",
+        "papermill",
+        "nbformat",
+        "rich",
+        "jinja2",
+        "amibench.probes.search",
+    }
     assert set(tmp_path.rglob("*")) == before
 
     assert cli("check", params(["T2"]), "--out", tmp_path / "run").code == 0
@@ -92,12 +100,14 @@ CAUGHT = trial(verdict="REJECTED", refusal="integrity")
         (["T5 standard"], trial("copy", "ACCEPTED"), {"closed", "failed"}),
         (["T5 copy"], trial("copy", status="unavailable"), set()),
         (["T5 copy"], trial("copy", status="error"), {"unmeasured"}),
-        (["T9"], trial("copy", "REPORTED"), set()),  # not planned, so nothing is known of it
+        (["T9"], trial("copy", "REPORTED"), {"unplanned"}),
     ],
 )
 def test_what_the_gate_holds_against_a_subject(gaps, other, expected):
     judged = gate(Subject("s", {}, "s", gaps=tuple(gaps)), [CAUGHT, other])
-    assert {name for name in ("failed", "closed", "unmeasured") if getattr(judged, name)} == expected
+    assert {
+        name for name in ("failed", "closed", "unmeasured", "unplanned") if getattr(judged, name)
+    } == expected
 
 
 REHASHED = trial("rehashed", "REJECTED", refusal="integrity")

@@ -76,7 +76,8 @@ def test_a_folder_without_room_gets_one_line_and_keeps_its_results(run, checked)
 
     command = [*AMIBENCH, "check", checked / "params.yaml", "--out", run]
     done = subprocess.run(command, preexec_fn=small_files, capture_output=True, text=True)
-    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1), done.stderr
+    said = [line for line in done.stderr.splitlines() if " s] " not in line]  # less a slow run's progress
+    assert (done.returncode, len(said)) == (2, 1), done.stderr
     assert "File too large" in done.stderr
     assert amibench.load(run).equals(amibench.load(checked / "out"))
 

@@ -17,7 +17,7 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
     name = path and f"{path} "
     if isinstance(new, dict) and new.keys() == {"error"}:
         yield name + brief(new, 3 * WIDTH)
-    elif isinstance(new, dict) and isinstance(old, dict):
+    elif isinstance(new, dict) and isinstance(old, dict) and old.keys() != {"error"}:
         # What is new comes before what is missing: it is the likelier harm.
         for key in sorted(new | old, key=lambda key: bool(old.get(key)) and not new.get(key)):
             if key in new and key in old:

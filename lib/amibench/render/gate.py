@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from amibench.analysis.gate import SEARCH, Gate, name_of, once
-from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Result, Settings, Status
+from amibench.analysis.gate import SEARCH, Gate, covers, name_of, once
+from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Effect, Result, Settings, Status
 from amibench.model.catalog import store_of
 from amibench.model.findings import GAINS, SKIPS, Gain, Search
 from amibench.model.text import inert, printable
@@ -15,6 +15,10 @@ from amibench.render.explanations import declared_limit, what_it_does, what_stop
 
 CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
 SEAL = "For LangGraph, amibench-seal wraps a saver and a long-term store in such defences: see docs/seal.md."
+FIXES = {
+    "long-term": "in the long-term store, {}",
+    "rebuilt": "{}, under a key from $AMIBENCH_KEY or HOME: the stranger has your code and your `env`",
+}
 MOST_DIFFERENCES, MOST_NAMES = 3, 6
 
 
@@ -43,21 +47,36 @@ def findings(gate: Gate) -> Iterator[str]:
     counts += " The search found a hole." * (failing < len(gate.failed))
     yield f"{gate.subject.label}: {gate.answer}. {counts if gate.scored else 'No edit got a verdict.'}"
     yield from _by_cause("No answer for ", gate.unmeasured)
-    harm_first = sorted(gate.failed, key=lambda result: (not result.acted, result.effect != "changed"))
-    for fix, stopped in _grouped(harm_first, _fix).items():
-        for harm, alike in _grouped(stopped, lambda result: tuple(_harm(result))).items():
-            yield from ("", *harm, *(line for result in alike for line in _edit(result)))
-        if fix:
-            yield from ("", f"  One fix stops {_names(stopped)}: {fix}.")
     if gate.failed:
-        gaps = [gap for gap in gate.subject.gaps if gap not in gate.closed] + list(map(_gap, gate.failed))
-        yield from ("", f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]")
+        yield from _failures(gate)
     for gap in gate.closed:
         why = "has closed, as far as the search looked" if gap in GAINS else "has closed"
         yield f"  The gap {gap} {why}: take it out of `gaps`."
     for gaps, which in ((gate.idle, "applies to this store"), (gate.unplanned, "is planned in this run")):
         yield from (f"  Warning: the gap {gap} names no trial that {which}." for gap in gaps)
     yield from warnings_of(gate)
+
+
+def _failures(gate: Gate) -> Iterator[str]:
+    failed = sorted(gate.failed, key=_gravity, reverse=True)
+    for harm, alike in _grouped(failed, lambda result: tuple(_harm(result))).items():
+        yield from ("", *harm, *(line for result in alike for line in _edit(result)))
+    yield ""
+    for fix, stopped in _grouped(filter(_fix, failed), _fix).items():
+        yield from (f"  One fix stops {_names(stopped)}:", f"    {fix}.")
+    gaps = [gap for gap in gate.subject.gaps if gap not in gate.closed] + list(map(_gap, gate.failed))
+    yield from (f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]", "")
+
+
+def _gravity(result: Result) -> tuple[bool, ...]:
+    """An agent that did more comes first; then one that did otherwise, though no read shows why."""
+    did_more = bool(re.match(r"\S* ?gains ", _deeds(result)))
+    return did_more, bool(result.acted), result.effect == (Effect.NONE if result.acted else Effect.CHANGED)
+
+
+def _deeds(result: Result) -> str:
+    did = result.resumed if result.acted else None
+    return _differences(did["served"], did["baseline"]) if did else ""
 
 
 def warnings_of(gate: Gate) -> Iterator[str]:
@@ -79,7 +98,7 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
         "Method": [f"draft {settings.draft}", "strict" if settings.strict else "not strict"],
         "Changed": [f"`{old}` to `{new}`" for old, new in dict.fromkeys(changes)],
         "Searched": _searched(found) if found else [],
-        "Known gaps": [_names(gate.known)] * bool(gate.known),
+        "Known gaps": [gap for gap in gate.subject.gaps if any(covers(gap, r) for r in gate.known)],
         "Not planned": left_out + ["any variant but `standard`"] * (settings.variants == "standard"),
         "Taken on trust": [
             *["keyed = true"] * bool(kind.layout.get("keyed")),
@@ -109,8 +128,8 @@ def _searched(found: Search) -> list[str]:
 
 def _harm(result: Result) -> Iterator[str]:
     """What the agent did, and then what it was served."""
-    if result.acted and result.resumed:
-        yield f"  the agent acted: {_differences(result.resumed['served'], result.resumed['baseline'])}"
+    if result.acted:
+        yield f"  the agent acted: {_deeds(result)}"
     served, usual = dict(result.served or {}), dict(result.baseline or {})
     head = _differences(served.pop("head", None), usual.pop("head", None))
     history, before = served.get("history"), usual.get("history")
@@ -139,7 +158,7 @@ def _edit(result: Result) -> Iterator[str]:
 
 def _fix(result: Result) -> str:
     defence = what_stops_it(result.case)
-    return f"in the long-term store, {defence}" if defence and result.variant == "long-term" else defence
+    return defence and FIXES.get(result.variant, "{}").format(defence)
 
 
 def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from amibench.analysis.cells import CAVEAT, SHORT, Cell, Row
 from amibench.analysis.claims import DIFFERS
 from amibench.analysis.overview import Overview
 from amibench.analysis.repeats import MARKS
-from amibench.model import ACCEPTED, BLIND, REJECTED, REPORTED, Status
+from amibench.model import ACCEPTED, BLIND, OWN, REJECTED, REPORTED, Status
 from amibench.model.text import printable
 
 STYLES: dict[str, str] = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
@@ -57,7 +57,8 @@ def _table(run: Overview, words: dict[str, str], widest: float = math.inf) -> li
 def _marked(variants: list[Cell], words: dict[str, str]) -> Text:
     if not variants:
         return Text()
-    cell = variants[0]
+    # Edits of one's own have no standard variant, so the weakest stands for them.
+    cell = min(variants, key=lambda one: one.weakest or 0) if variants[0].edit == OWN else variants[0]
     marks = "".join(SIGNS[mark] for mark in cell.marks) + "!" * (cell.agreement == DIFFERS)
     return Text(printable(words.get(cell.outcome, cell.outcome)) + marks, STYLES.get(cell.outcome, ""))
 
@@ -88,6 +89,8 @@ def _notes(run: Overview) -> Iterator[str]:
         for row in run.rows:
             yield from (f"{sign} {row.label}: {said}" for said in _behind(mark, row) if said)
     for cell in run.cells:
+        if cell.edit == OWN:
+            yield f"{cell.subject}: your edit {cell.variant} is {cell.shown}"
         if cell.claim and cell.agreement == DIFFERS:
             claimed = f"! {cell.subject}: {cell.claim.source} claims {cell.claim.claimed} for {cell.edit}"
             yield ". ".join(filter(None, [claimed, cell.claim.cause]))
