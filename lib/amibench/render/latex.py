@@ -16,7 +16,30 @@ def latex(run: Overview) -> str:
         **blocks, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True
     )
     tex.filters = {**tex.filters, "text": text}
-    return tex.get_template("verdicts.tex").render(run=run, CAVEAT=CAVEAT)
+    return tex.get_template("verdicts.tex").render(
+        run=run, CAVEAT=CAVEAT, made_by=_made_by(run), versions=_versions(run)
+    )
+
+
+def _made_by(run: Overview) -> str:
+    """amibench's version, and the commits that the subjects were measured at."""
+    words = [f"amibench {run.manifest.get('version', '')}".strip()]
+    for key, whose in (("workbench", "commit"), ("repository", "own code at commit")):
+        found = (entry[key] for entry in run.manifest.get("subjects", []) if key in entry)
+        words += dict.fromkeys(
+            f"{whose} {one['commit'][:12]}{' with changes' * one['dirty']}" for one in found
+        )
+    return ", ".join(words)
+
+
+def _versions(run: Overview) -> dict[str, str]:
+    """What each subject ran on."""
+    return {
+        one["subject"]: ", ".join(
+            filter(None, (one["packages"], one["server"], one["python"] and f"Python {one['python']}"))
+        )
+        for one in run.setups
+    }
 
 
 def text(name: str) -> str:

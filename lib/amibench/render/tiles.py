@@ -56,6 +56,10 @@ class Chart(Figure):
         self._render(image := io.BytesIO(), "png")
         return image.getvalue(), {"width": round(self.get_figwidth() * 84)}
 
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # publishers refuse Type 3
+            super().savefig(*arguments, **options)
+
     def write(self, *paths: str | Path) -> None:
         """As PNG, SVG or PDF. The same results give the same bytes."""
         for path in map(Path, paths):
@@ -64,7 +68,7 @@ class Chart(Figure):
 
     def _render(self, target: Path | io.BytesIO, kind: str) -> None:
         metadata = {"Title": self.title, **dict.fromkeys(_STAMPS.get(kind, []))}
-        with matplotlib.rc_context({"svg.hashsalt": "amibench", "savefig.bbox": None, "pdf.fonttype": 42}):
+        with matplotlib.rc_context({"svg.hashsalt": "amibench", "savefig.bbox": None}):
             if kind != "png":
                 self.savefig(target, format=kind, dpi=self.dpi, metadata=metadata)
                 return

@@ -7,7 +7,8 @@ import platform
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -18,23 +19,32 @@ from filelock import FileLock, Timeout
 from amibench import __version__
 from amibench.model import FORMAT, Settings, Subject
 from amibench.model.errors import BadInput
-from amibench.model.files import DRAFT, replacing, sha256, source_hash, write_json
+from amibench.model.files import DRAFT, replacing, sha256, source_hash, write_json, write_text
 from amibench.model.results import MANIFEST, RESULTS, read_manifest
-from amibench.sweep.repeat import REPEAT, write_repeat_params
+from amibench.sweep.provenance import OWN, SUMS, commit_of, digest, own_files, sums, workbench_commit
+from amibench.sweep.repeat import REPEAT, entries_in, write_repeat_params
 
 # What `report` derives from the results.
 REPORT = (
     *("verdicts.csv", "verdicts.tex", "scores.csv", "comparison.csv", "controls.csv"),
     *("matrix.png", "matrix.svg", "matrix.pdf", "variants.png", "summary.md", "report.html"),
 )
-OURS = (MANIFEST, RESULTS, f"{RESULTS}.gz", "subjects", REPEAT, *REPORT)
+OURS = (MANIFEST, RESULTS, f"{RESULTS}.gz", "subjects", REPEAT, SUMS, *REPORT)
 RECORD, PRIVATE = "subject.json", ".amibench"
+LISTED = ("subject", "folder", "controls", "reach", "workbench", "repository", "own", "edited_meanwhile")
 
 
 class RunFolder:
     def __init__(self, root: Path, settings: Settings) -> None:
         self.root, self.settings = root, settings
-        self._earlier: list[dict[str, Any]] = read_manifest(root).get("subjects", [])
+        self.lasting = True  # else nobody will cite it, and it keeps no copies and no commits
+        self._earlier: list[dict[str, Any]] = [
+            record
+            for record in read_manifest(root).get("subjects", [])
+            if re.fullmatch(r"subjects/[a-z0-9][a-z0-9.-]*", record["folder"])
+        ]
+        self._staying: list[dict[str, Any]] = []  # of those, the ones that this run adds to
+        self._began: dict[str, float] = {}
 
     @classmethod
     @contextmanager
@@ -48,6 +58,22 @@ class RunFolder:
                 folder._write_manifest([], complete=False)
             yield folder
 
+    def add_to_earlier(self, subjects: list[Subject]) -> None:
+        """Keep the folder's subjects, but for those that are measured again."""
+        labels = {subject.label for subject in subjects}
+        self._staying = [record for record in self._earlier if record["subject"] not in labels]
+        theirs = json.loads(json.dumps(asdict(Settings()))) | read_manifest(self.root)["settings"]
+        for record in self._staying:
+            held = f"{self.root} holds {record['subject']!r}"
+            if not (self.root / record["folder"] / RESULTS).is_file():
+                raise BadInput(f"{held} without its own {RESULTS}, so it would be lost; choose another `out`")
+            for key, ours in json.loads(json.dumps(asdict(self.settings))).items():
+                if theirs[key] != ours:
+                    raise BadInput(
+                        f"{held}, measured with {key} {theirs[key]}, not {ours}."
+                        " A run has one set of settings: give the same, or choose another `out`"
+                    )
+
     def place(self, subject: Subject) -> Path:
         words = re.sub(r"[^a-z0-9.]+", "-", subject.label.lower()).strip("-.")[:80]
         return self.root / "subjects" / f"{words}-{sha256(subject.label)[:6]}".lstrip("-")
@@ -57,7 +83,7 @@ class RunFolder:
         place = self.place(subject)
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads((place / RECORD).read_text())
-            if all(source_hash(place / name) == digest for name, digest in record["files"].items()):
+            if all(source_hash(place / name) == known for name, known in record["files"].items()):
                 return record
         return None
 
@@ -67,6 +93,7 @@ class RunFolder:
 
     @contextmanager
     def working_on(self, subject: Subject) -> Iterator[None]:
+        self._began[subject.label] = time.time()
         self.workspace(subject).mkdir()
         try:
             yield
@@ -74,43 +101,51 @@ class RunFolder:
             shutil.rmtree(self.workspace(subject), ignore_errors=True)
 
     def save(self, subject: Subject, facts: dict[str, Any]) -> dict[str, Any]:
-        """Keep the files in the subject's workspace."""
+        """Keep the files in the subject's workspace, and copies of the user's own."""
         place = self.place(subject)
-        place.mkdir(parents=True, exist_ok=True)
-        files = [file for file in sorted(self.workspace(subject).glob("[!.]*")) if file.is_file()]
-        outdated = set(_files_of(place)) - {file.name for file in files}
-        for file in files:
-            with replacing(place / file.name) as draft:
+        files = {file.name: file for file in sorted(self.workspace(subject).glob("[!.]*")) if file.is_file()}
+        own = own_files(subject, facts["own_files"]) if self.lasting else {}
+        # A copy of one that changed would not be the code that was measured.
+        edited = [name for name, file in own.items() if file.stat().st_ctime > self._began[subject.label]]
+        files |= {name: file for name, file in own.items() if name not in edited}
+        outdated = set(_files_of(place)) - set(files)
+        for name, file in files.items():
+            (place / name).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(place / name) as draft:
                 shutil.copyfile(file, draft)
         record = {
             "subject": subject.label,
             "folder": place.relative_to(self.root).as_posix(),
             **facts,
-            "files": {file.name: source_hash(file) for file in files},
+            "files": {name: source_hash(place / name) for name in files},
         }
+        if self.lasting:
+            theirs = [name for name in files if name in own or name.endswith(".whl")]
+            cited = {
+                "workbench": workbench_commit(),
+                "repository": commit_of(subject, list(own.values()), self.root),
+                "own": {name: digest((place / name).read_bytes()) for name in theirs},
+                "edited_meanwhile": edited,
+            }
+            record |= {key: value for key, value in cited.items() if value}
         write_json(place / RECORD, record)
-        for name in outdated:
-            (place / name).unlink(missing_ok=True)
+        _remove(place, outdated)
         return record
 
-    def finish(self, subjects: list[Subject], records: list[dict[str, Any]]) -> None:
-        write_repeat_params(self.root, self.settings, subjects, records)
-        self.publish(records, complete=True)
+    def finish(
+        self, subjects: list[Subject], records: list[dict[str, Any]], *, complete: bool = True
+    ) -> None:
+        known = entries_in(self.root) if self._staying else {}
+        staying = [known.get(record["subject"]) for record in self._staying]
+        write_repeat_params(self.root, self.settings, subjects, records, list(filter(None, staying)))
+        # One that repeat.yaml lacks is of an interrupted sweep.
+        self.publish([*self._staying, *records], complete=complete and all(staying))
 
     def publish(self, finished: list[dict[str, Any]], *, complete: bool) -> None:
         """Until the run is complete, an earlier run's subjects stay where this one has not replaced them."""
         done = {record["folder"] for record in finished}
-        earlier = [
-            record
-            for record in self._earlier
-            if record["folder"] not in done
-            and re.fullmatch(r"subjects/[a-z0-9][a-z0-9.-]*", record["folder"])
-        ]
-        kept = (
-            []
-            if complete
-            else [entry for entry in earlier if (self.root / entry["folder"] / RESULTS).exists()]
-        )
+        earlier = [record for record in self._earlier if record["folder"] not in done]
+        kept = [one for one in earlier if not complete and (self.root / one["folder"] / RESULTS).exists()]
         self._write_manifest(finished + kept, complete=False)
         for name in REPORT:  # an earlier run's, which must never be taken for that of these results
             (self.root / name).unlink(missing_ok=True)
@@ -119,10 +154,14 @@ class RunFolder:
                 with (self.root / record["folder"] / RESULTS).open("rb") as part:
                     shutil.copyfileobj(part, lines)
         (self.root / f"{RESULTS}.gz").unlink(missing_ok=True)
+        if listed := sums(finished + kept):
+            write_text(self.root / SUMS, listed)
+        else:
+            (self.root / SUMS).unlink(missing_ok=True)
         if complete:
             self._write_manifest(finished, complete=True)
-            for record in earlier:
-                _remove(self.root / record["folder"])
+            for place in (self.root / record["folder"] for record in earlier):
+                _remove(place, [*_files_of(place), RECORD])
 
     def _write_manifest(self, records: list[dict[str, Any]], *, complete: bool) -> None:
         manifest = {
@@ -135,9 +174,7 @@ class RunFolder:
             "trials": len(self.settings.cases) * self.settings.repeats,
             "machine": _machine(),
             "program": _program(self.root),
-            "subjects": [
-                {key: entry[key] for key in ("subject", "folder", "controls", "reach")} for entry in records
-            ],
+            "subjects": [{key: entry[key] for key in LISTED if key in entry} for entry in records],
         }
         write_json(self.root / MANIFEST, manifest)
 
@@ -156,7 +193,7 @@ def locked(root: Path) -> Iterator[None]:
         # What a killed command left.
         for workspace in (root / PRIVATE).glob("*/"):
             shutil.rmtree(workspace, ignore_errors=True)
-        for draft in [*root.glob(f"{DRAFT}*"), *root.glob(f"subjects/*/{DRAFT}*")]:
+        for draft in [*root.glob(f"{DRAFT}*"), *root.glob(f"subjects/*/**/{DRAFT}*")]:
             if draft.is_file():
                 draft.unlink()
         yield
@@ -164,15 +201,19 @@ def locked(root: Path) -> Iterator[None]:
 
 def _files_of(place: Path) -> list[str]:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return [name for name in json.loads((place / RECORD).read_text())["files"] if Path(name).name == name]
+        names = json.loads((place / RECORD).read_text())["files"]
+        return [
+            name for name in names if re.fullmatch(f"[^/]+|{OWN}/.+", name) and ".." not in name.split("/")
+        ]
     return []
 
 
-def _remove(place: Path) -> None:
-    for name in [*_files_of(place), RECORD]:
+def _remove(place: Path, names: Iterable[str]) -> None:
+    for name in names:
         (place / name).unlink(missing_ok=True)
-    with suppress(OSError):  # it stays if someone has put a file of their own there
-        place.rmdir()
+        with suppress(OSError):  # a folder stays while it holds a file, also one that someone has put there
+            for folder in Path(name).parents:
+                (place / folder).rmdir()
 
 
 def _program(root: Path) -> str:

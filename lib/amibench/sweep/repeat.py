@@ -1,6 +1,8 @@
 """From subjects back to params: repeat.yaml runs a sweep again from its own locks."""
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,9 +20,13 @@ HEADING = "# Repeats this run from its locks: amibench sweep repeat.yaml --out A
 
 
 def write_repeat_params(
-    root: Path, settings: Settings, subjects: list[Subject], records: list[dict[str, Any]]
+    root: Path,
+    settings: Settings,
+    subjects: list[Subject],
+    records: list[dict[str, Any]],
+    earlier: Iterable[dict[str, Any]] = (),
 ) -> None:
-    entries = []
+    entries = list(earlier)
     for subject, record in zip(subjects, records, strict=True):
         entry = entry_of(subject, root)
         if LOCK_NAME in record["files"]:  # else it did not resolve, and a repeat asks the same again
@@ -29,6 +35,13 @@ def write_repeat_params(
     params = {**asdict(settings), "subjects": entries}
     written = yaml.safe_dump(params, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)
     write_text(root / REPEAT, HEADING + written)
+
+
+def entries_in(root: Path) -> dict[str, dict[str, Any]]:
+    """Those of a run's repeat.yaml, by label."""
+    with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+        return {entry["name"]: entry for entry in yaml.safe_load((root / REPEAT).read_bytes())["subjects"]}
+    return {}
 
 
 def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
