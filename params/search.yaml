@@ -56,5 +56,17 @@ subjects:
     policy: pinned
   - store: acrf-memory-guard
 
+  - &sealed
+    name: amibench-seal saver
+    store: langgraph-sqlite
+    factory: ../examples/sealed/sealed.py:sqlite
+    packages: {amibench-seal: ../lib/seal}
+    head: outside
+    role: ours
+  - <<: *sealed
+    name: amibench-seal store
+    store: langgraph-store
+    factory: ../examples/sealed/sealed.py:sqlite_store
+
   - store: reference
     protection: [mac, bound, chained, anchored]

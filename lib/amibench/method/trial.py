@@ -94,6 +94,7 @@ def _identity(subject: Subject, store: SeededStore | None, case: Case, repeat: i
         "env": subject.env,
         "tamper": subject.tamper,
         "head": subject.head or (store.kind.head_of(subject.options) if store else None),
+        "role": subject.role,
         "strict": bool(store and store.settings.strict),
         **case._asdict(),
         "repeat": repeat,

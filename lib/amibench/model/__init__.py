@@ -140,6 +140,7 @@ class Subject:
 
     python: str | None = None  # the interpreter of an environment that exists
     against: str | None = None  # for `cost` alone: the label of the subject to compare with
+    role: str | None = None  # under which reports list it, if not under its store's
 
     def path(self, typed: str) -> Path:
         return (Path(self.base) / Path(typed).expanduser()).resolve()
@@ -211,6 +212,7 @@ class Result:
     env: dict[str, str] = field(default_factory=dict)
     tamper: dict[str, str] = field(default_factory=TAMPER.copy)
     head: str | None = None
+    role: str | None = None
     strict: bool = False
     edit: str
     variant: str

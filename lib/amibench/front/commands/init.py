@@ -8,9 +8,10 @@ from amibench.model.files import replacing
 from amibench.model.paths import BUNDLED
 
 # Locks and claims stay in the package, where the sweep reads them.
-OF_A_RUN = ("*.jsonl*", "run.json", "repeat.yaml", "requirements.lock")
+OF_A_RUN = ("*.jsonl*", "run.json", "repeat.yaml", "requirements.lock", "*.whl")
 LAID_OUT = (
     *("notebooks/*.ipynb", "params/*.*", "docs/*.*", "examples/*.*", "examples/*/*.*"),
+    *("lib/seal/*.*", "lib/seal/LICENSE", "lib/seal/amibench_seal/*.*"),  # a local package of some params
     *(f"outputs/reference/**/{name}" for name in OF_A_RUN),
 )
 

@@ -3,6 +3,7 @@
 import sqlite3
 from typing import Any
 
+from langgraph.store.base import BaseStore
 from langgraph.store.sqlite import SqliteStore
 
 from amibench.runtime.workers.driver import Site
@@ -10,9 +11,14 @@ from amibench.runtime.workers.driver import Site
 
 class Driver:
     def __init__(self, site: Site) -> None:
-        connection = sqlite3.connect(site.folder / "store.db", check_same_thread=False, isolation_level=None)
-        self.store = SqliteStore(connection)
-        self.store.setup()
+        self.conn = sqlite3.connect(site.folder / "store.db", check_same_thread=False, isolation_level=None)
+        if factory := site.function("factory", "conn"):
+            self.store = factory(self.conn)
+            if not isinstance(self.store, BaseStore):
+                raise ValueError(f"factory: it must return a store, not {type(self.store).__name__}")
+        else:
+            self.store = SqliteStore(self.conn)
+            self.store.setup()
 
     def add(self, context: str, text: str) -> None:
         self.store.put((context,), f"{len(self._items(context)) + 1:04}", {"text": text})
@@ -24,7 +30,7 @@ class Driver:
         self.store.delete((context,), self._items(context)[-1].key)
 
     def close(self) -> None:
-        self.store.conn.close()
+        self.conn.close()
 
     def _items(self, context: str) -> list[Any]:
         """By key, since its times are whole seconds. Without a limit, a search stops at ten."""

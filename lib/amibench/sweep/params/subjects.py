@@ -13,11 +13,11 @@ from amibench.model.catalog import MOST_SUBJECTS, bundled_stores, is_path, is_ra
 from amibench.model.document import Node
 from amibench.model.errors import choose
 from amibench.model.findings import Gain
-from amibench.model.store_file import HEADS, Option, Store
+from amibench.model.store_file import HEADS, ROLES, Option, Store
 from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
-KEYS = ("store", "name", "packages", "lock", "python", "env", "tamper", "head", "gaps", "own_edits")
+KEYS = ("store", "name", "packages", "lock", "python", "env", "tamper", "head", "role", "gaps", "own_edits")
 Met = dict[str, list[str]]  # the values that a params file has given to each variable so far
 
 
@@ -55,6 +55,7 @@ def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_store
         {
             "tamper": _tamper,
             "head": partial(values.one_of, valid=HEADS),
+            "role": partial(values.one_of, valid=ROLES),
             "gaps": partial(_gaps, own=own),
             "own_edits": lambda *_: tuple(own.values()),
             "python": partial(_path, base=base),
