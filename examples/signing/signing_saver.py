@@ -55,11 +55,11 @@ class SigningSaver(SqliteSaver):
             super().delete_thread(thread_id)
 
     def signatures(self, thread: str) -> set[str]:
-        """Those of the thread's rows. Raises if one is wrong."""
+        """Those of the thread's rows. Raises if one is wrong, or if a row is there twice."""
         found = set()
         with self.lock:
             for table, _, stored, due in self._rows(thread):
-                if not hmac.compare_digest(str(stored).encode(), due.encode()):
+                if due in found or not hmac.compare_digest(str(stored).encode(), due.encode()):
                     raise BadSignature(f"a row of {table} in thread {thread}")
                 found.add(due)
         return found
