@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from amibench.editing.rows import RowEditor
     from amibench.front.api import trial
     from amibench.front.commands.check import check
+    from amibench.front.commands.cost import cost
     from amibench.front.explorer import explore
     from amibench.front.measure import measure
     from amibench.front.searching import search
     from amibench.method.editor import Editor, Record
     from amibench.model.errors import BadInput, NotApplicable, Unavailable
     from amibench.render.charts import matrix
+    from amibench.render.cost_chart import cost_chart
     from amibench.render.coverage_map import coverage_map
     from amibench.render.search_chart import search_chart
     from amibench.render.timeline import timeline
@@ -34,6 +36,8 @@ __path__.append(f"{__path__[0]}/_released")
 _HOMES = {
     "front.api": ["trial"],
     "front.commands.check": ["check"],
+    "front.commands.cost": ["cost"],
+    "render.cost_chart": ["cost_chart"],
     "front.measure": ["measure"],
     "render.coverage_map": ["coverage_map"],
     "analysis.probes": ["load_cost", "load_coverage", "load_search"],

@@ -17,6 +17,7 @@ from amibench import __version__
 from amibench.front.commands import BAD_INPUT, FAULT
 from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
+from amibench.model.findings import KILLS, RACES
 from amibench.model.paths import DEFAULT_PARAMS
 from amibench.model.results import RESULTS, saved_file
 from amibench.model.text import inert
@@ -195,6 +196,21 @@ def search(params: Path, out: Path, trials: int, seed: int, jobs: int | None) ->
     """Look for sequences of keyless steps that forge, replay or lose records unnoticed."""
     plan = read_plan(params)
     return _command("search").run(plan, out, trials, seed, jobs)
+
+
+@main.command()
+@click.argument("params", type=PATH, default=DEFAULT_PARAMS)
+@click.option(
+    "--out", type=PATH, default="outputs/cost", show_default=True, help="The folder for the figures."
+)
+@click.option("--kills", type=click.IntRange(0), default=KILLS, show_default=True, help="Writers to kill.")
+@click.option(
+    "--races", type=click.IntRange(0), default=RACES, show_default=True, help="Tries with two writers."
+)
+def cost(params: Path, out: Path, kills: int, races: int) -> int:
+    """Measure time, size and false alarms on unedited stores. Give it an idle machine."""
+    plan = read_plan(params)
+    return _command("cost").run(plan, out, kills, races)
 
 
 @main.command()

@@ -111,6 +111,7 @@ class Search:
 
 
 MISHAPS = {"killed": "a writer is killed", "two_writers": "two write at once"}
+KILLS, RACES = 20, 6  # tries of each, unless more are asked for
 
 
 @dataclass

@@ -53,6 +53,16 @@ class LayoutKeys:
 
 
 @dataclass(frozen=True)
+class AlarmNote:
+    """What a reader should know of the false alarms that `amibench cost` finds. It changes no count."""
+
+    of: list[str] = field(default_factory=list)  # killed, two_writers
+    when: dict[str, Any] = field(default_factory=dict)  # the options of the subjects that it is about
+    ours: str = ""  # how our driver's way of calling the library causes them
+    declared: str = ""  # its makers' words for a single writer
+
+
+@dataclass(frozen=True)
 class Store:
     name: str
     folder: Path
@@ -62,6 +72,7 @@ class Store:
     declared: dict[str, str] = field(default_factory=dict)  # for a variant, their words for that limit
     # Where they declare that something gets through: rules as for `head`, such as {key = "none", way = "lost"}.
     admits: list[dict[str, Any]] = field(default_factory=list)
+    false_alarms: list[AlarmNote] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
     needs_python: dict[str, str] = field(
@@ -163,6 +174,10 @@ def _options(node: Node, what: str) -> dict[str, Any]:
     return {name: _table(node.at(name), name, _OF_AN_OPTION) for name in names}
 
 
+def _alarm_notes(node: Node, what: str) -> list[AlarmNote]:
+    return [AlarmNote(**_table(item, what, _by_type(AlarmNote))) for item in values.listed(node, what)]
+
+
 def _requirements(node: Node, what: str) -> list[str]:
     for line in values.of_type(node, what, list[str]):
         try:
@@ -200,5 +215,6 @@ _OF_A_STORE: dict[str, values.Reader] = _by_type(Store, "name", "folder") | {
     "include": partial(values.of_type, kind=str),
     "head": partial(values.of_type, kind=Any),  # checked once the options are known
     "options": _options,
+    "false_alarms": _alarm_notes,
     "layout": partial(_table, readers=_OF_A_LAYOUT),
 }

@@ -23,7 +23,14 @@ def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
     functions = [subject.path(file) for file, _ in store.functions(subject.options).values()]
     functions += map(subject.path, subject.own_cases.values())
     return sha256(
-        canonical([asdict(replace(subject, gaps=())), asdict(settings), sys.version, platform.platform()]),
+        canonical(
+            [
+                asdict(replace(subject, gaps=(), against=None)),
+                asdict(settings),
+                sys.version,
+                platform.platform(),
+            ]
+        ),
         lock.key,
         lock.existing.state if lock.existing else "",
         servers.version(store.server) if store.server else "",

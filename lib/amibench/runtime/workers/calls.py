@@ -8,11 +8,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
+from amibench.runtime.workers.exercises import EXERCISES
 from amibench.runtime.workers.failures import NotAnAnswer
 from amibench.runtime.workers.listener import MOST_SIGNALS, Listener
 from amibench.runtime.workers.loading import file_of, own_files
@@ -29,15 +31,19 @@ def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
     try:
         driver = checked(module, site)
         for method, context, argument in calls:
-            if getattr(driver, method, None) is None:
+            call = (
+                partial(EXERCISES[method], driver) if method in EXERCISES else getattr(driver, method, None)
+            )
+            if call is None:
                 return {**written, "lacks": method}
             arguments = [context] if argument is None else [context, argument]
-            written["returned"].append(readable(getattr(driver, method)(*arguments)))
+            written["returned"].append(readable(call(*arguments)))
         getattr(driver, "close", lambda: None)()
     except Exception as error:
         if isinstance(error, NotImplementedError) and calls[-1][0] in ("erase", "rewrite"):
             return {**written, "lacks": calls[-1][0]}
         _unless_fault("writing", error, module, site)
+        written["refusal"] = failures.refusal(error, _judges(module, site))
         return {**written, "raised": failures.describe(error) + failures.place(error, own_files())}
     del driver
     _end_as_an_interpreter_does()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 
 class Call(NamedTuple):
-    """A method of the driver that writes, and the context that it is given."""
+    """A method of the driver that writes, or one of exercises.py, and the context that it is given."""
 
     method: str
     context: str
@@ -47,6 +47,7 @@ class Written(TypedDict):
     signals: list[tuple[str, str, str]]
     keyed: bool  # whether the driver has asked for `site.key()`
     raised: NotRequired[str]
+    refusal: NotRequired[str]  # the kind of what was raised
     lacks: NotRequired[str]  # a method that the driver, or its library, does not have
 
 

@@ -17,7 +17,20 @@ from amibench.model.store_file import HEADS, ROLES, Option, Store
 from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
-KEYS = ("store", "name", "packages", "lock", "python", "env", "tamper", "head", "role", "gaps", "own_edits")
+KEYS = (
+    "store",
+    "name",
+    "packages",
+    "lock",
+    "python",
+    "env",
+    "tamper",
+    "head",
+    "role",
+    "gaps",
+    "against",
+    "own_edits",
+)
 Met = dict[str, list[str]]  # the values that a params file has given to each variable so far
 
 
@@ -59,6 +72,7 @@ def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_store
             "gaps": partial(_gaps, own=own),
             "own_edits": lambda *_: tuple(own.values()),
             "python": partial(_path, base=base),
+            "against": values.text,
         },
     )
     if lock and "python" in further:

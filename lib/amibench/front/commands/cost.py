@@ -1,0 +1,93 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from amibench.analysis.probes import load_cost
+from amibench.front.commands import status_after
+from amibench.front.commands.probing import bars, claimed, write_lines
+from amibench.model import Settings, Subject
+from amibench.model.catalog import store_of
+from amibench.model.errors import BadInput, choose
+from amibench.model.findings import COST_FILE, KILLS, RACES, Cost
+from amibench.model.text import printable
+from amibench.probes.cost.figures import TURNS
+from amibench.probes.cost.run import measure
+from amibench.render.cost_chart import CAVEAT, cost_chart, in_words
+from amibench.runtime.environments.releases import with_ranges_expanded
+from amibench.sweep.params.plan import Plan, one_subject, take_settings
+from amibench.sweep.params.subjects import label
+
+CHART = "cost.png"
+# Options of the bundled stores that choose the work and not its protection, so that a twin keeps them.
+WORK = ("workload", "api", "records", "graph", "scenario", "resume", "manager", "provider")
+
+
+def run(plan: Plan, out: Path, kills: int, races: int) -> int:
+    """One subject at a time, since a second would be in the first one's timings."""
+    subjects = with_ranges_expanded(plan.subjects)
+    twins = [_twin(subject, subjects) for subject in subjects]
+    costs: list[Cost] = []
+    with claimed(out, "cost", (COST_FILE, CHART)) as waiting:
+        for number, (subject, twin) in enumerate(zip(subjects, twins, strict=True), 1):
+            costs.append(_measured(subject, twin, plan.settings, kills, races))
+            # Until the end, an earlier run's subjects stay where this one has not replaced them.
+            waiting = [
+                line for line in waiting if line["subject"] != subject.label and number < len(subjects)
+            ]
+            (out / CHART).unlink(missing_ok=True)  # it would be of other lines than those beside it
+            write_lines(out / COST_FILE, [*map(vars, costs), *waiting])
+            click.echo(f"[{number}/{len(subjects)}] measured: {printable(subject.label)}", err=True)
+        cost_chart(load_cost(out)).write(out / CHART)
+    click.echo("\n\n".join([*map(in_words, costs), f"{CAVEAT}\n" + printable(f"The chart: {out / CHART}")]))
+    return status_after({found.status for found in costs})
+
+
+class Measured(Cost):
+    """A subject's cost, with the keys of cost.jsonl as attributes."""
+
+    def __repr__(self) -> str:
+        return f"{in_words(self)}\n{CAVEAT}"
+
+
+def cost(store: str, *, kills: int = KILLS, races: int = RACES, **params: object) -> Measured:
+    """Time and size a disposable store, kill its writer `kills` times, and race two writers `races` times.
+
+    `params` are as for `trial`. `against` is a store's name, or a subject's keys as a dict.
+    """
+    if not all(type(tries) is int and tries >= 0 for tries in (kills, races)):
+        raise BadInput(f"`kills` and `races` are whole numbers from 0, not {kills!r} and {races!r}")
+    given = take_settings(store, params)
+    against = params.pop("against") if isinstance(params.get("against"), dict) else None
+    settings, subject = one_subject(given, {"store": store, **params})
+    if against is None and subject.against:
+        against = {"store": subject.against}
+    twin = one_subject(given, against)[1] if isinstance(against, dict) else _twin(subject, [subject])
+    return Measured(**vars(_measured(subject, twin, settings, kills, races)))
+
+
+def _measured(subject: Subject, twin: Subject, settings: Settings, kills: int, races: int) -> Cost:
+    found = Cost(subject=subject.label, store=subject.store, options=subject.options, against=twin.label)
+    with bars() as bar:
+        task = bar.add_task(printable(subject.label), total=TURNS + kills + races)
+        tries = {"killed": kills, "two_writers": races}
+        measure(found, subject, twin, settings, tries, lambda: bar.advance(task))
+    return found
+
+
+def _twin(subject: Subject, listed: list[Subject]) -> Subject:
+    """The one that it names, or else its store at its defaults, doing the same work: perhaps itself."""
+    if subject.against:
+        named = {other.label: other for other in listed}
+        return named.get(subject.against) or named[choose("subject in `against`", subject.against, named)]
+    store = store_of(subject)
+    options = store.defaults | {
+        key: subject.options[key] for key in WORK if store.bundled and key in subject.options
+    }
+    if options == subject.options:
+        return subject
+    twin = replace(subject, options=options, name=None, label=label(store, options), head=None, gaps=())
+    alike = (
+        other for other in listed if replace(other, name=None, label=twin.label, head=None, gaps=()) == twin
+    )
+    return next(alike, twin)

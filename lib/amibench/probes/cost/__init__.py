@@ -1,0 +1,1 @@
+"""What protection costs on an unedited store: time, size and false alarms."""

@@ -1,0 +1,64 @@
+"""One subject's cost: the controls, its figures beside its twin's, and its false alarms."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from amibench.editing.store import EditableStore
+from amibench.method.blame import as_no_verdict
+from amibench.method.measure import prepare
+from amibench.method.seeded import SeededStore
+from amibench.method.trial import no_verdict
+from amibench.model import Case, Settings, Subject
+from amibench.model.findings import Cost, Tally
+from amibench.probes.cost import figures
+from amibench.probes.cost.alarms import Mishaps
+from amibench.runtime.environments.build import interpreter
+from amibench.runtime.environments.locks import resolve
+
+
+def measure(
+    found: Cost,
+    subject: Subject,
+    against: Subject,
+    settings: Settings,
+    tries: dict[str, int],
+    tick: Callable[[], object],
+) -> None:
+    """Fills in `found`, with so many `tries` of each mishap. Never raises for a fault: its `status` tells."""
+    store = None
+    try:
+        with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+            found.packages = store.worker.found["packages"]
+            prepare(store)
+            mishaps = Mishaps(store)
+            with ExitStack() as stack:
+                twin = store if against == subject else _twin(found, against, settings, stack)
+                figures.measure(found, store, twin, tick)
+            for mishap, count in tries.items():
+                if count:
+                    tally = getattr(mishaps, mishap)(count, tick)
+                    found.false_alarms[mishap] = vars(_explained(tally, mishap, store))
+    except Exception as error:
+        fault = no_verdict(subject, Case("cost"), 1, error, store)
+        found.status, found.reason = fault.status, fault.reason
+
+
+def _twin(found: Cost, against: Subject, settings: Settings, stack: ExitStack) -> SeededStore | None:
+    """Where it cannot run, the subject still has its own figures."""
+    try:
+        twin = stack.enter_context(EditableStore(against, settings, interpreter(resolve(against))))
+        prepare(twin)
+        figures.Stopwatch(twin, twin.seeded.snapshot).turn()
+    except Exception as error:
+        found.reason = f"no ratios, since {against.label} did not run: {as_no_verdict(error, against)}"
+        return None
+    return twin
+
+
+def _explained(tally: Tally, mishap: str, store: SeededStore) -> Tally:
+    """With what store.toml says of this configuration, if there is anything to explain."""
+    for note in store.kind.false_alarms if tally.alarms or tally.lost else ():
+        fits = all(store.subject.options.get(option) == value for option, value in note.when.items())
+        if fits and mishap in note.of:
+            tally.ours, tally.declared = note.ours or tally.ours, note.declared or tally.declared
+    return tally
