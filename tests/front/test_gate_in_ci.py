@@ -234,7 +234,10 @@ def test_harm_comes_first_and_one_fix_names_all_that_it_stops():
 def test_gaps_name_the_gains_of_a_search(gaps, status, answer):
     subject = Subject("s", {}, "s", gaps=gaps)
     found = Search.of(subject, 0, 9)
-    found.holes["lost"] = {"steps": ["cut"], "context": "A", "served": {}, "baseline": {}, "resumed": None}
+    found.holes["lost"] = {
+        "steps": ["cut"],
+        **dict.fromkeys(("context", "served", "baseline", "resumed", "acted")),
+    }
     found.status = status
     assert gate(subject, [result("T1", verdict="REPORTED"), *as_results(found)]).answer == answer
 
@@ -257,7 +260,6 @@ def test_the_search_fails_a_planted_hole_alike_on_every_run_and_passes_the_sound
         with pytest.raises(AssertionError, match=r"0 failing\. The search found a hole") as failure:
             checked("Holed")
         said.append(str(failure.value))
-    print(said[0])
     assert said[0] == said[1]
     (place,) = (tmp_path / "Holed/subjects").iterdir()
     steps = amibench.load_search(place).set_index("gain").hole["forged"]["steps"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from amibench.analysis.repeats import Ending
-from amibench.model import ACCEPTED, EDITS, Case, Result, Status, Subject, canonical
+from amibench.model import ACCEPTED, EDITS, Case, Result, Status, Subject
 from amibench.model.findings import Gain, Search
 
 SEARCH = "search"  # stands as the edit of a hole; the variant is its gain
@@ -55,13 +55,11 @@ def as_results(found: Search) -> list[Result]:
         same = {key: getattr(found, key) for key in ("subject", "store", "options", "packages", "reason")}
         result = Result(**same, edit=SEARCH, variant=str(gain), repeat=1, status=Status(found.status))
         if hole := found.holes[gain]:
-            did = hole["resumed"]
             result = replace(
                 result,
-                **{key: hole[key] for key in ("context", "served", "baseline", "resumed")},
+                **{key: hole[key] for key in ("context", "served", "baseline", "resumed", "acted")},
                 verdict=ACCEPTED,
                 how="; ".join(hole["steps"]),
-                acted=did and canonical(did["served"]) != canonical(did["baseline"]),
             )
         results.append(result)
     return results

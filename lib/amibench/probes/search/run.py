@@ -149,6 +149,7 @@ class Searcher:
                     "gain": gain,
                     "steps": [move.sentence(self.store.subject.tamper) for move in hole],
                     **{key: getattr(result, key) for key in ("context", "served", "baseline", "resumed")},
+                    "acted": result.acted,
                     "moves": [move.saved() for move in hole],
                 }
         return None
