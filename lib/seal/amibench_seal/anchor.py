@@ -111,7 +111,8 @@ class Anchor(ABC):
             raise AnchorError(f"{self._label} is still locked after {PATIENCE} s: is an event loop blocked?")
         try:
             with self.open(scope, number) as ledger:
-                ledger.found = ledger.where("space IN ('', ?) AND name = ?", space, name)
+                spaces = "space IN ('', ?)" if space else "space = ?"  # which is quicker
+                ledger.found = ledger.where(f"{spaces} AND name = ?", space, name)
                 yield ledger
         finally:
             self._locks[number].release()

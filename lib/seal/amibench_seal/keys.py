@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 KEY_BYTES = 32
+canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 class Tampered(Exception):
@@ -21,7 +22,8 @@ class Keys:
             raise TypeError("keys must be a list of bytes, such as [bytes.fromhex(secret)]")
         if not keys or min(map(len, keys)) < KEY_BYTES:
             raise ValueError(f"keys must hold one key or more, each of {KEY_BYTES} random bytes or more")
-        self._named = {hmac.digest(key, b"amibench-seal key", "sha256")[:6].hex(): key for key in keys}
+        names = [hmac.digest(key, b"amibench-seal key", "sha256")[:6].hex() for key in keys]
+        self._named = {name: hmac.new(key, None, "sha256") for name, key in zip(names, keys, strict=True)}
 
     def tag(self, message: Any) -> str:
         return self._tag(next(iter(self._named)), message)
@@ -32,8 +34,9 @@ class Keys:
         return hmac.compare_digest(ascii(tag), ascii(self._tag(name, message)))
 
     def _tag(self, name: str, message: Any) -> str:
-        text = json.dumps(["amibench-seal 1", message], sort_keys=True, separators=(",", ":"))
-        return f"{name}:{hmac.digest(self._named[name], text.encode(), 'sha256').hex()}"
+        mac = self._named[name].copy()
+        mac.update(canonical(["amibench-seal 1", message]).encode())
+        return f"{name}:{mac.hexdigest()}"
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from langgraph.checkpoint.base import WRITES_IDX_MAP, CheckpointTuple
 
+from amibench_seal.keys import canonical
+
 VERSION = "seal1"
 DATA, SEAL = "__sealed__", "__seal__"
 _FIELDS = ("v", "id", "ts", "channel_versions", "versions_seen", "updated_channels")
@@ -19,7 +21,7 @@ class Plain:
     """The inner saver's serializer. It sees bytes that are not verified yet, so it builds no objects."""
 
     def dumps_typed(self, value: Any) -> tuple[str, bytes]:
-        return "json", json.dumps(value, separators=(",", ":")).encode()
+        return "json", canonical(value).encode()
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         if data[0] != "json":
@@ -46,7 +48,7 @@ class Row(NamedTuple):
     def stored(cls, space: str, name: str, part: str, labels: Any, stored: Any) -> "Row":
         values = {**stored}
         turn, tag = values.pop(SEAL).split(":", 1)
-        json.dumps([part, labels, values], sort_keys=True)  # raises unless it is plain data
+        canonical([part, labels, values])  # raises unless it is plain data
         return cls(space, name, part, labels, values, int(turn), tag)
 
     def content(self, serde: Any) -> Any:
