@@ -5,6 +5,7 @@ from typing import Any
 
 from amibench.editing.own_edit import own_trial
 from amibench.editing.raw_tables import RawTables
+from amibench.front.own_code import as_files, plainly_labelled
 from amibench.method.trial import run_trial
 from amibench.model import EDITS, VARIANTS, A, B, Case, Result, Settings, Subject
 from amibench.model.errors import BadInput, choose
@@ -25,7 +26,8 @@ def trial(
 
     `edit` is "T1" to "T10", a hole that a search found, or a function that changes the raw tables in
     place; after such a function the context `read` is read. `params` are the keys of a subject in a params
-    file, and `timeout`, `memory`, `isolation` and `strict`. The subject stays warm for the next trial.
+    file, and `timeout`, `memory`, `isolation` and `strict`. Where a file names a function, as `factory`
+    does, a cell may pass the function itself. The subject stays warm for the next trial.
     """
     settings, subject = subject_of(store, params)
     context = choose("context", str(read), (A, B))
@@ -47,7 +49,8 @@ def trial(
 
 
 def subject_of(store: str, params: dict[str, Any]) -> tuple[Settings, Subject]:
-    return one_subject(take_settings(store, params), {"store": store, **params})
+    settings, subject = one_subject(take_settings(store, params), as_files({"store": store, **params}))
+    return settings, plainly_labelled(subject)
 
 
 def trial_on(

@@ -128,26 +128,31 @@ class Store:
 
 def read_store(name: str, folder: Path) -> Store:
     file = folder / "store.toml"
+    if not file.exists() and (near := list(folder.glob("[Ss][Tt][Oo][Rr][Ee].[Tt][Oo][Mm][Ll]*"))):
+        raise BadInput(f"{name.rstrip('/')}/{near[0].name} would not be read; name it store.toml")
     described = _described(file, f"{name.rstrip('/')}/store.toml") if file.exists() else {}
     options = {key: Option(**option) for key, option in described.pop("options", {}).items()}
     return Store(name=name, folder=folder, options=options, **described)
 
 
-def _described(file: Path, shown: str) -> dict[str, Any]:
+def _described(file: Path, shown: str, within: tuple[Path, ...] = ()) -> dict[str, Any]:
     """Its keys, with the options of the file that it includes."""
     document = read_toml(file, shown)
     described = _table(document, shown, _OF_A_STORE)
     options = described.setdefault("options", {})
     if include := described.pop("include", None):
         with document.at("include").blamed():
-            shared = _described(file.parent / include, f"{shown.rpartition('/')[0]}/{include}")["options"]
+            within, other = (*within, file.resolve()), file.parent / include
+            if other.resolve() in within:
+                raise BadInput(f"{include} includes itself; `include` names another file, with more options")
+            shared = _described(other, f"{shown.rpartition('/')[0]}/{include}", within)["options"]
         options |= {key: option | options.get(key, {}) for key, option in shared.items()}
     for name, option in options.items():
         node = document.at("options").at(name)
         _check_default(node.at("default"), option)
         if file.name == "store.toml":  # an included file has only some options
-            for other in option.get("requires", {}):
-                values.exactly(node.at("requires"), "option", other, options)
+            for required in option.get("requires", {}):
+                values.exactly(node.at("requires"), "option", required, options)
     head = described.get("head", [])
     for rule in head if values.fits(head, list[dict[str, Any]]) else [{"kept": head}]:
         values.exactly(document.at("head"), "head", rule.get("kept"), HEADS)

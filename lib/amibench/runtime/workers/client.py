@@ -19,6 +19,7 @@ from amibench.model import Observation, Raised, Reach, Refusal, Settings, Signal
 from amibench.model.catalog import Store
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, TimedOut
 from amibench.model.paths import PACKAGE
+from amibench.runtime.workers.failures import with_its_package
 from amibench.runtime.workers.kept import Keeper
 from amibench.runtime.workers.messages import Call, Request, Seen, Setup, Written
 
@@ -140,7 +141,7 @@ class Worker:
                 _death(reply["exit"]) + (f"; it last printed: {printed}" if printed else ""), reply["exit"]
             )
         if "fault" in reply:
-            raise Fault(self.scrub(reply["fault"]), code)
+            raise Fault(with_its_package(self.scrub(reply["fault"])), code)
         self.own_files.update(reply["files"])
         return reply["reply"]
 

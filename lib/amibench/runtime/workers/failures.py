@@ -10,7 +10,7 @@ from types import FrameType, ModuleType
 
 from amibench.model import Refusal
 from amibench.model.paths import PACKAGE
-from amibench.runtime.workers.loading import file_of, own_files
+from amibench.runtime.workers.loading import CELLS, file_of, own_files
 from amibench.runtime.workers.readable import without_addresses
 
 _EXHAUSTED = {errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.EIO}
@@ -49,7 +49,35 @@ class NotAnAnswer(Exception):
 
 
 def describe(error: BaseException) -> str:
-    return without_addresses(f"{type(error).__name__}: {error}".removesuffix(": "))[:2000]
+    said = without_addresses(f"{type(error).__name__}: {error}".removesuffix(": "))
+    return said if len(said) <= 2000 else f"{said[:1000]} … {said[-997:]}"  # the cause often comes last
+
+
+def describe_fault(error: BaseException) -> str:
+    """In a worker, where the workbench's own packages are missing on purpose."""
+    where = Path(_raised_in(error).f_code.co_filename)
+    ours = where.is_relative_to(PACKAGE) and not where.is_relative_to(PACKAGE / "stores")
+    if isinstance(error, ModuleNotFoundError) and ours:
+        return (
+            "your code uses amibench in the store's process, where it cannot run; move that to another"
+            ' file, or under `if __name__ == "__main__":`'
+        )
+    return describe(error)
+
+
+def with_its_package(said: str) -> str:
+    """In the workbench, which may have the module that a worker lacks, and so know its package."""
+    if not (missing := re.search(r"ModuleNotFoundError: No module named '([\w.]+)'", said)):
+        return said
+    from importlib.metadata import distributions
+
+    parts = tuple(missing[1].split("."))
+    names = {
+        one.name
+        for one in distributions()
+        if any(file.with_suffix("").parts[: len(parts)] == parts for file in one.files or () if file.suffix)
+    }
+    return f"{said}; name its package{f', {names.pop()},' if len(names) == 1 else ''} under `packages`"
 
 
 def place(error: BaseException, files: Collection[str]) -> str:
@@ -57,6 +85,8 @@ def place(error: BaseException, files: Collection[str]) -> str:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
     if not frames:
         return ""
+    if Path(frames[-1].filename).name == CELLS:  # its lines are not numbered as any cell's
+        return f" (in the notebook, at `{frames[-1].line}`)"
     inside = "" if frames[-1].name == "<module>" else f", in {frames[-1].name}"
     return f" ({Path(frames[-1].filename).name}:{frames[-1].lineno}{inside})"
 
@@ -72,8 +102,7 @@ def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = 
         # A store's own check may word its refusal as it likes. SQLite's own errors are no such check.
         own_words = _says(judges, "is_integrity", link) and not hasattr(link, "sqlite_errorcode")
         if is_resource_fault(link, by_words=not own_words) or _says(judges, "is_fault", link):
-            hint = "; name its package under `packages:`" if isinstance(link, ModuleNotFoundError) else ""
-            return describe(link) + hint
+            return describe_fault(link) + (place(link, own_files()) if isinstance(link, ImportError) else "")
     where = _raised_in(error).f_code.co_filename
     # What only an edit provokes in a user's driver is a refusal, since the check may lie there.
     provoked = edited and not isinstance(error, NameError)

@@ -9,6 +9,8 @@ from types import ModuleType
 
 from amibench.model.paths import PACKAGE
 
+CELLS = "notebook_cells.py"  # holds what a notebook defined
+
 
 def load_half(folder: Path, half: str) -> ModuleType:
     """A store's `driver` or `editor`."""
