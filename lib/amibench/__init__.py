@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from amibench.front.searching import search
     from amibench.method.editor import Editor, Record
     from amibench.model.errors import BadInput, NotApplicable, Unavailable
+    from amibench.model.paths import bundled
     from amibench.render.charts import matrix
     from amibench.render.cost_chart import cost_chart
     from amibench.render.coverage_map import coverage_map
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from amibench.storage.folder import Folder, JsonDocument, JsonLines, Lines
     from amibench.storage.sqlite import Sqlite
     from amibench.storage.tables import Row
+    from amibench.sweep.template import arguments_of
 
 __version__ = "0.1.0"
 __path__.append(f"{__path__[0]}/_released")
@@ -38,6 +40,8 @@ _HOMES = {
     "front.commands.check": ["check"],
     "front.commands.cost": ["cost"],
     "render.cost_chart": ["cost_chart"],
+    "sweep.template": ["arguments_of"],
+    "model.paths": ["bundled"],
     "front.measure": ["measure"],
     "render.coverage_map": ["coverage_map"],
     "analysis.probes": ["load_cost", "load_coverage", "load_search"],

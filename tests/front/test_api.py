@@ -145,6 +145,11 @@ def test_an_own_edit_may_replace_or_drop_a_table():
     assert {row["table"] for row in dropped.raw["before"]} == {"writes", "(checkpoints.db schema)"}
 
 
+def wrong_key(tables):
+    with tables.decoded(tables.records()[-1], "checkpoint") as checkpoint:
+        checkpoint["status"] += "!"
+
+
 @pytest.mark.parametrize(
     ("edit", "status", "reason"),
     [
@@ -157,6 +162,10 @@ def test_an_own_edit_may_replace_or_drop_a_table():
         (lambda tables: tables["writes"].append(tables["writes"][0]), "control_failed", "does not take"),
         (lambda tables: tables["writes"][0].update(new=1), "control_failed", "no column named new"),
         (lambda tables: tables.update(new=[{"a": 1}]), "control_failed", "no table 'new'"),
+        (lambda tables: tables.records()[-1]["meta"], "error", "the nearest keys are 'metadata'"),
+        (wrong_key, "error", "the nearest keys are value['channel_values']['status']"),
+        (lambda tables: tables.decoded(tables.records()[-1], "metadata")["step"], "error", "needs a `with`"),
+        (lambda tables: tables.records()[-1].update(metadata={}), "error", "a dict in checkpoints.metadata"),
     ],
 )
 def test_an_own_edit_that_fails_says_why_and_has_no_verdict(edit, status, reason):

@@ -27,9 +27,9 @@ def test_each_choice_runs_one_trial_and_shows_its_claim(monkeypatch):
     monkeypatch.setattr(explorer, "trial_on", lambda *given: cases.append(given[2]) or real(*given))
     shown = amibench.explore()
     assert (repr(shown), shown.trial.verdict) == ("<Explorer of 6 subjects>", "ACCEPTED")
-    assert re.search("Claimed by .*: ACCEPTED; this trial agrees", shown.children[-1].value)
+    assert re.search("Claimed by .*: ACCEPTED; this trial agrees", shown._evidence.value)
     shown.variant.value = "middle"
-    assert "Claimed by" not in shown.children[-1].value
+    assert "Claimed by" not in shown._evidence.value
     shown.edit.value = "T7"
     assert shown.variant.options == ("standard", "oldest", "stripped", "rebuilt")
     shown.again.click()
@@ -41,7 +41,7 @@ def test_a_detection_is_shown_with_the_variants_that_get_through():
     shown = amibench.explore()
     shown.subject.value = f"{STORE} encrypted"
     assert (shown.trial.variant, shown.trial.verdict) == ("standard", "REJECTED")
-    assert "Another variant gets through:</b> plaintext." in shown.children[-1].value
+    assert "Another variant gets through:</b> plaintext." in shown._evidence.value
     assert "Another may get through: middle, plaintext" in shown.trial._repr_html_()
 
 

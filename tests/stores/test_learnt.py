@@ -151,8 +151,14 @@ def rehash(tables):
 """
 
 
-def test_an_editor_that_gives_only_rehash_keeps_the_learnt_layout(shape, tmp_path):
-    (tmp_path / "editor.py").write_text(REHASH)
+AS_A_CLASS = REHASH.replace("\n    ", "\n        ").replace(
+    "def rehash(", "import amibench\nclass Editor(amibench.RowEditor):\n    def rehash(self, "
+)
+
+
+@pytest.mark.parametrize("editor", [REHASH, AS_A_CLASS], ids=["function", "class"])
+def test_an_editor_that_gives_only_rehash_keeps_the_learnt_layout(shape, tmp_path, editor):
+    (tmp_path / "editor.py").write_text(editor)
     found = shape("SummedOddly", "keyed = false", edits=["T1", "T5"])
     assert found.layout["table"] == "*.json"
     assert found.ending("ACCEPTED") == ["T1 rehashed", "T5 rehashed"]

@@ -93,16 +93,29 @@ def test_a_stores_own_option_named_strict_wins_over_the_key(store, tmp_path):
     assert (take_settings(store, params), params) == ({"timeout": 5}, {"strict": "very"})
 
 
-@pytest.mark.parametrize("asked", [{"version": 3.1}, {"version": 3}, {"packages": {SAVER: 3.1}}])
+@pytest.mark.parametrize("asked", [{"version": 3.1}, {"version": ["3.0.3", 3]}, {"packages": {SAVER: 3.1}}])
 def test_a_version_that_became_a_number_is_refused(asked):
     with pytest.raises(amibench.BadInput, match="is a number"):
         amibench.measure("langgraph-sqlite", **asked)
 
 
-@pytest.mark.parametrize("name", ["serialiser", "Store"])
-def test_an_unknown_parameter_is_refused(name):
-    with pytest.raises(amibench.BadInput, match=f"unknown parameter '{name}'"):
-        arguments_of({"In": [f"# Parameters\n{name} = 1\n"], **dict.fromkeys(PARAMETERS)})
+@pytest.mark.parametrize(
+    ("typed", "complaint"),
+    [
+        ('serialiser="encrypted"', "unknown parameter 'serialiser'"),
+        ("out = None; Store = 1", "unknown parameter 'Store'"),
+        ("serializer = encrypted", "failed: NameError"),
+        ('serializer = "encrypted', "failed: SyntaxError"),
+    ],
+)
+def test_a_wrong_parameter_is_refused(typed, complaint):
+    with pytest.raises(amibench.BadInput, match=complaint):
+        amibench.arguments_of({"In": [f"# Parameters\n{typed}\n"], **dict.fromkeys(PARAMETERS)})
+
+
+def test_measure_multiplies_lists(store):
+    frame = amibench.measure([store], size=["small", "large"], edits="T2", variants="standard", strict=True)
+    assert frame["size"].tolist() == ["small", "large"]
 
 
 def test_a_job_file_still_names_the_subject(store, tmp_path):

@@ -6,7 +6,7 @@ from typing import Any
 from amibench.method.blame import place_of
 from amibench.method.editor import Editor, Record
 from amibench.model.errors import Fault
-from amibench.storage.tables import Cells, Row, Tables, remove
+from amibench.storage.tables import Cells, Row, Tables, proper_name, remove
 
 
 class RowEditor(Editor):
@@ -41,6 +41,8 @@ class RowEditor(Editor):
 
     def records(self, tables: Tables, context: str) -> list[Record]:
         table, owner = self.table_of(context), self.owner_of(context)
+        if self.owner and (proper := proper_name(table, tables)):
+            raise self._mistake("table", f"is {table!r}, and that table is named {proper!r}")
         self._check_columns(tables.get(table, []))
         rows = [cells for cells in tables.get(table, []) if self.owner is None or cells[self.owner] == owner]
         rows.sort(key=lambda cells: [cells[column] for column in self.order])

@@ -23,12 +23,16 @@ class EditableStore(SeededStore):
         if not (kind.folder / "editor.py").exists():
             return import_module("amibench.editing.learnt").Editor
         module = load_half(kind.folder, "editor")
-        if hasattr(module, "rehash") and not hasattr(module, "Editor"):
-            return import_module("amibench.editing.learnt").with_rehash(module)
+        if kind.learnt:
+            rehash = (
+                module.Editor.rehash if hasattr(module, "Editor") else lambda _, rows: module.rehash(rows)
+            )
+            return import_module("amibench.editing.learnt").with_rehash(rehash)
         if not hasattr(module, "Editor"):
             raise Fault("editor.py has no class named Editor, and no function `rehash`")
         if lacking := sorted(getattr(module.Editor, "__abstractmethods__", ())):
-            raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`")
+            alone = "; to keep the learnt layout, give it only `rehash`" * ("rehash" in vars(module.Editor))
+            raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`{alone}")
         if kind.layout:
             raise Fault("store.toml has a [layout], which corrects a learnt editor; drop it, or editor.py")
         return module.Editor

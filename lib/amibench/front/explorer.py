@@ -19,6 +19,7 @@ DEFAULT_SUBJECTS = [
     {"store": "langgraph-sqlite", "serializer": ["plain", "encrypted"]},
     {"store": "reference", "protection": ["mac", "bound", "chained", "anchored"]},
 ]
+UNANSWERED = "This choice has not run yet. If the kernel was restarted, run the cell again."
 
 
 def explore(params: str | Path | None = None) -> "Explorer":
@@ -50,8 +51,14 @@ class Explorer(widgets.VBox):
         self.again = widgets.Button(description="Run again", tooltip="After a change to your own code")
         self._status, self._evidence = widgets.HTML(), widgets.HTML()
         bar = widgets.Box([self.subject, self.edit, stack, self.again], layout={"flex_flow": "row wrap"})
-        super().__init__([bar, self._status, self._evidence])
-        for menu in (self.subject, self.edit, *self._variants.values()):
+        # The evidence lies behind a door for each menu, which the browser itself shuts at another choice.
+        # So it goes even if no kernel answers.
+        self._unanswered = widgets.HTML(macros("notebook.html").status(UNANSWERED))
+        self._doors = {menu: widgets.Stack() for menu in (self.subject, self.edit, *self._variants.values())}
+        super().__init__([bar, self._status, self._doors[self.subject]])
+        for menu, door in self._doors.items():
+            door.children, door.selected_index = [self._unanswered] * len(menu.options), 0
+            widgets.jsdlink((menu, "index"), (door, "selected_index"))
             menu.observe(lambda _: self._run(), "value")
         self.again.on_click(lambda _: self._run())
         self._run()
@@ -67,6 +74,11 @@ class Explorer(widgets.VBox):
         subject, case = self._subjects[self.subject.value], Case(self.edit.value, self.variant.value)
         html, title = macros("notebook.html"), f"{subject.label}, {case.edit} {case.variant}"
         self._evidence.value = ""  # an earlier trial must not stand under this choice
+        behind = self._evidence
+        for menu in (self.variant, self.edit, self.subject):
+            places = range(len(menu.options))
+            self._doors[menu].children = [behind if at == menu.index else self._unanswered for at in places]
+            behind = self._doors[menu]
         self._status.value = html.status(f"Running {title}. A subject's first trial takes longer.")
         try:
             self.trial = trial_on(subject, self._settings, case)

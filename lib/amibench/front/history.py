@@ -19,6 +19,7 @@ class Statement(NamedTuple):
     needs: set[str]  # as it runs
     needs_later: set[str]  # when one of its functions is called
     changes: dict[str, list[ast.expr]]  # for `x`, the targets `x.a` and `x[0]`, and the calls `x.add(...)`
+    imports: list[str]  # modules, also within its functions
     running: bool = False
 
 
@@ -49,7 +50,10 @@ def _parts(node: ast.stmt) -> list[ast.stmt]:
 
 
 def _statement(node: ast.stmt, cell: str) -> Statement:
-    found = Statement(node, cell, set(), set(), set(), {})
+    found = Statement(node, cell, set(), set(), set(), {}, [])
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.Import | ast.ImportFrom):
+            found.imports.extend(getattr(inner, "module", None) or alias.name for alias in inner.names)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     code = compile(ast.Module([node], []), "", "exec", flags, dont_inherit=True)
     found.sets.update(_names(code, "STORE_NAME", "STORE_GLOBAL"))

@@ -1,23 +1,26 @@
-"""Every trial of one subject, from a notebook cell."""
+"""Every trial of some subjects, from a notebook cell."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from amibench.analysis.tables import load
+from amibench.front.own_code import as_files, plainly_labelled
 from amibench.model import Subject
 from amibench.model.catalog import store_of
+from amibench.model.document import from_python
 from amibench.model.errors import BadInput
+from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.here import measured_here
-from amibench.sweep.params.plan import SETTINGS, one_subject, take_settings
+from amibench.sweep.params.plan import SETTINGS, Plan, plan_of, take_settings
+from amibench.sweep.template import mapping_of
 
 
 def measure(
-    store: str,
+    store: str | list[str],
     *,
-    version: str | None = None,
+    version: str | list[str] | None = None,
     packages: Any = None,
     options: Any = None,
     settings: Any = None,
@@ -26,37 +29,42 @@ def measure(
 ) -> pd.DataFrame:
     """Pass the controls and make every edit. Returns the frame that `load` gives.
 
-    `params` are keys of a params file or of its one subject; `settings` and `options` take the same as
-    dicts. `version` is that of the store's main package. `out` is a run's folder to write.
+    `params` are keys of a params file or of a subject, and lists multiply as they do there; `settings` and
+    `options` take the same as dicts. `version` is that of the store's main package. `out` is a run's
+    folder, to which the subjects are added.
     """
-    given = _mapping(settings, "settings") | take_settings(store, params, SETTINGS)
-    entry = {"store": store, "packages": _packages(store, version, packages) or None, **params}
-    options = _mapping(options, "options")
-    if twice := entry.keys() & options.keys():
+    options = mapping_of(options, "options")
+    if twice := options.keys() & {"store", "packages", *params}:
         raise BadInput(f"{min(twice)} is a parameter of its own; leave it out of `options`")
-    planned, subject = one_subject(given, entry | options)
-    with measured_here(planned, [subject], None if out is None else Path(str(out))) as folder:
+    params["packages"] = _packages(store, version, packages) or None
+    planned, subjects = plan_from(store, params, mapping_of(settings, "settings"), options)
+    run = None if out is None else Path(str(out))
+    with measured_here(planned, with_ranges_expanded(subjects), run, adding=True) as folder:
         return load(folder.root)
 
 
-def _mapping(value: Any, name: str) -> dict[str, Any]:
-    """papermill's `-p` can give a mapping only as text."""
-    try:
-        return dict(yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value or {})
-    except (yaml.YAMLError, TypeError, ValueError):
-        raise BadInput(f"{name} takes a mapping, such as {{key: value}}") from None
+def plan_from(store: Any, params: dict[str, Any], settings: Any = (), options: Any = ()) -> Plan:
+    """From the arguments of a call, by the same rules as a file."""
+    first = store[0] if isinstance(store, list | tuple) and store else store
+    given = dict(settings) | take_settings(first, params, SETTINGS)
+    entry = as_files({"store": store, **params, **dict(options)})
+    plan = plan_of(from_python({**given, "subjects": [entry]}), Path.cwd())
+    return Plan(plan.settings, list(map(plainly_labelled, plan.subjects)))
 
 
-def _packages(store: str, version: str | None, packages: Any) -> list[Any]:
+def _packages(store: Any, version: Any, packages: Any) -> list[Any]:
     if isinstance(packages, dict) or (isinstance(packages, str) and ": " in packages):
-        listed: list[Any] = [{name: at} for name, at in _mapping(packages, "packages").items()]
+        listed: list[Any] = [{name: at} for name, at in mapping_of(packages, "packages").items()]
     else:
         listed = [packages] if isinstance(packages, str) else list(packages or [])
     if version is not None:
+        if isinstance(store, list | tuple):
+            raise BadInput("`version` is for one store; with several, name each package under `packages`")
         if not (main := store_of(Subject(str(store), {}, str(store))).main_package):
             raise BadInput(f"{store} has no package for `version` to choose")
         listed.append({main: version})
     for asked in (asked for item in listed if isinstance(item, dict) for asked in item.values()):
-        if isinstance(asked, int | float):  # 3.10 has become 3.1
-            raise BadInput(f"the version {asked} is a number; quote it, or give it to papermill with -r")
+        for one in asked if isinstance(asked, list | tuple) else [asked]:
+            if isinstance(one, int | float):  # 3.10 has become 3.1
+                raise BadInput(f"the version {one} is a number; quote it, or give it to papermill with -r")
     return listed

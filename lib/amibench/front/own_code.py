@@ -7,6 +7,7 @@ it must read $AMIBENCH_KEY for itself, and a run keeps a copy that people can re
 import ast
 import inspect
 import linecache
+import os
 import re
 import sys
 from contextlib import suppress
@@ -14,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from amibench.front.history import DEFINITIONS, Statement, statements
+from amibench.front.history import DEFINITIONS, statements
 from amibench.model import Subject
 from amibench.model.errors import BadInput
 from amibench.model.files import sha256, write_text
@@ -57,8 +58,7 @@ def _located(key: str, function: Any) -> tuple[str | None, str]:
     notebook, own_name = _notebook(), getattr(function, "__name__", "")
     module = sys.modules.get(getattr(function, "__module__", ""), sys)
     if getattr(module, own_name, None) is function and file_of(module) in own_files():
-        file = Path(str(file_of(module)))
-        return (str(file) if not file.is_relative_to(Path.cwd()) else str(file.relative_to(Path.cwd()))), own_name
+        return os.path.relpath(str(file_of(module))), own_name
     for name in [own_name, *(name for name in notebook if not re.fullmatch(r"_+\d*", name))]:
         if notebook.get(name) is function:
             return None, name
@@ -88,7 +88,7 @@ class _Source:
     def of(self, names: list[str]) -> str:
         for name in names:
             self.need(name, len(self.history))
-        future = {ast.unparse(one.node) for one in self.history if getattr(one.node, "module", "") == "__future__"}
+        future = {ast.unparse(one.node) for one in self.history if one.imports == ["__future__"]}
         path = [f"import sys\nsys.path += {sorted(self.folders)}"] if self.folders else []
         return "\n\n".join([*sorted(future), *path, *(self.lines[at] for at in sorted(self.lines))]) + "\n"
 
@@ -97,82 +97,81 @@ class _Source:
         if (name, when) in self.seen or name not in self.notebook or name.startswith("__"):
             return
         self.seen.add((name, when))
-        making, now = self._making(name, when), when == len(self.history)
-        if now and not self._is_true(name, [self.history[at] for at in making]):
-            self.lines[max(making, default=-1), name] = f"{name} = {self._literal(name)}"
+        making, end = self._making(name, when), len(self.history)
+        if not making and when < end:
+            self.need(name, end)
+            return
+        latest = making == self._making(name, end)
+        if not self._repeatable(name, making) or (latest and not self._gives(name, making)):
+            self.lines[max(making, default=-1), name] = f"{name} = {self._literal(name, latest)}"
             return
         for at in making:
             statement = self.history[at]
             self.lines[at, ""] = ast.unparse(statement.node)
-            self.folders |= _folders(statement.node)
+            self.folders |= _folders(statement.imports)
             for needed in statement.needs:
-                self.need(needed, at if self._making(needed, at) else len(self.history))
+                self.need(needed, at)
             for needed in statement.needs_later:
                 self.need(needed, when)
-                self.need(needed, len(self.history))
+                self.need(needed, end)
 
     def _making(self, name: str, when: int) -> list[int]:
         """The statement that last set it, and those that have changed it since."""
-        setting = [at for at, statement in enumerate(self.history[:when]) if name in statement.sets]
-        if not setting:
-            return []
-        last = self.history[setting[-1]]
-        if not any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(last.node)) or isinstance(last.node, DEFINITIONS):
-            return [setting[-1], *(at for at in range(setting[-1] + 1, when) if name in self.history[at].changes)]
+        history = self.history[:when]
+        setting = [at for at, statement in enumerate(history) if name in statement.sets]
+        if not setting or isinstance(self.notebook[name], str | bytes):
+            return setting[-1:]
+        changes = {at: one.changes[name] for at, one in enumerate(history) if name in one.changes}
+        if not (last := history[setting[-1]]).imports or isinstance(last.node, DEFINITIONS):
+            return [setting[-1], *(at for at in changes if at > setting[-1])]
         # `import a.b` and `import a.c` add up. Of what is done to a library, only a patch is ours to repeat.
-        dotted = [at for at in setting if ast.unparse(self.history[at].node).startswith(f"import {name}.")]
-        patches = [
-            at
-            for at in range(setting[0], when)
-            if any(isinstance(change, ast.Attribute) for change in self.history[at].changes.get(name, []))
-        ]
-        return [*dotted, setting[-1], *patches]
+        dotted = [at for at in setting if ast.unparse(history[at].node).startswith(f"import {name}.")]
+        patches = [at for at in changes if any(isinstance(one, ast.Attribute) for one in changes[at])]
+        return sorted({*dotted, setting[-1], *patches})
 
-    def _is_true(self, name: str, making: list[Statement]) -> bool:
-        """Whether running these again gives what the notebook holds, and does no more than that."""
-        value = self.notebook[name]
-        if not making or any(one.running or (name in one.sets and isinstance(one.node, ast.For)) for one in making):
-            return False
-        calls = [change for one in making for change in one.changes.get(name, []) if isinstance(change, ast.Call)]
-        if not all(_BUILDS.fullmatch(getattr(call.func, "attr", "")) for call in calls):
-            return False
-        match making:
-            case [Statement(node=ast.Assign(value=ast.Constant(value=written)))]:
-                return type(value) is type(written) and value == written
-        return _defines(making[0].node, making[0].cell, value)
+    def _repeatable(self, name: str, making: list[int]) -> bool:
+        """`builder.add_node(...)` may run again in each process, and `file.unlink()` may not."""
+        for statement in (self.history[at] for at in making):
+            calls = [one.func for one in statement.changes.get(name, []) if isinstance(one, ast.Call)]
+            counts = name in statement.sets and isinstance(statement.node, ast.For)
+            if statement.running or counts or not all(_BUILDS.fullmatch(call.attr) for call in calls):  # type: ignore[attr-defined]
+                return False
+        return bool(making)
 
-    def _literal(self, name: str) -> str:
+    def _gives(self, name: str, making: list[int]) -> bool:
+        """Whether they gave what the notebook holds. Their cell may have failed, or a magic overruled it."""
+        first, value = self.history[making[0]], self.notebook[name]
+        if isinstance(first.node, ast.Assign) and isinstance(first.node.value, ast.Constant):
+            return len(making) > 1 or repr(value) == repr(first.node.value.value)
+        return _defines(first.node, first.cell, value)
+
+    def _literal(self, name: str, latest: bool) -> str:
         value = self.notebook[name]
         with suppress(ValueError, TypeError, SyntaxError):
-            if type(copy := ast.literal_eval(repr(value))) is type(value) and copy == value:
+            if latest and type(copy := ast.literal_eval(repr(value))) is type(value) and copy == value:
                 return repr(value)
         raise BadInput(
-            f"`{name}` cannot be made again in the store's process: no import, definition or assignment in a"
-            f" cell made it as it is now. Make it inside your function, or {_BY_FILE}"
+            f"`{name}` cannot be made again in the store's process: its import, definition or assignment does"
+            f" not give it as it is. Run that cell again, make it inside your function, or {_BY_FILE}"
         )
 
 
 def _defines(node: ast.AST, cell: str, value: Any) -> bool:
-    """Not if it is from elsewhere: a later cell may have failed before its `def`, or hidden one in a magic."""
     if isinstance(node, ast.ClassDef):
         members = [one for one in node.body if isinstance(one, DEFINITIONS)]
-        return all(_defines(one, cell, vars(value).get(one.name)) for one in members)
+        return all(_defines(one, cell, inspect.getattr_static(value, one.name, None)) for one in members)
     code = getattr(inspect.unwrap(value), "__code__", None) if isinstance(node, DEFINITIONS) else None
     if code is None or code.co_name != getattr(node, "name", ""):
         return True
     return "".join(linecache.getlines(code.co_filename)).strip() == cell.strip()
 
 
-def _folders(statement: ast.stmt) -> set[str]:
-    """Where the notebook finds those of its imports that are the user's own files."""
-    nodes = list(ast.walk(statement))
-    names = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    tops = {name.partition(".")[0] for name in names}
-    installed = (sys.prefix, sys.base_prefix)
+def _folders(modules: list[str]) -> set[str]:
+    """Where the notebook finds those that are the user's own files."""
+    tops = {module.partition(".")[0] for module in modules} - {"amibench"}
     return {
         str(folder)
         for folder in (Path(entry).absolute() for entry in sys.path)
-        if not any(map(folder.is_relative_to, installed)) and folder.name != "site-packages"
-        if any((folder / top).is_dir() or (folder / f"{top}.py").is_file() for top in tops - {"", "amibench"})
+        if not folder.is_relative_to(sys.base_prefix + "/lib") and not folder.name.endswith("-packages")
+        if any((folder / top).is_dir() or (folder / f"{top}.py").is_file() for top in tops)
     }

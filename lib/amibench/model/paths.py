@@ -12,6 +12,11 @@ CLAIMS = BUNDLED / "params" / "claims"
 TEMPLATE = BUNDLED / "notebooks" / "02-subject.ipynb"
 
 
+def bundled(name: str) -> Path:
+    """A file or folder that comes with amibench, such as `examples/payments`, from any working folder."""
+    return BUNDLED / name
+
+
 def cache() -> Path:
     if chosen := os.environ.get("AMIBENCH_CACHE"):
         return Path(chosen).resolve()

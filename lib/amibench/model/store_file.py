@@ -1,6 +1,8 @@
 """What a store.toml says. Its keys are the fields of these classes."""
 
+import ast
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from amibench.model import values
 from amibench.model.document import Node, read_toml
+from amibench.model.errors import BadInput
 from amibench.model.paths import LOCKS, PACKAGE
 
 HEADS = ("none", "inside", "outside")
@@ -91,6 +94,21 @@ class Store:
     @property
     def bundled(self) -> bool:
         return self.folder.parent == PACKAGE / "stores"
+
+    @property
+    def learnt(self) -> bool:
+        """Whether it has no editor.py, or one that gives only `rehash`. Told before that file can be run."""
+        if not (file := self.folder / "editor.py").exists():
+            return True
+        with suppress(SyntaxError, ValueError):
+            for node in ast.parse(file.read_bytes()).body:
+                if isinstance(node, ast.ClassDef) and node.name == "Editor":
+                    bases = {ast.unparse(base).removeprefix("amibench.") for base in node.bases}
+                    members = [getattr(one, "name", "") for one in node.body if not isinstance(one, ast.Expr)]
+                    return members == ["rehash"] and bases <= {"Editor", "RowEditor"}
+            names = compile(file.read_bytes(), file, "exec").co_names
+            return "rehash" in names and "Editor" not in names
+        return False
 
     @property
     def main_package(self) -> str | None:

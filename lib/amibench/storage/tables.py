@@ -105,3 +105,9 @@ def remove(tables: Tables, row: Row) -> None:
     """Take this very row out of its table, not one that is equal to it."""
     listed = tables[row.table]
     del listed[next(index for index, cells in enumerate(listed) if cells is row.cells)]
+
+
+def proper_name(name: str, tables: Tables) -> str | None:
+    """`FILE:TABLE` for a `TABLE` that is not there, or the other way round."""
+    alike = (one for one in tables if one.endswith(f":{name}") or name.endswith(f":{one}"))
+    return None if name in tables else next(alike, None)

@@ -1,10 +1,13 @@
 """The parameters of the template notebook, and how they name a subject."""
 
 import json
-import re
+from collections.abc import Sequence
 from dataclasses import asdict
+from inspect import ismodule
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from amibench.model import Settings, Subject
 from amibench.model.errors import BadInput, choose
@@ -16,14 +19,34 @@ PARAMETERS = (
 )
 
 
-def arguments_of(notebook: dict[str, Any]) -> dict[str, Any]:
-    """For `measure`, from a notebook's globals. papermill itself only warns of an unknown parameter."""
-    cells = [cell for cell in notebook["In"] if cell.startswith("# Parameters")]
-    for name in re.findall(r"(?m)^(\w+) = ", "".join(cells[-1:])):
-        if (proper := choose("parameter", name, PARAMETERS)) != name:
+def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) -> dict[str, Any]:
+    """Those of a notebook's parameters that are set, from its `globals()`; by default, for `measure`.
+
+    Raises BadInput if the latest cell that begins with `# Parameters` fails, or sets any other name:
+    an earlier value would then be measured. papermill itself only warns of an unknown parameter.
+    """
+    typed: dict[str, Any] = {}
+    cells = [cell for cell in notebook["In"] if cell.lstrip().startswith("# Parameters")]
+    try:
+        exec("".join(cells[-1:]), dict(notebook), typed)
+    except Exception as error:
+        raise BadInput(f"the cell of parameters failed: {type(error).__name__}: {error}") from None
+    for name, value in typed.items():
+        defined = ismodule(value) or getattr(value, "__name__", None) == name  # by `import` or `def`
+        if not defined and (proper := choose("parameter", name, names)) != name:
             raise BadInput(f"unknown parameter {name!r}; did you mean {proper!r}?")
-    given = {name: notebook[name] for name in PARAMETERS if notebook[name] not in (None, {})}
+    given = {name: notebook[name] for name in names if notebook.get(name) not in (None, {})}
+    if "tamper" in given:
+        given["tamper"] = mapping_of(given["tamper"], "tamper")
     return read_job(given["job_file"]) if "job_file" in given else given
+
+
+def mapping_of(value: Any, name: str) -> dict[str, Any]:
+    """papermill's `-p` can give a mapping only as text."""
+    try:
+        return dict(yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value or {})
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise BadInput(f"{name} takes a mapping, such as {{key: value}}") from None
 
 
 def parameters_of(entry: dict[str, Any], settings: Settings, out: str) -> dict[str, Any]:

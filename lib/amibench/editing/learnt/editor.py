@@ -1,7 +1,7 @@
 """Learning: watch the library write, find the records, cast their fields, and rehearse what stays open."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from types import ModuleType
 from typing import Any
 
 from amibench.editing.learnt import checksums, digests, heads, roles, witness
@@ -14,9 +14,9 @@ from amibench.editing.learnt.trace import Trace, record_tables, watch
 from amibench.editing.values import says
 from amibench.method.editor import Record
 from amibench.model import A, B, Case, Refusal
-from amibench.model.errors import Unavailable
+from amibench.model.errors import Fault, Unavailable
 from amibench.runtime.workers.adding import SEEDED, marked
-from amibench.storage.tables import Tables
+from amibench.storage.tables import Tables, proper_name
 
 
 class Editor(LayoutEditor):
@@ -110,8 +110,8 @@ class Editor(LayoutEditor):
         return None if self.trouble else self.doubts.about(case, refusal)
 
 
-def with_rehash(module: ModuleType) -> type[Editor]:
-    """For an editor.py that gives only a function `rehash(tables)`: the learnt editor, with that one."""
+def with_rehash(own: Callable[[Editor, Tables], None]) -> type[Editor]:
+    """For an editor.py that gives only `rehash`: the learnt editor, with that one."""
 
     class Corrected(Editor):
         def learn(self, lab: Any) -> None:
@@ -123,7 +123,12 @@ def with_rehash(module: ModuleType) -> type[Editor]:
             return list(tables.keys() - {item.at[0] for item in items(tables, self.layout)})
 
         def rehash(self, tables: Tables) -> None:
-            module.rehash(tables)
+            try:
+                own(self, tables)
+            except KeyError as error:
+                if proper := proper_name(str(error.args[0]), tables):
+                    raise Fault(f"editor.py, in `rehash`: the table {error} is named {proper!r}") from None
+                raise
             self.move_head(tables, A)
 
     return Corrected

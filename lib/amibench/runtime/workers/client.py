@@ -55,7 +55,7 @@ class Worker:
             },
             "packages": sorted(set(map(canonicalize_name, named))),
             "memory": settings.memory,
-            "learnt": not (store.folder / "editor.py").exists(),
+            "learnt": store.learnt,
             "fork": settings.isolation == "fork",
         }
         self._places = {

@@ -47,7 +47,9 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         listener.preload()
     except BaseException as error:
         where = failures.place(error, loading.own_files())
-        _send(replies, {"fault": f"the driver could not be imported: {failures.describe_fault(error)}{where}"})
+        _send(
+            replies, {"fault": f"the driver could not be imported: {failures.describe_fault(error)}{where}"}
+        )
         return
     # A fork copies one thread only, and the locks of all.
     forking = setup["fork"] and contain.thread_count() == 1
