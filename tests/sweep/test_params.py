@@ -196,12 +196,21 @@ def test_a_folder_store_is_labelled_by_its_name_unless_two_share_it(tmp_path):
         ("[layout]\n\nowner = [1]", ":3: owner takes a list of texts"),
         ('\nlayout = "notes"', ":2: layout takes a table"),
         ('\ninclude = "nowhere.toml"', ":2: "),
+        ('\ninclude = "../mine/store.toml"', ":2: ../mine/store.toml includes itself"),
         ("\ntitle = my store", ":2: not valid TOML"),
     ],
 )
 def test_a_mistake_in_store_toml_is_refused_with_its_line(tmp_path, toml, complaint):
     folder_store(tmp_path, "mine", toml)
     with pytest.raises(BadInput, match=re.escape(f"./mine/store.toml{complaint}")):
+        plan(tmp_path, "subjects: ./mine")
+
+
+@pytest.mark.parametrize("name", ["Store.toml", "store.toml.txt"])
+def test_a_misnamed_store_toml_is_refused(tmp_path, name):
+    folder_store(tmp_path, "mine")
+    (tmp_path / "mine/store.toml").rename(tmp_path / "mine" / name)
+    with pytest.raises(BadInput, match=f"{name} would not be read; name it store.toml"):
         plan(tmp_path, "subjects: ./mine")
 
 
