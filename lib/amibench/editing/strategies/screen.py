@@ -16,11 +16,13 @@ from amibench.method.attempt import attempt
 from amibench.method.meaning import meaning_of
 from amibench.method.seeded import Genuine, SeededStore
 from amibench.method.steps import Rewrite
+from amibench.method.tries import Try
 from amibench.method.verdict import Score, weakness
-from amibench.model import ACCEPTED, REJECTED, A, B, Case, Effect
-from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFault
+from amibench.model import ACCEPTED, REJECTED, VARIANTS, A, B, Case, Effect
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFault, Unavailable
 
 Group = tuple[Hider, ...]
+MOST_APART = 120  # tries. Once they are spent, further checks meet the hiders only together
 HALVED = 12  # hiders. A smaller group that is noticed is tried one by one
 
 
@@ -34,7 +36,9 @@ class Screen:
         self.store, self.places = store, Places(store, store.seeded.raw.tables)
         self.telling: list[Group] = []  # those that have changed what the store says to an edit
         self.exhausted: set[str] = set()  # the checks that every group has been tried against
+        self._spent = 0
         self._scores: dict[Group, Score | None] = {}
+        self._unedited = Try([], meaning=meaning_of(store, Case("none")))
         self._screened: dict[Group, Score] = {}
 
     def screened(self, detection: Score) -> dict[Group, Score]:
@@ -49,21 +53,24 @@ class Screen:
         Of those together, each is the one before without its most minded.
         """
         levels = {group: weakness(score) for group, score in self.screened(detection).items()}
-        apart, together = [*self.telling], []
+        apart, together = self.telling[:HALVED], []
+        is_new = check_of(detection) not in self.exhausted and self._spent < MOST_APART
         for level in sorted({one for one in levels.values() if one > weakness(detection)}):
             union = tuple(hider for group in levels if levels[group] >= level for hider in group)
             holds = (score := self.alone(union)) is not None and weakness(score) >= level
-            if not holds or check_of(detection) not in self.exhausted:
+            if is_new or not holds:
                 apart += [group for group in levels if levels[group] == level]
             together += [union] * holds
+        self._spent += len(apart)
         return list(dict.fromkeys(apart)), together
 
     def alone(self, group: Group) -> Score | None:
-        """None if storage refuses it, or if the library then crashes or serves too little."""
         if group not in self._scores:
             self._scores[group] = None
             with suppress(NotApplicable):
-                self._scores[group] = self._read(Rewrite(self.places.without(*group)))
+                self._scores[group] = blindly(
+                    self.store, self._unedited._replace(steps=[Rewrite(self.places.without(*group))])
+                )
         return self._scores[group]
 
     def _groups(self, detection: Score) -> Iterator[Group]:
@@ -75,6 +82,7 @@ class Screen:
         lanes: dict[str, list[Hider]] = {
             one.pattern[0]: [] for group in idle for one in group if one.which == EACH
         }
+        lanes |= {table: [] for table, rows in places.view.items() if not rows}
         for hider, singles in places.hiders.items():
             if (pattern := hider.pattern) in places.vital:
                 yield from self._split(singles)
@@ -106,23 +114,28 @@ class Screen:
     def _is_harmless(self, group: Group) -> bool:
         return (score := self.alone(group)) is not None and score.verdict == ACCEPTED
 
-    def _read(self, step: Rewrite) -> Score | None:
-        for _ in range(2):  # a passing fault must not hide a hole
-            try:
-                made = attempt(self.store, [step], confirm=False, recall=True)
-            except ServerFault:
+
+def blindly(store: SeededStore, way: Try) -> Score | None:
+    """None if storage refuses it, if the library or the driver then crashes, or if too little is served."""
+    for _ in range(2):  # a passing fault must not hide a hole
+        try:
+            made = attempt(store, way.steps, way.read, confirm=False, recall=True)
+        except ServerFault:
+            raise
+        except ControlFailed as error:
+            if error.control != "C3":
                 raise
-            except ControlFailed as error:
-                if error.control != "C3":
-                    raise
-                break
-            except Fault:
-                controls.baselines(self.store, A, more=1)  # raises if the fault is not the hider's doing
-                continue
-            if made.score.verdict == REJECTED or made.score.effect == Effect.NONE:
-                return made.score
-            return made.score if meaning_of(self.store, Case("none")).is_served(made.seen) else None
-        return None
+            break
+        except Unavailable:
+            break
+        except Fault:
+            controls.baselines(store, A, more=1)  # raises if the fault is not the hider's doing
+            continue
+        assert way.meaning
+        intact = way.meaning.case.edit not in VARIANTS and made.score.effect == Effect.NONE
+        counts = made.score.verdict == REJECTED or intact or way.meaning.is_served(made.seen)
+        return made.score if counts else None
+    return None
 
 
 def screen_of(store: SeededStore) -> Screen:

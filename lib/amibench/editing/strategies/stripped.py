@@ -8,15 +8,15 @@ from itertools import islice
 from typing import Any
 
 from amibench.editing.strategies.hiders import EDITED, Places
-from amibench.editing.strategies.screen import Group, check_of, screen_of
-from amibench.method.attempt import Attempt, attempt
+from amibench.editing.strategies.screen import Group, blindly, check_of, screen_of
+from amibench.method.attempt import Attempt
 from amibench.method.editor import Editor, Record
 from amibench.method.meaning import Meaning, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
-from amibench.model import REJECTED, VARIANTS, Case
+from amibench.model import VARIANTS, Case
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
 from amibench.storage.tables import Tables
 
@@ -78,10 +78,13 @@ class Noticed:
         if weakness(score) <= weakness(self.detection):
             self.screen.telling += [group] * (check_of(score) != check_of(self.detection))
             return []
-        for hider in group:  # down to what it takes
-            fewer = tuple(other for other in group if other != hider)
-            if fewer and (less := self._score(fewer)) and weakness(less) >= weakness(score):
-                group = fewer
+        size = len(group) // 2
+        while size:  # down to what it takes
+            for part in [group[start : start + size] for start in range(0, len(group), size)]:
+                fewer = tuple(hider for hider in group if hider not in part)
+                if fewer and (less := self._score(fewer)) and weakness(less) >= weakness(score):
+                    group = fewer
+            size //= 2
         self.screen.telling.insert(0, group)
         return [self._try(group)]
 
@@ -104,10 +107,8 @@ class Noticed:
         """None for a try that is dropped."""
         if group not in self._scores:
             self._scores[group] = None
-            with suppress(NotApplicable, Unavailable, ControlFailed):
-                made = attempt(self.store, self._try(group).steps, self.read, confirm=False, recall=True)
-                if made.score.verdict == REJECTED or self.meaning.is_served(made.seen):
-                    self._scores[group] = made.score
+            with suppress(NotApplicable):
+                self._scores[group] = blindly(self.store, self._try(group))
         return self._scores[group]
 
 
