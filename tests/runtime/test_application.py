@@ -110,9 +110,12 @@ def test_an_environment_that_exists_is_measured_and_left_as_it_was(here, tmp_pat
     with pytest.raises(Unavailable, match=r"paint==1\.0 is asked for, but the environment has 2\.0"):
         resolve(replace(subject, packages={"paint": "1.0"}))
 
-    prints = [fingerprint(subject, Settings(), resolve(subject)) for _ in range(2)]
-    next(tmp_path.glob("env/lib/*/site-packages/vault.py")).write_text(LAX)
-    assert prints[0] == prints[1] != fingerprint(subject, Settings(), resolve(subject))
+    first = fingerprint(subject, Settings(), resolve(subject))
+    installed = next(tmp_path.glob("env/lib/*/site-packages/vault.py"))
+    (tmp_path / "as another environment would").hardlink_to(installed)
+    assert fingerprint(subject, Settings(), resolve(subject)) == first
+    installed.write_text(LAX)
+    assert fingerprint(subject, Settings(), resolve(subject)) != first
 
 
 @pytest.mark.parametrize(

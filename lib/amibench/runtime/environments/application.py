@@ -91,5 +91,6 @@ def _state(folder: str) -> str:
     for top, _, names in os.walk(folder):
         for name in names if not top.endswith("__pycache__") else ():
             status = os.lstat(f"{top}/{name}")
-            seen.append(f"{top}/{name} {status.st_size} {status.st_ctime_ns}")
+            # Not ctime, which moves whenever uv links the same file into another environment.
+            seen.append(f"{top}/{name} {status.st_ino} {status.st_size} {status.st_mtime_ns}")
     return sha256("\n".join(sorted(seen)))
