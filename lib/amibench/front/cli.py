@@ -65,7 +65,7 @@ def _make_safe(stream: io.TextIOWrapper) -> None:
         write(inert(str(data, "latin-1")).encode("latin-1"))
         return len(data)
 
-    stream.buffer.write = write_inert  # type: ignore[method-assign, assignment]
+    stream.buffer.write = write_inert  # type: ignore[method-assign]
     stream.reconfigure(errors="backslashreplace")  # a name must not fail for an ASCII locale
 
 

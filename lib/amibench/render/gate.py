@@ -88,13 +88,14 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
     """What the answer rests on. `record` is the subject's subject.json."""
     results, kind = gate.results, store_of(gate.subject)
     ran = next((result for result in results if result.verdict), results[0])
-    versions = [*ran.packages.items(), ("Python", ran.python), (ran.server or {}).values()]
+    server = {ran.server["name"]: ran.server["version"]} if ran.server else {}
+    versions = {**ran.packages, "Python": ran.python, **server}
     changes = (pair for r in results if r.verdict and r.edit in ("T1", "T5") for pair in r.tamper.items())
     left_out = [edit for edit in EDITS if edit not in settings.edits and edit in DRAFTS[settings.draft]]
     exempt = _grouped(record.get("exempt", {}), lambda table: record["exempt"][table])
     edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
     said = {
-        "Measured": [" ".join(pair) for pair in versions if pair and all(pair)],
+        "Measured": [f"{name} {version}" for name, version in versions.items()],
         "Method": [f"draft {settings.draft}", "strict" if settings.strict else "not strict"],
         "Changed": [f"`{old}` to `{new}`" for old, new in dict.fromkeys(changes)],
         "Searched": _searched(found) if found else [],

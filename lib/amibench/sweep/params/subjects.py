@@ -49,9 +49,9 @@ def subjects_of(entry: Node, base: Path, met: Met) -> Iterator[Subject]:
 
 def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_stores: bool) -> Iterator[Subject]:
     given = values.mapping(entry, "option", [*KEYS, *store.options])
-    for key, value in entry.pairs or []:  # else the stock saver or graph would pass for the user's
-        if key.place and value.empty and re.fullmatch(r"(?i)(store.)?factory|graph", key.text or ""):
-            raise key.refuse(f"{key.text} is empty; give it file.py:function, or leave the key out")
+    for typed, value in entry.pairs or []:  # else the stock saver or graph would pass for the user's
+        if typed.place and value.empty and re.fullmatch(r"(?i)(store.)?factory|graph", typed.text or ""):
+            raise typed.refuse(f"{typed.text} is empty; give it file.py:function, or leave the key out")
     name = values.text(given["name"], "name") if "name" in given else None
     if name and len(name) > LONGEST_NAME:
         raise given["name"].refuse(f"name is longer than the limit of {LONGEST_NAME} characters")
