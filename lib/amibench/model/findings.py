@@ -122,6 +122,8 @@ class Tally:
     alarms: int = 0
     lost: int = 0
     records_lost: int = 0
+    troubled: int = 0  # with an alarm or a loss
+    by_us: int = 0  # of those, the ones that `ours` explains
     refused: int = 0
     hung: int = 0
     crashed: int = 0

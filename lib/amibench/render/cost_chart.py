@@ -28,19 +28,22 @@ def cost_chart(frame: pd.DataFrame, scores: pd.DataFrame | None = None) -> Chart
         raise BadInput("there is no subject to draw")
     columns = {"Write\nms, and times its twin's": 1.4, "Head read\nms, and times its twin's": 1.4}
     columns |= {"Audit\nms": 0.45, "Record\nbytes": 0.5} | {
-        f"False alarms\n{said}": 1.25 for said in MISHAPS.values()
+        f"False alarms\n{said}": 1.45 for said in MISHAPS.values()
     }
     if scores is not None:
-        frame = frame.assign(score=frame["subject"].map(scores.set_index("subject")["strict_score"]))
-        frame = frame.sort_values(["score", "write_ms"], ascending=[False, True])
-        columns = {"Strict score\nwhat it catches": 1, **columns}
-    grid = Tiles("What does protection cost?", map(str, frame["subject"]), sum(columns.values()), 105)
-    grid.line("Bars of time share a logarithmic scale. The pale part is what the unprotected twin takes too.")
+        frame = frame.merge(scores[["subject", "strict_score", "strict_points"]], "left", "subject")
+        frame = frame.sort_values(["strict_points", "write_ms"], ascending=[False, True])
+        columns = {"Strict score\nand edits caught": 1.2, **columns}
+    grid = Tiles("What does protection cost?", map(str, frame["subject"]), sum(columns.values()), 100)
+    grid.line(
+        "Bars of time share a logarithmic scale. The pale part is what the subject's twin takes too:"
+        " the same store with its default options, unless `against` names another."
+    )
     grid.heading(columns)
     times = frame[["write_ms", "read_ms"]].stack()
     scale = times.min() / 2, times.max()
     for row in frame.to_dict("records"):
-        tiles = [] if scores is None else _score(row["score"])
+        tiles = [] if scores is None else _score(row["strict_score"], row["strict_points"])
         tiles += [tile for call in ("write", "read") for tile in _time(row, call, *scale)]
         tiles += [_figure(row["audit_ms"], 0.45), _figure(row["bytes_per_record"], 0.5)]
         grid.row(str(row["subject"]), [*tiles, *(_alarms(row, mishap) for mishap in MISHAPS)])
@@ -56,10 +59,10 @@ def _bar(room: float, *parts: tuple[Look, float]) -> list[Tile]:
     return [Tile(look, "", span=room * (end - start)) for look, start, end in spans if end > start]
 
 
-def _score(score: float) -> list[Tile]:
+def _score(score: float, points: float) -> list[Tile]:
     if pd.isna(score):
-        return [Tile(MISSING, "no score")]
-    return [*_bar(0.68, (SCORE, score)), Tile(TRACK, f"{score:.2f}", span=0.32)]
+        return [Tile(MISSING, "no score", span=1.2)]
+    return [*_bar(0.65, (SCORE, score)), Tile(TRACK, f"{score:.2f}", corner=f"{points:g}", span=0.55)]
 
 
 def _time(row: dict[Any, Any], call: str, least: float, most: float) -> list[Tile]:
@@ -79,16 +82,18 @@ def _figure(figure: float, span: float) -> Tile:
 
 def _alarms(row: dict[Any, Any], mishap: str) -> Tile:
     if not (tally := row["false_alarms"].get(mishap)):
-        return Tile(MISSING, "not tried", span=1.25)
+        return Tile(MISSING, "not tried", span=1.45)
     words = [count(tally["alarms"], "alarm")] * bool(tally["alarms"]) + [f"{tally['lost']} lost"] * bool(
         tally["lost"]
     )
-    found = OURS if tally["ours"] else DECLARED if tally["declared"] else CRIES
+    ours = tally["by_us"] == tally["troubled"]
+    found = OURS if ours else DECLARED if tally["declared"] else CRIES
     look = found if words else REFUSED if tally["refused"] else QUIET
+    some = f"{tally['by_us']} ours, " if tally["by_us"] else ""
     corner = {OURS: "ours, ", DECLARED: "declared, ", REFUSED: "refused, "}.get(
-        look, ""
+        look, some
     ) + f"of {tally['tries']}"
-    return Tile(look, ", ".join(words) or "none", corner=corner, span=1.25)
+    return Tile(look, ", ".join(words) or "none", corner=corner, span=1.45)
 
 
 def _short(figure: float) -> str:
@@ -113,6 +118,7 @@ def in_words(found: Cost) -> str:
     for mishap, tally in found.false_alarms.items():
         if tally:
             also = "".join(f", {tally[key]} {key}" for key in ("refused", "hung", "crashed") if tally[key])
+            also += f"; {tally['by_us']} through our driver" * bool(tally["by_us"])
             said = f"of {tally['tries']} tries, {tally['alarms']} gave an alarm, {tally['lost']} lost records"
             lines.append(f"  {mishap + ':':<13}{said}{also}")
             lines += [

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import click
@@ -86,8 +87,6 @@ def _twin(subject: Subject, listed: list[Subject]) -> Subject:
     }
     if options == subject.options:
         return subject
-    twin = replace(subject, options=options, name=None, label=label(store, options), head=None, gaps=())
-    alike = (
-        other for other in listed if replace(other, name=None, label=twin.label, head=None, gaps=()) == twin
-    )
-    return next(alike, twin)
+    twin = replace(subject, options=options, label=label(store, options))
+    same = attrgetter("store", "options", "packages", "lock", "python", "env")
+    return next((other for other in listed if same(other) == same(twin)), twin)

@@ -16,12 +16,13 @@ from amibench.method.signals import new_signals
 from amibench.model import A, B, Observation, Refusal, Signal, canonical
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, TimedOut
 from amibench.model.findings import Tally
+from amibench.model.store_file import AlarmNote
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.exercises import acknowledged
 from amibench.runtime.workers.messages import Call
 
-MOST_WRITES = 40  # of a writer that is left alone, and of one that waits to be killed
-EACH_WRITES = 8  # of each of two writers
+MOST_WRITES = 30  # of a writer that is left alone, and of one that waits to be killed
+EACH_WRITES = 5  # of each of two writers
 MOST_HANGS = 2  # then the tries stop, since each has taken a whole `timeout`
 
 
@@ -35,6 +36,12 @@ class Ending:
     lost: int = 0
     hung: bool = False
     crashed: bool = False
+
+    def is_ours(self, note: AlarmNote) -> bool:
+        """Only if the note accounts for all that went wrong: a library may have an alarm of its own too."""
+        troubles = self.alarms + ["lost"] * bool(self.lost)
+        said = note.saying or [""]
+        return bool(note.ours and troubles) and all(any(words in text for words in said) for text in troubles)
 
     def failed(self, who: str, fault: Fault) -> None:
         self.hung |= isinstance(fault, TimedOut)
@@ -60,18 +67,18 @@ class Mishaps:
         ending = self._examined(Ending({A: acknowledged(self.journals / "0")}))
         if ending.alarms or ending.lost:
             what = ending.alarms[0] if ending.alarms else f"{ending.lost} records are not served"
-            raise ControlFailed("C2", f"after {MOST_WRITES} writes by a writer that was left alone, {what}")
+            raise ControlFailed("C2", f"after a run of writes by a writer that was left alone, {what}")
 
     def killed(self, tries: int, tick: Callable[[], object]) -> Tally:
         """The moments are spread evenly over the time of two writes, each at random within its share."""
         chance = random.Random(0)
         moments = (2 * (number + chance.random()) / tries for number in range(tries))
-        return self._tally(map(self._kill, moments), tick)
+        return self._tally("killed", map(self._kill, moments), tick)
 
     def two_writers(self, tries: int, tick: Callable[[], object]) -> Tally:
         with _another(self.store.worker) as second, ThreadPoolExecutor(1) as pool:
             contexts = ((A, B)[number % 2] for number in range(tries))
-            return self._tally(map(partial(self._race, pool, second), contexts), tick)
+            return self._tally("two_writers", map(partial(self._race, pool, second), contexts), tick)
 
     def _kill(self, moment: float) -> Ending:
         ending = Ending()
@@ -114,13 +121,18 @@ class Mishaps:
         finally:
             Path(call.argument["journal"]).with_suffix(".ended").touch()
 
-    def _tally(self, endings: Iterable[Ending], tick: Callable[[], object]) -> Tally:
-        tally = Tally()
+    def _tally(self, mishap: str, endings: Iterable[Ending], tick: Callable[[], object]) -> Tally:
+        options = self.store.subject.options.items()
+        notes = [n for n in self.store.kind.false_alarms if mishap in n.of and n.when.items() <= options]
+        tally = Tally(declared=next((note.declared for note in notes if note.declared), None))
         for ending in map(self._examined, endings):
             if ending.alarms and not tally.alarms:
                 tally.example = ending.alarms[0]
             tally.example = tally.example or next(iter(ending.refusals), None)
+            if ours := next((note.ours for note in notes if ending.is_ours(note)), None):
+                tally.by_us, tally.ours = tally.by_us + 1, ours
             tally.tries += 1
+            tally.troubled += bool(ending.alarms or ending.lost)
             tally.alarms += bool(ending.alarms)
             tally.lost += bool(ending.lost)
             tally.records_lost += ending.lost
@@ -130,8 +142,8 @@ class Mishaps:
             tick()
             if tally.hung >= MOST_HANGS:
                 break
-        if tally.alarms or tally.lost:  # a full disk, or a server that is down, is no false alarm
-            self.store.worker.write([self._restored(MOST_WRITES)], "C2")
+        if tally.troubled:  # a full disk, or a server that is down, is no false alarm
+            self.store.worker.write([self._restored(2)], "C2")
             self._check_left_alone()
         return tally
 

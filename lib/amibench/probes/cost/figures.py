@@ -40,7 +40,7 @@ def measure(found: Cost, store: SeededStore, twin: SeededStore | None, tick: Cal
     grown, usual = Stopwatch(store, store.snapshot()), Stopwatch(store, store.seeded.snapshot)
     other = Stopwatch(twin, twin.seeded.snapshot) if twin else None
     for turn in range(TURNS):
-        for watch in filter(None, (usual, other, grown) if turn % 2 else (other, usual, grown)):
+        for watch in filter(None, (usual, other, grown) if turn % 2 else (other, usual)):
             watch.turn()
         tick()
     found.records = records

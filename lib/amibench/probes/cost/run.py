@@ -9,7 +9,7 @@ from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict
 from amibench.model import Case, Settings, Subject
-from amibench.model.findings import Cost, Tally
+from amibench.model.findings import Cost
 from amibench.probes.cost import figures
 from amibench.probes.cost.alarms import Mishaps
 from amibench.runtime.environments.build import interpreter
@@ -36,8 +36,7 @@ def measure(
                 figures.measure(found, store, twin, tick)
             for mishap, count in tries.items():
                 if count:
-                    tally = getattr(mishaps, mishap)(count, tick)
-                    found.false_alarms[mishap] = vars(_explained(tally, mishap, store))
+                    found.false_alarms[mishap] = vars(getattr(mishaps, mishap)(count, tick))
     except Exception as error:
         fault = no_verdict(subject, Case("cost"), 1, error, store)
         found.status, found.reason = fault.status, fault.reason
@@ -53,12 +52,3 @@ def _twin(found: Cost, against: Subject, settings: Settings, stack: ExitStack) -
         found.reason = f"no ratios, since {against.label} did not run: {as_no_verdict(error, against)}"
         return None
     return twin
-
-
-def _explained(tally: Tally, mishap: str, store: SeededStore) -> Tally:
-    """With what store.toml says of this configuration, if there is anything to explain."""
-    for note in store.kind.false_alarms if tally.alarms or tally.lost else ():
-        fits = all(store.subject.options.get(option) == value for option, value in note.when.items())
-        if fits and mishap in note.of:
-            tally.ours, tally.declared = note.ours or tally.ours, note.declared or tally.declared
-    return tally
