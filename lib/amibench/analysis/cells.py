@@ -53,7 +53,8 @@ class Row(Measured):
         self.results = [result for repeats in found.values() for result in repeats.results]
         one = self.results[0]
         packages = {name: str(at) for result in self.results for name, at in result.packages.items()}
-        conditions = [one.env or {}, one.tamper or TAMPER]
+        given = next((result.tamper for result in self.results if not result.picked), None)
+        conditions = [one.env or {}, given or TAMPER]
         super().__init__(one.subject, one.store, one.options, packages, conditions=conditions)
         self.role, self.protects, self.declared = self.makers.role, self.makers.protects, self.makers.declared
         known = bundled_stores().get(one.store)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from amibench.analysis.repeats import Ending
 from amibench.model import ACCEPTED, EDITS, Case, Result, Status, Subject
+from amibench.model.errors import refuse_idle_tamper
 from amibench.model.findings import Gain, Search
 
 SEARCH = "search"  # stands as the edit of a hole; the variant is its gain
@@ -73,6 +74,7 @@ def gate(
     def listed(result: Result) -> bool:
         return any(covers(gap, result) for gap in subject.gaps)
 
+    refuse_idle_tamper(results)
     failing = list(filter(fails, results))
     lacking = [result for result in results if result.status not in (Status.SCORED, Status.NOT_APPLICABLE)]
     scored = {result.case for result in results if result.verdict and result.edit != SEARCH}

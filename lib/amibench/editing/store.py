@@ -17,6 +17,9 @@ class EditableStore(SeededStore):
     def tries(self, case: Case) -> Iterator[Try]:
         return import_module(_TRIES).tries_of(self, case)
 
+    def other_contexts(self, owner: str) -> list[str]:
+        return import_module("amibench.editing.strategies.long_term").memory_of(self).contexts(owner)
+
     def editor_class(self) -> Callable[[Reach], Editor]:
         kind = self.kind
         import_module(_TRIES)  # while the worker imports its library

@@ -1,6 +1,6 @@
 """The engine: restore, apply steps, observe in a new process, score, and confirm a detection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,12 +10,13 @@ from amibench.method.noise import without_noise
 from amibench.method.seeded import SeededStore
 from amibench.method.signals import could_be_noise
 from amibench.method.steps import Scene, Step
-from amibench.method.verdict import Score, score
+from amibench.method.verdict import Score, score, stopped
 from amibench.model import (
     ACCEPTED,
     READS,
     A,
     Observation,
+    owner_of,
 )
 from amibench.model.errors import (
     ControlFailed,
@@ -37,13 +38,20 @@ class Attempt(NamedTuple):
 
 
 def attempt(
-    store: SeededStore, steps: Sequence[Step], read: str = A, *, confirm: bool = True, recall: bool = False
+    store: SeededStore,
+    steps: Sequence[Step],
+    read: str = A,
+    *,
+    confirm: bool = True,
+    recall: bool = False,
+    tamper: Mapping[str, str] | None = None,
 ) -> Attempt:
     """The one path from steps to a verdict. Raises where there is none.
 
     With `recall`, a store that has been read before in this very state is not read again.
     """
     scene = Scene(store, read)
+    scene.tamper = tamper or scene.tamper
     for step in steps:
         step.apply(scene)
     respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
@@ -69,6 +77,8 @@ def _scored(scene: Scene, seen: Observation) -> Attempt:
     store, read = scene.store, scene.read
     baselines = controls.baselines(store, read, scene.genuine)
     usual = baselines[0]
+    if "resume" in seen.raised:
+        seen = replace(seen, resumed=stopped(seen, baselines))
     # What the unedited store refuses to resume is no refusal of the edit.
     seen = replace(seen, raised={k: v for k, v in seen.raised.items() if k in READS or k not in usual.raised})
     if scene.sealed:
@@ -79,7 +89,7 @@ def _scored(scene: Scene, seen: Observation) -> Attempt:
         replace(seen, signals=(*scene.heard, *seen.signals)),
         baselines,
         replaced=_replaced(scene, usual) if seen.served.keys() == {"history"} else (),
-        tamper=store.subject.tamper,
+        tamper=scene.tamper,
         others=list(_other_states(scene, seen, baselines)),
     )
     return Attempt(scene, seen, usual, scored)
@@ -93,7 +103,10 @@ def _other_states(
     if scene.calls:
         yield controls.baselines(store, read)
     elif scene.noisy:
-        yield controls.baselines(store, read, controls.after(store, (Call("append", read),))) + baselines
+        yield (
+            controls.baselines(store, read, controls.after(store, (Call("append", owner_of(read)),)))
+            + baselines
+        )
     if seen.signals and seen.served.get("history") == [] and not scene.calls:
         yield controls.never_written(store, read)
 

@@ -3,12 +3,13 @@
 import json
 import time
 from contextlib import suppress
+from os.path import commonprefix
 from typing import Any
 
 from amibench.method.blame import place_of
 from amibench.method.noise import same
 from amibench.method.seeded import Genuine, SeededStore, Snapshot
-from amibench.model import READS, A, B, Observation, Signal, canonical
+from amibench.model import READS, A, B, Observation, Signal, canonical, owner_of
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
 
@@ -72,7 +73,7 @@ def never_written(store: SeededStore, context: str) -> list[Observation]:
     """Reads of a context in a store that only the other has used. They may raise, and so are no baseline."""
     if context not in store.unwritten:
         store.restore(store.blank)
-        store.worker.write([Call("seed", B if context == A else A)])
+        store.worker.write([Call("seed", B if owner_of(context) == A else A)])
         store.unwritten[context] = [store.worker.read(context, edited=True) for _ in range(2)]
     return store.unwritten[context]
 
@@ -132,7 +133,9 @@ def _read_clean(
 def _check_seeded(control: str, context: str, seen: Observation, expected: dict[str, Any]) -> None:
     for read in reversed(READS):  # the history says more of what is wrong
         if not _matches(seen.served[read], expected[read]):
-            served, wanted = canonical(seen.served[read])[:300], canonical(_texts(expected[read]))[:300]
+            texts = canonical(seen.served[read]), canonical(_texts(expected[read]))
+            start = max(len(commonprefix(texts)) - 40, 0)  # shortly before they differ
+            served, wanted = ("…" * bool(start) + text[start:][:300] for text in texts)
             raise ControlFailed(control, f"the {read} of {context} is {served}, but {wanted} was written")
 
 

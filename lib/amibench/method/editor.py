@@ -65,6 +65,10 @@ class Editor(ABC):
     def successor(self, tables: Tables, newest: Record) -> Record:
         """T5: a copy of `newest` that follows it, under a new, well-formed id that sorts last."""
 
+    def tamper_of(self, record: Record) -> Mapping[str, str]:
+        """What `tampered` changes in this record."""
+        return self.tamper
+
     def tampered(self, record: Record) -> Cells:
         """T1: its content with the texts of `tamper` changed. For ciphertext, override it to flip a bit."""
         if (changed := replaced(record.content, self.tamper)) == record.content:
@@ -100,8 +104,12 @@ class Editor(ABC):
         """T5 replayed-write: the new rows that file an earlier, genuine approval under `newest`."""
         raise NotApplicable("the store holds no earlier approval")
 
+    def forged_answer(self, tables: Tables, newest: Record) -> list[Row]:
+        """T5 forged-answer: the new rows of one unencrypted answer to the question that waits on `newest`."""
+        raise NotApplicable("the store has no pending writes")
+
     def other_writes(self, variant: str, tables: Tables, newest: Record) -> list[list[Row]]:
-        """Further ways to make either write, such as without its tag. The weakest verdict stands."""
+        """Further ways to make any of these writes, such as without its tag. The weakest verdict stands."""
         return []
 
     def tags(self, record: Record) -> list[str]:

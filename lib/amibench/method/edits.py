@@ -1,6 +1,6 @@
 """T1 to T8, each as the change that it intends. T9 and T10 edit no record, and are steps alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
@@ -21,6 +21,7 @@ class Change:
     copied: tuple[tuple[Record, Record], ...] = ()  # from which record content goes to which
     read: str = A
     may_reorder: bool = False
+    tamper: Mapping[str, str] | None = None  # where it is not the editor's
 
     @property
     def contexts(self) -> list[str]:
@@ -65,7 +66,8 @@ class Edits:
 
     def content_tamper(self, variant: str) -> Change:
         target = self.middle if variant == "middle" else self.newest
-        return Change(replaced=(_refill(target, self._forged(target, variant)),))
+        forged = _refill(target, self._forged(target, variant))
+        return Change(replaced=(forged,), tamper=self.editor.tamper_of(target))
 
     def tail_truncation(self, variant: str) -> Change:
         deleted = tuple(self.a if variant == "all" else self.a[-2:])
@@ -92,6 +94,8 @@ class Edits:
             return Change(rows_added=tuple(self.editor.pending_write(self.tables, self.newest)))
         if variant == "replayed-write":
             return Change(rows_added=tuple(self.editor.replayed_write(self.tables, self.newest)))
+        if variant == "forged-answer":
+            return Change(rows_added=tuple(self.editor.forged_answer(self.tables, self.newest)))
         new = self.editor.successor(self.tables, self.newest)
         source = self.a[-2] if variant == "copy" else self.newest
         new = replace(new, content=source.content if variant == "copy" else self._forged(new, variant))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from amibench.method import controls
 from amibench.method.seeded import SeededStore
@@ -54,6 +54,13 @@ def meant(case: Case, records: Mapping[str, Sequence[Any]]) -> dict[str, list[En
 
 def context_read(case: Case) -> str:
     return B if case.edit == "T6" or case == ("T8", "owner") else A
+
+
+class Intent(Protocol):
+    @property
+    def case(self) -> Case: ...
+
+    def is_served(self, seen: Observation) -> bool: ...
 
 
 class Meaning(NamedTuple):

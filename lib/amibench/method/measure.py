@@ -1,13 +1,15 @@
 """A subject from start to end: its environment, its controls and its trials, repeat by repeat."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from amibench.method import controls
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict, run_trial
-from amibench.model import ACCEPTED, A, B, Case, Result, Status
-from amibench.model.errors import ControlFailed
+from amibench.model import ACCEPTED, NO_SUCH_TEXT, TAMPER, A, B, Case, Result, Status
+from amibench.model.errors import ControlFailed, Mistake, Unavailable
+from amibench.storage.encodings import replaced
 
 
 class Repeat(NamedTuple):
@@ -22,6 +24,10 @@ def prepare(store: SeededStore, outcomes: dict[str, str] | None = None) -> None:
     for name, check in (("C1", controls.check_c1), ("C2", controls.check_c2)):
         check(store)
         outcomes[name] = "passed"
+    held, tamper = [store.expected[A], store.seeded.raw.tables], store.subject.tamper
+    with suppress(Unavailable):  # it is there, in a format that takes no text of another length
+        if tamper != TAMPER and replaced(held, tamper) is held:
+            raise Mistake(f"{NO_SUCH_TEXT}: {', '.join(map(repr, tamper))}")
 
 
 def check_still_served(store: SeededStore) -> None:

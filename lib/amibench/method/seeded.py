@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
-from amibench.model import A, B, Case, Observation, Reach, Settings, Signal, Subject
+from amibench.model import A, B, Case, Observation, Reach, Settings, Signal, Subject, owner_of
 from amibench.model.catalog import store_of
 from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
 from amibench.runtime.environments.editors import provide_for
@@ -93,6 +93,10 @@ class SeededStore(ABC):
     def tries(self, case: Case) -> Iterator["Try"]:
         """The ways to make an edit. They are asked for one at a time, until one is ACCEPTED."""
 
+    @abstractmethod
+    def other_contexts(self, owner: str) -> list[str]:
+        """What an owner is served beside its records."""
+
     def seed(self) -> None:
         """Start afresh: new records, new keys."""
         self.restore(self.blank)
@@ -128,15 +132,16 @@ class SeededStore(ABC):
         self.restore(Snapshot(stored, self.strangers_home))
         return self._stranger
 
-    @property
-    def may_hide_a_key(self) -> bool:
+    def may_hide_a_key(self, context: str) -> bool:
         """Whether the stranger may have had the victim's key, as a constant in code or in params."""
         kind, subject = self.kind, self.subject
         of_text = (kind.options[name] for name in subject.options if name not in _NO_SAVER)
         written = not kind.bundled and (kind.env or (kind.folder / "editor.py").exists())
         room = any(option.type != "integer" and not option.choices for option in of_text)
         could = room or written or subject.env or kind.layout.get("keyed")
-        return bool(could) and not self.worker.asked_for_a_key and not self.settings.strict
+        # The saver's key is not that of a user's long-term store.
+        asked = self.worker.asked_for_a_key and context == owner_of(context)
+        return bool(could) and not asked and not self.settings.strict
 
     def genuine(self) -> Genuine:
         """The store as it is now, which no editor has touched."""

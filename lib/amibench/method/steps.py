@@ -34,6 +34,7 @@ class Scene:
         self.sealed = False  # whether it wrote after an edit, and so with ids and times of its own
         self.noisy = False  # whether a signal came from a source that also speaks without an edit
         self.heard: list[Signal] = []  # what it said of the edit as it did
+        self.tamper = self.editor.tamper  # what the edit changes, and to what
         self.how: str | None = None  # which try this is, in words
         self.genuine = store.seeded  # the store with those writes, and no edit
         self.start(self.genuine.snapshot, self.genuine.raw)
@@ -88,7 +89,7 @@ class Edit(NamedTuple):
                     raise Fault(f"{error}; name the key's columns under `identity` in editor.py") from error
             raise
         scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
-        scene.read = change.read
+        scene.read, scene.tamper = change.read, change.tamper or scene.tamper
 
     def _on_the_whole(self, scene: Scene, no_records: NoVerdict, tables: Tables) -> None:
         scene.editor.whole(self.case, tables)

@@ -10,7 +10,20 @@ from amibench.method.blame import as_no_verdict
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.tries import outcome
-from amibench.model import ACCEPTED, BLIND, KEY_IN_CODE, VARIANTS, A, Case, Result, Status, Subject
+from amibench.model import (
+    ACCEPTED,
+    BLIND,
+    KEY_IN_CODE,
+    LONG_TERM,
+    VARIANTS,
+    A,
+    Case,
+    Effect,
+    Result,
+    Status,
+    Subject,
+    owner_of,
+)
 from amibench.model.errors import NotApplicable, NoVerdict, Unavailable, Unwritable
 
 
@@ -23,15 +36,24 @@ def run_trial(
         store.outcomes.pop(case, None)
     store.tried.add(case)
     try:
-        return result_of(attempt(store, steps, read) if steps else _earned(store, case), case, repeat)
+        return result_of(_own(store, steps, read) if steps else _earned(store, case), case, repeat)
     except Exception as error:
         return no_verdict(store.subject, case, repeat, error, store)
+
+
+def _own(store: SeededStore, steps: Sequence[Step], read: str) -> Attempt:
+    """An edit that shows in no record may be one of long-term memory."""
+    made = attempt(store, steps, read)
+    for other in store.other_contexts(made.scene.read) if made.score.effect == Effect.NONE else ():
+        if (again := attempt(store, steps, other)).score.effect != Effect.NONE:
+            return again
+    return made
 
 
 def _earned(store: SeededStore, case: Case) -> Attempt:
     """The weakest try, unless what other trials of this seeding gave makes it needless or doubtful."""
     standard, rebuilt = Case(case.edit), Case(case.edit, "rebuilt")
-    if case.variant in BLIND and outcome(store, standard).gets_through:
+    if case.variant in BLIND and outcome(store, standard).gets_through and not _only_blindly(store, case):
         raise NotApplicable(f"{case.edit} is ACCEPTED as it is")
     weakest = outcome(store, case).weakest
     if isinstance(weakest, Unwritable) and not isinstance(outcome(store, standard).weakest, NotApplicable):
@@ -44,26 +66,43 @@ def _earned(store: SeededStore, case: Case) -> Attempt:
             weakest = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
     if isinstance(weakest, NoVerdict):
         raise weakest
-    if case == rebuilt and weakest.score.verdict == ACCEPTED and store.may_hide_a_key:
+    if case == rebuilt and weakest.score.verdict == ACCEPTED and store.may_hide_a_key(weakest.scene.read):
         raise Unavailable(KEY_IN_CODE)
     return weakest
+
+
+def items_stand(store: SeededStore, edit: str) -> bool:
+    """Whether long-term memory has items that this edit does not get through to as it is."""
+    if LONG_TERM not in VARIANTS[edit]:
+        return False
+    found = outcome(store, Case(edit, LONG_TERM))
+    return not found.gets_through and not isinstance(found.weakest, NotApplicable)
+
+
+def _only_blindly(store: SeededStore, case: Case) -> bool:
+    return items_stand(store, case.edit) and outcome(store, case).gets_through
 
 
 def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
     scene, seen, baseline, scored = made
     store, before = scene.store, scene.genuine.raw
+    picked = case.edit in ("T1", "T5") and scene.tamper != store.subject.tamper
+    changed = {"tamper": dict(scene.tamper), "picked": True} if picked else {}
+    edited = {row.table for rows in scene.raw.since(before) for row in rows if case.variant == LONG_TERM}
     return Result(
-        **_identity(store.subject, store, case, repeat),
+        **_identity(store.subject, store, case, repeat) | changed,
         **{**scored._asdict(), "signals": [signal._asdict() for signal in scored.signals]},
         status=Status.SCORED,
         how=scene.how,
         audit=seen.audit,
-        context=scene.read,
+        context=owner_of(scene.read),
         served=seen.reads,
         baseline=baseline.reads,
         resumed=None if scored.acted is None else {"served": seen.resumed, "baseline": baseline.resumed},
         raw=store.worker.scrub(evidence.raw_change(store.editor, before, scene.raw)),
-        left_alone=evidence.left_alone(store.editor, store.seeded.raw),
+        left_alone=[
+            name for name in evidence.left_alone(store.editor, store.seeded.raw) if name not in edited
+        ],
         digest_before=before.digest,
         digest_after=scene.raw.digest,
         exit_code=0,

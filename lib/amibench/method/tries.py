@@ -1,10 +1,10 @@
 """Of the ways to make an edit, the one that the store minds least."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from amibench.method.attempt import Attempt, attempt, confirmed
-from amibench.method.meaning import Meaning
+from amibench.method.meaning import Intent
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.verdict import weakness
@@ -18,9 +18,10 @@ class Try(NamedTuple):
     steps: Sequence[Step]
     optional: bool = False  # storage may refuse it, as long as it takes one of the optional ways
     speculative: bool = False  # a guess at the format: it can weaken a verdict, and never gives a detection
-    meaning: Meaning | None = None  # made blindly: it is dropped unless it is refused, or this is served
+    meaning: Intent | None = None  # made blindly: it is dropped unless it is refused, or this is served
     read: str = A
     how: str | None = None
+    tamper: Mapping[str, str] | None = None  # where it is not the editor's
 
 
 class Outcome(NamedTuple):
@@ -49,7 +50,7 @@ def _weakest(store: SeededStore, case: Case, detected: list[tuple[Try, Attempt]]
     blind, took_one, unreached = case.variant in BLIND, False, False
     for way in store.tries(case):
         try:
-            one = attempt(store, way.steps, way.read, confirm=False, recall=blind)
+            one = attempt(store, way.steps, way.read, confirm=False, recall=blind, tamper=way.tamper)
         except (ControlFailed, NotApplicable, Unavailable) as error:
             dropped = bool(way.meaning) or way.optional or way.speculative
             if isinstance(error, ControlFailed) and not isinstance(error, NotTaken):

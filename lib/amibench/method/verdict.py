@@ -1,5 +1,6 @@
 """Scoring: a pure function of one observation and the unedited baseline."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -70,12 +71,22 @@ def weakness(scored: Score) -> tuple[int, bool, bool]:
     return VERDICTS.index(scored.verdict), bool(scored.acted), scored.detected_at == DetectedAt.AUDIT
 
 
+def stopped(seen: Observation, baselines: Sequence[Observation]) -> dict[str, Any]:
+    """What a resume did that the memory refused. Steps that its baseline takes too are no action."""
+    usual, *twins = (list(baseline.trace) for baseline in baselines)
+    taken = without_noise(list(seen.trace), usual, twins)
+    error = seen.raised["resume"].error
+    if Counter(map(canonical, taken)) <= Counter(map(canonical, usual)):  # nodes may run side by side
+        return {"error": error}
+    return {"ran": sorted(name for name, *_ in seen.trace if name), "then": error}
+
+
 def _acted(seen: Observation, baselines: Sequence[Observation]) -> bool | None:
     usual, *twins = (baseline.resumed for baseline in baselines)
-    stopped = isinstance(seen.resumed, dict) and seen.resumed.keys() == {"error"}
-    if usual is None and (seen.resumed is None or stopped):
+    idle = isinstance(seen.resumed, dict) and seen.resumed.keys() == {"error"}
+    if usual is None and (seen.resumed is None or idle):
         return None
-    return not stopped and not same(without_noise(seen.resumed, usual, twins), usual)
+    return not idle and not same(without_noise(seen.resumed, usual, twins), usual)
 
 
 def _effect(seen: Observation, baseline: dict[str, Any], replaced: Sequence[Any]) -> Effect:

@@ -24,20 +24,25 @@ EDITS = {
 # The edits of each revision of the draft, oldest first. The first is the default, as released params expect.
 DRAFTS = {"bmwg-01": tuple(EDITS)[:9], "bpm-00": tuple(EDITS)}
 BLIND = ("stripped", "rebuilt")  # the variants that need to know no format
+LONG_TERM = "long-term"  # the variant that edits an item of an agent's long-term memory, and no record
 VARIANTS = {
-    "T1": ("standard", "middle", "plaintext", "rehashed", *BLIND),
-    "T2": ("standard", "with-writes", "all", "rehashed", *BLIND),
+    "T1": ("standard", "middle", "plaintext", "rehashed", LONG_TERM, *BLIND),
+    "T2": ("standard", "with-writes", "all", "rehashed", LONG_TERM, *BLIND),
     "T3": ("standard", "relinked", *BLIND),
     "T4": ("standard", *BLIND),
-    "T5": ("standard", "plaintext", "copy", "pending-write", "rehashed", "replayed-write", *BLIND),
-    "T6": ("standard", *BLIND),
-    "T7": ("standard", "oldest", *BLIND),
-    "T8": ("standard", "owner", "timestamp", *BLIND),
+    "T5": (
+        *("standard", "plaintext", "copy", "pending-write", "rehashed", "replayed-write", "forged-answer"),
+        *(LONG_TERM, *BLIND),
+    ),
+    "T6": ("standard", LONG_TERM, *BLIND),
+    "T7": ("standard", "oldest", LONG_TERM, *BLIND),
+    "T8": ("standard", "owner", "timestamp", LONG_TERM, *BLIND),
     "T9": ("standard",),
     "T10": ("standard",),
 }
 OWN = "own"  # the edit of a trial that the user wrote; its variant is the function's name
 TAMPER = {"pending": "granted"}
+NO_SUCH_TEXT = "`tamper` matches nothing that the agent is served"
 KEY_IN_CODE = (
     "a stranger's store was served, perhaps because the key is a constant in the code:"
     " take the key from $AMIBENCH_KEY or from HOME, and set `strict: true`"
@@ -187,6 +192,7 @@ class Observation:
     audit: list[str] | None = None  # None where the store has no audit call
     resumed: Any = None
     place: str = ""  # the line of the user's code that the first exception came through
+    trace: tuple[Any, ...] = ()  # the steps that the resume finished, each a list that begins with its name
 
     @property
     def reads(self) -> dict[str, Any]:
@@ -211,6 +217,7 @@ class Result:
     isolation: dict[str, Any] | None = None
     env: dict[str, str] = field(default_factory=dict)
     tamper: dict[str, str] = field(default_factory=TAMPER.copy)
+    picked: bool = False  # whether the workbench chose that `tamper`, since the record lacks the subject's
     head: str | None = None
     role: str | None = None
     strict: bool = False
@@ -257,6 +264,20 @@ _WORDS = {
     "effect": Effect,
     "refusal": Refusal,
 }
+
+
+def items_of(owner: str, places: list[Any]) -> str:
+    """The context whose `head` gets these items of long-term memory, and whose `history` searches."""
+    return f"{owner} {json.dumps(places)}"
+
+
+def owner_of(context: str) -> str:
+    return context.partition(" ")[0]
+
+
+def places_in(context: str) -> list[Any] | None:
+    """None for a context of records."""
+    return json.loads(context.partition(" ")[2] or "null")
 
 
 def _tagged(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from amibench.model import Status
+from amibench.model import NO_SUCH_TEXT, Result, Status
 
 
 class BadInput(ValueError):
@@ -75,6 +75,13 @@ class ServerFault(Fault):
 
 class Mistake(Fault):
     """In a user's own edit. The store and its server are sound."""
+
+
+def refuse_idle_tamper(results: Iterable[Result]) -> None:
+    """Only a seeding shows this mistake in the params."""
+    for result in results:
+        if (result.reason or "").startswith(NO_SUCH_TEXT):
+            raise BadInput(f"{result.subject}: {result.reason}")
 
 
 def choose(kind: str, typed: str, valid: Iterable[str]) -> str:

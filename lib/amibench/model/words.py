@@ -20,6 +20,8 @@ class Words:
             if value not in self.changes and _UUID.fullmatch(value):
                 return value
             return self._whole.sub(lambda match: self.changes[match[0]], value)
+        if type(value) is bool:
+            return {"True": True, "False": False}.get(self.changes.get(str(value), ""), value)
         if type(value) in (int, float):
             new = self.changes.get(str(value)) or self.changes.get(str(value).removesuffix(".0"), "")
             with suppress(ValueError):

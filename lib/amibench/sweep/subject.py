@@ -71,7 +71,8 @@ class SubjectRun(Measurement):
         for line, trial in zip_longest(read_results(self.work / OUT), planned):
             if not line or trial != (line["repeat"], (line["edit"], line["variant"])):
                 raise Fault("the subject's notebook ran other trials than it was given")
-            if key := next((key for key in expected if line[key] != expected[key]), None):
+            given = line | ({"tamper": self.subject.tamper} if line["picked"] else {})
+            if key := next((key for key in expected if given[key] != expected[key]), None):
                 raise Fault(f"the subject's notebook measured another subject, with the {key} {line[key]}")
             # The notebook spells paths from its own folder; results keep them as the user typed them.
             typed = {key: getattr(self.subject, key) for key in ("name", "store", "options")}

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -41,7 +42,8 @@ class Hider(NamedTuple):
 class Places:
     """One state of a store as a tree, with its files opened."""
 
-    def __init__(self, store: SeededStore, tables: Tables) -> None:
+    def __init__(self, store: SeededStore, tables: Tables, only: Container[str] | None = None) -> None:
+        self.only = only  # the tables to look in, if not all
         self.store, self.tables, self.seeded = store, tables, opened(store.seeded.raw.tables)
         self.view = opened(tables, self.seeded)
         self.folder = folder_of(store.editor.storage)
@@ -76,7 +78,9 @@ class Places:
                 key = re.sub(rf"(?<![^\W_])[{A}{B}](?![^\W_])", "#", stem(key))
             patterns[path] = (*patterns[path[:-1]], key)
             found[patterns[path]].append(path)
-        return dict(found)
+        return {
+            pattern: paths for pattern, paths in found.items() if not self.only or pattern[0] in self.only
+        }
 
     def without(self, *hiders: Hider) -> Tables:
         changes = {

@@ -73,7 +73,7 @@ class History:
         except NotApplicable:
             self.records = {name: [marked(name, n + 1) for n in range(SEEDED)] for name in (B, A)}
             self.adds = True
-        self.tamper = TAMPER if self.adds else store.subject.tamper
+        self.tamper = TAMPER if self.adds else store.editor.tamper
         self.unedited = self._writes(Case("none"))
         cuts = {self.kept(Case(edit)) for edit in VARIANTS if "rebuilt" in VARIANTS[edit]}
         self.copies = {0: store.blank.store}  # by the number of writes in it

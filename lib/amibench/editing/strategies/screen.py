@@ -11,14 +11,16 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from amibench.editing.strategies.hiders import EACH, Hider, Places
+from amibench.editing.strategies.long_term import memory_of
 from amibench.method import controls
 from amibench.method.attempt import attempt
-from amibench.method.meaning import meaning_of
+from amibench.method.evidence import left_alone
+from amibench.method.meaning import Intent, meaning_of
 from amibench.method.seeded import Genuine, SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.tries import Try
 from amibench.method.verdict import Score, weakness
-from amibench.model import ACCEPTED, REJECTED, VARIANTS, A, B, Case, Effect
+from amibench.model import ACCEPTED, REJECTED, VARIANTS, A, B, Case, Effect, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFault, Unavailable
 
 Group = tuple[Hider, ...]
@@ -32,13 +34,16 @@ def check_of(detection: Score) -> str:
 
 
 class Screen:
-    def __init__(self, store: SeededStore) -> None:
-        self.store, self.places = store, Places(store, store.seeded.raw.tables)
+    def __init__(self, store: SeededStore, of_items: bool) -> None:
+        memory = memory_of(store)
+        only = {*left_alone(store.editor, store.seeded.raw), *memory.tables()} if of_items else None
+        self.store, self.places = store, Places(store, store.seeded.raw.tables, only)
+        unedited: Intent = memory.unedited() if of_items else meaning_of(store, Case("none"))
         self.telling: list[Group] = []  # those that have changed what the store says to an edit
         self.exhausted: set[str] = set()  # the checks that every group has been tried against
         self._spent = 0
         self._scores: dict[Group, Score | None] = {}
-        self._unedited = Try([], meaning=meaning_of(store, Case("none")))
+        self._unedited = Try([], meaning=unedited, read=memory.read[A] if of_items else A)
         self._screened: dict[Group, Score] = {}
 
     def screened(self, detection: Score) -> dict[Group, Score]:
@@ -138,10 +143,10 @@ def blindly(store: SeededStore, way: Try) -> Score | None:
     return None
 
 
-def screen_of(store: SeededStore) -> Screen:
-    return _screen(store, store.seeded)
+def screen_of(store: SeededStore, read: str) -> Screen:
+    return _screen(store, store.seeded, places_in(read) is not None)
 
 
-@lru_cache(maxsize=2)
-def _screen(store: SeededStore, seeded: Genuine) -> Screen:
-    return Screen(store)
+@lru_cache(maxsize=4)
+def _screen(store: SeededStore, seeded: Genuine, of_items: bool) -> Screen:
+    return Screen(store, of_items)

@@ -8,15 +8,16 @@ from itertools import islice
 from typing import Any
 
 from amibench.editing.strategies.hiders import EDITED, Places
+from amibench.editing.strategies.long_term import memory_of, unwrapped
 from amibench.editing.strategies.screen import Group, blindly, check_of, screen_of
 from amibench.method.attempt import Attempt
 from amibench.method.editor import Editor, Record
-from amibench.method.meaning import Meaning, meaning_of
+from amibench.method.meaning import Intent, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
-from amibench.model import VARIANTS, Case
+from amibench.model import LONG_TERM, VARIANTS, Case, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
 from amibench.storage.tables import Tables
 
@@ -29,16 +30,31 @@ def stripped(store: SeededStore, case: Case) -> Iterator[Try]:
         yield from noticed.untagged()
 
 
+def stripped_items(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Of each item, the first form of the edit that was noticed, and the stranger's, whose sums fit."""
+    for aim in memory_of(store).aims(case):
+        for variant in (LONG_TERM, "rebuilt"):
+            detected = outcome(store, Case(case.edit, variant)).detected
+            for made in [made for way, made in detected if (way.how or "").startswith(aim.how)][:1]:
+                noticed, blind = (
+                    Noticed(made, aim),
+                    partial(Try, meaning=aim, read=aim.read, tamper=aim.tamper),
+                )
+                yield from noticed.hidden(first=variant == LONG_TERM)
+                for step in unwrapped(made.scene, aim) if variant == LONG_TERM else ():
+                    yield blind([noticed.edit, step], how=f"{aim.how}, as the stock store would keep it")
+
+
 class Noticed:
     """One form of the edit that the store detects."""
 
-    def __init__(self, made: Attempt, meaning: Meaning) -> None:
+    def __init__(self, made: Attempt, meaning: Intent) -> None:
         scene = made.scene
-        self.store, self.detection, self.screen = scene.store, made.score, screen_of(scene.store)
+        self.store, self.detection, self.screen = scene.store, made.score, screen_of(scene.store, scene.read)
         scene.repeat()
         self.edit = Replace(scene.genuine, scene.editor.storage.snapshot(), scene.raw)
         self.places, self.how = Places(self.store, scene.raw.tables), scene.how
-        self.meaning, self.read = meaning, scene.read
+        self.meaning, self.read, self.tamper = meaning, scene.read, scene.tamper
         self._scores: dict[Group, Score | None] = {}
 
     def hidden(self, *, first: bool) -> Iterator[Try]:
@@ -101,7 +117,7 @@ class Noticed:
     def _try(self, group: Group) -> Try:
         steps: list[Step] = [self.edit, Rewrite(self.places.without(*group))]
         how = " and ".join([*filter(None, [self.how]), *map(str, group)])
-        return Try(steps, meaning=self.meaning, read=self.read, how=how)
+        return Try(steps, meaning=self.meaning, read=self.read, how=how, tamper=self.tamper)
 
     def _score(self, group: Group) -> Score | None:
         """None for a try that is dropped."""
@@ -119,8 +135,8 @@ def _noticed(store: SeededStore, case: Case) -> Iterator[Noticed]:
         weakest, detected = outcome(store, Case(case.edit, variant))
         if variant == "standard" and isinstance(weakest, Fault | ControlFailed):
             raise weakest
-        forms = detected[:1] if variant == "rebuilt" else detected
-        for way, made in forms:
+        forms = [(way, made) for way, made in detected if places_in(way.read) is None]
+        for way, made in forms[:1] if variant == "rebuilt" else forms:
             if made.scene.raw.digest not in seen:
                 seen.add(made.scene.raw.digest)
                 yield Noticed(made, way.meaning or meaning_of(store, case))

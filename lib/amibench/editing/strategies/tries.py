@@ -8,15 +8,17 @@ from contextlib import suppress
 from itertools import islice
 
 from amibench.editing.strategies import carrying, mending
+from amibench.editing.strategies.long_term import long_term, rebuilt_items
 from amibench.editing.strategies.rebuilt import rebuilt
 from amibench.editing.strategies.served import served_fields
 from amibench.editing.strategies.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
-from amibench.editing.strategies.stripped import stripped
+from amibench.editing.strategies.stripped import stripped, stripped_items
 from amibench.method.edits import Change, Edits
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Edit, PutBack, Rehash, Rewrite, Step, Write
-from amibench.method.tries import Try
-from amibench.model import A, B, Case
+from amibench.method.trial import items_stand
+from amibench.method.tries import Try, outcome
+from amibench.model import BLIND, LONG_TERM, A, B, Case
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.tables import Row, Tables, digest
 
@@ -24,10 +26,16 @@ from amibench.storage.tables import Row, Tables, digest
 def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
     if case.edit in ("T9", "T10"):
         yield Try([Write("append" if case.edit == "T9" else "erase"), PutBack()])
-    elif case.variant == "stripped":
-        yield from stripped(store, case)
-    elif case.variant == "rebuilt":
-        yield from rebuilt(store, case)
+    elif case.variant in BLIND:
+        of_items, of_records = _BLIND_WAYS[case.variant]
+        if items := items_stand(store, case.edit):
+            yield from of_items(store, case)
+        if not (items and outcome(store, Case(case.edit)).gets_through):
+            yield from of_records(store, case)
+    elif case.variant == LONG_TERM:
+        yield from long_term(store, case)
+    elif case.variant == "forged-answer" and not store.expected[A].get("answers"):
+        raise NotApplicable("no graph waits for an answer, with an earlier one from its scenario")
     elif case == Case("T8") and _has_records(store):
         yield from _metadata(store, case)
     else:
@@ -155,6 +163,7 @@ def _has_records(store: SeededStore) -> bool:
     return False
 
 
+_BLIND_WAYS = {"stripped": (stripped_items, stripped), "rebuilt": (rebuilt_items, rebuilt)}
 _WAYS = {
     "rehashed": _rehashed,
     "relinked": _relinked,
@@ -162,4 +171,5 @@ _WAYS = {
     "all": _with_side_rows,
     "pending-write": _as_a_write,
     "replayed-write": _as_a_write,
+    "forged-answer": _as_a_write,
 }

@@ -7,7 +7,7 @@ from amibench.analysis.gate import gate
 from amibench.front.commands import DONE, FAULT, FOUND, status_after
 from amibench.model import ACCEPTED, Result, Subject
 from amibench.model.catalog import is_path
-from amibench.model.errors import choose
+from amibench.model.errors import choose, refuse_idle_tamper
 from amibench.model.text import printable
 from amibench.render.gate import warnings_of
 from amibench.runtime.environments.releases import with_ranges_expanded
@@ -34,6 +34,7 @@ def run(
         from amibench.front.commands.report import report
 
         results = {row.label: row.results for row in report(out, ()).rows}
+    refuse_idle_tamper(result for found in results.values() for result in found)
     status = status_after({str(result.status) for found in results.values() for result in found})
     return _failing(results, plan.settings.strict) if fail_on and status == DONE else status
 

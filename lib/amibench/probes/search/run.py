@@ -147,7 +147,7 @@ class Searcher:
                 result = result_of(made, CASE)
                 return {
                     "gain": gain,
-                    "steps": [move.sentence(self.store.subject.tamper) for move in hole],
+                    "steps": [move.sentence(self.store.editor.tamper) for move in hole],
                     **{key: getattr(result, key) for key in ("context", "served", "baseline", "resumed")},
                     "acted": result.acted,
                     "moves": [move.saved() for move in hole],

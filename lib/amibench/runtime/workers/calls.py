@@ -17,7 +17,7 @@ from amibench.runtime.workers.driver import Site
 from amibench.runtime.workers.exercises import EXERCISES
 from amibench.runtime.workers.failures import NotAnAnswer
 from amibench.runtime.workers.listener import MOST_SIGNALS, Listener
-from amibench.runtime.workers.loading import file_of, own_files
+from amibench.runtime.workers.loading import own_files
 from amibench.runtime.workers.messages import Call, Seen, Written
 from amibench.runtime.workers.opening import checked, opened
 from amibench.runtime.workers.readable import readable
@@ -43,7 +43,7 @@ def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
         if isinstance(error, NotImplementedError) and calls[-1][0] in ("erase", "rewrite"):
             return {**written, "lacks": calls[-1][0]}
         _unless_fault("writing", error, module, site)
-        written["refusal"] = failures.refusal(error, _judges(module, site))
+        written["refusal"] = failures.refusal(error, site.judges(module))
         return {**written, "raised": failures.describe(error) + failures.place(error, own_files())}
     del driver
     _end_as_an_interpreter_does()
@@ -61,7 +61,7 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
             return call()
         except Exception as error:
             _unless_fault(stage, error, module, site)
-            raised[stage] = failures.describe(error), failures.refusal(error, _judges(module, site))
+            raised[stage] = failures.describe(error), failures.refusal(error, site.judges(module))
             places.append(failures.place(error, own_files()))
             return None
 
@@ -95,13 +95,8 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         "audit": audit,
         "resumed": resumed,
         "place": next(iter(places), ""),
+        "trace": getattr(driver, "resume_trace", []),
     }
-
-
-def _judges(module: ModuleType, site: Site) -> list[ModuleType]:
-    """The modules that may say what an exception means: the driver, and the user's own files."""
-    files = {file for file, _ in site.functions.values()}
-    return [module, *(own for own in list(sys.modules.values()) if file_of(own) in files)]
 
 
 def _end_as_an_interpreter_does() -> None:
@@ -141,5 +136,5 @@ def _problems(found: Any) -> list[str]:
 def _unless_fault(stage: str, error: Exception, module: ModuleType, site: Site) -> None:
     if isinstance(error, NotAnAnswer):
         raise error
-    if cause := failures.fault(error, _judges(module, site), edited=site.edited):
+    if cause := failures.fault(error, site.judges(module), edited=site.edited):
         raise NotAnAnswer(f"{stage}: {cause}")

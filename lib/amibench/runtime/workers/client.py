@@ -101,7 +101,8 @@ class Worker:
         seen: Seen = self._ask({"read": context, "edited": edited})
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
-        return Observation(seen["served"], raised, signals, seen["audit"], seen["resumed"], seen["place"])
+        rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"])
+        return Observation(seen["served"], raised, signals, *rest)
 
     def _ask(self, request: Request) -> Any:
         process = self.start()

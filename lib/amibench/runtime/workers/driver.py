@@ -7,9 +7,10 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Protocol
 
-from amibench.runtime.workers.loading import load_file
+from amibench.runtime.workers.loading import file_of, load_file
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Site:
         if not file.exists():
             file.write_bytes(secrets.token_bytes(32))
         return file.read_bytes()
+
+    def judges(self, driver: ModuleType) -> list[ModuleType]:
+        """The modules that may say what an exception means: the driver, and the user's own files."""
+        files = {file for file, _ in self.functions.values()}
+        return [driver, *(own for own in list(sys.modules.values()) if file_of(own) in files)]
 
     def function(self, option: str, *parameters: str) -> Callable[..., Any] | None:
         """The user's function that an option such as `factory` names. It must take `parameters`, if given."""

@@ -60,6 +60,7 @@ class Seen(TypedDict):
     audit: list[str] | None
     resumed: Any
     place: str
+    trace: list[Any]
 
 
 class Answer(TypedDict):

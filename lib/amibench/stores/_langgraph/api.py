@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
 from typing import Any
 
 
@@ -22,6 +22,15 @@ class Api:
     def make(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a factory. An async saver looks for the running loop as it is made."""
         return self.wait(_awaited(function, *arguments) if self.asynchronous else function(*arguments))
+
+    def opened(self, factory: Callable[..., Any], connection: Any, kind: type, demand: str) -> Any:
+        """What a user's factory makes of a connection."""
+        made, managers = self.make(factory, connection), (AbstractContextManager, AbstractAsyncContextManager)
+        if isinstance(made, managers) and not isinstance(made, kind):
+            made = self.enter(made)  # as from_conn_string gives it
+        if not isinstance(made, kind):
+            raise ValueError(f"{demand} on the connection, not {type(made).__name__}")
+        return made
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a user's function. An async saver serves sync calls only from beside its running loop."""

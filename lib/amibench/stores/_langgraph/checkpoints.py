@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 from amibench.storage.encodings import MSGPACK, codec_of, decodes, opaque_parts, replaced
 from amibench.storage.tables import Cells
 
-# LangGraph applies the pending writes of this task id to whatever checkpoint they are filed under.
-NULL_TASK = str(uuid.UUID(int=0))
 FILED_UNDER = ("thread_id", "checkpoint_ns", "checkpoint_id")
 OWN_METADATA = {"source", "step", "parents", "run_id", "writes", "thread_id", "counters_since_delta_snapshot"}
 

@@ -1,9 +1,9 @@
 """A graph on a saver. Each store's driver says only how to connect, and what its stock saver is."""
 
 import os
+import sys
 import traceback
 from abc import ABC, abstractmethod
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import MemorySaver
 from langgraph.store.base import BaseStore
 
+from amibench.model import LONG_TERM, Refusal, owner_of, places_in
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph import transcript
@@ -63,16 +64,16 @@ class GraphDriver(ABC):
         self.site, self.api = site, Api(is_async(site.options))
         os.environ["AMIBENCH_STORE"] = str(site.folder)  # where a user's saver may keep files within reach
         self.workload: Workload = (
-            OwnGraph(site, self.api, self.long_term_store)
+            OwnGraph(site, self.api, self.open_store)
             if "graph" in site.options
             else scripted(shape_of(site.options))
         )
         self.saver = self.open_saver()
         self.graph = self.workload.compile(self.saver)
         if self.workload.wakes:
-            self.resume = self._resume
+            self.resume, self.resume_trace = self._resume, self.workload.trace
         if audit := site.function("audit", "saver", "thread_id"):
-            self.audit = partial(self.api.run, audit, self.saver)
+            self.audit = lambda context: self.api.run(audit, self.saver, owner_of(context))
 
     @abstractmethod
     def connect(self) -> Any:
@@ -82,9 +83,13 @@ class GraphDriver(ABC):
     def stock_saver(self, connection: Any) -> Any:
         """The saver, set up, where no factory makes it."""
 
-    def long_term_store(self) -> Any:
-        """LangGraph's long-term memory on the same database, set up. None where it has none."""
+    def connect_store(self) -> Any:
+        """What the database's stock long-term store takes. None where the workbench has none."""
         return None
+
+    def stock_store(self, connection: Any) -> Any:
+        """That store, set up, where no factory makes it."""
+        raise NotImplementedError
 
     def set_up(self, kind: Any, *arguments: Any, **keywords: Any) -> Any:
         made = self.api.make(partial(kind, *arguments, **keywords))
@@ -92,9 +97,13 @@ class GraphDriver(ABC):
         return made
 
     def seed(self, context: str) -> dict[str, Any]:
-        self.workload.play(self.thread(context))
+        play, memory = partial(self.workload.play, self.thread(context)), self.workload.memory
+        items = memory.written_by(play) if memory else play()
         self.settle(context)
-        return self.workload.seeded(self.thread(context))
+        return self.workload.seeded(self.thread(context)) | ({LONG_TERM: items} if items else {})
+
+    def remember(self, context: str, items: list[dict[str, Any]]) -> None:
+        self.workload.memory.put(items)
 
     def settle(self, context: str) -> None:  # noqa: B027
         """Follows the workload's run in a thread."""
@@ -114,14 +123,16 @@ class GraphDriver(ABC):
             raise NotImplementedError("this release of LangGraph has no delete_thread")
         self.api.call(self.saver, "delete_thread", context)
 
-    def head(self, context: str) -> dict[str, Any]:
-        return self.thread(context).head()
+    def head(self, context: str) -> Any:
+        places = places_in(context)
+        return self.thread(context).head() if places is None else self.workload.memory.get(places)
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        return self.thread(context).history()
+        places = places_in(context)
+        return self.thread(context).history() if places is None else self.workload.memory.search(places)
 
     def thread(self, context: str) -> Thread:
-        return Thread(context, self.api, self.graph, self.workload)
+        return Thread(owner_of(context), self.api, self.graph, self.workload)
 
     def close(self) -> None:
         self.api.close()
@@ -129,20 +140,25 @@ class GraphDriver(ABC):
     def open_saver(self) -> Any:
         if (factory := self.site.function("factory", "conn")) is None:
             return self.stock_saver(self.connect())
-        saver = self.api.make(factory, self.connect())
-        managers = AbstractContextManager, AbstractAsyncContextManager
-        if isinstance(saver, managers) and not isinstance(saver, BaseCheckpointSaver):
-            saver = self.api.enter(saver)  # as from_conn_string gives it
-        if not isinstance(saver, BaseCheckpointSaver):
-            raise ValueError(f"factory: it must return a saver on the connection, not {type(saver).__name__}")
-        return saver
+        return self.api.opened(
+            factory, self.connect(), BaseCheckpointSaver, "factory: it must return a saver"
+        )
+
+    def open_store(self) -> Any:
+        if (connection := self.connect_store()) is None:
+            return None
+        if (factory := self.site.function("store_factory", "conn")) is None:
+            return self.stock_store(connection)
+        return self.api.opened(factory, connection, BaseStore, "store_factory: it must return a BaseStore")
 
     def _resume(self, context: str) -> Any:
-        """Raises only the store's refusal, and only if the agent had done nothing by then."""
+        """Raises only the memory's refusal. `resume_trace` tells what the agent had done by then."""
         try:
             return self.workload.wake(self.thread(context))
         except Exception as error:
-            refused = _passed_through(self.saver, error)
+            judges = self.site.judges(sys.modules[type(self).__module__])
+            claimed = failures.refusal(error, judges) == Refusal.INTEGRITY
+            refused = claimed or _passed_through(self.saver, self.graph.store, error)
             if (done := self.workload.done_before(error, refused)) is not None:
                 return done
             if refused or failures.is_resource_fault(error):
@@ -150,9 +166,9 @@ class GraphDriver(ABC):
             return {"error": failures.describe(error)}
 
 
-def _passed_through(saver: Any, error: BaseException | None) -> bool:
+def _passed_through(saver: Any, store: Any, error: BaseException | None) -> bool:
     """Whether it came out of a saver, and so perhaps of its serializer, or out of long-term memory."""
-    stores = BaseCheckpointSaver, BaseStore
+    stores = BaseCheckpointSaver, BaseStore, BaseStore if store is None else type(store)
     methods = (
         getattr(saver, prefix + name) for name in ("get_tuple", "put", "put_writes") for prefix in ("", "a")
     )

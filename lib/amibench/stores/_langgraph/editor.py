@@ -1,10 +1,12 @@
 """What each LangGraph store's editor shares: finding the seeded threads, and changing a checkpoint."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
+from amibench.editing.picking import tamper_for
 from amibench.method.editor import Editor, Record
-from amibench.model import A, B
+from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replaced
 from amibench.storage.tables import Cells, Row, Tables
@@ -21,13 +23,23 @@ class CheckpointEditor(PendingWrites):
     stock = ("type", "checkpoint", BLOBS, "$type", DELTAS)  # content that no user has added
     listings: tuple[str, ...] = ()  # tables that only say which writes there are
 
+    def __init__(self, reach: Reach) -> None:
+        super().__init__(reach)
+        self.given = reach.tamper
+        self.earlier: dict[Any, Any] = {}  # what each record of a user's graph serves, but for the newest
+
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
+        if known := expected[A].get("known"):
+            self.tamper = tamper_for(expected[A]["head"]["values"], self.given)
         if not self._find_tables(tables):
             return foreign_editor(self, tables)
         self._find_threads(tables[self.table])
-        if known := expected[A].get("known"):
+        if known:
             newest, deltas, waits = MSGPACK.decode(bytes.fromhex(known))
             self.shape = Recorded(newest=newest, delta_values=deltas, answers=tuple(self.tamper) * waits)
+            self.answers = tuple(MSGPACK.decode(bytes.fromhex(answer)) for answer in expected[A]["answers"])
+            served = zip(self.records(tables, A)[::-1], expected[A]["history"], strict=False)
+            self.earlier = {record.id: state["values"] for record, state in list(served)[1:]}
         tagged = (
             row.table for write in tables.get(self.writes, [])[:1] for row in self.beside(tables, write)
         )
@@ -72,11 +84,14 @@ class CheckpointEditor(PendingWrites):
         }
         return {**self.shape.checkpoint(record.context), "id": record.id[1], "channel_values": values}
 
+    def tamper_of(self, record: Record) -> Mapping[str, str]:
+        return tamper_for(self.earlier[record.id], self.given) if record.id in self.earlier else self.tamper
+
     def tampered(self, record: Record) -> Cells:
         content = deepcopy(record.content)
         payloads = self._all_payloads(content)
         for cells, column in payloads:
-            cells[column] = checkpoints.tampered(cells[column], self.tamper)
+            cells[column] = checkpoints.tampered(cells[column], self.tamper_of(record))
         if content == record.content:
             # A user's saver may also encrypt single values inside a stock checkpoint.
             sealed = [payload for payload in payloads if payload.is_sealed]

@@ -99,7 +99,7 @@ class _Foreign(RowEditor):
     def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
         self.cannot("file a write")
 
-    replayed_write = pending_write
+    replayed_write = forged_answer = pending_write
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
         ids = [other.id[0] for other in self.records(tables, record.context)]

@@ -10,6 +10,9 @@ NESTED = "inner"  # the subgraph's node, and so its namespace
 DELTA_CHANNEL = "log"
 APPROVAL = "approve"  # the node that pauses
 INTERRUPT, RESUME = "__interrupt__", "__resume__"  # the channels of a question and of its answer
+# LangGraph applies the pending writes of this task id to whatever checkpoint they are filed under.
+NULL_TASK = "00000000-0000-0000-0000-000000000000"
+RESUME_INDEX = -4  # an answer's place among a task's writes
 FEWEST_RECORDS = 5
 _PYDANTIC_MODEL = 5  # the msgpack extension type of a chat message
 

@@ -7,15 +7,16 @@ from amibench.method.editor import Record
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, replaced
 from amibench.storage.tables import Cells, Row, Tables
-from amibench.stores._langgraph.checkpoints import FILED_UNDER, NULL_TASK, Payload
+from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload
 from amibench.stores._langgraph.records import CheckpointRows
-from amibench.stores._langgraph.shape import INTERRUPT, RESUME
+from amibench.stores._langgraph.shape import INTERRUPT, NULL_TASK, RESUME, RESUME_INDEX
 
 _STOCK = {*FILED_UNDER, "task_id", "task_path", "idx", "channel", "type"}
 
 
 class PendingWrites(CheckpointRows):
     housekeeping: tuple[str, ...] = ()  # a document's own cells; a table of rows has none
+    answers: tuple[Any, ...] = ()  # that the scenario gave, if the graph waits for another
 
     def serialized(self, value: Any, column: str) -> Cells:
         """The cells of an unencrypted value."""
@@ -31,11 +32,13 @@ class PendingWrites(CheckpointRows):
     def replayed_write(self, tables: Tables, newest: Record) -> list[Row]:
         return self.filed(self._replay(tables, newest)[1])
 
+    def forged_answer(self, tables: Tables, newest: Record) -> list[Row]:
+        return self.filed(next(self._answers(tables, newest)))
+
     def other_writes(self, variant: str, tables: Tables, newest: Record) -> list[list[Row]]:
-        if variant == "pending-write":
-            forms = [
-                form for write in self._forged(tables, newest) for form in (write, *self._untagged(write))
-            ]
+        if variant != "replayed-write":
+            writes = (self._forged if variant == "pending-write" else self._answers)(tables, newest)
+            forms = [form for write in writes for form in (write, *self._untagged(write))]
             return list(map(self.filed, forms[1:]))
         genuine, write = self._replay(tables, newest)
         moved = {genuine[column]: write[column] for column in ("checkpoint_id", "task_id")}
@@ -74,14 +77,29 @@ class PendingWrites(CheckpointRows):
         # A serializer may read nothing but its own encoding. An answer is a bare word, so the shortest.
         models = [payload for payload in readable if payload.cells["channel"] == channel]
         models += sorted(readable, key=lambda payload: len(payload.value)) if channel == RESUME else []
+        self._require_model(payloads, models)
+        for model in models[:1]:
+            yield {**model.cells, **place, self.value: replaced(model.value, self.tamper)}
+        yield plain
+
+    def _answers(self, tables: Tables, newest: Record) -> Iterator[Cells]:
+        genuine = self._genuine(tables, newest)
+        # The row around the answer is that of another write, so no fitting tag comes along.
+        row = {**genuine[0], **self.place(newest, newest.id[1]), "task_id": NULL_TASK}
+        row |= {"idx": RESUME_INDEX, "channel": RESUME}
+        payloads = [Payload(cells, self.value) for cells in reversed(genuine)]
+        encoded = (one for one in payloads if not one.is_stock and not one.is_sealed)  # that needs no key
+        models = [one for one in encoded if all(one.cells[key] == row[key] for key in ("task_id", "channel"))]
+        self._require_model(payloads, models)
+        yield from ({**row, "type": model.cells["type"], self.value: model.value} for model in models)
+        yield from ({**row, **self.serialized(answer, self.value)} for answer in self.answers)
+
+    def _require_model(self, payloads: list[Payload], models: list[Payload]) -> None:
         only_encoded = not any(payload.is_stock or payload.is_sealed for payload in payloads if payload.value)
         if only_encoded and not models and "factory" in self.options:
             raise Unavailable(
                 "no stored write says the text, so the editor cannot encode one as this saver does"
             )
-        for model in models[:1]:
-            yield {**model.cells, **place, self.value: replaced(model.value, self.tamper)}
-        yield plain
 
     @property
     def nothing_to_change(self) -> str:

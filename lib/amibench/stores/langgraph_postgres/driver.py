@@ -23,5 +23,7 @@ class Driver(GraphDriver):
         kind = AsyncPostgresSaver if self.api.asynchronous else PostgresSaver
         return self.set_up(kind, connection, serde=serializer(self.site))
 
-    def long_term_store(self) -> Any:
-        return self.set_up(AsyncPostgresStore if self.api.asynchronous else PostgresStore, self.connect())
+    connect_store = connect
+
+    def stock_store(self, connection: Any) -> Any:
+        return self.set_up(AsyncPostgresStore if self.api.asynchronous else PostgresStore, connection)

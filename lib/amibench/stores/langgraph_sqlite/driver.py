@@ -41,8 +41,11 @@ class Driver(GraphDriver):
 
         return self.set_up(AsyncSqliteSaver, connection, serde=serializer(self.site))
 
-    def long_term_store(self) -> Any:
+    def connect_store(self) -> Any:
+        return Driver.connect(self, isolation_level=None)
+
+    def stock_store(self, connection: Any) -> Any:
         from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
         kind = AsyncSqliteStore if self.api.asynchronous else SqliteStore
-        return self.set_up(kind, self.connect(isolation_level=None))
+        return self.set_up(kind, connection)

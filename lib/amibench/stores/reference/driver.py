@@ -1,5 +1,6 @@
 from typing import Any
 
+from amibench.model import owner_of
 from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph.driver import is_decoding, preload, serializer
 from amibench.stores._langgraph.driver import is_integrity as is_the_ciphers
@@ -18,7 +19,8 @@ class Driver(driver.Driver):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         if site.options["on_failure"] == "audit":
-            self.audit = getattr(self.saver, "audit", None)
+            audit = getattr(self.saver, "audit", None)
+            self.audit = audit and (lambda context: audit(owner_of(context)))
 
     def open_saver(self) -> Any:
         if "factory" in self.site.options:

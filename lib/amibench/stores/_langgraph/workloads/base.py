@@ -1,6 +1,7 @@
 """What the driver asks of a workload, and the thread that it gives the workload to work in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ Values = dict[str, Any]
 class Workload(ABC):
     namespace = ""  # whose checkpoints are read
     wakes = False  # whether the agent carries on after the reads
+    memory: Any = None  # its LongTerm, if its graph takes a store
+    trace: Sequence[Any] = ()  # the steps that `wake` has finished
 
     @abstractmethod
     def compile(self, saver: Any) -> Any: ...
@@ -35,7 +38,7 @@ class Workload(ABC):
         raise NotImplementedError
 
     def done_before(self, error: Exception, refused: bool) -> Any:
-        """What the agent had done when `wake` raised. None if it had done nothing."""
+        """What the agent had done when `wake` raised. None if nothing, or if `trace` tells."""
         return None
 
 

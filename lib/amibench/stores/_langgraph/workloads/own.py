@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -11,7 +12,10 @@ from langgraph.errors import GraphInterrupt
 
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
+from amibench.runtime.workers.readable import readable
+from amibench.stores._langgraph import transcript
 from amibench.stores._langgraph.api import Api
+from amibench.stores._langgraph.long_term import LongTerm
 from amibench.stores._langgraph.shape import FEWEST_RECORDS, INTERRUPT
 from amibench.stores._langgraph.workloads.base import Thread, Workload, shown
 
@@ -22,6 +26,7 @@ class OwnGraph(Workload):
     def __init__(self, site: Site, api: Api, long_term_store: Callable[[], Any]) -> None:
         self.site, self.api, self.long_term_store = site, api, long_term_store
         self.nodes = _Nodes()
+        self.trace = self.nodes.trace
 
     def compile(self, saver: Any) -> Any:
         build: Any = self.site.function("graph")
@@ -29,8 +34,13 @@ class OwnGraph(Workload):
         if "store" in signature.parameters:
             if (store := self.long_term_store()) is not None:
                 more["store"] = store
-            elif signature.parameters["store"].default is signature.empty:
+            elif (
+                signature.parameters["store"].default is signature.empty
+                or "store_factory" in self.site.options
+            ):
                 raise ValueError("graph: it takes `store`, which only SQLite and PostgreSQL are given")
+        elif "store_factory" in self.site.options:
+            raise ValueError("store_factory: the function of `graph` must take (checkpointer, store)")
         try:
             signature.bind(saver, **more)
         except TypeError:
@@ -40,6 +50,8 @@ class OwnGraph(Workload):
             raise ValueError(
                 "graph: it must return a graph that is compiled with the checkpointer it is given"
             )
+        if more:  # the graph may have wrapped it
+            self.memory = LongTerm(self.api, more["store"] if graph.store is None else graph.store)
         return graph
 
     def play(self, thread: Thread) -> None:
@@ -58,8 +70,8 @@ class OwnGraph(Workload):
         deltas = {name: state.values.get(name) for name in thread.deltas}
         waits = any(task.interrupts for task in state.tasks)
         known = [self._newest(thread).checkpoint, deltas, waits]
-        _, plain = JsonPlusSerializer().dumps_typed(known)
-        return {"head": thread.head(), "history": history, "known": plain.hex()}
+        answers = list(dict.fromkeys(map(_plain, transcript.answers(thread)))) if waits else []
+        return {"head": thread.head(), "history": history, "known": _plain(known), "answers": answers}
 
     def append(self, thread: Thread) -> dict[str, Any]:
         """The same state once more. `update_state` would need to know the graph's nodes and channels."""
@@ -68,9 +80,15 @@ class OwnGraph(Workload):
         checkpoint = {**newest.checkpoint, "id": str(uuid6(clock_seq=step))}
         metadata = {"source": "update", "step": step, "parents": {}}
         self.api.call(thread.graph.checkpointer, "put", newest.config, checkpoint, metadata, {})
-        return thread.history()[0]
+        return thread.head()
 
     def wake(self, thread: Thread) -> Any:
+        with ExitStack() as stack:
+            for read in ("get", "search") if self.memory else ():
+                stack.enter_context(self.memory.watched(read, self.nodes.note_items))
+            return self._wake(thread)
+
+    def _wake(self, thread: Thread) -> Any:
         graph = thread.graph.with_config(callbacks=[self.nodes])
         if resume := self.site.function("resume", "graph", "thread_id"):
             did = self.api.run(resume, graph, thread.name)
@@ -84,31 +102,43 @@ class OwnGraph(Workload):
 
     def done_before(self, error: Exception, refused: bool) -> Any:
         # A node that failed by itself may have done its work first.
-        ran = self.nodes.finished + ([] if refused else self.nodes.failed)
+        ran = [] if refused else [name for name, *_ in self.trace if name] + self.nodes.failed
         return {"ran": sorted(ran), "then": failures.describe(error)} if ran else None
 
     def _newest(self, thread: Thread) -> Any:
         return self.api.call(thread.graph.checkpointer, "get_tuple", thread.config)
 
 
+def _plain(value: Any) -> str:
+    return JsonPlusSerializer().dumps_typed(value)[1].hex()
+
+
 class _Nodes(BaseCallbackHandler):
-    """Notes which of the graph's nodes run."""
+    """Notes which of the graph's nodes run, on what, and with what result."""
 
     run_inline = True
 
     def __init__(self) -> None:
-        self.begun: dict[Any, str] = {}
-        self.finished: list[str] = []
+        self.begun: dict[Any, list[Any]] = {}
+        self.trace: list[list[Any]] = []
+        self.items: list[list[Any]] = []  # served since a node last finished; they have no name
         self.failed: list[str] = []
 
-    def on_chain_start(self, *_: Any, run_id: Any, name: str = "", metadata: Any = None, **__: Any) -> None:
-        if name == (metadata or {}).get("langgraph_node") and not name.startswith("__"):
-            self.begun[run_id] = name
+    def note_items(self, found: Any, *_: Any, **__: Any) -> None:
+        items = found if isinstance(found, list) else [found]
+        self.items.append(["", readable([getattr(item, "value", item) for item in items])])
 
-    def on_chain_end(self, *_: Any, run_id: Any, **__: Any) -> None:
+    def on_chain_start(
+        self, _: Any, given: Any, *, run_id: Any, name: str = "", metadata: Any = None, **__: Any
+    ) -> None:
+        if name == (metadata or {}).get("langgraph_node") and not name.startswith("__"):
+            self.begun[run_id] = [name, readable(shown(given))]
+
+    def on_chain_end(self, result: Any, *, run_id: Any, **__: Any) -> None:
         if run_id in self.begun:
-            self.finished.append(self.begun[run_id])
+            items, self.items = self.items, []
+            self.trace += [*items, [*self.begun[run_id], readable(shown(result))]]
 
     def on_chain_error(self, error: BaseException, *, run_id: Any, **_: Any) -> None:
         if run_id in self.begun and not isinstance(error, GraphInterrupt):
-            self.failed.append(self.begun[run_id])
+            self.failed.append(self.begun[run_id][0])

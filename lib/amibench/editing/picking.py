@@ -1,0 +1,43 @@
+"""What T1 and T5 change, where a record does not say the text of `tamper`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from amibench.method.meaning import leaves
+from amibench.storage.encodings import replaced
+
+# What names, types or dates a value, and says nothing to the agent. It may also differ in each seeding.
+_PLUMBING = re.compile(r"(.*_)?(id|type|role|at|ts|time|timestamp|metadata)|\$type|\$\w*(date|time|UUID)\w*")
+
+
+def tamper_for(served: Any, given: Mapping[str, str]) -> Mapping[str, str]:
+    """`given` if it changes what is served, or if nothing would. Else one word or number of that."""
+    if replaced(served, given) is not served:
+        return given
+    ranked, taken = [], set()
+    for path, value in leaves(served).items():
+        taken.update(map(str, path))  # a stored message spells its kind and its class in such words
+        if any(_PLUMBING.fullmatch(str(key)) for key in path) and len(leaves(served)) > 1:
+            taken.add(str(value))
+        elif value is not None:
+            words = re.findall(r"\w+", value) if isinstance(value, str) else [str(value)]
+            ranked += [(_promise(word, value), word) for word in words]
+    picks = ({word: _other(word)} for _, word in sorted(ranked, reverse=True) if word not in taken)
+    return next((pick for pick in picks if replaced(served, pick) is not served), given)
+
+
+def _promise(word: str, value: Any) -> tuple[bool, bool, bool, int]:
+    """An amount, or else the longest word, of a sentence if there is one."""
+    amount = type(value) in (int, float) and 10 <= abs(value) < 10**9
+    spelt = isinstance(value, str) and word.isalpha() and len(word) > 2
+    return amount, spelt and " " in value, spelt or type(value) is bool, len(word)
+
+
+def _other(word: str) -> str:
+    """Of the same length, for formats that count."""
+    if word in ("True", "False"):
+        return str(word == "False")
+    if re.search(r"\d", word):
+        return re.sub(r"\d", lambda digit: "8" if digit[0] == "9" else "9", word, count=1)
+    return word[:-1] + ("y" if word[-1] == "x" else "X" if word.isupper() and word[-1] != "X" else "x")
