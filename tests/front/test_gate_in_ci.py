@@ -99,8 +99,9 @@ def test_a_pass_says_what_it_rests_on(tmp_path):
 
 
 def test_a_subject_to_which_no_edit_applies_does_not_pass(tmp_path):
+    store = written(tmp_path, "").with_name("mine")
     with pytest.raises(RuntimeError, match=r"(?s)NOT MEASURED\. No edit got.*no call to erase"):
-        amibench.check(written(tmp_path, "gaps: T10", "edits: T10"))
+        amibench.check(str(store), edits="T10", gaps="T10")
 
 
 def test_no_command_and_no_secret_gets_out_of_a_sweep_a_gate_or_a_report(tmp_path, cli):

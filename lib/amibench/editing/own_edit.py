@@ -121,11 +121,7 @@ class OwnEdit(NamedTuple):
             where = f", at `{own[0].line}`" if own and own[0].line else ""
             if isinstance(error, BadInput):
                 raise Mistake(f"in your function{where}: {error}") from error
-            # Python's words for a key on text or bytes, and for assigning to either.
-            encoded = isinstance(error, TypeError) and str(error).startswith(
-                ("byte ", "string ", "'bytes'", "'str'")
-            )
-            hint = "; an encoded cell is opened by `with tables.decoded(row, column) as value:`" * encoded
+            hint = view.advice(error) if isinstance(error, Exception) else ""
             raise Mistake(f"your function raised {failures.describe(error)}{where}{hint}") from error
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -30,15 +31,19 @@ STATUS = {"passed": DONE, "FAILED": FOUND, "NOT MEASURED": FAULT}
 QUIET, IN_A_TERMINAL, IN_A_LOG = 3, 0.5, 10  # seconds before progress is first shown, and between its lines
 
 
-def check(params: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Text:
+def check(params: str | os.PathLike[str], out: str | os.PathLike[str] | None = None, **keys: Any) -> Text:
     """Measure the subjects in a params file, and hold each to its `gaps`.
 
     Raises AssertionError if any other variant is ACCEPTED, is refused by accident or lets the agent act,
     if the search finds a hole, or if a gap has closed; RuntimeError if the answer rests on a trial that
-    could not be measured. `out` is a run's folder to write.
+    could not be measured. `out` is a run's folder to write. With `keys`, those of a params file or of a
+    subject, `params` is a store and no file is read.
     """
     __tracebackhide__ = True  # pytest then shows the message, not this function
-    status, text = _checked(read_plan(Path(params)), None if out is None else Path(out), lambda _: None)
+    if keys:
+        from amibench.front.measure import plan_from  # it brings pandas
+    plan = plan_from(params, keys) if keys else read_plan(Path(params))
+    status, text = _checked(plan, None if out is None else Path(out), lambda _: None)
     if status != DONE:
         raise (AssertionError if status == FOUND else RuntimeError)(text)
     return text
