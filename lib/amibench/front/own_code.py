@@ -23,6 +23,7 @@ from amibench.model.paths import cache
 from amibench.runtime.workers.loading import CELLS, file_of, own_files
 
 _BUILDS = re.compile(r"(add|set)(_\w+)?|append|extend|insert|update|setdefault")
+_JUDGES = ("is_integrity", "is_decoding", "is_fault")  # which a worker looks for in the file
 _BY_FILE = 'put the code in a file (%%writefile app.py), and pass "app.py:NAME"'
 
 
@@ -86,7 +87,7 @@ class _Source:
         self.seen: set[tuple[str, int]] = set()
 
     def of(self, names: list[str]) -> str:
-        for name in names:
+        for name in [*names, *_JUDGES]:
             self.need(name, len(self.history))
         future = {ast.unparse(one.node) for one in self.history if one.imports == ["__future__"]}
         path = [f"import sys\nsys.path += {sorted(self.folders)}"] if self.folders else []

@@ -36,8 +36,9 @@ def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) ->
         if not defined and (proper := choose("parameter", name, names)) != name:
             raise BadInput(f"unknown parameter {name!r}; did you mean {proper!r}?")
     given = {name: notebook[name] for name in names if notebook.get(name) not in (None, {})}
-    if "tamper" in given:
-        given["tamper"] = mapping_of(given["tamper"], "tamper")
+    for name in {"tamper", "packages"} & given.keys():
+        if isinstance(given[name], str) and ": " in given[name]:
+            given[name] = mapping_of(given[name], name)
     return read_job(given["job_file"]) if "job_file" in given else given
 
 
