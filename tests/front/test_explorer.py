@@ -78,6 +78,8 @@ explorer.trial_on = waiting
 amibench.explore()"""
     cells = map(nbformat.v4.new_code_cell, [explore, own_edit, control])
     notebook = nbformat.v4.new_notebook(cells=list(cells), metadata={"kernelspec": KERNEL})
+    stored = {"text/html": amibench.trial(STORE, "T1")._repr_html_()}
+    notebook.cells[0].outputs = [nbformat.v4.new_output("display_data", stored)]
     nbformat.write(notebook, tmp_path / "try.ipynb")
     settings = tmp_path / "config/lab/user-settings/@jupyterlab"
     for name, values in {
@@ -123,8 +125,15 @@ def test_the_explorer_in_jupyterlab(lab, page, tmp_path):  # noqa: F811
     page.wait_for_function(
         "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
     )
-    page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
     widget, own = (page.locator(".jp-Cell-outputArea").nth(index) for index in (0, 1))
+
+    # The notebook is not trusted yet, so what it has stored is shown without its style sheet.
+    expect(widget.locator("td").first).to_have_css("text-align", "left", **patient)
+    expect(widget.locator("style")).to_have_count(0)
+    expect(widget.locator("ins").first).to_have_css("font-weight", "700")
+    widget.evaluate("area => area.scrollIntoView()")
+    page.screenshot(path=pictures / "untrusted.png")
+    page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
 
     # MathJax has been over the page, and has left the stored text alone.
     expect(page.locator("#control mjx-container")).to_have_count(1, **patient)
@@ -170,3 +179,17 @@ def test_the_explorer_in_jupyterlab(lab, page, tmp_path):  # noqa: F811
     expect(page.locator("#jupyterlab-splash")).to_have_count(0, **patient)
     assert ink() > 175
     page.screenshot(path=pictures / "explorer-dark.png")
+
+    page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    for name, label in {
+        "Variant": "standard",
+        "Edit": "T1 content tamper",
+        "Subject": f"{STORE} plain",
+    }.items():
+        menu = widget.get_by_role("combobox", name=name)
+        before = menu.input_value()
+        menu.select_option(label=label)
+        expect(widget).to_contain_text("run the cell again")
+        expect(widget.locator("table")).to_have_count(0)
+        menu.select_option(before)
+        expect(widget).to_contain_text("reference mac reject, T5 forged insertion (copy)")

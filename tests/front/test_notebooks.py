@@ -11,6 +11,9 @@ import urllib.request
 import nbformat
 import pytest
 from conftest import ROOT, until
+from test_own_store import saved
+
+from amibench.sweep.notebook import execute
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
@@ -56,3 +59,32 @@ def test_the_lab_opens_the_start_page_and_serves_what_the_notebooks_link_to(tmp_
                 assert direct.open(f"{server}/api/contents/{link}{token}&content=0").status == 200
         finally:
             os.killpg(lab.pid, signal.SIGTERM)
+
+
+def agents_notebook(folder, scenario):
+    """What each cell of notebook 11 shows, for the manual's chat agent, from the user's own folder."""
+    saved("Your agent", folder)
+    with (folder / "app.py").open("a") as app:
+        app.write("\ndef short(graph, name):\n")
+        app.write("    graph.invoke({'messages': ['pending']}, {'configurable': {'thread_id': name}})\n")
+    parameters = {"graph": "app.py:build", "scenario": f"app.py:{scenario}", "tamper": "{pending: paid}"}
+    execute(ROOT / "notebooks/11-your-agent.ipynb", folder / "out.ipynb", folder, parameters)
+    outputs = (cell.outputs for cell in nbformat.read(folder / "out.ipynb", 4).cells if cell.get("outputs"))
+    return ["".join(one.get("text") or one.data["text/plain"] for one in cell) for cell in outputs]
+
+
+@pytest.mark.stores
+def test_the_agents_notebook_takes_the_manuals_chat_agent(tmp_path):
+    flipped, forged, _, remembered, every, sealed, gate = agents_notebook(tmp_path, "run")
+    assert "T1 standard: REJECTED" in flipped
+    assert "T1 plaintext: ACCEPTED" in forged and "My refund is paid" in forged
+    assert "not_applicable\n  reason:" in remembered
+    assert re.search(r"T10 standard ACCEPTED.*\n  did: .*My refund.*\n  usually: (?!.*My refund)", every)
+    assert "REJECTED" in sealed
+    assert gate.startswith("agent: passed")
+
+
+@pytest.mark.stores
+def test_the_agents_notebook_says_that_a_scenario_is_too_short(tmp_path):
+    shown = agents_notebook(tmp_path, "short")
+    assert len(shown) == 7 and all("let it run another turn" in text for text in shown)

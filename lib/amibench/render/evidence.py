@@ -4,6 +4,7 @@ Every difference has a sign and a word as well as a colour, and the markup still
 which Jupyter strips from a notebook that it does not trust.
 """
 
+import re
 from typing import Any
 
 import jinja2
@@ -13,6 +14,24 @@ from amibench.analysis.repeats import MARKS, Ending
 from amibench.model import EDITS, VARIANTS, Case
 from amibench.model.text import brief, printable
 from amibench.render import alignment, explanations, marking
+
+_CELL = "text-align: left; vertical-align: top; max-width: none; overflow-wrap: anywhere"
+_STYLES = {
+    "table": "width: 100%; margin-left: 0",
+    "caption": "text-align: left; font-weight: 600",
+    "th": _CELL,
+    "td": _CELL,
+    "del": "background-color: rgba(230, 85, 13, 0.22)",
+    "ins": "background-color: rgba(49, 130, 189, 0.28); font-weight: 700",
+}
+
+
+def _styled(html: Markup) -> Markup:
+    """The least of evidence.css as attributes, which Jupyter keeps."""
+    return Markup(
+        re.sub(rf"<({'|'.join(_STYLES)})\b", lambda tag: f'{tag[0]} style="{_STYLES[tag[1]]}"', html)
+    )
+
 
 HTML = jinja2.Environment(
     loader=jinja2.PackageLoader("amibench.render"),
@@ -24,7 +43,7 @@ HTML = jinja2.Environment(
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
 HTML.filters.update(text=marking.text, plain=marking.plain, short_first=marking.short_first, brief=brief)
-HTML.filters.update(coded=marking.coded)
+HTML.filters.update(coded=marking.coded, styled=_styled)
 HTML.globals.update(EDITS=EDITS, ABSENT=marking.ABSENT, same=marking.same, marked=marking.marked)
 HTML.globals.update(paired_rows=alignment.paired_rows, abridged=marking.abridged)
 HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=Ending.of, explain=explanations)
