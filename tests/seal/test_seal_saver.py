@@ -74,6 +74,9 @@ def test_a_filter_a_limit_or_an_id_cannot_hide_a_deletion(lite):
     ):
         with pytest.raises(Tampered, match="is missing"):
             read()
+    lite.sql("DELETE FROM checkpoints")
+    with pytest.raises(Tampered, match="is missing"):
+        list(saver.list(None))
 
 
 def test_a_thread_that_was_never_sealed_is_refused_until_it_is_adopted(lite):
@@ -153,6 +156,35 @@ def test_a_genuine_row_is_no_successor_elsewhere(lite, column):
     lite.sql(f"UPDATE checkpoints SET {column} = 'B'")
     with pytest.raises(Tampered, match="forged"):
         saver.get_tuple({"configurable": {**A["configurable"], column: "B"}})
+
+
+@pytest.mark.parametrize(
+    ("table", "change"),
+    [
+        ("checkpoints", "checkpoint_id = '0'"),
+        ("writes", "task_id = 'other'"),
+        ("writes", "checkpoint_id = (SELECT max(checkpoint_id) FROM checkpoints)"),
+    ],
+)
+def test_a_copy_of_a_genuine_row_is_refused_in_any_other_place(lite, table, change):
+    chain(saver := lite.saver(), A, "one", "two")
+    lite.sql(f"CREATE TABLE copy AS SELECT * FROM {table} WHERE {OLDEST}")
+    lite.sql(f"UPDATE copy SET {change}")
+    lite.sql(f"INSERT INTO {table} SELECT * FROM copy")
+    with pytest.raises(Tampered, match="forged"):
+        list(saver.list(A))
+
+
+def test_a_record_is_verified_as_the_one_that_was_asked_for(lite):
+    """Redis finds a record by its key, and reports the id that lies inside."""
+
+    class Misfiled(InMemorySaver):
+        def get_tuple(self, config):
+            return super().get_tuple(A)
+
+    put(saver := SealedSaver(Misfiled(), keys=[KEY], anchor=lite.anchor()), A, "one")
+    with pytest.raises(Tampered, match="'other' is forged"):
+        saver.get_tuple(at("A", checkpoint_id="other"))
 
 
 def test_another_deployment_with_the_same_key_is_refused(lite, tmp_path_factory):
