@@ -63,6 +63,12 @@ class Row(Measured):
         about = [claim for claim in published if claim.is_about(one)]
         self.cells = {case: Cell(self, case, found[case], about) for case in in_order(found)}
 
+    def ends_like(self, other: "Row") -> bool:
+        return all(
+            case in other.cells and cell.endings.keys() == other.cells[case].endings.keys()
+            for case, cell in self.cells.items()
+        )
+
     def variants(self, edit: str) -> list["Cell"]:
         """The standard one comes first, unless results were filtered to leave none."""
         return [cell for cell in self.cells.values() if cell.edit == edit]

@@ -1,21 +1,26 @@
 """A run as its report tells it: its cells, what it ran on, its controls, and what has no verdict."""
 
+import os
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from amibench.analysis.answers import Answer, Probed
 from amibench.analysis.cells import Row, arranged, cases, cells_of, left_out, rows_of
 from amibench.analysis.claims import AGREES, DIFFERS, Files, read_claims
+from amibench.analysis.repeats import left_alone_in
 from amibench.analysis.scores import scores_of
-from amibench.analysis.tables import lines_of, load
+from amibench.analysis.tables import frame_of, lines_of
 from amibench.model import EDITS, Status
-from amibench.model.results import read_manifest
+from amibench.model.results import RESULTS, holds, read_manifest, read_results
 
 CONTROLS = ("C1", "C2", "C3")
+IN_A_CHECKOUT = ".venv/bin/amibench"
 
 
 class Unscored(NamedTuple):
@@ -28,15 +33,18 @@ class Unscored(NamedTuple):
 
 
 class Overview:
-    def __init__(self, folder: Path, claims: Files = ()) -> None:
-        lines, published = lines_of(load(folder, evidence=False)), read_claims(claims)
-        self.as_saved = rows_of(lines, published)
+    def __init__(self, folder: Path, claims: Files = (), probes: Sequence[Path] = ()) -> None:
+        """`folder` is a sweep's, or else a search's or a cost's. `probes` are further folders of those two."""
+        self.search, self.cost = (Probed(command, folder, probes) for command in ("search", "cost"))
+        self.swept = holds(folder, RESULTS) or folder not in (self.search.folder, self.cost.folder)
+        saved = read_results(folder) if self.swept else ()
+        frame = frame_of((line | {"left_alone": left_alone_in(line)} for line in saved), evidence=False)
+        self.as_saved = rows_of(lines_of(frame), read_claims(claims))
         self.rows = arranged(self.as_saved)
         self.cells = cells_of(self.rows)
         self.folder, self.manifest = folder, read_manifest(folder)
         self.complete = bool(self.manifest.get("complete", True))
         self.repeatable = self.complete and (folder / "repeat.yaml").is_file()
-        self.program = str(self.manifest.get("program", "amibench"))  # as it is typed in the run's folder
         self.edits = list(dict.fromkeys(case.edit for case in cases(self.rows)))
         self.agreements = Counter(cell.agreement for cell in self.cells if cell.variant == "standard")
         self.statuses = Counter(result.status for row in self.rows for result in row.results)
@@ -50,9 +58,32 @@ class Overview:
         self.scores = {row.label: scores_of(row) for row in self.rows}
         self._entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
 
-    def command(self, *flags: str) -> str:
-        params = "repeat.yaml" if self.repeatable else "PARAMS"
-        return shlex.join([self.program, "sweep", params, *flags, "--out", "again"])
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """Most strict points first."""
+        probed = {label: one for probe in (self.cost, self.search) for label, (one, _) in probe.subjects.items()}
+        found = [Answer(one, self.search.of(one), self.cost.of(one)) for one in self.rows or probed.values()]
+        return sorted(found, key=lambda answer: answer.points, reverse=True)
+
+    @cached_property
+    def place(self) -> Path | None:
+        """The run's folder from the top of the checkout whose .venv made it, if that is still there."""
+        program = Path(os.path.normpath(self.folder.resolve() / str(self.manifest.get("program", ""))))
+        near = program.parts[-3:] == Path(IN_A_CHECKOUT).parts and program.is_file()
+        return Path(os.path.relpath(self.folder.resolve(), program.parents[2])) if near else None
+
+    @cached_property
+    def manual(self) -> str | None:
+        """The way from the run's folder to docs/, in a checkout or where `init` laid it out."""
+        ways = ("../" * up + "docs" for up in range(1, 4))
+        return next((way for way in ways if (self.folder / way / "calibration.md").is_file()), None)
+
+    def command(self, name: str, *flags: str) -> str:
+        """As it is typed at the top of the checkout, or with no `place`, in the run's folder."""
+        here = self.place or Path()
+        params = here / "repeat.yaml" if self.repeatable else "PARAMS"
+        given = here if name in ("compare", "report") else params
+        return shlex.join([IN_A_CHECKOUT if self.place else "amibench", name, str(given), *flags])
 
     @cached_property
     def tallies(self) -> list[tuple[str, str, int, int, int]]:
@@ -67,12 +98,15 @@ class Overview:
 
     @cached_property
     def unscored(self) -> list[Unscored]:
-        """Faults first."""
+        return self.unscored_of(standard=None)
+
+    def unscored_of(self, standard: bool | None) -> list[Unscored]:
+        """Of the standard variants, of the others, or of all. Faults first."""
         subjects = defaultdict(list)
         for row in self.rows:
             missed: dict[tuple[Status, str], dict[str, None]] = defaultdict(dict)
             for result in row.results:
-                if not result.verdict:
+                if not result.verdict and standard in (None, result.variant == "standard"):
                     missed[result.status, result.reason or ""][result.case.label] = None
             for why, labels in missed.items():
                 which = "all" if len(labels) == len(row.cells) > 1 else ", ".join(labels)
@@ -97,6 +131,7 @@ class Overview:
     def _setup(self, row: Row) -> dict[str, str]:
         ran = next((result for result in row.results if result.packages), row.results[0])
         reach = self._entries.get(row.label, {}).get("reach", {})
+        alone = [set(one.left_alone or ()) for one in row.results if one.verdict] or [set()]
         return {
             "subject": row.label,
             "options": _pairs(ran.options, "="),
@@ -104,7 +139,7 @@ class Overview:
             "python": ran.python or "",
             "server": " ".join(map(str, (ran.server or {}).values())),
             "isolation": _pairs(ran.isolation or {}, ": "),
-            "left_alone": ", ".join(sorted({name for one in row.results for name in one.left_alone or ()})),
+            "left_alone": ", ".join(sorted(set.intersection(*alone))),
             "in_reach": ", ".join(reach.get("in reach", [])),
             "out_of_reach": ", ".join(reach.get("out of reach", [])),
         }

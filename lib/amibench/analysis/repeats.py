@@ -90,6 +90,13 @@ def acted_in(line: Mapping[str, Any]) -> bool | None:
     return served != baseline if all(flags) else None
 
 
+def left_alone_in(line: Mapping[str, Any]) -> list[str]:
+    """`left_alone` names what holds no record. An edit may change that too, as its rows then show."""
+    raw = line.get("raw") or {}
+    changed = {row["table"] for side in ("before", "after") for row in raw.get(side, ())}
+    return [name for name in line.get("left_alone") or () if name not in changed]
+
+
 def merged(lines: Iterable[Mapping[Any, Any]]) -> dict[str, dict[Case, Repeats]]:
     """By subject and case, in the order in which they first come."""
     subjects: dict[str, dict[Case, Repeats]] = {}

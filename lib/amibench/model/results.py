@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -32,6 +33,10 @@ def saved_file(run: Path, name: str) -> Path:
         if file.is_file():
             return file
     raise BadInput(f"{run} is not a run's folder: it has no {name}")
+
+
+def holds(folder: Path, name: str) -> bool:
+    return os.path.isfile(folder / name) or os.path.isfile(folder / f"{name}.gz")
 
 
 def read_results(run: Path) -> Iterator[dict[str, Any]]:

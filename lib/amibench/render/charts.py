@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from amibench.analysis import cells
+from amibench.analysis.answers import Answer
 from amibench.analysis.cells import KINDS, Cell, Row, count
 from amibench.analysis.claims import AGREES, DIFFERS, read_claims
 from amibench.analysis.scores import scores_of
@@ -34,7 +35,7 @@ QUESTION = "When an AI agent's stored memory is edited, does the store notice?"
 LABEL = 150  # points, beyond which a configuration takes a further line
 PAGE = 468, 648  # the text of a US letter or A4 page
 MOST_ROWS, MOST_ON_PAPER, MANY_STORES = 30, 60, 10
-SCORES = {"Score": 34, "Strict": 48, "Head": 48}  # points across
+SCORES = {"Score": 42, "Strict": 48, "Head": 48}  # points across
 SIGNS = {"acted": "▶", "gets_through": "◢", "weaker": "▽", "stripped": "S", "rebuilt": "R", "untried": "?"}
 
 
@@ -66,7 +67,7 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
     remarks = _best(subjects) if best else dict.fromkeys(subjects, "")
     rows = {row: _label(row, remark, paper) for row, remark in remarks.items()}
     column, widths = (
-        (40, {**SCORES, "Score": 62, "Strict": 52}) if paper else (56, {} if everything else SCORES)
+        (40, {**SCORES, "Score": 70, "Strict": 52}) if paper else (56, {} if everything else SCORES)
     )
     spans = {name: points / column for name, points in widths.items()}
     grid = Tiles("" if paper else QUESTION, rows.values(), len(columns) + sum(spans.values()), column)
@@ -110,6 +111,8 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     elif not cell.scored:
         word = cells.SHORT.get(cell.outcome, cell.outcome)
         note = "failed" * (cell.outcome == "control_failed")
+        if cell.stand_in and not note:
+            note = f"other: {LOOKS[cell.stand_in.kind].sign}"
     else:
         notes = {"accident": cell.by_accident, "audit": cell.kind == "audit", "acted": cell.acted}
         word, note = cell.outcome, next(filter(notes.get, notes), cell.effect)
@@ -119,22 +122,24 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
 
 
 def _best(rows: Iterable[Row]) -> dict[Row, str]:
-    """Of each store, the first subject that detects most: a high share of few edits would flatter it."""
-    stores: dict[str, list[Row]] = defaultdict(list)
+    """Of each store, the first subject that detects most: a high share of few edits would flatter it.
+    If that refuses nothing at read and another does, that one too."""
+    stores: dict[str, list[Answer]] = defaultdict(list)
     for row in rows:
-        stores[row.store].append(row)
-
-    def merit(row: Row) -> tuple[float, ...]:
-        score = scores_of(row)
-        return (round(score.score * score.applicable, 1), score.strict_points) if score.applicable else ()
-
-    return {max(alike, key=merit): f"(best of {len(alike)})" * (len(alike) > 1) for alike in stores.values()}
+        stores[f"{row.role} {row.store}"].append(Answer(row))
+    chosen = {}
+    for alike in stores.values():
+        best, strictest = max(alike, key=lambda one: one.points[::-1]), max(alike, key=lambda one: one.stops)
+        chosen[best.row] = f"(best of {len(alike)})" * (len(alike) > 1)
+        if strictest.refused and not best.refused:
+            chosen[strictest.row] = "(refuses most)"
+    return {row: remark for row, remark in chosen.items() if row}
 
 
 def _scores(row: Row, spans: list[float], one_line: bool) -> list[Tile]:
     score, strict, applicable, untried, head = scores_of(row).shown
     words = [
-        (f"{score} of {applicable}", "") if one_line else (score, f"of {applicable}"),
+        (f"{score} (n={applicable})", "") if one_line else (score, f"{applicable} edits"),
         (strict, "")
         if untried == "0"
         else (f"{strict} {untried}?", "")

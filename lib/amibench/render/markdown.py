@@ -1,7 +1,6 @@
 """summary.md: a replication note, for an issue or a CI job. Text from stores and params stays text."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -18,9 +17,10 @@ _OURS = {"-", "none", "inside", "outside", "unknown", *VARIANTS, *chain(*VARIANT
 
 def summary(run: Overview) -> str:
     markdown = templates()
-    markdown.filters = {**markdown.filters, "code": code, "prose": prose, "word": word, "quote": shlex.quote}
+    markdown.filters = {**markdown.filters, "code": code, "prose": prose, "word": word}
     differences = [(cell, claim) for cell in run.cells for claim in cell.claims if claim.agreement == DIFFERS]
-    text = markdown.get_template("summary.md").render(run=run, differences=differences, table=table)
+    template = markdown.get_template("summary.md" if run.swept else "answers.md")
+    text = template.render(run=run, differences=differences, table=table)
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
 
@@ -43,9 +43,12 @@ def word(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Plain sentences stay as they are; any other text is code."""
-    plain = re.fullmatch(r"[A-Za-z0-9 ,.;:'()-]*", text) and "www." not in text.lower()
-    return text if plain else code(text, 600)
+    """Plain sentences stay as they are, with what they have in `backticks` as code; any other text is code."""
+    parts = text.split("`")
+    around = " ".join(parts[::2])
+    if not re.fullmatch(r"[A-Za-z0-9 ,.;:'\"()-]*", around) or "www." in around.lower() or not len(parts) % 2:
+        return code(text, 600)
+    return "".join(code(part) if number % 2 else part for number, part in enumerate(parts))
 
 
 def table(

@@ -1,0 +1,132 @@
+"""One answer for each subject: what it stops, what gets through it, and what it costs."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amibench.analysis.cells import Cell, Row
+from amibench.analysis.pairing import Measured
+from amibench.analysis.probes import written_by
+from amibench.analysis.scores import scores_of
+from amibench.model import EDITS
+from amibench.model.errors import BadInput
+from amibench.model.findings import Gain
+from amibench.model.results import holds
+
+Line = dict[str, Any]
+_GAINS = {"forged": ("T1", "T5", "T8"), "replayed": ("T4", "T6", "T7", "T10"), "lost": ("T2", "T3", "T9")}
+_REPLAYS = ("copy", "replayed-write", "owner")  # variants of a forgery that make nothing up
+_STEPS = {"rehashed": 2, "stripped": 2, "rebuilt": 3}  # of a variant, as the search would count them
+
+
+class Probed:
+    """The search or the cost that goes with a run: in a folder that was named, inside it, or beside it."""
+
+    def __init__(self, command: str, run: Path, named: Sequence[Path] = ()) -> None:
+        near = (*named, run, run / command, run.resolve().parent / command)
+        self.folder = next((folder for folder in near if holds(folder, f"{command}.jsonl")), None)
+        self.lines: list[Line] = []
+        self.unreadable = False
+        try:
+            self.lines = list(written_by(command, self.folder)) if self.folder else []
+        except (BadInput, OSError):
+            if self.folder in (*named, run):
+                raise
+            self.unreadable = True  # a neighbour's damage must not cost a sweep its report
+
+    @cached_property
+    def subjects(self) -> dict[str, tuple[Measured, Line]]:
+        keys = ("subject", "store", "options", "packages")
+        return {line["subject"]: (Measured(*(line[key] for key in keys)), line) for line in self.lines}
+
+    def of(self, subject: Measured) -> Line | None:
+        """A namesake with other options or versions is another subject."""
+        if subject.label not in self.subjects:
+            return None
+        found, line = self.subjects[subject.label]
+        plain = Measured(subject.label, subject.store, subject.options, subject.packages)
+        return line if found.configuration == plain.configuration and not found.moved(subject) else None
+
+
+class Route(NamedTuple):
+    """Something that gets through: an accepted variant, or a hole of the search."""
+
+    gain: str  # empty where no read was changed by it, or the edit is the user's own
+    length: int
+    way: str  # as `admits` in store.toml names it: its gain, or "rehashed"
+    cell: Cell | None = None
+    steps: Sequence[str] = ()
+    after_a_write: bool = False
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """Least first: it gains something, needs no write of the application's, is short, and forges."""
+        return not self.gain, self.after_a_write, self.length, [*Gain, ""].index(self.gain)
+
+
+class Answer:
+    def __init__(self, subject: Measured, search: Line | None = None, cost: Line | None = None) -> None:
+        self.label, self.makers, self.options = subject.label, subject.makers, subject.options
+        self.role, self.search, self.cost = self.makers.role, search, cost
+        self.row = row = subject if isinstance(subject, Row) else None  # none in a search or a cost alone
+        self.scores = scores_of(row) if row else None
+        cells = list(row.cells.values()) if row else []
+        self.edits = [cell for cell in cells if cell.variant == "standard" and cell.edit in EDITS]
+        self.judged = [cell for cell in (one.stand_in or one for one in self.edits) if cell.weakest is not None]
+        # Each edit's cell, by what became of it.
+        self.accidents = [cell for cell in self.judged if cell.weakest == 3 and cell.by_accident]
+        self.refused = [cell for cell in self.judged if cell.weakest == 3 and not cell.by_accident]
+        self.warned = [cell for cell in self.judged if cell.weakest == 2]
+        self.audited = [cell for cell in self.judged if cell.weakest == 1]
+        self.notices = any(cell.weakest for cell in cells)
+        routes = [_variant(cell) for cell in cells if cell.weakest == 0]
+        routes.sort(key=lambda route: bool(route.cell and route.cell.variant != "standard"))
+        self.routes = sorted([*routes, *_holes(search)], key=lambda route: route.rank)
+
+    @staticmethod
+    def firm(cells: list[Cell]) -> list[Cell]:
+        """Those whose edit is detected as well in every variant that applies."""
+        return [
+            cell
+            for cell in cells
+            if not any(
+                one.lacking or one.by_accident or one.acted or (one.scored and (one.weakest or 0) < (cell.weakest or 0))
+                for one in cell.row.variants(cell.edit)
+            )
+        ]
+
+    def admits(self, route: Route) -> bool:
+        """Its makers declare that limit, for this configuration."""
+        ways = self.makers.ruled(self.makers.admits, "way", self.options)
+        named = (None, route.way, route.cell and route.cell.edit)
+        return not route.after_a_write and any(way in named for way in ways)
+
+    @property
+    def stops(self) -> tuple[int, int]:
+        return len(self.firm(self.refused)), len(self.refused)
+
+    @property
+    def points(self) -> tuple[float, float]:
+        """To rank by. Sums, since a share of three edits would flatter; below 0 with no verdict."""
+        return (self.scores.strict_points, self.scores.points) if self.scores and self.judged else (-1, -1)
+
+
+def leaders(answers: Sequence[Answer], merit: str) -> list[Answer]:
+    """All that tie for the most of this attribute."""
+    most = max((getattr(answer, merit) for answer in answers), default=None)
+    return [answer for answer in answers if getattr(answer, merit) == most]
+
+
+def _variant(cell: Cell) -> Route:
+    gain = next((gain for gain, edits in _GAINS.items() if cell.edit in edits), "")
+    gain = "replayed" if gain and cell.variant in _REPLAYS else gain
+    way = {"rehashed": "rehashed", "rebuilt": "rehashed", "stripped": "stripped"}.get(cell.variant, gain)
+    return Route("" if cell.effect == "none" and not cell.acted else gain, _STEPS.get(cell.variant, 1), way, cell)
+
+
+def _holes(search: Line | None) -> Iterator[Route]:
+    for hole in [*filter(None, search["holes"].values()), *search["all_holes"]] if search else ():
+        sorts = [move["sort"] for move in hole["moves"]]
+        way = "rehashed" if {"rehash", "recompute"} & {*sorts} else hole["gain"]
+        yield Route(hole["gain"], len(sorts), way, None, hole["steps"], "write" in sorts[1:])
