@@ -18,8 +18,9 @@ from amibench.front.commands import BAD_INPUT, FAULT
 from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
 from amibench.model.findings import KILLS, RACES
+from amibench.model.findings import COST_FILE, SEARCH_FILE
 from amibench.model.paths import DEFAULT_PARAMS
-from amibench.model.results import RESULTS, saved_file
+from amibench.model.results import RESULTS, holds, saved_file
 from amibench.model.text import inert
 from amibench.sweep.params.plan import read_plan
 
@@ -32,6 +33,7 @@ NO_ROOM_OR_RIGHT = (
     errno.EPERM,
     errno.EISDIR,
 )
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 PATH = click.Path(path_type=Path)
 JOBS = click.option(
     "--jobs", type=click.IntRange(1, 256), metavar="N", help="Subjects at once. Default: what fits here."
@@ -147,15 +149,24 @@ def check(params: Path, out: Path | None) -> int:
 
 
 @main.command()
-@click.argument("run", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("run", metavar="DIR", type=FOLDER)
+@click.argument("more", type=FOLDER, nargs=-1)
 @click.option("--claims", type=PATH, multiple=True, help="A CSV file of further claims. Repeatable.")
-def report(run: Path, claims: tuple[Path, ...]) -> None:
-    """Rebuild the tables, charts and page of a run from its saved results."""
+@click.option("--lean", is_flag=True, help="No evidence on the page for a release that ends like an earlier one.")
+def report(run: Path, more: tuple[Path, ...], claims: tuple[Path, ...], lean: bool) -> None:
+    """Rebuild the tables, charts and page of a sweep, a search or a cost from its saved results.
+
+    The folders `search` and `cost` inside or beside DIR are taken in. MORE names others.
+    """
     from amibench.sweep.folder import locked
 
-    saved_file(run, RESULTS)  # before the lock leaves its file there
+    probed = [folder for folder in (run, *more) if holds(folder, SEARCH_FILE) or holds(folder, COST_FILE)]
+    if run not in probed:
+        saved_file(run, RESULTS)  # before the lock leaves its file there
+    if others := [folder for folder in more if folder not in probed]:
+        raise BadInput(f"{others[0]} has no {SEARCH_FILE} and no {COST_FILE}")
     with locked(run):
-        _command("report").report(run, claims)
+        _command("report").report(run, claims, more, lean)
 
 
 @main.command()

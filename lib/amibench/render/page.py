@@ -7,22 +7,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
+
 from amibench.analysis import cells
 from amibench.analysis.overview import Overview
+from amibench.analysis.probes import load_cost
 from amibench.analysis.repeats import Ending
 from amibench.model import Case
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
+from amibench.render.cost_chart import cost_chart
 from amibench.render.evidence import HTML, evidence_html
 
 
-def write_page(path: Path, run: Overview) -> None:
+def write_page(path: Path, run: Overview, lean: bool = False) -> None:
+    """A lean page has no evidence for a release that ends in every way like an earlier one."""
     script = HTML.get_template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    stream = HTML.get_template("report.html").stream(
-        run=run, cells=cells, link=link, names=_names, evidence=_evidence(run), script=script, digest=digest
-    )
+    alike = _alike(run.rows) if lean else {}
+    parts = {"evidence": _evidence(run), "alike": alike, "chart": _chart(run), "script": script, "digest": digest}
+    stream = HTML.get_template("report.html").stream(run=run, cells=cells, link=link, names=_names, **parts)
     with replacing(path) as draft:
         stream.dump(str(draft), "utf-8", "backslashreplace")
 
@@ -31,6 +36,22 @@ def link(subject: str, edit: str) -> str:
     """A cell's id. It depends on no other subject, so a link outlives the run."""
     digest = hashlib.sha256(subject.encode(errors="backslashreplace")).hexdigest()[:6]
     return "-".join([*re.findall(r"[a-z0-9]+", subject.lower()[:60]), digest, *re.findall(r"\w+", edit)])
+
+
+def _alike(rows: list[cells.Row]) -> dict[cells.Row, cells.Row]:
+    first = {row: next(one for one in rows if one.series == row.series and row.ends_like(one)) for row in rows}
+    return {row: one for row, one in first.items() if one is not row}
+
+
+def _chart(run: Overview) -> str:
+    """Score against cost, as a PNG in base64; nothing where no subject has a cost."""
+    costed = [answer for answer in run.answers if answer.cost]
+    if not run.cost.folder or not costed:
+        return ""
+    frame = load_cost(run.cost.folder)
+    scores = pd.DataFrame(answer.scores for answer in costed) if run.swept else None
+    chart = cost_chart(frame[frame["subject"].isin([answer.label for answer in costed])], scores)
+    return base64.b64encode(chart._repr_png_()[0]).decode()
 
 
 def _names(row: cells.Row) -> str:

@@ -1,6 +1,9 @@
 "use strict";
-const form = document.getElementById("filters");
-const matrix = document.getElementById("matrix");
+// A search or a cost alone has no matrix.
+const form = document.getElementById("filters") ?? document.createElement("form");
+const matrix = document.getElementById("matrix") ?? document.createElement("table");
+const sorter = document.getElementById("sort");
+const evidenceOf = new Map([...document.querySelectorAll("noscript")].map((held) => ["#" + held.dataset.id, held]));
 const dialog = document.querySelector("dialog");
 const rows = [...matrix.querySelectorAll("tr[data-subject]")];
 const cells = [...matrix.querySelectorAll(".cell")];
@@ -19,9 +22,13 @@ function enterAt(cell) {
 // A word matches where one of the subject's begins with it: "signed" is not in "unsigned".
 const spaced = (text) => " " + text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim();
 
+const LINKING = new Set([" on", " with", " in", " over", " of", " and", " the", " a"]);
+
 function filter() {
+  if (!rows.length) return;
   const { subject, edit, verdict, note, variants } = Object.fromEntries(new FormData(form));
-  const words = subject.split(/\s+/).map(spaced);
+  const typed = subject.trim().split(/\s+/).map(spaced);
+  const words = typed.length > 1 ? typed.filter((word) => !LINKING.has(word)) : typed;
   const wanted = [verdict, note].filter(Boolean);
   const itself = (cell) => wanted.every((name) => cell.classList.contains(name));
   const inAny = (cell) =>
@@ -46,6 +53,23 @@ function filter() {
   if (!shown.includes(entry)) enterAt(shown[0]);
 }
 
+// Most points first, or the quickest write. Ties keep the first order, and what was not measured is last.
+const ranked = [...document.querySelectorAll(".ranking tbody")].map((body) => [body, [...body.rows]]);
+function sort() {
+  const chosen = sorter.querySelector(":checked");
+  if (!chosen) return;
+  const cheapest = chosen.value === "cost";
+  const place = (row) => (cheapest ? Number(row.dataset.cost || Number.MAX_VALUE) : -row.dataset[chosen.value]);
+  for (const [body, all] of ranked) {
+    const sorted = [...all].sort((a, b) => place(a) - place(b));
+    if (sorted.some((row, index) => row !== body.rows[index])) body.append(...sorted);
+  }
+  for (const heading of document.querySelectorAll(".ranking thead th")) {
+    if (heading.dataset.name !== chosen.dataset.name) heading.removeAttribute("aria-sort");
+    else heading.setAttribute("aria-sort", cheapest ? "ascending" : "descending");
+  }
+}
+
 function neighbour(cell, key) {
   const shown = cellsOf(matrix);
   const row = cellsOf(cell.closest("tr"));
@@ -61,22 +85,29 @@ function neighbour(cell, key) {
 }
 
 // The address names the open cell, so that it can be passed on, and Back and Forward close and open it.
-function show() {
-  const id = location.hash.slice(1);
-  const article = document.getElementById(id);
-  document.getElementById("gone").hidden = Boolean(article) || !/-T\d+$/.test(id);
-  if (!article?.matches("article")) return dialog.close();
-  const evidence = article.cloneNode(true);
+function show(event) {
+  const address = location.hash;
+  const gone = document.getElementById("gone");
+  if (gone) gone.hidden = evidenceOf.has(address) || !/-T\d+$/.test(address);
+  if (gone && !gone.hidden) gone.scrollIntoView({ block: "center" });
+  if (!evidenceOf.has(address)) return dialog.close();
+  const opened = history.state?.opened;
+  if (!dialog.open && !opened) cells.find((cell) => cell.hash === address)?.focus();
+  // A link that was opened afresh has no step before it on this page, so the matrix is made one.
+  if (event?.type === "pageshow" && !opened) {
+    history.replaceState(null, "", location.href.split("#")[0]);
+    history.pushState({ opened: true }, "", address);
+  }
+  const parsed = document.createElement("template");
+  parsed.innerHTML = evidenceOf.get(address).textContent;
+  const evidence = parsed.content.firstElementChild;
   evidence.removeAttribute("id");
   document.getElementById("shown-title").textContent = evidence.querySelector("h2").textContent;
   evidence.querySelector("h2").remove();
-  const command = evidence.querySelector("pre code");
-  if (folder) command.textContent = `(cd '${folder.replaceAll("'", "'\\''")}' && ${command.textContent})`;
+  const command = evidence.querySelector("pre [data-here]");
+  if (folder && command) command.textContent = `(cd '${folder.replaceAll("'", "'\\''")}' && ${command.textContent})`;
   document.getElementById("shown").replaceChildren(evidence);
-  if (!dialog.open) {
-    if (!history.state?.opened) cells.find((cell) => cell.hash === location.hash)?.focus();
-    dialog.showModal();
-  }
+  if (!dialog.open) dialog.showModal();
   document.getElementById("close").focus();
   document.getElementById("scrolled").scrollTop = 0;
 }
@@ -95,10 +126,10 @@ async function copy(button) {
 document.addEventListener("click", (event) => {
   if (event.target.matches(".copy")) return copy(event.target);
   const link = event.target.closest("a[href^='#']");
-  if (!link || event.ctrlKey || event.metaKey || !document.getElementById(link.hash.slice(1))?.matches("article")) return;
+  if (!link || event.ctrlKey || event.metaKey || !evidenceOf.has(link.hash)) return;
   event.preventDefault();
   link.focus();
-  history.pushState({ opened: true }, "", link.hash);
+  history[dialog.open ? "replaceState" : "pushState"]({ opened: true }, "", link.hash);
   show();
 });
 matrix.addEventListener("focusin", (event) => event.target.matches(".cell") && enterAt(event.target));
@@ -113,20 +144,26 @@ dialog.addEventListener("click", (event) => {
   const outside = event.x < box.left || event.x > box.right || event.y < box.top || event.y > box.bottom;
   if (event.target === dialog && outside) dialog.close();
 });
+// These keys scroll the evidence, also while the focus is on the Close button above it.
+dialog.querySelector("header").addEventListener("keydown", (event) => {
+  if (/^(Arrow(Up|Down)|Page|Home|End)/.test(event.key)) document.getElementById("scrolled").focus();
+});
 dialog.addEventListener("close", () => {
-  if (dialog.open || !document.getElementById(location.hash.slice(1))?.matches("article")) return;
+  if (dialog.open || !evidenceOf.has(location.hash)) return;
   if (history.state?.opened) history.back();
   else history.replaceState(null, "", "#");
 });
+sorter.addEventListener("input", sort);
 form.addEventListener("input", filter);
 form.addEventListener("reset", () => setTimeout(filter));
 form.addEventListener("submit", (event) => event.preventDefault());
 // Not before the page is whole: the browser then takes the focus away, to follow the address itself.
 for (const name of ["pageshow", "hashchange"]) addEventListener(name, show);
 // A browser restores a form's values after the script has run, and says nothing.
-for (const name of ["pageshow", "popstate"]) addEventListener(name, () => setTimeout(filter));
+for (const name of ["pageshow", "popstate"]) addEventListener(name, () => [filter, sort].forEach((apply) => setTimeout(apply)));
 
 document.body.classList.add("scripted");
 for (const cell of cells) cell.tabIndex = -1;
 form.hidden = false;
+sorter.hidden = !sorter.querySelector("input");
 filter();
