@@ -9,7 +9,7 @@ from amibench.analysis.cells import Cell, Row
 from amibench.analysis.pairing import Measured
 from amibench.analysis.probes import written_by
 from amibench.analysis.scores import scores_of
-from amibench.model import EDITS
+from amibench.model import EDITS, Case
 from amibench.model.errors import BadInput
 from amibench.model.findings import Gain
 from amibench.model.results import holds
@@ -80,9 +80,13 @@ class Answer:
         self.warned = [cell for cell in self.judged if cell.weakest == 2]
         self.audited = [cell for cell in self.judged if cell.weakest == 1]
         self.notices = any(cell.weakest for cell in cells)
-        routes = [_variant(cell) for cell in cells if cell.weakest == 0]
-        routes.sort(key=lambda route: bool(route.cell and route.cell.variant != "standard"))
-        self.routes = sorted([*routes, *_holes(search)], key=lambda route: route.rank)
+        # Of routes that are as short, one that changes content tells most, and then the draft's own.
+        accepted = [cell for cell in cells if cell.weakest == 0]
+        accepted.sort(key=lambda cell: (cell.edit == "T8", cell.variant != "standard"))
+        self.routes = sorted([*map(_variant, accepted), *_holes(search)], key=lambda route: route.rank)
+        self.shortest = next(iter(self.routes), None)
+        audits = not row or any(cell.weakest == 1 for cell in cells)
+        self.must_audit_first = audits and any(route.after_a_write for route in self.routes)
 
     @staticmethod
     def firm(cells: list[Cell]) -> list[Cell]:
@@ -122,6 +126,7 @@ def _variant(cell: Cell) -> Route:
     gain = next((gain for gain, edits in _GAINS.items() if cell.edit in edits), "")
     gain = "replayed" if gain and cell.variant in _REPLAYS else gain
     way = {"rehashed": "rehashed", "rebuilt": "rehashed", "stripped": "stripped"}.get(cell.variant, gain)
+    way = "lost" if cell.case == Case("T10") else way  # makers declare a rollback with a cut tail
     return Route("" if cell.effect == "none" and not cell.acted else gain, _STEPS.get(cell.variant, 1), way, cell)
 
 

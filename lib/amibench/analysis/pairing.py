@@ -21,11 +21,12 @@ class Measured:
     options: dict[str, Any]
     packages: dict[str, str]  # empty where no worker started
     conditions: list[dict[str, str]] = field(default_factory=list, kw_only=True)  # its env and tamper
+    given_role: str | None = field(default=None, kw_only=True)  # by params
 
     @cached_property
     def makers(self) -> Store:
         """Whose it is, and what they say of it."""
-        return makers_of(self.store, self.options)
+        return makers_of(self.store, self.options, self.given_role)
 
     @cached_property
     def name(self) -> str:

@@ -28,7 +28,7 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
     shared: dict[str, Any] = {}
     rows = []
     for result in lines:
-        store = makers_of(result["store"], result["options"])
+        store = makers_of(result["store"], result["options"], result.get("role"))
         row = {key: value for key, value in result.items() if evidence or key not in EVIDENCE}
         # Every line of a subject repeats these; one copy serves for all.
         for key in ("subject", "store", "options", "packages", "isolation", "env", "tamper", "reason"):

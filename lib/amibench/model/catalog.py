@@ -1,5 +1,6 @@
 """The stores that exist. Each is a folder with driver.py, and perhaps store.toml and editor.py."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from amibench.model.errors import BadInput, choose
 from amibench.model.paths import PACKAGE
 from amibench.model.store_file import Option as Option
 from amibench.model.store_file import Store as Store
-from amibench.model.store_file import read_store
+from amibench.model.store_file import ROLES, read_store
 
 MOST_SUBJECTS = 500  # in one plan
 
@@ -30,10 +31,12 @@ def _bundled(name: str) -> Store:
     return read_store(name, _bundled_folders()[name])
 
 
-def makers_of(store: str, options: dict[str, Any]) -> Store:
-    """The store whose role and claims hold for a result. A user's own saver is not its framework's."""
+def makers_of(store: str, options: dict[str, Any], role: str | None = None) -> Store:
+    """The store whose role and claims hold for a result. A user's own saver is not its framework's.
+    `role` is the one that params gave, if any."""
     known = bundled_stores().get(store)
-    return known if known and not options.get("factory") else Store(store, Path(store))
+    found = known if known and not options.get("factory") else Store(store, Path(store))
+    return replace(found, role=role) if role in ROLES else found
 
 
 def is_path(typed: str) -> bool:

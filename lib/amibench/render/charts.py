@@ -132,7 +132,7 @@ def _best(rows: Iterable[Row]) -> dict[Row, str]:
         best, strictest = max(alike, key=lambda one: one.points[::-1]), max(alike, key=lambda one: one.stops)
         chosen[best.row] = f"(best of {len(alike)})" * (len(alike) > 1)
         if strictest.refused and not best.refused:
-            chosen[strictest.row] = "(refuses most)"
+            chosen[strictest.row] = "(refuses)"
     return {row: remark for row, remark in chosen.items() if row}
 
 
