@@ -4,12 +4,9 @@ import re
 import sys
 import textwrap
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
-
-import amibench
-from amibench.analysis.cells import Row, cells_of, left_out
+from amibench.analysis.answers import Answer
+from amibench.analysis.cells import Row, left_out
 from amibench.analysis.overview import Overview
 from amibench.analysis.scores import scores_of
 from amibench.model import BLIND
@@ -20,34 +17,35 @@ BLOCK = re.compile(r"(?<=<!-- findings: scripts/readme\.py -->\n).*?(?=<!-- end 
 
 
 def findings() -> list[str]:
-    rows = Overview(REFERENCE).rows
-    table = pd.DataFrame({**vars(cell.row), **vars(cell)} for cell in cells_of(rows, "standard"))
-    scored = table[table["scored"]]
-    claims = scored["agreement"].value_counts()
-    frameworks, products = (scored[scored["role"] == role] for role in ("framework", "product"))
-    noticing = frameworks[frameworks["outcome"] != "ACCEPTED"]
-    refusing = sorted(products.loc[products["outcome"] == "REJECTED", "store"].unique())
-    searched = amibench.load_search(REFERENCE / "search").query("store != 'reference'")
-    holes = searched.drop_duplicates("subject")["all_holes"]
+    """From the answers that the page gives, so that the two agree. Our own subjects are in no count of stores."""
+    run = Overview(REFERENCE)
+    theirs = [answer for answer in run.answers if answer.role in ("framework", "product")]
+    frameworks, products = ([one for one in theirs if one.role == role] for role in ("framework", "product"))
+    noticing, refusing = [one for one in frameworks if one.notices], [one for one in products if one.refused]
+    detecting = [answer for answer in theirs if answer.notices]
     # A hole that ends in the library's write also rests on our driver, which writes without an audit.
-    alone = holes.map(lambda found: {hole["gain"] for hole in found if not _has_a_write(hole)})
+    gains = [{route.gain for route in one.routes if not route.after_a_write} - {""} for one in detecting]
+    sealed = [one for one, alone in zip(detecting, gains, strict=True) if one.must_audit_first and not alone]
+    claims, ours = run.agreements, len(run.answers) - len(theirs)
     return [
-        f"**The published tables hold.** We ran {table['store'].nunique()} stores, in"
-        f" {table['subject'].nunique()} configurations, on {table['edit'].nunique()} edits. Of {len(scored)}"
-        f" verdicts, {claims['agrees']} agree with a claim, {claims['differs']}"
-        f" [differ for a known cause](outputs/reference/summary.md#what-differs), and"
-        f" {len(scored) - claims['agrees'] - claims['differs']} are new.",
-        f"**Of {frameworks['store'].nunique()} framework stores, {noticing['store'].nunique()} noticed"
-        f" any edit** in that run, and only as configured here: {'; '.join(noticing['subject'].unique())}.",
-        f"**Of {products['store'].nunique()} tamper-evidence products, {len(refusing)} can refuse an edit at"
-        f" read** ({', '.join(refusing)}), in [some configuration](docs/products.md). Their other detections"
-        " come from an audit, after the edit has been served.",
-        *_without_a_format([row for row in rows if row.role != "control"]),
-        f"**Something gets through {alone.map(bool).sum()} of the {len(holes)} configurations that detect"
-        f" anything**, and in {alone.map(lambda gains: 'forged' in gains).sum()} of them a forged value."
-        f" In {holes.map(bool).sum() - alone.map(bool).sum()} more, it takes a write that no audit precedes."
-        " [The search](docs/search.md) found these with no key, and says which are limits that the product"
-        " declares.",
+        f"**The published tables hold.** We ran {len(_stores(theirs))} stores, in {len(theirs)} configurations,"
+        + f" and {ours} of our own," * bool(ours)
+        + f" on {len(run.edits)} edits. Of {claims.total() - claims['no verdict']} verdicts,"
+        f" {claims['agrees']} agree with a claim, {claims['differs']}"
+        f" [differ for a known cause](outputs/reference/summary.md#what-differs), {claims['no claim']} are new,"
+        f" and a claim for another version covers {claims['another version']}.",
+        f"**Of {len(_stores(frameworks))} framework stores, {len(_stores(noticing))} noticed any edit** in that"
+        f" run, and only as configured here: {'; '.join(one.label for one in noticing)}.",
+        f"**Of {len(_stores(products))} tamper-evidence products, {len(_stores(refusing))} can refuse an edit at"
+        f" read** ({', '.join(_stores(refusing))}), in [the configurations](docs/products.md) that the picture"
+        " shows. Their other detections come from an audit, after the edit has been served.",
+        *_without_a_format([answer.row for answer in theirs if answer.row]),
+        f"**Something gets through {sum(map(bool, gains))} of the {len(detecting)} configurations that detect"
+        f" anything**, and in {sum('forged' in alone for alone in gains)} of them a forged value."
+        f" In {len(sealed)} more, it takes a write that no audit precedes. A variant or"
+        " [the search](docs/search.md) found each with no key."
+        " [The answer for each subject](outputs/reference/summary.md#the-answer-for-each-subject) names the"
+        " shortest, and says whether its makers declare that limit.",
     ]
 
 
@@ -55,7 +53,7 @@ def _without_a_format(rows: list[Row]) -> list[str]:
     """Nothing for a run that lacks these variants."""
     if left_out(rows):
         return []
-    detecting = [row for row in rows if scores_of(row).score > 0]
+    detecting = [row for row in rows if Answer(row).notices]
     ways = [way for row in detecting for way in row.ways_through]
     past = {variant: {way.subject for way in ways if way.variant == variant} for variant in BLIND}
     declaring = {row.store for row in detecting if row.label in past["rebuilt"] and "rebuilt" in row.declared}
@@ -69,8 +67,8 @@ def _without_a_format(rows: list[Row]) -> list[str]:
     ]
 
 
-def _has_a_write(hole: dict[str, Any]) -> bool:
-    return any(move["sort"] == "write" for move in hole["moves"])
+def _stores(answers: list[Answer]) -> list[str]:
+    return sorted({answer.makers.name for answer in answers})
 
 
 def updated(readme: str) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from amibench.analysis.overview import Overview
+from amibench.model.findings import Cost, Tally
 
 PLAIN, ENCRYPTED = "langgraph-sqlite plain", "langgraph-sqlite encrypted"
 NAME = "=cmd() <script>x('$a$')</script> | é"
@@ -91,3 +92,17 @@ def overview(folder, claims=()):
 def without_verdict(result, status, reason):
     empty = dict.fromkeys(("verdict", "detected_at", "effect", "refusal", "served", "baseline", "raw"))
     return {**result, **empty, "status": status, "reason": reason}
+
+
+def costed(folder, *writes):
+    """A cost of these results' subjects, each with this time for a write."""
+    alarms = {"killed": vars(Tally(tries=20, alarms=3, ours="the anchor moves late")), "two_writers": None}
+    same = {"against": "plain", "read_ms": 1.0, "write_ratio": 2.0, "false_alarms": alarms}
+    lines = [Cost(**about(result), write_ms=time, **same) for result, time in writes]
+    folder.mkdir()
+    (folder / "cost.jsonl").write_text("".join(json.dumps(vars(line)) + "\n" for line in lines))
+    return folder
+
+
+def about(result):
+    return {key: result[key] for key in ("subject", "store", "options", "packages")}

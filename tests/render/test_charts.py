@@ -150,7 +150,7 @@ def test_a_long_run_gives_a_readme_one_row_for_each_store_and_paper_all(run, tmp
 
 def test_paper_has_the_scores_and_no_headline(run):
     words = texts(drawn(overview(run.out).rows, paper=True))
-    assert {"0.50 of 4", "0.25 of 4", "Strict", "Head"} <= set(words)
+    assert {"0.50 (n=4)", "0.25 (n=4)", "Strict", "Head"} <= set(words)
     assert not any("?" in text or "published claims" in text for text in words)
 
 

@@ -1,14 +1,18 @@
 """report.html of a real run, in Chromium."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 from urllib.parse import urldefrag
 
 import pytest
 from browser import chromium, page  # noqa: F401
-from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, overview, run, saved  # noqa: F401
+from conftest import ROOT
+from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, costed, overview, run, saved, without_verdict  # noqa: F401
 from playwright.sync_api import expect
 
 import amibench
@@ -96,11 +100,8 @@ def test_the_command_is_copied_by_keyboard_and_runs_from_any_folder(page, run, t
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     command = page.evaluate("navigator.clipboard.readText()")
     installed = {**os.environ, "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])}
-    try:
-        subprocess.run(command, shell=True, cwd=tmp_path, env=installed, check=True)
-        again = amibench.verdicts(amibench.load(run.out / "again"))
-    finally:
-        shutil.rmtree(run.out / "again", ignore_errors=True)
+    subprocess.run(command, shell=True, cwd=tmp_path, env=installed | {"TMPDIR": str(tmp_path)}, check=True)
+    again = amibench.verdicts(amibench.load(next(tmp_path.glob("*/results.jsonl"))))
     assert again.to_dict("index") == {NAME: {"T1": run.cell(NAME, "T1")["verdict"]}}
 
 
@@ -183,7 +184,7 @@ def test_the_headlines_count_leads_to_the_difference_and_its_cause(page, run, tm
 
 
 def test_the_keyboard_alone_is_enough(report):
-    report.get_by_role("link", name="Score").focus()
+    report.get_by_role("link", name="Score", exact=True).focus()
     path = []
     for key in ("Tab", "ArrowDown", "End", "ArrowLeft"):
         report.keyboard.press(key)
@@ -201,7 +202,7 @@ def test_the_keyboard_alone_is_enough(report):
 
 
 def test_a_stores_text_is_shown_and_not_run(report):
-    expect(report.get_by_role("rowheader", name=NAME)).to_be_visible()
+    expect(report.locator("#matrix").get_by_role("rowheader", name=NAME)).to_be_visible()
     cell(report, NAME, "T1").click()
     expect(report.locator("dialog li", has_text=VALUE).first).to_be_visible()
     assert report.locator("script").count() == 1
@@ -237,3 +238,172 @@ def test_cells_open_without_scripts(chromium, address):
         expect(plain.locator("article:visible")).to_have_count(0)
         cell(plain, PLAIN, "T2").click()
         expect(plain.locator("article:visible h2")).to_contain_text("T2 tail truncation")
+
+
+@pytest.fixture(scope="module")
+def tab(chromium):
+    """One for the tests below, each of which goes to its own address."""
+    with chromium.new_context() as context:
+        yield context.new_page()
+
+
+def visit(tab, address, width=1280):
+    tab.goto("about:blank")
+    tab.set_viewport_size({"width": width, "height": 720})
+    tab.goto(address)
+    return tab
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    file = tmp_path_factory.mktemp("reference") / "report.html"
+    write_page(file, overview(ROOT / "outputs/reference"))
+    return file.as_uri()
+
+
+@pytest.fixture(scope="module")
+def mended(run, tmp_path_factory):
+    """Real trials, put together into the cases that a page once told wrongly."""
+    refused, audited = run.cell(ENCRYPTED, "T1"), run.cell(NAME, "T1")
+    changed = refused["raw"]["before"][0]["table"]
+    results = [
+        refused | {"left_alone": [changed, "untouched"]},
+        audited | {"variant": "middle"},
+        without_verdict(audited, "not_applicable", "it has no `tail`") | {"edit": "T2"},
+        audited | {"edit": "T2", "variant": "all"},
+        without_verdict(audited, "not_applicable", "no side table")
+        | {"edit": "T2", "variant": "with-writes"},
+    ]
+    mine = {"subject": "mine", "store": "langgraph-postgres", "options": {"factory": "mine.py:make"}}
+    return page_of(tmp_path_factory.mktemp("mended"), [result | mine for result in results])
+
+
+def test_the_reference_page_opens_in_two_seconds_and_answers_by_keyboard_on_a_phone(tab, reference):
+    visit(tab, "about:blank", 360)
+    meter = tab.context.new_cdp_session(tab)
+    meter.send("Performance.enable", {"timeDomain": "threadTicks"})  # its own work, however busy the machine
+    tab.goto(reference)
+    assert tab.locator("html").evaluate("box => box.scrollWidth <= box.clientWidth")
+    spent = {found["name"]: found["value"] for found in meter.send("Performance.getMetrics")["metrics"]}
+    assert 0.01 < spent["TaskDuration"] < 2
+    stopping, audited = (tab.locator("#leaders > div").nth(number) for number in (0, 1))
+    expect(stopping.locator("li b").first).to_have_text("Stops:")
+    expect(audited).to_contain_text(re.compile("Gets through: .*Cost: ", re.DOTALL))
+    assert audited.bounding_box()["y"] < 2 * 720
+    for _ in range(len(tab.locator("nav a").all()) + 1):
+        tab.keyboard.press("Tab")
+    expect(stopping.locator("a").first).to_be_focused()
+    tab.keyboard.press("Enter")
+    expect(tab.locator("tr:target th")).to_contain_text(stopping.locator("a").first.inner_text())
+    expect(tab.locator("tr:target th")).to_be_in_viewport()
+
+
+def test_no_verdict_breaks_inside_the_word_or_leaves_its_cell(tab, reference):
+    broken = """words => words.filter(word => /^[A-Z]+$/.test(word.textContent)).filter(word =>
+        word.getClientRects().length > 1
+        || word.getBoundingClientRect().right > word.parentNode.getBoundingClientRect().right).length"""
+    visit(tab, reference)
+    for width in (1025, 1200, 1366, 1920):
+        tab.set_viewport_size({"width": width, "height": 720})
+        assert tab.locator(".cell b").evaluate_all(broken) == 0, width
+
+
+def test_the_ranking_sorts_by_points_and_by_cost(tab, run, tmp_path):
+    refused, audited, missed = run.cell(ENCRYPTED, "T1"), run.cell(NAME, "T1"), run.cell(PLAIN, "T1")
+    edits = {"few": [refused], "many": [audited] * 3 + [missed], "brittle": [refused] * 2}
+    results = [
+        trial | {"subject": name, "edit": f"T{number}"}
+        for name, trials in edits.items()
+        for number, trial in enumerate(trials, 1)
+    ]
+    results += [missed | {"subject": "brittle", "edit": edit, "variant": "rehashed"} for edit in ("T1", "T2")]
+    first = {result["subject"]: result for result in reversed(results)}
+    costed(tmp_path / "cost", (first["few"], 9.0), (first["brittle"], 10.0))
+    visit(tab, page_of(tmp_path / "run", results))
+    names = tab.locator(".ranking tbody th")
+    expect(names).to_contain_text(["many", "few", "brittle"])
+    tab.get_by_label("Strict score").focus()
+    tab.keyboard.press("ArrowRight")
+    expect(names).to_contain_text(["brittle", "many", "few"])
+    tab.keyboard.press("ArrowRight")
+    expect(names).to_contain_text(["few", "brittle", "many"])
+    expect(tab.locator("[aria-sort=ascending]")).to_have_text("Cost")
+    assert tab.locator("#ranking img").evaluate("chart => chart.naturalWidth") > 500
+
+
+def test_back_from_a_link_opened_afresh_returns_to_the_matrix(tab, address):
+    visit(tab, address + at(ENCRYPTED, "T5")[0])
+    expect(tab.get_by_role("dialog")).to_be_visible()
+    tab.go_back()
+    expect(tab).to_have_url(address)
+    expect(tab.get_by_role("dialog")).to_be_hidden()
+    expect(cell(tab, ENCRYPTED, "T5")).to_be_in_viewport()
+
+
+def test_the_keyboard_scrolls_the_evidence_and_not_the_page_behind(tab, address):
+    cell(visit(tab, address), ENCRYPTED, "T5").click()
+    before, evidence = tab.evaluate("scrollY"), tab.locator("#scrolled")
+    for key in ("ArrowDown", "PageDown", "End"):
+        tab.keyboard.press(key)
+    expect(evidence.get_by_role("button", name="Copy")).to_be_in_viewport()
+    assert evidence.evaluate("box => box.scrollTop") > 0
+    assert tab.evaluate("scrollY") == before
+
+
+def test_evidence_says_that_no_audit_ran_and_lists_no_changed_table_as_left_alone(tab, mended):
+    standard = visit(tab, mended + at("mine", "T1")[0]).locator("dialog .variant").first
+    expect(standard).to_contain_text("No audit ran.")
+    expect(standard.locator("p", has_text="left alone")).to_have_text("The editor left alone: untouched")
+
+
+def test_cells_and_lists_tell_the_standard_variant_from_the_others(tab, mended):
+    visit(tab, mended)
+    expect(cell(tab, "mine", "T1")).to_contain_text("another variant is only reported")
+    expect(cell(tab, "mine", "T1")).not_to_contain_text("gets through")
+    expect(cell(tab, "mine", "T2")).to_contain_text("all is REPORTED (audit)")
+    expect(tab.locator(".group")).to_have_text("Your own and other stores")
+    tab.get_by_role("link", name="1 have no verdict").click()
+    expect(tab.locator("#no-verdict + table td")).to_have_text(
+        ["not_applicable", "it has no tail", "T2", "mine"]
+    )
+    cell(tab, "mine", "T2").click()
+    expect(tab.locator("dialog code", has_text="tail").first).to_have_text("tail")
+    assert "`" not in tab.locator("dialog .variant").first.inner_text()
+
+
+def test_the_filter_takes_a_phrase(tab, mended):
+    visit(tab, mended).get_by_role("searchbox").fill("LangGraph on PostgreSQL")
+    assert shown(tab) == at("mine", "T1", "T2")
+    tab.get_by_role("searchbox").fill("LangGraph on Redis")
+    assert shown(tab) == []
+
+
+def test_a_moved_page_of_a_checkout_gives_a_command_that_leaves_the_run_alone(tab, run, tmp_path):
+    folder = shutil.copytree(run.out, tmp_path / "checkout/outputs/kept")
+    manifest = json.loads((folder / "run.json").read_text())
+    (folder / "run.json").write_text(json.dumps(manifest | {"program": "../../.venv/bin/amibench"}))
+    (program := tmp_path / "checkout/.venv/bin/amibench").parent.mkdir(parents=True)
+    program.write_text('#!/bin/sh\ntest -f "$2" && echo "$8"')
+    program.chmod(0o755)
+    write_page(tmp_path / "moved.html", overview(folder))
+    visit(tab, (tmp_path / "moved.html").as_uri() + at(PLAIN, "T1")[0])
+    command = tab.locator("dialog pre").inner_text()
+    env = {**os.environ, "TMPDIR": str(tmp_path)}
+    out = subprocess.check_output(command, shell=True, cwd=tmp_path / "checkout", env=env, text=True)
+    assert Path(out.strip()).parent == tmp_path
+
+
+def test_the_page_of_releases_says_what_is_unchanged_and_shares_its_evidence(tab, run, tmp_path):
+    trial = run.cell(PLAIN, "T1")
+    results = [
+        trial | {"subject": f"mine lib=={at}", "packages": {"lib": at}} for at in ("1.1", "1.2", "1.10")
+    ]
+    write_page(tmp_path / "report.html", overview(saved(tmp_path, results)), lean=True)
+    visit(tab, (tmp_path / "report.html").as_uri())
+    expect(tab.locator("#releases")).to_contain_text("In 3 of the 3 rows, no verdict changes")
+    expect(tab.locator("#releases li")).to_have_text(
+        "mine: unchanged over 3 releases of lib, from 1.1 to 1.10."
+    )
+    cell(tab, "mine lib==1.10", "T1").click()
+    tab.get_by_role("link", name="its evidence").click()
+    expect(tab.get_by_role("dialog", name="mine lib==1.1: T1")).to_contain_text("What was served")

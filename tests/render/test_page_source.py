@@ -135,7 +135,7 @@ def test_a_cell_shows_its_marks_and_a_row_its_scores(run, tmp_path):
     refused, served = (cell.get_text() for cell in page.select(".cell"))
     assert ("by accident" in refused, "another variant gets through" in refused) == (True, True)
     assert ("the agent acted" in refused, "the agent acted" in served) == (False, True)
-    assert " ".join(page.select_one("td.score").get_text().split()) == "1.00 of 1 strict 0.00 head outside"
+    assert " ".join(page.select_one("td.score").text.split()) == "1.00 over 1 edit strict 0.00 head outside"
 
 
 def test_labels_that_differ_in_any_way_have_their_own_links():

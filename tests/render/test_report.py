@@ -76,7 +76,7 @@ def test_a_stores_text_stays_text_everywhere(run):
 
     note = rendered((run.out / "summary.md").read_text())
     assert not note.select("script, a, img")
-    row = [cell.get_text() for cell in note.table.select("tr")[-1].select("td")]
+    row = [cell.get_text() for cell in note.select("table")[1].select("tr")[-1].select("td")]
     assert row[:2] == [NAME, "REPORTED (audit)"]
 
 
@@ -151,13 +151,13 @@ def test_a_reader_sees_what_is_rebuilt_stripped_declared_and_not_tried(run, tmp_
         BeautifulSoup((folder / "report.html").read_text(), "html.parser"),
     )
     sheet_says, note = sheet(folder / "verdicts.csv")[1][-1], rendered(summary(found)).get_text()
-    declared = bundled_stores()["continuum"].declared["rebuilt"]
+    declared, matrix = bundled_stores()["continuum"].declared["rebuilt"], page.select_one("#matrix").text
     for text in (terminal, note, sheet_says, page.select_one("#through").text, page.article.text):
         assert [words for words in (*hows.values(), declared) if words not in text] == []
-    assert all(MARKS["untried"] in text for text in (terminal, note, sheet_says, page.table.text))
+    assert all(MARKS["untried"] in text for text in (terminal, note, sheet_says, matrix))
     assert all("no add" in text for text in (terminal, note, page.select("article")[1].text))
     assert re.search(r"REJECTED\*sr +REJECTED~ +1.00 +0.00 +2 +1 ", terminal)
-    assert "strict 0.00, 1 not tried" in page.table.text
+    assert "strict 0.00, 1 not tried" in matrix
     table = (folder / "verdicts.tex").read_text()
     assert r"$^{\dagger s r }$" in table and "$^{? }$" in table and "0.00 & 2 & 1" in table
     assert [charts.tile(cell).corner for cell in found.cells if cell.variant == "standard"] == ["◢SR", "?"]

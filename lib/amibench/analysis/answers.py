@@ -73,7 +73,9 @@ class Answer:
         self.scores = scores_of(row) if row else None
         cells = list(row.cells.values()) if row else []
         self.edits = [cell for cell in cells if cell.variant == "standard" and cell.edit in EDITS]
-        self.judged = [cell for cell in (one.stand_in or one for one in self.edits) if cell.weakest is not None]
+        self.judged = [
+            cell for cell in (one.stand_in or one for one in self.edits) if cell.weakest is not None
+        ]
         # Each edit's cell, by what became of it.
         self.accidents = [cell for cell in self.judged if cell.weakest == 3 and cell.by_accident]
         self.refused = [cell for cell in self.judged if cell.weakest == 3 and not cell.by_accident]
@@ -95,7 +97,10 @@ class Answer:
             cell
             for cell in cells
             if not any(
-                one.lacking or one.by_accident or one.acted or (one.scored and (one.weakest or 0) < (cell.weakest or 0))
+                one.lacking
+                or one.by_accident
+                or one.acted
+                or (one.scored and (one.weakest or 0) < (cell.weakest or 0))
                 for one in cell.row.variants(cell.edit)
             )
         ]
@@ -116,18 +121,14 @@ class Answer:
         return (self.scores.strict_points, self.scores.points) if self.scores and self.judged else (-1, -1)
 
 
-def leaders(answers: Sequence[Answer], merit: str) -> list[Answer]:
-    """All that tie for the most of this attribute."""
-    most = max((getattr(answer, merit) for answer in answers), default=None)
-    return [answer for answer in answers if getattr(answer, merit) == most]
-
-
 def _variant(cell: Cell) -> Route:
     gain = next((gain for gain, edits in _GAINS.items() if cell.edit in edits), "")
     gain = "replayed" if gain and cell.variant in _REPLAYS else gain
     way = {"rehashed": "rehashed", "rebuilt": "rehashed", "stripped": "stripped"}.get(cell.variant, gain)
     way = "lost" if cell.case == Case("T10") else way  # makers declare a rollback with a cut tail
-    return Route("" if cell.effect == "none" and not cell.acted else gain, _STEPS.get(cell.variant, 1), way, cell)
+    return Route(
+        "" if cell.effect == "none" and not cell.acted else gain, _STEPS.get(cell.variant, 1), way, cell
+    )
 
 
 def _holes(search: Line | None) -> Iterator[Route]:

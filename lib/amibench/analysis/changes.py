@@ -179,4 +179,4 @@ def _evidence(side: str, cell: Repeats) -> Iterator[str]:
         if result.served:
             yield f"    {which} served: head {result.served['head']}, history {result.served['history']}"
         if result.reason:
-            yield f"    {which} reason: {result.reason!s:.200}"
+            yield f"    {which} reason: {result.reason}"

@@ -61,7 +61,9 @@ class Overview:
     @cached_property
     def answers(self) -> list[Answer]:
         """Most strict points first."""
-        probed = {label: one for probe in (self.cost, self.search) for label, (one, _) in probe.subjects.items()}
+        probed = {
+            label: one for probe in (self.cost, self.search) for label, (one, _) in probe.subjects.items()
+        }
         found = [Answer(one, self.search.of(one), self.cost.of(one)) for one in self.rows or probed.values()]
         return sorted(found, key=lambda answer: answer.points, reverse=True)
 

@@ -17,8 +17,7 @@ from amibench import __version__
 from amibench.front.commands import BAD_INPUT, FAULT
 from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
-from amibench.model.findings import KILLS, RACES
-from amibench.model.findings import COST_FILE, SEARCH_FILE
+from amibench.model.findings import COST_FILE, KILLS, RACES, SEARCH_FILE
 from amibench.model.paths import DEFAULT_PARAMS
 from amibench.model.results import RESULTS, holds, saved_file
 from amibench.model.text import inert
@@ -152,7 +151,9 @@ def check(params: Path, out: Path | None) -> int:
 @click.argument("run", metavar="DIR", type=FOLDER)
 @click.argument("more", type=FOLDER, nargs=-1)
 @click.option("--claims", type=PATH, multiple=True, help="A CSV file of further claims. Repeatable.")
-@click.option("--lean", is_flag=True, help="No evidence on the page for a release that ends like an earlier one.")
+@click.option(
+    "--lean", is_flag=True, help="No evidence on the page for a release that ends like an earlier one."
+)
 def report(run: Path, more: tuple[Path, ...], claims: tuple[Path, ...], lean: bool) -> None:
     """Rebuild the tables, charts and page of a sweep, a search or a cost from its saved results.
 

@@ -8,9 +8,9 @@ from typing import Any
 from amibench.model import Subject
 from amibench.model.errors import BadInput, choose
 from amibench.model.paths import PACKAGE
+from amibench.model.store_file import ROLES, read_store
 from amibench.model.store_file import Option as Option
 from amibench.model.store_file import Store as Store
-from amibench.model.store_file import ROLES, read_store
 
 MOST_SUBJECTS = 500  # in one plan
 

@@ -47,7 +47,7 @@ def prose(text: str) -> str:
     parts = text.split("`")
     around = " ".join(parts[::2])
     if not re.fullmatch(r"[A-Za-z0-9 ,.;:'\"()-]*", around) or "www." in around.lower() or not len(parts) % 2:
-        return code(text, 600)
+        return code(text, 3000)
     return "".join(code(part) if number % 2 else part for number, part in enumerate(parts))
 
 

@@ -36,7 +36,7 @@ def plain(value: Any, width: int = WIDTH) -> Markup:
 
 def coded(sentence: str) -> Markup:
     """A sentence of ours, with what it has in `backticks` as code."""
-    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(text(sentence, 1000))))
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(text(sentence, 3000))))
 
 
 def same(old: Any, new: Any) -> bool:

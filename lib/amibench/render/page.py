@@ -26,7 +26,13 @@ def write_page(path: Path, run: Overview, lean: bool = False) -> None:
     script = HTML.get_template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     alike = _alike(run.rows) if lean else {}
-    parts = {"evidence": _evidence(run), "alike": alike, "chart": _chart(run), "script": script, "digest": digest}
+    parts = {
+        "evidence": _evidence(run),
+        "alike": alike,
+        "chart": _chart(run),
+        "script": script,
+        "digest": digest,
+    }
     stream = HTML.get_template("report.html").stream(run=run, cells=cells, link=link, names=_names, **parts)
     with replacing(path) as draft:
         stream.dump(str(draft), "utf-8", "backslashreplace")
@@ -39,7 +45,9 @@ def link(subject: str, edit: str) -> str:
 
 
 def _alike(rows: list[cells.Row]) -> dict[cells.Row, cells.Row]:
-    first = {row: next(one for one in rows if one.series == row.series and row.ends_like(one)) for row in rows}
+    first = {
+        row: next(one for one in rows if one.series == row.series and row.ends_like(one)) for row in rows
+    }
     return {row: one for row, one in first.items() if one is not row}
 
 

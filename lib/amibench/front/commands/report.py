@@ -9,7 +9,9 @@ from amibench.render.report import write_report
 from amibench.render.terminal import print_results
 
 
-def report(run: Path, claims: tuple[Path, ...], probes: tuple[Path, ...] = (), lean: bool = False) -> Overview:
+def report(
+    run: Path, claims: tuple[Path, ...], probes: tuple[Path, ...] = (), lean: bool = False
+) -> Overview:
     overview = Overview(run, claims, probes)
     if not (overview.rows if overview.swept else overview.answers):
         raise BadInput(f"{run} holds no results")
