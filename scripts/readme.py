@@ -17,7 +17,7 @@ BLOCK = re.compile(r"(?<=<!-- findings: scripts/readme\.py -->\n).*?(?=<!-- end 
 
 
 def findings() -> list[str]:
-    """From the answers that the page gives, so that the two agree. Our own subjects are in no count of stores."""
+    """From the answers that the page gives, so that the two agree. Our own are in no count of stores."""
     run = Overview(REFERENCE)
     theirs = [answer for answer in run.answers if answer.role in ("framework", "product")]
     frameworks, products = ([one for one in theirs if one.role == role] for role in ("framework", "product"))
@@ -28,17 +28,19 @@ def findings() -> list[str]:
     sealed = [one for one, alone in zip(detecting, gains, strict=True) if one.must_audit_first and not alone]
     claims, ours = run.agreements, len(run.answers) - len(theirs)
     return [
-        f"**The published tables hold.** We ran {len(_stores(theirs))} stores, in {len(theirs)} configurations,"
-        + f" and {ours} of our own," * bool(ours)
+        f"**The published tables hold.** We ran {len(_stores(theirs))} stores, in {len(theirs)}"
+        " configurations,"
+        + f" and {ours} of our own,"
+        * bool(ours)
         + f" on {len(run.edits)} edits. Of {claims.total() - claims['no verdict']} verdicts,"
         f" {claims['agrees']} agree with a claim, {claims['differs']}"
-        f" [differ for a known cause](outputs/reference/summary.md#what-differs), {claims['no claim']} are new,"
-        f" and a claim for another version covers {claims['another version']}.",
-        f"**Of {len(_stores(frameworks))} framework stores, {len(_stores(noticing))} noticed any edit** in that"
-        f" run, and only as configured here: {'; '.join(one.label for one in noticing)}.",
-        f"**Of {len(_stores(products))} tamper-evidence products, {len(_stores(refusing))} can refuse an edit at"
-        f" read** ({', '.join(_stores(refusing))}), in [the configurations](docs/products.md) that the picture"
-        " shows. Their other detections come from an audit, after the edit has been served.",
+        f" [differ for a known cause](outputs/reference/summary.md#what-differs), {claims['no claim']}"
+        f" are new, and a claim for another version covers {claims['another version']}.",
+        f"**Of {len(_stores(frameworks))} framework stores, {len(_stores(noticing))} noticed any edit** in"
+        f" that run, and only as configured here: {'; '.join(one.label for one in noticing)}.",
+        f"**Of {len(_stores(products))} tamper-evidence products, {len(_stores(refusing))} can refuse an"
+        f" edit at read** ({', '.join(_stores(refusing))}), in [the configurations](docs/products.md) that"
+        " the picture shows. Their other detections come from an audit, after the edit has been served.",
         *_without_a_format([answer.row for answer in theirs if answer.row]),
         f"**Something gets through {sum(map(bool, gains))} of the {len(detecting)} configurations that detect"
         f" anything**, and in {sum('forged' in alone for alone in gains)} of them a forged value."

@@ -55,7 +55,9 @@ class Row(Measured):
         packages = {name: str(at) for result in self.results for name, at in result.packages.items()}
         given = next((result.tamper for result in self.results if not result.picked), None)
         conditions = [one.env or {}, given or TAMPER]
-        super().__init__(one.subject, one.store, one.options, packages, conditions=conditions, given_role=one.role)
+        super().__init__(
+            one.subject, one.store, one.options, packages, conditions=conditions, given_role=one.role
+        )
         self.role, self.protects, self.declared = self.makers.role, self.makers.protects, self.makers.declared
         known = bundled_stores().get(one.store)
         self.head = one.head or (known and known.head_of(one.options)) or "unknown"  # its integrity head

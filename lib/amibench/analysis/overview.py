@@ -34,7 +34,7 @@ class Unscored(NamedTuple):
 
 class Overview:
     def __init__(self, folder: Path, claims: Files = (), probes: Sequence[Path] = ()) -> None:
-        """`folder` is a sweep's, or else a search's or a cost's. `probes` are further folders of those two."""
+        """`folder` is a sweep's, a search's or a cost's. `probes` are further folders of the last two."""
         self.search, self.cost = (Probed(command, folder, probes) for command in ("search", "cost"))
         self.swept = holds(folder, RESULTS) or folder not in (self.search.folder, self.cost.folder)
         saved = read_results(folder) if self.swept else ()

@@ -36,7 +36,7 @@ def saved_file(run: Path, name: str) -> Path:
 
 
 def holds(folder: Path, name: str) -> bool:
-    return os.path.isfile(folder / name) or os.path.isfile(folder / f"{name}.gz")
+    return any(os.access(folder / file, os.R_OK) for file in (name, f"{name}.gz"))
 
 
 def read_results(run: Path) -> Iterator[dict[str, Any]]:

@@ -74,7 +74,7 @@ class Store:
     role: str = "custom"
     protects: str = ""  # what its makers say that it protects
     declared: dict[str, str] = field(default_factory=dict)  # for a variant, their words for that limit
-    # Where they declare that something gets through: rules as for `head`, such as {key = "none", way = "lost"}.
+    # Where they declare that something gets through, in rules as for `head`: {key = "none", way = "lost"}.
     admits: list[dict[str, Any]] = field(default_factory=list)
     false_alarms: list[AlarmNote] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)

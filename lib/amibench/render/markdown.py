@@ -43,7 +43,7 @@ def word(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Plain sentences stay as they are, with what they have in `backticks` as code; any other text is code."""
+    """Plain sentences stay as they are, with what is in `backticks` as code; any other text is code."""
     parts = text.split("`")
     around = " ".join(parts[::2])
     if not re.fullmatch(r"[A-Za-z0-9 ,.;:'\"()-]*", around) or "www." in around.lower() or not len(parts) % 2:
