@@ -36,7 +36,7 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
         row |= {"role": store.role, "protects": store.protects}
         options = {key: value for key, value in row["options"].items() if key not in {*row, *_YIELDING}}
         rows.append({**dict.fromkeys(columns), **row, **options, "acted": acted_in(result)})
-    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "role", "protects"])
+    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "protects"])
     for key in _YIELDING:
         if any(key in options for options in frame["options"]):
             frame[f"result_{key}"] = frame[key]
