@@ -96,7 +96,7 @@ def without_verdict(result, status, reason):
 
 def costed(folder, *writes):
     """A cost of these results' subjects, each with this time for a write."""
-    alarms = {"killed": vars(Tally(tries=20, alarms=3, ours="the anchor moves late")), "two_writers": None}
+    alarms = {"killed": vars(Tally(tries=20, alarms=3, troubled=3, by_us=2)), "two_writers": None}
     same = {"against": "plain", "read_ms": 1.0, "write_ratio": 2.0, "false_alarms": alarms}
     lines = [Cost(**about(result), write_ms=time, **same) for result, time in writes]
     folder.mkdir()

@@ -49,8 +49,8 @@ def test_the_search_and_the_cost_beside_or_inside_a_run_are_in_its_answers(audit
     for text in told(folder):
         assert "Nothing. 1 of 1 edit (content tamper), in every variant." in text
         assert "do marker; do write. We did not find this limit declared. Audit before you write" in text
-        assert "Write 12 ms (2.0 times unprotected), read 1 ms" in text
-        assert "3 in 20 tries (from how our driver calls it)" in text
+        assert "Write 12 ms, read 1 ms. A write takes 2.0 times as long as in plain." in text
+        assert "3 in 20 tries (2 from how our driver calls it)" in text
         assert "This run has no" not in text
 
 
