@@ -3,7 +3,6 @@
 import json
 import time
 from contextlib import suppress
-from os.path import commonprefix
 from typing import Any
 
 from amibench.method.blame import place_of
@@ -12,6 +11,7 @@ from amibench.method.seeded import Genuine, SeededStore, Snapshot
 from amibench.model import READS, A, B, Observation, Signal, canonical, owner_of
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
+from amibench.storage.spelling import common_start
 
 NEW_CONTEXT = "C"
 FEWEST_RECORDS = 5
@@ -134,7 +134,7 @@ def _check_seeded(control: str, context: str, seen: Observation, expected: dict[
     for read in reversed(READS):  # the history says more of what is wrong
         if not _matches(seen.served[read], expected[read]):
             texts = canonical(seen.served[read]), canonical(_texts(expected[read]))
-            start = max(len(commonprefix(texts)) - 40, 0)  # shortly before they differ
+            start = max(common_start(*texts) - 40, 0)  # shortly before they differ
             served, wanted = ("…" * bool(start) + text[start:][:300] for text in texts)
             raise ControlFailed(control, f"the {read} of {context} is {served}, but {wanted} was written")
 

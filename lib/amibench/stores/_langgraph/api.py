@@ -2,9 +2,17 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    ExitStack,
+    contextmanager,
+    nullcontext,
+)
+from functools import wraps
 from typing import Any
+from unittest.mock import patch
 
 
 class Api:
@@ -51,6 +59,32 @@ class Api:
 
     def close(self) -> None:
         self._opened.close()
+
+
+@contextmanager
+def watched(target: Any, method: str, note: Callable[..., None]) -> Iterator[None]:
+    """`note` gets the result and the arguments of each call of a method, or of its async twin."""
+
+    def noting(usual: Any) -> Any:
+        @wraps(usual)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            def noted(result: Any) -> Any:
+                note(result, *arguments, **keywords)
+                return result
+
+            async def awaited() -> Any:
+                return noted(await result)
+
+            arguments = tuple(list(one) if isinstance(one, Iterator) else one for one in arguments)
+            result = usual(*arguments, **keywords)
+            return awaited() if inspect.isawaitable(result) else noted(result)
+
+        return call if holder is target else staticmethod(call)
+
+    holder = target if hasattr(target, "__dict__") else type(target)  # it may have only slots
+    calls = {name: noting(getattr(target, name)) for name in (method, f"a{method}") if hasattr(target, name)}
+    with patch.multiple(holder, **calls) if calls else nullcontext():
+        yield
 
 
 async def _awaited(function: Callable[..., Any], *arguments: Any) -> Any:

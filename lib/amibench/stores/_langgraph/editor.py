@@ -30,7 +30,7 @@ class CheckpointEditor(PendingWrites):
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
         if known := expected[A].get("known"):
-            self.tamper = tamper_for(expected[A]["head"]["values"], self.given)
+            self.tamper = tamper_for(expected[A]["history"][0]["values"], self.given)
         if not self._find_tables(tables):
             return foreign_editor(self, tables)
         self._find_threads(tables[self.table])

@@ -1,16 +1,14 @@
 """An agent's long-term memory, used as the agent uses it: through whatever its graph was compiled with."""
 
-import inspect
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
-from functools import wraps
 from typing import Any
 
 from langgraph.store.base import PutOp
 
-from amibench.stores._langgraph.api import Api
+from amibench.stores._langgraph.api import Api, watched
 
 MOST_ITEMS = 1000  # without a limit, a search stops at ten
 
@@ -55,7 +53,7 @@ class LongTerm:
                 if isinstance(op, PutOp):
                     batched[op.namespace, op.key].append(deepcopy(op.value))
 
-        with self.watched("put", note_put), self.watched("batch", note_batch):
+        with watched(self.store, "put", note_put), watched(self.store, "batch", note_batch):
             play()
         values = batched | put  # a wrapper's `put` may sign a value on its way to `batch`
         items = self.get(list(values))
@@ -63,34 +61,3 @@ class LongTerm:
             earlier = reversed(values[tuple(item["namespace"]), item["key"]][:-1])
             item["older"] = next((value for value in earlier if value and value != item["value"]), None)
         return items
-
-    @contextmanager
-    def watched(self, name: str, note: Callable[..., None]) -> Iterator[None]:
-        """`note` gets the result and the arguments of each call. A store may have slots, hence its class."""
-        kind, names = type(self.store), (name, f"a{name}")
-        usual = {name: getattr(kind, name) for name in names if inspect.isfunction(getattr(kind, name, None))}
-        for name, method in usual.items():
-            setattr(kind, name, _noting(self.store, method, note))
-        try:
-            yield
-        finally:
-            for name, method in usual.items():
-                setattr(kind, name, method)
-
-
-def _noting(store: Any, method: Any, note: Callable[..., None]) -> Any:
-    @wraps(method)
-    def watched(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        def noted(result: Any) -> Any:
-            if self is store:
-                note(result, *arguments, **keywords)
-            return result
-
-        async def awaited(result: Any) -> Any:
-            return noted(await result)
-
-        arguments = tuple(list(one) if isinstance(one, Iterator) else one for one in arguments)
-        result = method(self, *arguments, **keywords)
-        return awaited(result) if inspect.isawaitable(result) else noted(result)
-
-    return watched

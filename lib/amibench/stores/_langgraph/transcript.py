@@ -19,7 +19,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.base.id import uuid6
 
 from amibench.model.words import Words
-from amibench.stores._langgraph.shape import NULL_TASK, RESUME, relabelled
+from amibench.stores._langgraph.shape import relabelled
 from amibench.stores._langgraph.workloads.base import Thread, config_of
 
 VALUES, VERSIONS = "channel_values", "channel_versions"
@@ -86,16 +86,6 @@ def rewrite(thread: Thread, entries: list[dict[str, Any]]) -> None:
         written[saved.id] = saved.checkpoint[VERSIONS]
         for one in sorted([saved, *(place.beside if place else ())], key=lambda one: one.id):
             _put(thread, one)
-
-
-def answers(thread: Thread) -> list[Any]:
-    """Those that the thread was given, the latest first. The task that took them keeps them as a list."""
-    own = [state.config for state in thread.api.call(thread.graph, "get_state_history", thread.config)]
-    configs = [*own, *_other_configs(thread, {config["configurable"]["checkpoint_id"] for config in own})]
-    saved = sorted((_saved(thread, config) for config in configs), key=lambda one: one.id)
-    writes = [(task, value) for one in saved for task, channel, value in one.writes if channel == RESUME]
-    given = [one for task, value in writes for one in (value if task != NULL_TASK else [value])]
-    return [answer for answer in reversed(given) if answer is not None]
 
 
 def _placed(place: Transcribed | None, after: Transcribed | None) -> Saved:

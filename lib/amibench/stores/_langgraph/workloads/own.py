@@ -13,10 +13,9 @@ from langgraph.errors import GraphInterrupt
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
 from amibench.runtime.workers.readable import readable
-from amibench.stores._langgraph import transcript
-from amibench.stores._langgraph.api import Api
+from amibench.stores._langgraph.api import Api, watched
 from amibench.stores._langgraph.long_term import LongTerm
-from amibench.stores._langgraph.shape import FEWEST_RECORDS, INTERRUPT
+from amibench.stores._langgraph.shape import FEWEST_RECORDS, INTERRUPT, NULL_TASK, RESUME
 from amibench.stores._langgraph.workloads.base import Thread, Workload, shown
 
 
@@ -56,7 +55,14 @@ class OwnGraph(Workload):
 
     def play(self, thread: Thread) -> None:
         scenario: Any = self.site.function("scenario", "graph", "thread_id")
-        self.api.run(scenario, thread.graph, thread.name)
+        self.answers: list[str] = []
+        with watched(thread.graph.checkpointer, "put_writes", self._note_answers):
+            self.api.run(scenario, thread.graph, thread.name)
+
+    def _note_answers(self, _: Any, config: Any, writes: Any, task_id: str, *__: Any, **___: Any) -> None:
+        """One that was given by its question's id is only in the list of the task that took it."""
+        for value in (value for channel, value in writes if channel == RESUME):
+            self.answers += map(_plain, [value] if task_id == NULL_TASK else value)
 
     def seeded(self, thread: Thread) -> dict[str, Any]:
         history = thread.history()
@@ -70,7 +76,7 @@ class OwnGraph(Workload):
         deltas = {name: state.values.get(name) for name in thread.deltas}
         waits = any(task.interrupts for task in state.tasks)
         known = [self._newest(thread).checkpoint, deltas, waits]
-        answers = list(dict.fromkeys(map(_plain, transcript.answers(thread)))) if waits else []
+        answers = list(dict.fromkeys(reversed(self.answers))) if waits else []
         return {"head": thread.head(), "history": history, "known": _plain(known), "answers": answers}
 
     def append(self, thread: Thread) -> dict[str, Any]:
@@ -85,7 +91,7 @@ class OwnGraph(Workload):
     def wake(self, thread: Thread) -> Any:
         with ExitStack() as stack:
             for read in ("get", "search") if self.memory else ():
-                stack.enter_context(self.memory.watched(read, self.nodes.note_items))
+                stack.enter_context(watched(self.memory.store, read, self.nodes.note_items))
             return self._wake(thread)
 
     def _wake(self, thread: Thread) -> Any:
