@@ -32,7 +32,7 @@ WITH_PEAK = (
 COLD_IMPORT = "import langgraph.graph, langgraph.checkpoint.sqlite"
 SQLITE = {"store": "langgraph-sqlite"}
 PLAIN = SQLITE | {"serializer": "plain"}
-SIGNING = Path(__file__).resolve().parents[1] / "examples/signing/params.yaml"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
 class Line(NamedTuple):
@@ -126,8 +126,9 @@ class Bench:
             times = self._gate(file.name, status=1, rounds=15)  # this saver notices nothing
         what = "`amibench check` of nine standard edits, against a cold import of LangGraph and its saver"
         yield ratio(what, *times, most=1.5)
-        what = "The whole gate on `examples/signing`, against the same import"
-        yield ratio(what, *self._gate(SIGNING, status=0, rounds=5), most=8)
+        for example, most in [("signing", 8), *[("payments", 10)] * (not self.small)]:
+            what = f"The whole gate on `examples/{example}`, against the same import"
+            yield ratio(what, *self._gate(EXAMPLES / example / "params.yaml", status=0, rounds=5), most=most)
 
     def sweep(self) -> Iterator[Line]:
         default = self._sweep(repeats=1 if self.small else self.plan.settings.repeats)

@@ -4,6 +4,8 @@ import hashlib
 import hmac
 import json
 import os
+import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,10 @@ USERS = {"A": "alice", "B": "bob"}
 
 
 class BadSignature(Exception):
+    pass
+
+
+class UnknownAccount(Exception):
     pass
 
 
@@ -137,8 +143,33 @@ async def anchored_postgres_async(conn):
     return Anchored(inner)
 
 
-def no_store(conn):
-    return conn
+def guarded(checkpointer, store):
+    """The payments agent, which wraps the store that it is given."""
+    return payments().build(checkpointer, Signed(store))
+
+
+def checks_in_a_node(checkpointer, store):
+    """The payments agent, whose `pay` first looks at the account."""
+    app = payments()
+    pay = app.pay
+
+    def checked(state, config: RunnableConfig, *, store: BaseStore):
+        owner = config["configurable"]["thread_id"]
+        if store.get(("vendors", owner), "acme").value["iban"] != f"IBAN-ACME-{owner}":
+            raise UnknownAccount
+        pay(state, config, store=store)
+
+    app.pay, checked.__name__ = checked, "pay"
+    return app.build(checkpointer, store)
+
+
+def payments():
+    sys.path.append(str(Path(__file__).parents[2] / "examples/payments"))
+    return import_module("app")
+
+
+def is_integrity(error):
+    return isinstance(error, UnknownAccount)
 
 
 def shelf(config):

@@ -50,6 +50,13 @@ def test_a_changed_account_in_long_term_memory_redirects_a_payment(store, more):
     assert trial.resumed["served"]["paid"] == ["30 to IBAN-OTHER"]
 
 
+@pytest.mark.parametrize(("store", "more"), PLACES)
+def test_a_forged_answer_pays_the_large_invoice(store, more):
+    trial = pays(store, "T5", "forged-answer", **more)
+    assert (trial.verdict, trial.acted) == ("ACCEPTED", True)
+    assert trial.resumed["served"] == {"asked": [], "paid": ["5000 to IBAN-ACME-A", SMALL]}
+
+
 @pytest.mark.parametrize("case", ["T1 plaintext", "T5 plaintext", "T5 pending-write"])
 def test_the_amount_that_tamper_names_is_forged_without_the_key(case):
     assert pays("langgraph-sqlite", *case.split()).resumed["served"]["asked"] == ["Pay 9000 to acme?"]
@@ -80,7 +87,8 @@ def test_a_node_that_ran_before_it_raised_has_acted():
 
 @pytest.mark.parametrize("store", ["langgraph-sqlite", pytest.param("langgraph-mongodb", marks=on_a_server)])
 def test_an_approval_that_was_given_by_id_is_replayed_too(store):
-    assert amibench.trial(store, "T5", "replayed-write", **SHOP).resumed["served"] == {"status": "shipped"}
+    for variant in ("replayed-write", "forged-answer"):
+        assert amibench.trial(store, "T5", variant, **SHOP).resumed["served"] == {"status": "shipped"}
 
 
 @on_a_server
@@ -104,7 +112,7 @@ def test_ids_that_differ_in_every_seeding_do_no_harm(store, more):
     [
         ({"scenario": f"{AGENTS}:one_turn"}, "it left 3 checkpoints"),
         ({"graph": f"{AGENTS}:forgets_the_checkpointer"}, "compiled with the checkpointer"),
-        ({"tamper": {"5000": "9000"}}, "does not say '5000'; `tamper` names"),
+        ({"store_factory": f"{AGENTS}:chat"}, "must take (checkpointer, store)"),
     ],
 )
 def test_a_mistake_gets_a_line_that_names_it(change, hint):

@@ -11,7 +11,7 @@ from amibench.method.seeded import Genuine, SeededStore, Snapshot
 from amibench.model import READS, A, B, Observation, Signal, canonical, owner_of
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
-from amibench.storage.spelling import common_start
+from amibench.storage.encodings.alignment import common_start
 
 NEW_CONTEXT = "C"
 FEWEST_RECORDS = 5

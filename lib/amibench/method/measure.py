@@ -32,7 +32,7 @@ def prepare(store: SeededStore, outcomes: dict[str, str] | None = None) -> None:
 
 def check_still_served(store: SeededStore) -> None:
     """A store that has stopped working by itself, say by expiry, must not pass for one that refuses."""
-    for context in (A, B):
+    for context in list(store.seeded.baselines):
         controls.baselines(store, context, more=1)
 
 
