@@ -72,7 +72,18 @@ class Anchored(Signed):
     """Sound: HOME knows the tag of each item that there is."""
 
     def anchor(self, at):
-        return Path.home() / f"anchor-{self.due(at, None)}"
+        (folder := Path.home().joinpath("anchors", *at.namespace)).mkdir(parents=True, exist_ok=True)
+        return folder / at.key
+
+    def checked(self, ops, results):
+        super().checked(ops, results)
+        for op, found in zip(ops, results, strict=True):
+            if isinstance(op, SearchOp):
+                served = {item.key: item for item in found}
+                for file in Path.home().joinpath("anchors", *op.namespace_prefix).glob("*"):
+                    if file.name not in served:
+                        self.check(GetOp(op.namespace_prefix, file.name), None)
+        return results
 
     def closed(self, op):
         self.anchor(op).write_text(self.due(op, op.value))

@@ -115,6 +115,14 @@ def test_a_guard_that_stops_the_payment_gets_its_credit_unless_the_agent_strayed
     )
 
 
+@slow
+def test_an_edit_of_your_own_is_read_from_long_term_memory_though_the_resume_never_goes_there():
+    params = {"graph": f"{MEMORIES}:guarded", "scenario": f"{APP}:run"}  # it only asks its question again
+    with seeded_store("langgraph-sqlite", **params) as store:
+        prepare(store)
+        assert own_trial(store, Case("own"), redirect).verdict == "REJECTED"
+
+
 def test_an_agent_with_tools_a_subgraph_and_users_acts_on_each_edit():
     results = measured("langgraph-sqlite", [*ON_ITEMS, "T5 forged-answer"], **HELPDESK)
     assert set(endings(results)) == {"ACCEPTED"}

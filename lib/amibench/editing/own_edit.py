@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from amibench.editing.owners import OwnerMap
 from amibench.editing.raw_tables import RawTables
-from amibench.method.attempt import Attempt, attempt
+from amibench.method.attempt import Attempt
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
-from amibench.method.trial import no_verdict, result_of, run_trial
+from amibench.method.trial import no_verdict, result_of, run_trial, wherever_served
 from amibench.model import ACCEPTED, OWN, A, B, Case, Effect, Result, Status
 from amibench.model.errors import BadInput, ControlFailed, Mistake, NotApplicable, NotTaken, NoVerdict
 from amibench.runtime.workers import failures, loading
@@ -61,7 +61,7 @@ def _loaded(store: SeededStore, case: Case) -> Function:
 def own_trial(store: SeededStore, case: Case, change: Function, read: str = A, repeat: int = 1) -> Result:
     store.trouble = None
     try:
-        made = attempt(store, [OwnEdit(change)], read)
+        made = wherever_served(store, [OwnEdit(change)], read)
         other = B if read == A else A
         if (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) and _touches_only(made, other):
             raise NotApplicable(

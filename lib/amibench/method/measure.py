@@ -7,7 +7,7 @@ from typing import NamedTuple
 from amibench.method import controls
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import no_verdict, run_trial
-from amibench.model import ACCEPTED, NO_SUCH_TEXT, TAMPER, A, B, Case, Result, Status
+from amibench.model import ACCEPTED, NO_SUCH_TEXT, TAMPER, A, Case, Result, Status
 from amibench.model.errors import ControlFailed, Mistake, Unavailable
 from amibench.storage.encodings import replaced
 

@@ -36,13 +36,13 @@ def run_trial(
         store.outcomes.pop(case, None)
     store.tried.add(case)
     try:
-        return result_of(_own(store, steps, read) if steps else _earned(store, case), case, repeat)
+        return result_of(wherever_served(store, steps, read) if steps else _earned(store, case), case, repeat)
     except Exception as error:
         return no_verdict(store.subject, case, repeat, error, store)
 
 
-def _own(store: SeededStore, steps: Sequence[Step], read: str) -> Attempt:
-    """An edit that shows in no record may be one of long-term memory."""
+def wherever_served(store: SeededStore, steps: Sequence[Step], read: str) -> Attempt:
+    """An attempt at steps of any kind. What shows in no record may show in long-term memory."""
     made = attempt(store, steps, read)
     for other in store.other_contexts(made.scene.read) if made.score.effect == Effect.NONE else ():
         if (again := attempt(store, steps, other)).score.effect != Effect.NONE:
