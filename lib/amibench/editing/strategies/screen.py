@@ -52,22 +52,26 @@ class Screen:
         }
         return self._screened
 
-    def hiding(self, detection: Score) -> tuple[list[Group], list[Group]]:
+    def hiding(self, detection: Score) -> tuple[list[Group], list[list[Group]]]:
         """Those that it minds less than this edit: apart, and together, since two checks may be optional.
 
-        Of those together, each is the one before without its most minded.
+        Of those together, each list is the one before without its most minded.
         """
         levels = {group: weakness(score) for group, score in self.screened(detection).items()}
         apart, together = self.telling[:HALVED], []
         is_new = check_of(detection) not in self.exhausted and self._spent < MOST_APART
         for level in sorted({one for one in levels.values() if one > weakness(detection)}):
-            union = tuple(hider for group in levels if levels[group] >= level for hider in group)
-            holds = (score := self.alone(union)) is not None and weakness(score) >= level
-            if is_new or not holds:
-                apart += [group for group in levels if levels[group] == level]
-            together += [union] * holds
+            apart += [group for group in levels if is_new and levels[group] == level]
+            together.append(self._joined([group for group in levels if levels[group] >= level], level))
         self._spent += len(apart)
         return list(dict.fromkeys(apart)), together
+
+    def _joined(self, groups: list[Group], level: tuple[int, bool, bool]) -> list[Group]:
+        """Into as few as the store minds no more than it does each."""
+        union, half = tuple(hider for group in groups for hider in group), len(groups) // 2
+        if not half or ((score := self.alone(union)) and weakness(score) >= level):
+            return [union]
+        return self._joined(groups[:half], level) + self._joined(groups[half:], level)
 
     def alone(self, group: Group) -> Score | None:
         if group not in self._scores:

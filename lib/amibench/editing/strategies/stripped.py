@@ -62,8 +62,9 @@ class Noticed:
         apart, together = screen.hiding(self.detection)
         for group in [*apart, *(self._of_one_record() if forged else ())]:
             yield from self._if_weaker(group)
-        for group in together:
-            if not (weaker := self._if_weaker(group)) and self._score(group):
+        for groups in together:
+            weaker = [way for group in groups for way in self._if_weaker(group)]
+            if not weaker and all(map(self._score, groups)):
                 break
             yield from weaker
         screen.exhausted.add(check_of(self.detection))
