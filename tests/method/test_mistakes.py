@@ -65,6 +65,7 @@ MISTAKES = {
     "id-is-text": ("", "identity = ('source', 'id')", "T5", r"editor\.py:\d+\): `next_id` is needed"),
     "not-a-tuple": ("", "order = ('id')", "T1", r"editor\.py:\d+\): `order` must be a tuple"),
     "no-such-owner": ("", "owner = 'user'", "T1", r"`owner` is 'user', and the columns are id, who"),
+    "table-with-a-file": ("", "table = 'a.db:notes.jsonl'", "T1", "that table is named 'notes.jsonl'"),
     "no-such-table": (
         "",
         "table = 'notes'",
@@ -127,3 +128,9 @@ def test_the_tables_print_as_a_short_list():
     printed = []
     amibench.trial("langgraph-sqlite", lambda tables: printed.append(str(tables)))
     assert printed[0].startswith("checkpoints: 10 rows of thread_id, ") and len(printed[0]) < 400
+
+
+def test_an_editor_of_only_rehash_is_learnt_though_the_driver_also_seeds(tmp_path):
+    files = notes.store("both", "add = Base.write") | {"both/editor.py": "def rehash(tables): pass"}
+    write_files(tmp_path, files)
+    assert amibench.trial(str(tmp_path / "both"), "T3").verdict == "ACCEPTED"
