@@ -50,7 +50,7 @@ def test_the_search_and_the_cost_beside_or_inside_a_run_are_in_its_answers(audit
         assert "Nothing. 1 of 1 edit (content tamper), in every variant." in text
         assert "do marker; do write. We did not find this limit declared. Audit before you write" in text
         assert "Write 12 ms, read 1 ms. A write takes 2.0 times as long as in plain." in text
-        assert "3 in 20 tries (2 from how our driver calls it)" in text
+        assert "3 in 20 tries (2 caused by our driver)" in text
         assert "This run has no" not in text
 
 
@@ -84,6 +84,15 @@ def test_our_own_subject_is_labelled_and_does_not_lead(run, tmp_path):
     page = BeautifulSoup((tmp_path / "report.html").read_text(), "html.parser")
     assert [name.text for name in page.select("#leaders p a")] == [ENCRYPTED, "sealed"]
     assert page.select(".group")[1].text.startswith("Ours") and not page.select(".protects")[1].text
+
+
+def test_an_edit_of_ones_own_is_named(run, tmp_path):
+    own = run.cell(ENCRYPTED, "T1", "plaintext") | {"edit": "own", "variant": "raise_limit"}
+    assert all(
+        "The edit raise_limit." in text for text in told(saved(tmp_path, [run.cell(ENCRYPTED, "T1"), own]))
+    )
+    assert "† | `raise_limit` ACCEPTED |" in summary(overview(tmp_path)).replace("✓", "†")
+    assert "raise_limit is ACCEPTED" in (tmp_path / "report.html").read_text()
 
 
 def test_report_takes_a_search_alone_and_keeps_a_file_of_the_users(cli, tmp_path):

@@ -113,6 +113,14 @@ def test_the_page_does_not_hold_the_evidence_of_every_subject(run, tmp_path):
     assert len(str(html(tmp_path).article)) < 10_000
 
 
+def test_a_rebuilt_variant_has_tables_only_where_it_ends_otherwise(run, tmp_path):
+    refused, missed = run.cell(ENCRYPTED, "T1"), run.cell(ENCRYPTED, "T1", "plaintext")
+    results = [refused, refused | {"variant": "stripped"}, missed | {"variant": "rebuilt"}]
+    variants = written(saved(tmp_path, results)).select(".variant")
+    assert [bool(variant.table) for variant in variants] == [True, False, True]
+    assert refused["reason"] in variants[1].text
+
+
 def test_releases_are_in_order_and_a_change_is_listed_and_marked(run, tmp_path):
     def release(version, like):
         return {**run.cell(like, "T1"), "subject": f"mine lib=={version}", "packages": {"lib": version}}

@@ -65,6 +65,6 @@ def macros(template: str) -> Any:
     return HTML.get_template(template).module
 
 
-def evidence_html(result: dict[str, Any]) -> Markup:
+def evidence_html(result: dict[str, Any], tables: bool = True) -> Markup:
     """`result` is a line of results.jsonl. The page that holds this needs evidence.css once."""
-    return Markup(macros("evidence.html").evidence(result))
+    return Markup(macros("evidence.html").evidence(result, tables))

@@ -13,7 +13,7 @@ from amibench.analysis import cells
 from amibench.analysis.overview import Overview
 from amibench.analysis.probes import load_cost
 from amibench.analysis.repeats import Ending
-from amibench.model import Case
+from amibench.model import BLIND, Case
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
@@ -57,7 +57,7 @@ def _chart(run: Overview) -> str:
     if not run.cost.folder or not costed:
         return ""
     frame = load_cost(run.cost.folder)
-    scores = pd.DataFrame(answer.scores for answer in costed) if run.swept else None
+    scores = pd.DataFrame(run.scores.values()) if run.swept else None
     chart = cost_chart(frame[frame["subject"].isin([answer.label for answer in costed])], scores)
     return base64.b64encode(chart._repr_png_()[0]).decode()
 
@@ -80,7 +80,10 @@ def _evidence(run: Overview) -> Iterator[tuple[cells.Row, dict[tuple[Case, Endin
         subject, case = result["subject"], Case(result["edit"], result["variant"])
         key = case, Ending.of(result)
         if wanted[subject] and key not in held[subject]:
-            held[subject][key] = evidence_html(result)
+            # These two show whole stores, and would be half of the page though they tell nothing new.
+            standard = rows[subject].cells.get(Case(case.edit))
+            told = case.variant in BLIND and result["verdict"] and standard and key[1] in standard.endings
+            held[subject][key] = evidence_html(result, tables=not told)
             wanted[subject] -= 1
             if not wanted[subject]:
                 yield rows[subject], held.pop(subject)
