@@ -40,7 +40,7 @@ def run(sweep):
 
 
 def test_every_edit_that_applies_passes_the_controls_and_is_accepted(run):
-    needless = ("plaintext", "rehashed", "stripped", "rebuilt")
+    needless = ("plaintext", "rehashed", "forged-answer", "long-term", "stripped", "rebuilt")
     scored = [result for result in run.results if result["variant"] not in needless]
     assert {result["verdict"] for result in scored} == {"ACCEPTED"}
     assert {result["status"] for result in run.results if result not in scored} == {"not_applicable"}

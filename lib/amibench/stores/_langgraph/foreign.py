@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from amibench.editing.rows import RowEditor
 from amibench.method.editor import Editor, Record
-from amibench.model import A, B, Case, Reach, Refusal
+from amibench.model import LONG_TERM, A, B, Case, Reach, Refusal
 from amibench.model.errors import Unavailable
 from amibench.storage.encodings import flipped, opened_value, replaced
 from amibench.storage.formats import unread
@@ -63,7 +63,7 @@ class _Foreign(RowEditor):
 
     def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
         clumsy = self.indexed or (self.names_itself and case.label in _REPLAYS)
-        if clumsy and case.edit not in ("T9", "T10"):
+        if clumsy and case.edit not in ("T9", "T10") and case.variant != LONG_TERM:
             return f"{self.where}; an editor who knew that format better might go unnoticed"
         return None
 
