@@ -214,11 +214,16 @@ def test_harm_comes_first_and_one_fix_names_all_that_it_stops():
     def acting(paid):
         return {"acted": True, "resumed": {"served": {"paid": paid}, "baseline": {"paid": [30]}}}
 
-    results = [result("T1"), result("T4"), result("T6", **acting([31])), result("T7", **acting([5000, 30]))]
+    crash = {"served": {"ran": ["pay"], "then": "KeyError"}, "baseline": {"paid": [30]}}
+    results = [result("T1"), result("T4", acted=True, resumed=crash)]
+    results += [result("T6", **acting([31])), result("T7", **acting([5000, 30]))]
     judged = gate(Subject("s", {}, "s"), results)
     text = gate_text(findings(judged), [judged])
     assert text.splitlines()[2] == "  the agent acted: paid gains 5000"
-    assert re.findall(r"by (T\d)", text) == ["T7", "T6", "T1", "T4"]
+    assert (
+        re.findall(r"by (T\d)", text) == ["T7", "T4", "T6", "T1"]
+        and 'it ran ["pay"], and then raised' in text
+    )
     assert re.findall("One fix stops (.*):", text) == ["T4, T6, T7 standard", "T1 standard"]
     assert "amibench-seal" in text
 

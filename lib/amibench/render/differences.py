@@ -30,8 +30,8 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
         come, gone = new[start : len(new) - end], old[start : len(old) - end]
         for index, pair in enumerate(zip(come, gone, strict=False), start):
             yield from differences(*pair, f"{path}[{index}]")
-        yield from (f"{name}gains {brief(item, WIDTH)}" for item in come[len(gone) :])
-        yield from (f"{name}lacks {brief(item, WIDTH)}" for item in gone[len(come) :])
+        yield from (f"{name}gains {brief(item)}" for item in come[len(gone) :])
+        yield from (f"{name}lacks {brief(item)}" for item in gone[len(come) :])
     else:
         if isinstance(new, str) and isinstance(old, str) and max(len(new), len(old)) > WIDTH - 2:
             start = max(_alike(new, old) - BEFORE, 0)

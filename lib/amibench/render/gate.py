@@ -9,7 +9,7 @@ from amibench.analysis.gate import SEARCH, Gate, covers, name_of, once
 from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Effect, Result, Settings, Status
 from amibench.model.catalog import store_of
 from amibench.model.findings import GAINS, SKIPS, Gain, Search
-from amibench.model.text import inert, printable
+from amibench.model.text import brief, inert, printable
 from amibench.render.differences import differences
 from amibench.render.explanations import declared_limit, what_it_does, what_stops_it
 
@@ -76,6 +76,8 @@ def _gravity(result: Result) -> tuple[bool, ...]:
 
 def _deeds(result: Result) -> str:
     did = result.resumed if result.acted else None
+    if did and isinstance(did["served"], dict) and did["served"].keys() == {"ran", "then"}:
+        return f"it ran {brief(did['served']['ran'])}, and then raised {brief(did['served']['then'])}"
     return _differences(did["served"], did["baseline"]) if did else ""
 
 
@@ -90,14 +92,17 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
     ran = next((result for result in results if result.verdict), results[0])
     server = {ran.server["name"]: ran.server["version"]} if ran.server else {}
     versions = {**ran.packages, "Python": ran.python, **server}
-    changes = (pair for r in results if r.verdict and r.edit in ("T1", "T5") for pair in r.tamper.items())
+    changing = [result for result in results if result.verdict and result.edit in ("T1", "T5")]
+    changes = {
+        pair: " (picked for you)" * result.picked for result in changing for pair in result.tamper.items()
+    }
     left_out = [edit for edit in EDITS if edit not in settings.edits and edit in DRAFTS[settings.draft]]
     exempt = _grouped(record.get("exempt", {}), lambda table: record["exempt"][table])
     edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
     said = {
         "Measured": [f"{name} {version}" for name, version in versions.items()],
         "Method": [f"draft {settings.draft}", "strict" if settings.strict else "not strict"],
-        "Changed": [f"`{old}` to `{new}`" for old, new in dict.fromkeys(changes)],
+        "Changed": [f"`{old}` to `{new}`{whose}" for (old, new), whose in changes.items()],
         "Searched": _searched(found) if found else [],
         "Known gaps": [gap for gap in gate.subject.gaps if any(covers(gap, r) for r in gate.known)],
         "Not planned": left_out + ["any variant but `standard`"] * (settings.variants == "standard"),
@@ -132,7 +137,8 @@ def _harm(result: Result) -> Iterator[str]:
     if result.acted:
         yield f"  the agent acted: {_deeds(result)}"
     served, usual = dict(result.served or {}), dict(result.baseline or {})
-    head = _differences(served.pop("head", None), usual.pop("head", None))
+    path = "long-term items" if (result.how or "").startswith("the item") else ""
+    head = _differences(served.pop("head", None), usual.pop("head", None), path)
     history, before = served.get("history"), usual.get("history")
     if isinstance(history, list) and isinstance(before, list) and len(history) != len(before):
         rest = f"history has {len(history)} records, not {len(before)}"
@@ -181,8 +187,8 @@ def _place(result: Result) -> tuple[bool, int]:
     return result.variant != "standard", [*EDITS, result.edit].index(result.edit)
 
 
-def _differences(new: Any, old: Any) -> str:
-    return "; ".join(_few(list(differences(new, old)), MOST_DIFFERENCES))
+def _differences(new: Any, old: Any, path: str = "") -> str:
+    return "; ".join(_few(list(differences(new, old, path)), MOST_DIFFERENCES))
 
 
 def _few(parts: list[str], most: int) -> list[str]:
