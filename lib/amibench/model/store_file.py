@@ -61,7 +61,7 @@ class AlarmNote:
 
     of: list[str] = field(default_factory=list)  # killed, two_writers
     when: dict[str, Any] = field(default_factory=dict)  # the options of the subjects that it is about
-    saying: list[str] = field(default_factory=list)  # words in the alarms that `ours` is about, if not all
+    saying: list[str] = field(default_factory=list)  # words of the alarms that are ours, if not all are
     ours: str = ""  # how our driver's way of calling the library causes them
     declared: str = ""  # its makers' words for a single writer
 
