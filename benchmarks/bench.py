@@ -6,13 +6,14 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 import psutil
+from cost import DELAY_MS, against_itself, planted_delay
 from trials import Timing, accepted, cold_trials, run, scored_trials, timed
 
 from amibench.model.errors import Unavailable
@@ -22,7 +23,7 @@ from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import one_subject, read_plan
 
-SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "start", "seal")
+SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "start", "seal", "cost")
 AMIBENCH = Path(sys.executable).with_name("amibench")
 # The coordinator's own peak, without its kernels and workers.
 WITH_PEAK = (
@@ -169,11 +170,27 @@ class Bench:
 
         return map(Line._make, lines(self.small))
 
+    def cost(self) -> Iterator[Line]:
+        ratios = against_itself()
+        figures = "{:.2f} for a write, {:.2f} for a head read, {:.2f} for a history".format(*ratios)
+        met = all(0.8 <= one <= 1.25 for one in ratios)
+        yield Line("The cost of a store against itself", figures, "0.8 to 1.25", met)
+        delay = planted_delay()
+        met = 0.8 <= delay / DELAY_MS <= 1.25
+        yield Line("The cost of a delay planted in each write", f"{delay:.1f} ms", f"{DELAY_MS} ms", met)
+        with tempfile.TemporaryDirectory() as scratch:
+            params = Path(scratch, "params.yaml")
+            params.write_text(json.dumps({"subjects": [SQLITE | {"serializer": "encrypted"}]}))
+            times = self._in_turn(partial(run, AMIBENCH, "cost", params, "--out", scratch), rounds=3)
+        yield ratio("`amibench cost` of a saver and its twin, against a cold import", *times, most=20)
+
     def _gate(self, params: str | Path, status: int, rounds: int) -> tuple[float, float]:
-        """Median seconds of a gate and of a cold import, taken in turn: a start's time moves by a third."""
-        check = partial(run, AMIBENCH, "check", params, statuses=(status,))
+        return self._in_turn(partial(run, AMIBENCH, "check", params, statuses=(status,)), rounds)
+
+    def _in_turn(self, work: Callable[[], object], rounds: int) -> tuple[float, float]:
+        """Median seconds of the work and of a cold import, taken in turn: a start's time moves by a third."""
         cold = partial(run, interpreter(resolve(one_subject({}, PLAIN)[1])), "-c", COLD_IMPORT)
-        pairs = [(timed(check), timed(cold)) for _ in range(1 if self.small else rounds)]
+        pairs = [(timed(work), timed(cold)) for _ in range(1 if self.small else rounds)]
         ours, theirs = map(statistics.median, zip(*pairs, strict=True))
         return ours, theirs
 

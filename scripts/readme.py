@@ -5,11 +5,13 @@ import sys
 import textwrap
 from pathlib import Path
 
+import amibench
 from amibench.analysis.answers import Answer
 from amibench.analysis.cells import Row, left_out
 from amibench.analysis.overview import Overview
 from amibench.analysis.scores import scores_of
 from amibench.model import BLIND
+from amibench.model.findings import MISHAPS
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = ROOT / "outputs/reference"
@@ -48,6 +50,7 @@ def findings() -> list[str]:
         " [the search](docs/search.md) found each with no key."
         " [The answer for each subject](outputs/reference/summary.md#the-answer-for-each-subject) names the"
         " shortest, and says whether its makers declare that limit.",
+        *cost_finding([one.label for one in detecting], REFERENCE / "cost"),
     ]
 
 
@@ -66,6 +69,25 @@ def _without_a_format(rows: list[Row]) -> list[str]:
         f" {', '.join(sorted(declaring)) or 'none'} declare such a limit. Removing one thing, such as a tag,"
         f" gets one past {len(past['stripped'])}; in {untried}, some variant was not tried."
         " [The summary](outputs/reference/summary.md#what-the-variants-show) says how."
+    ]
+
+
+def cost_finding(theirs: list[str], folder: Path) -> list[str]:
+    """Of other people's configurations that detect anything. Nothing where their cost was not measured."""
+    if not folder.exists():
+        return []
+    costs = amibench.load_cost(folder)
+    costs = costs[costs["subject"].isin(theirs) & (costs["status"] == "scored")]
+    ratios = costs.loc[costs["against"] != costs["subject"], "write_ratio"]
+    killed, raced = (costs[f"{mishap}_troubled"] > costs[f"{mishap}_by_us"] for mishap in MISHAPS)
+    ours = (costs["killed_troubled"] + costs["two_writers_troubled"] > 0) & ~killed & ~raced
+    return [
+        f"**A killed writer left a false alarm or a lost record in {killed.sum()} of {len(costs)}"
+        f" configurations that detect anything**, in {costs['killed_tries'].max()} tries each. Two writers"
+        f" did in {raced.sum()}, of which {costs.loc[raced, 'two_writers_declared'].count()} declare a single"
+        f" writer. In {ours.sum()} more, the only cause was how our driver calls the library. A write took"
+        f" {ratios.min():.1f} to {ratios.max():.1f} times as long as in the store's default or unprotected"
+        " form. See [what protection costs](notebooks/12-cost.ipynb)."
     ]
 
 
