@@ -12,7 +12,10 @@ import amibench
 SAVED = ROOT / "tests/formats/1"
 
 
-@pytest.mark.parametrize("name, load", [("results", amibench.load), ("coverage", amibench.load_coverage)])
+@pytest.mark.parametrize(
+    "name, load",
+    [("results", amibench.load), ("coverage", amibench.load_coverage), ("cost", amibench.load_cost)],
+)
 def test_format_1_loads_whole(name, load):
     lines = [json.loads(line) for line in (SAVED / f"{name}.jsonl").read_text().splitlines()]
     for line, row in zip(lines, load(SAVED).to_dict("records"), strict=True):
