@@ -273,3 +273,8 @@ def test_the_chart_takes_scores_and_subjects_with_no_figure(costs):
 def test_the_reference_measures_subjects_of_the_draft():
     cost, draft = (read_plan(ROOT / f"params/{name}.yaml").subjects for name in ("cost", "draft"))
     assert {s.label: s.options for s in cost}.items() <= {s.label: s.options for s in draft}.items()
+
+
+def test_two_writers_of_long_term_memory_do_not_choose_one_key():
+    found = amibench.cost("langgraph-store", kills=0, races=1)
+    assert {key: n for key, n in found.false_alarms["two_writers"].items() if n} == {"tries": 1}

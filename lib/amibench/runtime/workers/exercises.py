@@ -41,7 +41,8 @@ def journaled(driver: Any, context: str, run: dict[str, Any]) -> None:
     With `beside`, another writer's journal, each write waits until that one has got as far.
     With `killed_at`, the process is killed so many writes' time after its second write.
     """
-    beside = run.get("beside")
+    if beside := run.get("beside"):
+        os.environ["AMIBENCH_WRITER"] = Path(run["journal"]).name
     kill_in = _killer() if "killed_at" in run else None
     try:
         with Path(run["journal"]).open("ab", buffering=0) as journal:

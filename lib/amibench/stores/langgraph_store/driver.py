@@ -1,5 +1,6 @@
 """LangGraph's long-term memory in SqliteStore: a namespace for each context, and numbered keys."""
 
+import os
 import sqlite3
 from typing import Any
 
@@ -21,7 +22,9 @@ class Driver:
             self.store.setup()
 
     def add(self, context: str, text: str) -> None:
-        self.store.put((context,), f"{len(self._items(context)) + 1:04}", {"text": text})
+        # Two writers that count at once would choose one key, and the second would replace the first.
+        key = f"{len(self._items(context)) + 1:04}{os.environ.get('AMIBENCH_WRITER', '')}"
+        self.store.put((context,), key, {"text": text})
 
     def history(self, context: str) -> list[dict[str, Any]]:
         return [{**item.value, "updated_at": item.updated_at.isoformat()} for item in self._items(context)]
