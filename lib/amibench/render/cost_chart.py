@@ -13,10 +13,18 @@ from amibench.render.tiles import ALARM, FAINT, INK, PAPER, RULE, Chart, Look, T
 
 CAVEAT = "Times are one machine's. A killed process is not a power cut, and a rare alarm may need more tries."
 QUIET = Look("no false alarm and nothing lost, in so many tries", "0", "#e3edf6")
-REFUSED = Look("the same, though a writer was turned away, as by a lock", "R", "#e3edf6", INK, FAINT)
+REFUSED = Look(
+    "no false alarm and nothing lost, though a writer was turned away, as by a lock",
+    "R",
+    "#e3edf6",
+    INK,
+    FAINT,
+)
 CRIES = Look("tries with a false alarm, and tries that lost an acknowledged record", "!", ALARM, PAPER)
-OURS = Look("the same, from the way in which our driver calls the library", "ours", "#fdf3e1")
-DECLARED = Look("the same, where the library declares a single writer", "1", "#f6cfc9")
+OURS = Look(
+    "alarms or losses that come from the way in which our driver calls the library", "ours", "#fdf3e1"
+)
+DECLARED = Look("alarms or losses, where the library declares a single writer", "1", "#f6cfc9")
 MISSING = Look("not measured", "?", PAPER, FAINT, RULE)
 SCORE, TIME, TWIN = Look("", "", "#2f7d5b"), Look("", "", "#33618c"), Look("", "", "#b9cbdc")
 TRACK = Look("", "", "#f3f5f7")
@@ -33,10 +41,10 @@ def cost_chart(frame: pd.DataFrame, scores: pd.DataFrame | None = None) -> Chart
     if scores is not None:
         frame = frame.merge(scores[["subject", "strict_score", "strict_points"]], "left", "subject")
         frame = frame.sort_values(["strict_points", "write_ms"], ascending=[False, True])
-        columns = {"Strict score\nand edits caught": 1.2, **columns}
+        columns = {"Strict score\nand its points": 1.2, **columns}
     grid = Tiles("What does protection cost?", map(str, frame["subject"]), sum(columns.values()), 100)
     grid.line(
-        "Bars of time share a logarithmic scale. The pale part is what the subject's twin takes too:"
+        "Bars of time share a logarithmic scale. The dark part is what a subject takes beyond its twin:"
         " the same store with its default options, unless `against` names another."
     )
     grid.heading(columns)
@@ -70,7 +78,7 @@ def _time(row: dict[Any, Any], call: str, least: float, most: float) -> list[Til
     if pd.isna(ours):
         return [Tile(MISSING, row["status"].replace("_", " "), span=1.4)]
     compared = row["against"] != row["subject"] and not pd.isna(ratio)
-    shared = max(min(ours / ratio, ours), least) if compared else least
+    shared = max(min(ours / ratio, ours), least) if compared else ours
     theirs, whole = (math.log(time / least) / math.log(most / least) for time in (shared, ours))
     figures = Tile(TRACK, _short(ours), corner=f"{ratio:.1f}x" if compared else "", span=0.65)
     return [*_bar(0.75, (TWIN, theirs), (TIME, whole)), figures]
