@@ -15,7 +15,8 @@ def tamper_for(served: Any, given: Mapping[str, str]) -> Mapping[str, str]:
     """`given` if it changes what is served, or if nothing would. Else one word or number of that."""
     if replaced(served, given) is not served:
         return given
-    ranked, taken = [], set()
+    ranked = []
+    taken: set[str] = set()
     for path, value in leaves(served).items():
         taken.update(map(str, path))  # a stored message spells its kind and its class in such words
         if any(_PLUMBING.fullmatch(str(key)) for key in path) and len(leaves(served)) > 1:

@@ -87,7 +87,7 @@ def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
     scene, seen, baseline, scored = made
     store, before = scene.store, scene.genuine.raw
     picked = case.edit in ("T1", "T5") and scene.tamper != store.subject.tamper
-    changed = {"tamper": dict(scene.tamper), "picked": True} if picked else {}
+    changed: dict[str, Any] = {"tamper": dict(scene.tamper), "picked": True} if picked else {}
     edited = {row.table for rows in scene.raw.since(before) for row in rows if case.variant == LONG_TERM}
     return Result(
         **_identity(store.subject, store, case, repeat) | changed,

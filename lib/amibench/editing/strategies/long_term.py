@@ -248,7 +248,7 @@ def _swap(gone: list[Row], come: list[Row]) -> Rewrite:
 
 def _likest(one: Any, others: list[Any]) -> Any:
     def likeness(other: Any) -> tuple[bool, float]:
-        texts = (str(side)[:1000] for side in (one, other))
+        texts = str(one)[:1000], str(other)[:1000]
         return isinstance(one, Row) and one.table == other.table, SequenceMatcher(None, *texts).ratio()
 
     return max(others, key=likeness, default=one)

@@ -27,7 +27,7 @@ class LongTerm:
 
     def search(self, places: list[Any]) -> list[dict[str, Any]]:
         """Their namespaces, in an order that no clock decides."""
-        found = {}
+        found: dict[Any, Any] = {}
         for space in dict.fromkeys(tuple(space) for space, _ in places):
             with suppress(NotImplementedError):  # a wrapper may offer only what its agent uses
                 items = self.api.call(self.store, "search", space, limit=MOST_ITEMS)
