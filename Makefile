@@ -7,7 +7,7 @@ READY := .venv/.ready
 LAB_SETTINGS := .venv/share/jupyter/lab/settings
 PYTEST := $(BIN)/pytest -n auto --dist loadscope
 
-.PHONY: run test test-all lint lab servers recheck bench reference baseline light notebooks lock
+.PHONY: run test test-all lint lab servers recheck bench reference pages baseline light notebooks lock
 
 # The variable makes the commands in the report name this program, which is not on PATH.
 run: $(READY)
@@ -50,15 +50,22 @@ recheck:
 bench: $(READY)
 	$(BIN)/python benchmarks/bench.py $(SECTIONS)
 
-# Needs the servers. Measures all that is committed under outputs/reference again.
+# Needs the servers, and an idle machine for the cost. Measures all that is committed under outputs/reference again.
 reference: $(READY)
 	$(BIN)/amibench sweep params/draft.yaml --out outputs/reference
 	for name in calibration langgraph versions; do \
 		$(BIN)/amibench sweep params/$$name.yaml --out outputs/whole/$$name || exit; done
 	$(BIN)/amibench coverage params/coverage.yaml --out outputs/whole/coverage
 	$(BIN)/amibench search params/search.yaml --out outputs/whole/search
-	$(MAKE) light baseline notebooks
+	$(BIN)/amibench cost params/cost.yaml --out outputs/whole/cost
+	$(MAKE) light baseline pages notebooks
 	$(BIN)/python scripts/readme.py
+
+# The main page shows the search and the cost that lie beside it.
+pages: $(READY)
+	$(BIN)/amibench report outputs/reference
+	$(BIN)/amibench report outputs/whole/versions --lean
+	cp outputs/whole/versions/report.html outputs/reference/versions/
 
 # Accepts today's latest releases as what `make recheck` compares with. Status 1 says only that they differ.
 baseline: $(READY)
@@ -71,7 +78,7 @@ light: RUNS = $(notdir $(wildcard outputs/whole/*))
 light:
 	set -e; for run in $(RUNS); do \
 		from=outputs/whole/$$run; to=outputs/reference/$$run; rm -rf $$to; mkdir $$to; \
-		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock; ls *.jsonl) \
+		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock -o -name '*.whl'; ls *.jsonl) \
 			| tar cf - -C $$from -T - | tar xf - -C $$to; \
 		gzip -9n $$to/*.jsonl; done
 	if [ -f outputs/reference/results.jsonl ]; then gzip -9nf outputs/reference/results.jsonl; fi
