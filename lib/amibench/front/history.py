@@ -45,7 +45,8 @@ def _parsed(cell: str) -> list[Statement]:
 def _parts(node: ast.stmt) -> list[ast.stmt]:
     """`import os, pandas` is two statements, since only one may be needed."""
     if isinstance(node, ast.Import | ast.ImportFrom):
-        return [type(node)(**vars(node) | {"names": [name]}) for name in node.names]
+        fields: Any = vars(node)
+        return [type(node)(**fields | {"names": [name]}) for name in node.names]
     return [node]
 
 
