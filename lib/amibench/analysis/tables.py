@@ -35,6 +35,8 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
             row[key] = shared.setdefault(repr(row.get(key)), row.get(key))
         row |= {"role": store.role, "protects": store.protects}
         options = {key: value for key, value in row["options"].items() if key not in {*row, *_YIELDING}}
+        if store.role == "ours":  # released notebooks pick LangGraph's own saver by its serializer
+            options.pop("serializer", None)
         rows.append({**dict.fromkeys(columns), **row, **options, "acted": acted_in(result)})
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "protects"])
     for key in _YIELDING:

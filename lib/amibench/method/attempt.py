@@ -63,7 +63,7 @@ def attempt(
     scene.noisy = could_be_noise(made.score.signals, baselines)
     if scene.noisy or made.score.acted:
         # Two quick reads can show the same second on a clock, or the same choice of a random agent.
-        more = NOISE_READS if scene.noisy else max(controls.MOST_BASELINES - len(baselines), 1)
+        more = NOISE_READS if scene.noisy else max(controls.MOST_BASELINES - len(baselines), not recall)
         controls.baselines(store, scene.read, scene.genuine, more=more)
         made = _scored(scene, made.seen)
     if respelt and made.score.verdict != ACCEPTED:  # the store may have noticed only that

@@ -25,6 +25,7 @@ from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFau
 
 Group = tuple[Hider, ...]
 MOST_APART = 120  # tries. Once they are spent, further checks meet the hiders only together
+FEWEST_ROWS = 10  # of a table that holds records or their side rows: five for each context
 HALVED = 12  # hiders. A smaller group that is noticed is tried one by one
 
 
@@ -61,10 +62,19 @@ class Screen:
         apart, together = self.telling[:HALVED], []
         is_new = check_of(detection) not in self.exhausted and self._spent < MOST_APART
         for level in sorted({one for one in levels.values() if one > weakness(detection)}):
-            apart += [group for group in levels if is_new and levels[group] == level]
+            alike = defaultdict(list)
+            for group in (group for group in levels if is_new and levels[group] == level):
+                alike[self._kind(group)].append(group)
+            apart += [group for groups in alike.values() for group in self._joined(groups, level)]
             together.append(self._joined([group for group in levels if levels[group] >= level], level))
         self._spent += len(apart)
         return list(dict.fromkeys(apart)), together
+
+    def _kind(self, group: Group) -> object:
+        """Records' fields of one depth go together. In settings, a blanked name would mask its value."""
+        (table, *inside), action, which = group[0]
+        of_records = len(self.places.view.get(table, [])) >= FEWEST_ROWS and len(inside) > 1
+        return (table, action, len(inside)) if of_records and which == EACH and len(group) == 1 else group
 
     def _joined(self, groups: list[Group], level: tuple[int, bool, bool]) -> list[Group]:
         """Into as few as the store minds no more than it does each."""
