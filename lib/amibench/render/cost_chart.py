@@ -48,7 +48,7 @@ def cost_chart(frame: pd.DataFrame, scores: pd.DataFrame | None = None) -> Chart
         " the same store with its default options, unless `against` names another."
     )
     grid.heading(columns)
-    times = frame[["write_ms", "read_ms"]].stack()
+    times: Any = frame[["write_ms", "read_ms"]].stack()
     scale = times.min() / 2, times.max()
     for row in frame.to_dict("records"):
         tiles = [] if scores is None else _score(row["strict_score"], row["strict_points"])
