@@ -45,7 +45,7 @@ def cost_chart(frame: pd.DataFrame, scores: pd.DataFrame | None = None) -> Chart
     grid = Tiles("What does protection cost?", map(str, frame["subject"]), sum(columns.values()), 100)
     grid.line(
         "Bars of time share a logarithmic scale. The dark part is what a subject takes beyond its twin:"
-        " the same store with its default options, unless `against` names another."
+        " the same store with its default options, unless the params name another."
     )
     grid.heading(columns)
     times: Any = frame[["write_ms", "read_ms"]].stack()
