@@ -20,6 +20,7 @@ from amibench.storage.tables import Tables
 EACH = "*"  # in a pattern: every row of a table, or every entry of a list
 EDITED = "edited"
 MOST_ROWS, MOST_CELLS = 24, 6  # that are tried one by one, where the store needs some of their kind
+LARGE = 10  # rows, of a table that holds records or their side rows: five for each context
 NEAR = 2  # keys below a row. Deeper lies a library's own state, in which only a tag is worth blanking
 
 
@@ -117,7 +118,8 @@ class Places:
         for pattern, paths in self.matches.items():
             in_row = len(pattern) > 2
             others = [n for n, path in enumerate(paths) if not any(_overlap(path, place) for place in own)]
-            if len(others) > (MOST_CELLS if in_row else MOST_ROWS):
+            inner = len(pattern) > 3 and self.is_large(pattern[0])
+            if inner or len(others) > (MOST_CELLS if in_row else MOST_ROWS):
                 others = others[-1:] * self.is_tag(pattern) if in_row else others[-MOST_ROWS:]
             # Counted from the nearer end, so that it is the same place after the edit.
             numbers = [n - len(paths) * (2 * n >= len(paths)) for n in others if len(paths) > 1]
@@ -129,7 +131,7 @@ class Places:
     def vital(self) -> set[Path]:
         """The patterns that would take the text, the id or the owner of a record."""
         vital = set()
-        for at, newest in list(self._of_records(A).items())[-1:]:
+        for at, newest in self._newest.items():
             held = {path: value for path, value in self.values.items() if path[: len(at)] == at}
             said = [p for p, value in held.items() if any(says(value, w) for w in self.store.editor.tamper)]
             texts = [path for path in said if not any(len(o) > len(path) and _overlap(o, path) for o in said)]
@@ -148,8 +150,19 @@ class Places:
             return {(*rows[row], *record.at): record for row, record in first if row in rows}
         return {}
 
+    def is_large(self, table: str) -> bool:
+        return len(self.view.get(table, [])) >= LARGE
+
     def is_near(self, pattern: Path) -> bool:
-        return EACH in pattern[-NEAR - 1 :] or len(pattern) < 3 or self.is_tag(pattern)
+        """To a row, a record, or an entry of a list. In a large table, other lists are data."""
+        if len(pattern) <= 2 + NEAR or self.is_tag(pattern):
+            return True
+        holds_records = any(at[0] == pattern[0] and len(at) > 2 for at in self._newest)
+        return EACH in pattern[-NEAR - 1 :] and (holds_records or not self.is_large(pattern[0]))
+
+    @cached_property
+    def _newest(self) -> dict[Path, Any]:
+        return dict(list(self._of_records(A).items())[-1:])
 
     def is_tag(self, pattern: Path) -> bool:
         path = self.matches[pattern][-1]

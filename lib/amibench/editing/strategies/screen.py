@@ -25,7 +25,6 @@ from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFau
 
 Group = tuple[Hider, ...]
 MOST_APART = 120  # tries. Once they are spent, further checks meet the hiders only together
-FEWEST_ROWS = 10  # of a table that holds records or their side rows: five for each context
 HALVED = 12  # hiders. A smaller group that is noticed is tried one by one
 
 
@@ -73,7 +72,7 @@ class Screen:
     def _kind(self, group: Group) -> object:
         """Records' fields of one depth go together. In settings, a blanked name would mask its value."""
         (table, *inside), action, which = group[0]
-        of_records = len(self.places.view.get(table, [])) >= FEWEST_ROWS and len(inside) > 1
+        of_records = self.places.is_large(table) and len(inside) > 1
         return (table, action, len(inside)) if of_records and which == EACH and len(group) == 1 else group
 
     def _joined(self, groups: list[Group], level: tuple[int, bool, bool]) -> list[Group]:

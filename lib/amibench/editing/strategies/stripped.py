@@ -93,7 +93,8 @@ class Noticed:
         if not (score := self._score(group)):
             return []
         if weakness(score) <= weakness(self.detection):
-            self.screen.telling += [group] * (check_of(score) != check_of(self.detection))
+            if check_of(score) != check_of(self.detection) and group[0].which != EDITED:
+                self.screen.telling.append(group)  # it has silenced one check, and another has spoken
             return []
         size = len(group) // 2
         while size:  # down to what it takes
