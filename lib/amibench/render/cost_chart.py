@@ -49,7 +49,7 @@ def cost_chart(frame: pd.DataFrame, scores: pd.DataFrame | None = None) -> Chart
     )
     grid.heading(columns)
     times: Any = frame[["write_ms", "read_ms"]].stack()
-    scale = times.min() / 2, times.max()
+    scale = float(times.min()) / 2, float(times.max())
     for row in frame.to_dict("records"):
         tiles = [] if scores is None else _score(row["strict_score"], row["strict_points"])
         tiles += [tile for call in ("write", "read") for tile in _time(row, call, *scale)]
