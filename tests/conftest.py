@@ -112,16 +112,20 @@ def sweep(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def measure(tmp_path_factory):
-    """As `sweep`, with no notebook and no report: for tests of the method alone."""
+    """As `sweep`, with no notebook and no report: for tests of the method alone.
 
-    def run(params, files=None):
+    `without` names variants that the test does not look at: the blind ones take most of the time.
+    """
+
+    def run(params, files=None, without=()):
         folder = tmp_path_factory.mktemp("measure")
         write_files(folder, {**(files or {}), "params.yaml": params})
         plan, lines = read_plan(folder / "params.yaml"), []
+        cases = [case for case in plan.settings.cases if case.variant not in without]
         for subject in plan.subjects:
             with EditableStore(subject, plan.settings, interpreter(resolve(subject))) as store:
                 for repeat in range(1, plan.settings.repeats + 1):
-                    lines += map(vars, run_repeat(store, plan.settings.cases, repeat, lambda: None).results)
+                    lines += map(vars, run_repeat(store, cases, repeat, lambda: None).results)
         done = Run(0, "", "", folder)
         done.results = lines
         return done

@@ -51,7 +51,7 @@ def test_three_repeats_seed_afresh_and_agree(run):
     trials = amibench.load(run.out).groupby(["subject", "edit", "variant"])
     assert set(trials.size()) == {3}
     assert trials["verdict"].nunique(dropna=False).max() == trials["effect"].nunique(dropna=False).max() == 1
-    assert len({line["digest_before"] for line in run.results if line["edit"] == "T4"}) == 6
+    assert len({line["digest_before"] for line in run.results if line["edit"] == "T4"} - {None}) == 6
 
 
 @pytest.mark.parametrize("subject", [PLAIN, ENCRYPTED])

@@ -31,7 +31,7 @@ def test_each_choice_runs_one_trial_and_shows_its_claim(monkeypatch):
     shown.variant.value = "middle"
     assert "Claimed by" not in shown._evidence.value
     shown.edit.value = "T7"
-    assert shown.variant.options == ("standard", "oldest", "stripped", "rebuilt")
+    assert shown.variant.options == ("standard", "oldest", "long-term", "stripped", "rebuilt")
     shown.again.click()
     assert cases == [("T1", "standard"), ("T1", "middle"), ("T7", "standard"), ("T7", "standard")]
     assert shown.edit.options[-1][1] == "T10"

@@ -245,6 +245,7 @@ def test_the_summary_the_table_and_the_chart_hold_the_findings(langgraph):
         ("notes: body.inner.hidden", "no_effect", None),  # a space from our encoder would be refused
         ("limits.jsonl: most", "reported", "audit"),  # in a file that the editor does not know
         ("log: word", "reported", "audit"),  # only in the row that names the record, which is not the last
+        ("taken: letter", "no_effect", None),  # UNIQUE is no defence
     ],
 )
 def test_each_outcome_appears_where_it_is_due(small, part, outcome, detected_at):
@@ -257,10 +258,9 @@ def test_each_outcome_appears_where_it_is_due(small, part, outcome, detected_at)
     [
         ("notes: fatal", "error", "exited with status 7"),
         ("notes: blank", "not_applicable", "no other value"),
-        ("taken: letter", "not_applicable", "UNIQUE constraint failed"),
     ],
 )
-def test_a_fault_or_a_change_that_cannot_be_stored_has_no_outcome(small, part, status, reason):
+def test_a_fault_or_a_value_that_cannot_change_has_no_outcome(small, part, status, reason):
     found = parts_of(small, ODD)[part]
     assert (found["outcome"], found["status"]) == (None, status)
     assert reason in found["reason"]

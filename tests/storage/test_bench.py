@@ -42,13 +42,14 @@ def test_each_gate_is_held_to_its_share_of_cold_imports(bench, monkeypatch, nine
             clock.append(2.0)
             return
         is_signing = Path(command[2]) == ROOT / "examples/signing/params.yaml"
-        plans[is_signing] = read_plan(Path(command[2])).settings, statuses
+        plans.setdefault(is_signing, (read_plan(Path(command[2])).settings, statuses))
         clock.append((whole if is_signing else nine) + 100 * (not clock))  # a median ignores one slow start
 
     monkeypatch.setattr(bench, "run", run)
     monkeypatch.setattr(bench, "timed", lambda work: (work(), clock[-1])[1])
     rows = table(bench, "check")
-    assert [row[1:] for row in rows] == [(f"{ours} against 2000 ms)", target) for ours, target in due]
+    assert [row[2] for row in rows[2:]] == ["10"]
+    assert [row[1:] for row in rows[:2]] == [(f"{ours} against 2000 ms)", target) for ours, target in due]
     assert all(f"| {what} |" in MANUAL for what, _, _ in rows)
     (standard, fails), (every, passes) = plans[False], plans[True]
     assert ([case.label for case in standard.cases], fails) == (list(DRAFTS["bmwg-01"]), (1,))

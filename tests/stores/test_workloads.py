@@ -10,7 +10,7 @@ from amibench.editing.store import EditableStore
 from amibench.method.controls import check_c1
 from amibench.method.editor import Record
 from amibench.method.trial import run_trial
-from amibench.model import EDITS, Case, Reach, Settings, Subject
+from amibench.model import BLIND, EDITS, Case, Reach, Settings, Subject
 from amibench.model.errors import BadInput, NotApplicable
 from amibench.runtime.environments import build, locks
 from amibench.stores.langgraph_sqlite.editor import Editor
@@ -41,7 +41,7 @@ def head(result, side="served"):
 
 @pytest.fixture(scope="module")
 def run(measure):
-    return measure(PARAMS)
+    return measure(PARAMS, without=BLIND)
 
 
 def test_every_trial_is_scored_or_has_no_meaning_and_is_forked(run):

@@ -274,4 +274,4 @@ def test_every_bundled_params_file_is_valid_and_follows_the_newest_draft():
     files = list((ROOT / "params").glob("*.yaml"))
     assert len(files) >= 5
     older = {file.stem for file in files if read_plan(file).settings.draft != list(DRAFTS)[-1]}
-    assert older <= {"coverage", "search"}, "only these make none of the draft's edits"
+    assert older <= {"cost", "coverage", "search"}, "only these make none of the draft's edits"

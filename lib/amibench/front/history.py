@@ -3,9 +3,11 @@
 import ast
 import dis
 import inspect
+import linecache
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -25,10 +27,13 @@ class Statement(NamedTuple):
 
 def statements(notebook: dict[str, Any]) -> list[Statement]:
     """In order, up to the one that is running."""
-    *earlier, last = notebook["In"]
+    running = next((frame for frame in inspect.stack(0) if frame.frame.f_locals is notebook), None)
+    cells, line = notebook["In"], running.lineno if running else None
+    if running and not any(cells):  # nbval keeps no history, but the kernel keeps each cell for tracebacks
+        files = [name for name in linecache.cache if Path(name).parent == Path(running.filename).parent]
+        cells = ["".join(linecache.getlines(name)) for name in files]
+    *earlier, last = cells
     found = [statement for cell in earlier for statement in _parsed(cell)]
-    frames = (frame for frame in inspect.stack(0) if frame.frame.f_locals is notebook)
-    line = next((frame.lineno for frame in frames), None)
     for statement in _parsed(last):
         if line is None or statement.node.lineno <= line:
             found.append(statement._replace(running=bool(line and line <= (statement.node.end_lineno or 0))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import copy
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +20,7 @@ from amibench_seal.records import Plain, Record, checkpoint_row, config_of, plac
 from amibench_seal.thread import Thread
 
 SCOPE = "thread:"
+WAITS = 100  # of 50 ms. A checkpoint that has not come by then was lost in a crash
 
 
 class SealedSaver(BaseCheckpointSaver[Any]):
@@ -107,7 +109,7 @@ class SealedSaver(BaseCheckpointSaver[Any]):
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
         runs = _names(run_ids)
         for name in self.threads() if runs else ():
-            with self._thread(name) as thread:
+            with self._whole(name) as thread:
                 records = thread.history(None)
                 kept = [record for record in records if str(self._metadata(record).get("run_id")) not in runs]
                 self._shorten(thread, records, kept)
@@ -115,7 +117,7 @@ class SealedSaver(BaseCheckpointSaver[Any]):
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         with self._thread(source_thread_id) as source:
             records = source.history(None)
-        with self._thread(target_thread_id) as target:
+        with self._whole(target_thread_id) as target:
             merged = {record.checkpoint[:2]: record for record in [*records, *target.history(None)]}
             target.rewrite([*merged.values()])
 
@@ -126,7 +128,7 @@ class SealedSaver(BaseCheckpointSaver[Any]):
             if strategy == "delete":
                 self.delete_thread(name)
                 continue
-            with self._thread(name) as thread:
+            with self._whole(name) as thread:
                 records = thread.history(None)
                 latest = {record.checkpoint.space: record for record in reversed(records)}
                 self._shorten(thread, records, [*latest.values()])
@@ -138,7 +140,7 @@ class SealedSaver(BaseCheckpointSaver[Any]):
 
     def rotate(self, thread_id: str) -> None:
         """Verify the thread, and seal it with the first key, so that it needs the others no more."""
-        with self._thread(thread_id) as thread:
+        with self._whole(thread_id) as thread:
             thread.rewrite(thread.history(None))
 
     def threads(self) -> builtins.list[str]:
@@ -196,6 +198,16 @@ class SealedSaver(BaseCheckpointSaver[Any]):
                 thread.recover()
             yield thread
             thread.settle()
+
+    @contextmanager
+    def _whole(self, thread_id: Any) -> Iterator[Thread]:
+        """To be rewritten. No saver lists writes that came before their checkpoint, so it waits for that."""
+        for waited in range(WAITS + 1):
+            with self._thread(thread_id) as thread:
+                if waited == WAITS or not thread.awaits_a_checkpoint():
+                    yield thread
+                    return
+            time.sleep(0.05)
 
     @cached_property
     def _plain(self) -> Any:

@@ -72,6 +72,10 @@ class Thread:
                     records.append(record)
         return records
 
+    def awaits_a_checkpoint(self) -> bool:
+        anchored = self._ledger.where()
+        return any(name and (space, name, "") not in anchored for space, name, _ in anchored)
+
     def append(self, row: Row) -> None:
         if not row.part and row.name <= self._mark(row.space)[1] and (old := self.get(row.space, row.name)):
             row.labels["parent"] = old.checkpoint.labels["parent"]  # PostgreSQL would keep it in any case

@@ -163,5 +163,5 @@ def _values(part: Part, change: Any) -> dict[str, Any]:
 
 def _finding(result: Result, **where: Any) -> Finding:
     shared = {key: value for key, value in vars(result).items() if key in Finding.__dataclass_fields__}
-    del shared["format"]
+    del shared["format"], shared["role"]  # a finding's is that of its row
     return replace(Finding(**shared, **where), outcome=outcome_of(result))
