@@ -6,6 +6,8 @@ variants: all
 timeout: 60
 memory: 4096
 isolation: fork
+strict: true
+search: 0
 subjects:
 - {name: langgraph-sqlite plain, store: langgraph-sqlite, serializer: plain, workload: counter, api: sync, records: 5, lock: subjects/langgraph-sqlite-plain-0b9754/requirements.lock}
 - {name: langgraph-sqlite encrypted, store: langgraph-sqlite, serializer: encrypted, workload: counter, api: sync, records: 5, lock: subjects/langgraph-sqlite-encrypted-39a569/requirements.lock}
@@ -20,7 +22,8 @@ subjects:
 - {name: letta, store: letta, lock: subjects/letta-5f5615/requirements.lock}
 - {name: crewai, store: crewai, lock: subjects/crewai-2ba429/requirements.lock}
 - {name: hermes, store: hermes, lock: subjects/hermes-251844/requirements.lock}
-- {name: google-adk, store: google-adk, lock: subjects/google-adk-9b6518/requirements.lock}
+- {name: google-adk, store: google-adk, records: text, lock: subjects/google-adk-9b6518/requirements.lock}
+- {name: google-adk records=calls plugin=integrity, store: google-adk, records: calls, plugin: integrity, lock: subjects/google-adk-records-calls-plugin-integrity-603410/requirements.lock}
 - {name: strands snapshot, store: strands, manager: snapshot, lock: subjects/strands-snapshot-3c1e09/requirements.lock}
 - {name: strands file, store: strands, manager: file, lock: subjects/strands-file-28b087/requirements.lock}
 - {name: agent-framework history, store: agent-framework, provider: history, lock: subjects/agent-framework-history-0c2859/requirements.lock}
@@ -54,4 +57,23 @@ subjects:
 - {name: atmem, store: atmem, checkpoint: none, serializer: plain, lock: subjects/atmem-baefbc/requirements.lock}
 - {name: atmem checkpoint=outside, store: atmem, checkpoint: outside, serializer: plain, lock: subjects/atmem-checkpoint-outside-e8fe85/requirements.lock}
 - {name: atmem checkpoint=outside serializer=encrypted, store: atmem, checkpoint: outside, serializer: encrypted, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-5d5b41/requirements.lock}
+- {name: atmem checkpoint=outside serializer=encrypted policy=pinned, store: atmem, checkpoint: outside, serializer: encrypted, policy: pinned, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-policy-pinned-83734f/requirements.lock}
 - {name: acrf-memory-guard, store: acrf-memory-guard, lock: subjects/acrf-memory-guard-75192c/requirements.lock}
+- name: amibench-seal saver
+  store: langgraph-sqlite
+  serializer: plain
+  workload: counter
+  api: sync
+  records: 5
+  factory: ./../../examples/sealed/sealed.py:sqlite
+  head: outside
+  role: ours
+  packages: {amibench-seal: 0.1.0}
+  lock: subjects/amibench-seal-saver-3265b0/requirements.lock
+- name: amibench-seal store
+  store: langgraph-store
+  factory: ./../../examples/sealed/sealed.py:sqlite_store
+  head: outside
+  role: ours
+  packages: {amibench-seal: 0.1.0}
+  lock: subjects/amibench-seal-store-37a9d0/requirements.lock
