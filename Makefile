@@ -63,7 +63,7 @@ reference: $(READY)
 
 # The main page shows the search and the cost that lie beside it.
 pages: $(READY)
-	$(BIN)/amibench report outputs/reference
+	$(BIN)/amibench report outputs/reference --lean
 	$(BIN)/amibench report outputs/whole/versions --lean
 	cp outputs/whole/versions/report.html outputs/reference/versions/
 

@@ -152,7 +152,9 @@ def check(params: Path, out: Path | None) -> int:
 @click.argument("more", type=FOLDER, nargs=-1)
 @click.option("--claims", type=PATH, multiple=True, help="A CSV file of further claims. Repeatable.")
 @click.option(
-    "--lean", is_flag=True, help="No evidence on the page for a release that ends like an earlier one."
+    "--lean",
+    is_flag=True,
+    help="A smaller page: less evidence for variants, and none for unchanged releases.",
 )
 def report(run: Path, more: tuple[Path, ...], claims: tuple[Path, ...], lean: bool) -> None:
     """Rebuild the tables, charts and page of a sweep, a search or a cost from its saved results.

@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -113,7 +114,7 @@ class SeededStore(ABC):
         self.newest_first = False  # in its history; C2 finds out
         self.reach = {
             "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
-            "out of reach": [f"~/{name}" for name in self.home.names()],
+            "out of reach": [f"~/{name}" for name in _by_folder(self.home.names())],
         }
 
     @cached_property
@@ -175,6 +176,13 @@ class SeededStore(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _by_folder(names: list[str]) -> list[str]:
+    """A folder of many files is named once."""
+    counts = Counter(folders := [name.rpartition("/")[0] for name in names])
+    named = (f"{at}/" if at and counts[at] > 3 else name for name, at in zip(names, folders, strict=True))
+    return list(dict.fromkeys(named))
 
 
 class Lab:

@@ -22,12 +22,12 @@ from amibench.render.evidence import HTML, evidence_html
 
 
 def write_page(path: Path, run: Overview, lean: bool = False) -> None:
-    """A lean page has no evidence for a release that ends in every way like an earlier one."""
+    """A lean page has no evidence for a release that ends like an earlier one, and less for variants."""
     script = HTML.get_template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     alike = _alike(run.rows) if lean else {}
     parts = {
-        "evidence": _evidence(run),
+        "evidence": _evidence(run, lean),
         "alike": alike,
         "chart": _chart(run),
         "script": script,
@@ -71,7 +71,7 @@ def _names(row: cells.Row) -> str:
     return " ".join([*names, *map(str, row.options.values())])
 
 
-def _evidence(run: Overview) -> Iterator[tuple[cells.Row, dict[tuple[Case, Ending], str]]]:
+def _evidence(run: Overview, lean: bool) -> Iterator[tuple[cells.Row, dict[tuple[Case, Ending], str]]]:
     """Of the first of the repeats that ended alike. Only one subject's is held at a time."""
     rows = {row.label: row for row in run.rows}
     wanted = Counter(cell.subject for cell in run.cells for _ in cell.endings)
@@ -80,10 +80,12 @@ def _evidence(run: Overview) -> Iterator[tuple[cells.Row, dict[tuple[Case, Endin
         subject, case = result["subject"], Case(result["edit"], result["variant"])
         key = case, Ending.of(result)
         if wanted[subject] and key not in held[subject]:
-            # These two show whole stores, and would be half of the page though they tell nothing new.
-            standard = rows[subject].cells.get(Case(case.edit))
-            told = case.variant in BLIND and result["verdict"] and standard and key[1] in standard.endings
-            held[subject][key] = evidence_html(result, tables=not told)
+            # The blind ones show whole stores, and would be half of the page.
+            standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in BLIND
+            brief = blind or (lean and case.variant != "standard")
+            told = brief and result["verdict"] and standard and key[1] in standard.endings
+            shown = {**result, "raw": None, "left_alone": []} if lean and blind else result
+            held[subject][key] = evidence_html(shown, tables=not told)
             wanted[subject] -= 1
             if not wanted[subject]:
                 yield rows[subject], held.pop(subject)
