@@ -73,9 +73,9 @@ class Answer:
         self.scores = scores_of(row) if row else None
         cells = list(row.cells.values()) if row else []
         self.edits = [cell for cell in cells if cell.variant == "standard" and cell.edit in EDITS]
-        self.judged = [
-            cell for cell in (one.stand_in or one for one in self.edits) if cell.weakest is not None
-        ]
+        # As in the strict score, an edit that applies only as a variant can count against it, and not for it.
+        standing = (one.stand_in if one.stand_in and not one.stand_in.weakest else one for one in self.edits)
+        self.judged = [cell for cell in standing if cell.weakest is not None]
         # Each edit's cell, by what became of it.
         self.accidents = [cell for cell in self.judged if cell.weakest == 3 and cell.by_accident]
         self.refused = [cell for cell in self.judged if cell.weakest == 3 and not cell.by_accident]

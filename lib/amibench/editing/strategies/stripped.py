@@ -18,7 +18,7 @@ from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
 from amibench.model import LONG_TERM, VARIANTS, Case, places_in
-from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable, Unwritable
 from amibench.storage.tables import Tables
 
 _FORMS = ("standard", "with-writes", "relinked", "rehashed", "rebuilt")
@@ -137,6 +137,8 @@ def _noticed(store: SeededStore, case: Case) -> Iterator[Noticed]:
         weakest, detected = outcome(store, Case(case.edit, variant))
         if variant == "standard" and isinstance(weakest, Fault | ControlFailed):
             raise weakest
+        if isinstance(weakest, Unwritable):  # what the stranger wrote is not the edit
+            continue
         forms = [(way, made) for way, made in detected if places_in(way.read) is None]
         for way, made in forms[:1] if variant == "rebuilt" else forms:
             if made.scene.raw.digest not in seen:
