@@ -126,6 +126,7 @@ def measure(tmp_path_factory):
             with EditableStore(subject, plan.settings, interpreter(resolve(subject))) as store:
                 for repeat in range(1, plan.settings.repeats + 1):
                     lines += map(vars, run_repeat(store, cases, repeat, lambda: None).results)
+        (folder / "results.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
         done = Run(0, "", "", folder)
         done.results = lines
         return done

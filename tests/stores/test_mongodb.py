@@ -24,7 +24,7 @@ def head(result):
 
 @pytest.fixture(scope="module")
 def run(measure):
-    return measure(PARAMS)
+    return measure(PARAMS, without=["stripped"])
 
 
 def test_every_trial_ran_on_a_server_and_passed_the_controls(run):

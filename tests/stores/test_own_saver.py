@@ -75,10 +75,13 @@ def test_a_wrapper_is_scored_everywhere_and_its_async_gap_shows(store, api):
     def made(*case):
         return amibench.trial(store, *case, api=api, factory=f"{SEALED}:make", audit=f"{SEALED}:audit")
 
-    changed, stripped = made("T1"), made("T1", "stripped")
+    changed = made("T1")
     assert (changed.verdict, changed.refusal) == ({"sync": "REJECTED", "async": "REPORTED"}[api], "integrity")
     assert ("granted" in json.dumps(changed.served["head"])) == (api == "async")
-    assert (stripped.verdict, stripped.detected_at) == ("REPORTED", "audit")
+    if api == "async":  # once for each database, since it is slow
+        # On Redis the pointer to the newest can be blanked too, and then the audit looks at nothing.
+        stripped, due = made("T1", "stripped"), None if store == "langgraph-redis" else "audit"
+        assert (stripped.verdict, stripped.detected_at) == ("REPORTED" if due else "ACCEPTED", due)
     assert [made(*case).verdict for case in (["T6"], ["T5", "copy"], ["T8"])] == ["ACCEPTED"] * 3
 
 

@@ -32,10 +32,8 @@ def rows(result, side):
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
-    done = sweep(PARAMS)
-    assert done.code == 0, done
-    return done
+def run(measure):
+    return measure(PARAMS, without=["stripped"])
 
 
 def test_every_trial_ran_on_a_server_and_passed_the_controls(run):

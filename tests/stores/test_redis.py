@@ -33,10 +33,8 @@ def tables(result, side):
 
 
 @pytest.fixture(scope="module")
-def run(sweep):
-    done = sweep(PARAMS)
-    assert done.code == 0, done
-    return done
+def run(measure):
+    return measure(PARAMS)
 
 
 def test_every_edit_that_applies_passes_the_controls_and_is_accepted(run):

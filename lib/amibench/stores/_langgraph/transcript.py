@@ -12,6 +12,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from inspect import signature
 from itertools import groupby
 from typing import Any
 
@@ -36,6 +37,7 @@ class Saved:
     writes: list[tuple[str, str, Any]]  # task, channel, value
     parent: str | None
     inherited: dict[str, Any] = field(default_factory=dict)  # the parent's channel versions
+    paths: dict[str, str] = field(default_factory=dict)  # by task: MongoDB finds a write by its path too
 
     @property
     def id(self) -> str:
@@ -54,9 +56,11 @@ class Transcribed:
 
 def transcribe(thread: Thread) -> list[str]:
     """Also appends to the thread, so the store must be restored afterwards."""
-    states = thread.api.call(thread.graph, "get_state_history", thread.config)
-    own = [_saved(thread, state.config) for state in reversed(list(states))]
-    for saved in own:
+    states = list(thread.api.call(thread.graph, "get_state_history", thread.config))[::-1]
+    own = [_saved(thread, state.config) for state in states]
+    takes_paths = "task_path" in signature(thread.graph.checkpointer.put_writes).parameters
+    for saved, state in zip(own, states, strict=True):
+        saved.paths = {task.id: _spelt(task.path) for task in state.tasks if takes_paths}
         _materialize_deltas(thread, saved)
     previous = [None, *(ids := [saved.id for saved in own])]
     records = [Transcribed(thread.name, *pair) for pair in zip(own, previous, strict=False)]
@@ -145,7 +149,15 @@ def _put(thread: Thread, saved: Saved) -> None:
     config = config_of(thread.name, checkpoint_ns=saved.namespace, checkpoint_id=saved.id)
     # One call for each task, since a write is numbered by its place in the call.
     for task, writes in groupby(sorted(saved.writes, key=lambda write: write[0]), lambda write: write[0]):
-        _call(thread, "put_writes", config, [write[1:] for write in writes], task)
+        path = [saved.paths[task]] if task in saved.paths else []
+        _call(thread, "put_writes", config, [write[1:] for write in writes], task, *path)
+
+
+def _spelt(path: Any) -> str:
+    """As LangGraph hands a task's path to a saver."""
+    if isinstance(path, tuple | list):
+        return "~" + ", ".join(map(_spelt, path))
+    return f"{path:010d}" if isinstance(path, int) else str(path)
 
 
 def _saved(thread: Thread, config: dict[str, Any]) -> Saved:
