@@ -375,5 +375,5 @@ def test_a_gap_in_a_saver_that_passes_every_standard_edit(saver, gained, hider):
 
 @pytest.mark.stores
 def test_nothing_gets_through_the_anchored_rung():
-    found = amibench.search("reference", protection="anchored")
-    assert (found.status, found.trials, found.all_holes) == ("scored", run.TRIALS, []), found
+    found = amibench.search("reference", protection="anchored", trials=300)
+    assert (found.status, found.trials, found.all_holes) == ("scored", 300, []), found
