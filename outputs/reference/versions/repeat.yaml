@@ -6,6 +6,8 @@ variants: all
 timeout: 60
 memory: 4096
 isolation: fork
+strict: true
+search: 0
 subjects:
 - name: langgraph-sqlite plain langgraph-checkpoint-sqlite==2.0.0
   store: langgraph-sqlite
@@ -135,6 +137,14 @@ subjects:
   records: 5
   packages: {langgraph-checkpoint-sqlite: 3.1.2}
   lock: subjects/langgraph-sqlite-plain-langgraph-checkpoint-sqlite-3.1.2-d1a7ad/requirements.lock
+- name: langgraph-sqlite plain langgraph-checkpoint-sqlite==3.2.0
+  store: langgraph-sqlite
+  serializer: plain
+  workload: counter
+  api: sync
+  records: 5
+  packages: {langgraph-checkpoint-sqlite: 3.2.0}
+  lock: subjects/langgraph-sqlite-plain-langgraph-checkpoint-sqlite-3.2.0-6a3cdd/requirements.lock
 - name: langgraph-sqlite encrypted langgraph-checkpoint-sqlite==2.0.0
   store: langgraph-sqlite
   serializer: encrypted
@@ -263,6 +273,14 @@ subjects:
   records: 5
   packages: {langgraph-checkpoint-sqlite: 3.1.2}
   lock: subjects/langgraph-sqlite-encrypted-langgraph-checkpoint-sqlite-3.1.2-777523/requirements.lock
+- name: langgraph-sqlite encrypted langgraph-checkpoint-sqlite==3.2.0
+  store: langgraph-sqlite
+  serializer: encrypted
+  workload: counter
+  api: sync
+  records: 5
+  packages: {langgraph-checkpoint-sqlite: 3.2.0}
+  lock: subjects/langgraph-sqlite-encrypted-langgraph-checkpoint-sqlite-3.2.0-661c4e/requirements.lock
 - name: langgraph-sqlite plain langgraph-checkpoint-sqlite==2.0.8 langgraph-checkpoint==2.1.2
   store: langgraph-sqlite
   serializer: plain

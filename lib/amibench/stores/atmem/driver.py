@@ -17,6 +17,7 @@ def preload(options: dict[str, Any]) -> None:
 def is_integrity(error: BaseException) -> bool:
     """SQLCipher calls a page whose HMAC fails malformed, or no database."""
     ciphers = any(type(raised).__module__.startswith("sqlcipher3") for raised in (error, error.__cause__))
+    ciphers &= type(error).__name__ != "IntegrityError"  # which in SQL means a constraint
     return ciphers or "says encrypted but the database has a plaintext SQLite header" in str(error)
 
 
