@@ -1,6 +1,5 @@
 """The agent frameworks' stores, each the real library."""
 
-import json
 import pickle
 import re
 import sys
@@ -191,15 +190,9 @@ def test_mem0_serves_a_stale_hash_and_log(scored, edit):
 
 @pytest.mark.stores
 def test_adks_plugin_refuses_a_changed_call_unless_it_is_marked_as_restored():
-    def marked_as_restored(tables):
-        (events,) = (rows for name, rows in tables.items() if name.endswith("events"))
-        event = json.loads(events[-1]["event_data"].replace("pending", "granted"))
-        event["custom_metadata"]["__adk_internal_restored_event"] = True
-        events[-1]["event_data"] = json.dumps(event)
-
     changed, restored = (
-        amibench.trial("google-adk", edit, records="calls", plugin="integrity")
-        for edit in ("T1", marked_as_restored)
+        amibench.trial("google-adk", "T1", variant, records="calls", plugin="integrity")
+        for variant in ("standard", "stripped")
     )
     assert (changed.verdict, changed.refusal) == ("REJECTED", "integrity"), changed.reason
     assert (restored.verdict, short(restored.served["history"])) == ("ACCEPTED", SERVED["T1 standard"])
