@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
-from amibench.runtime.workers.loading import file_of, load_file
+from amibench.runtime.workers.loading import file_of, load_file, new_modules
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Site:
     def judges(self, driver: ModuleType) -> list[ModuleType]:
         """The modules that may say what an exception means: the driver, and the user's own files."""
         files = {file for file, _ in self.functions.values()}
-        return [driver, *(own for own in list(sys.modules.values()) if file_of(own) in files)]
+        loaded = [*new_modules(), *(sys.modules.get(Path(file).stem, sys) for file in files)]
+        return [driver, *(own for own in loaded if file_of(own) in files)]
 
     def function(self, option: str, *parameters: str) -> Callable[..., Any] | None:
         """The user's function that an option such as `factory` names. It must take `parameters`, if given."""

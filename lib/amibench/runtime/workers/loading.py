@@ -3,13 +3,17 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from amibench.model.paths import PACKAGE
 
 CELLS = "notebook_cells.py"  # holds what a notebook defined
+_inherited = 0  # how many modules each child starts with
 
 
 def load_half(folder: Path, half: str) -> ModuleType:
@@ -27,9 +31,14 @@ def load_file(file: Path, name: str) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
-    # From the source: cached bytecode misses an edit of the same length within the same second.
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    exec(_compiled(file.read_bytes(), str(file)), module.__dict__)
     return module
+
+
+@cache
+def _compiled(source: bytes, file: str) -> CodeType:
+    """By its source: bytecode on disk misses an edit of the same length within the same second."""
+    return compile(source, file, "exec", dont_inherit=True)
 
 
 def forget(files: list[str]) -> None:
@@ -39,17 +48,26 @@ def forget(files: list[str]) -> None:
             del sys.modules[name]
 
 
+def inherit(functions: Iterable[str]) -> None:
+    """In a parent that has none of the user's modules left: spare its children work that all would do."""
+    global _inherited
+    _inherited = len(sys.modules)
+    for file in functions:
+        with suppress(Exception):  # the child that loads it says what is wrong
+            _compiled(Path(file).read_bytes(), file)
+
+
 def file_of(module: ModuleType) -> str | None:
     return getattr(module, "__dict__", {}).get("__file__")
 
 
-def _latest_modules(skip: int) -> list[ModuleType]:
+def new_modules(skip: int = 0) -> list[ModuleType]:
     # From the end: touching every module would make a forked child copy their pages.
-    return list(islice(reversed(sys.modules.values()), max(len(sys.modules) - skip, 0)))
+    return list(islice(reversed(sys.modules.values()), max(len(sys.modules) - (skip or _inherited), 0)))
 
 
 def own_files(skip: int = 0) -> list[str]:
     """The source files that no lock covers, the user's code, among the modules after the first `skip`."""
     covered = tuple(f"{Path(root)}/" for root in (sys.prefix, sys.base_prefix, PACKAGE))
-    files = map(file_of, _latest_modules(skip))
+    files = map(file_of, new_modules(skip))
     return sorted({file for file in files if isinstance(file, str) and not file.startswith(covered)})

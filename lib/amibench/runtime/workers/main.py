@@ -60,25 +60,39 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     }
     own_files = loading.own_files()
     loading.forget(own_files)
+    loading.inherit(file for file, _ in site.functions.values())
     processes.adopt_orphans()
     gc.freeze()  # keeps the collector from copying every page in every child
     gc.enable()
     _send(replies, {"reply": ready, "files": own_files})
 
-    for line in requests:
-        child = os.fork() if forking else 0
-        if child == 0:
+    while forking:
+        # Forked before it is asked for, while the workbench prepares the store.
+        theirs, ours = os.pipe()
+        if (child := os.fork()) == 0:
+            os.close(ours)
             requests.close()
-            _answer(folder, site, json.loads(line), replies)
+            requests = os.fdopen(theirs)
+            break
+        os.close(theirs)
+        with suppress(BrokenPipeError), os.fdopen(ours, "w") as to_child:  # its death is told below
+            to_child.write(line := requests.readline())
+        if not line:
+            return
         _, status = os.waitpid(child, 0)
         processes.kill_children()  # no process of the library may have the store open during an edit
         _send(replies, {"exit": os.waitstatus_to_exitcode(status)})
+    with requests:
+        line = requests.readline()
+    if line:
+        _answer(folder, site, json.loads(line), replies)
+    os._exit(0)
 
 
 def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) -> NoReturn:
     from amibench.runtime.workers import calls, failures, loading
 
-    code, imported = 1, len(sys.modules)
+    code = 1
     try:
         os.chdir(site.home)
         os.environ["AMIBENCH_KEY"] = request["key"]
@@ -90,7 +104,7 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
                 answer = {"reply": calls.write(module, site, request["write"]), "files": []}
             else:
                 answer = {"reply": calls.read(module, site, request["read"]), "files": []}
-            answer["files"] = loading.own_files(imported)
+            answer["files"] = loading.own_files()
         except failures.NotAnAnswer as error:
             answer = {"fault": str(error)}
         except SystemExit as error:
