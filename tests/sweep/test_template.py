@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import threading
 from dataclasses import asdict, replace
 
 import notes
@@ -145,7 +144,7 @@ def test_a_sweep_refuses_what_a_changed_template_measures(store, tmp_path, monke
     monkeypatch.setattr(notebook, "execute", template)
     settings, subject = one_subject({"edits": "T4", "variants": "standard"}, {"store": store})
     with RunFolder.claimed(tmp_path / "run", settings) as folder:
-        SubjectRun(subject, folder, threading.Event(), fresh=True).run()
+        SubjectRun(subject, folder, fresh=True).run()
     (line,) = read_results(folder.place(subject))
     assert (line["store"], line["options"], line["edit"]) == (store, {"size": "small"}, "T4")
     assert line["verdict"] == (None if reason else "ACCEPTED")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from amibench.editing.values import is_digest
@@ -10,6 +11,7 @@ from amibench.storage.encodings import Codec, codec_of
 Path = tuple[Any, ...]  # keys and indices, such as a column and the way into its JSON
 REMOVED: Any = object()  # in place of a value: take it out of its list or map
 DEEPEST = 30
+LONGEST_REMEMBERED = 1 << 12
 _BETWEEN_WORDS = re.compile(r"([\s,;|]+|(?<=[\w-]{16})[:=](?=\w))")
 _WORDS = Codec(_BETWEEN_WORDS.split, lambda words: "".join(word or "" for word in words))
 
@@ -83,6 +85,16 @@ class _Fields(Tree):
             return codec
         words = _WORDS.decode(value) if isinstance(value, str) else []
         return _WORDS if len(words) > 1 and any(map(is_digest, words)) else None
+
+    def fields(self, value: Any, path: Path = (), *, inner: bool = False) -> Iterator[tuple[Path, Any]]:
+        if inner or not isinstance(value, str | bytes) or len(value) > LONGEST_REMEMBERED:
+            return super().fields(value, path, inner=inner)
+        return (((*path, *below), field) for below, field in _fields_of(value, len(path)))
+
+
+@lru_cache(maxsize=2048)  # an edit leaves most cells as they were
+def _fields_of(value: str | bytes, depth: int) -> list[tuple[Path, Any]]:
+    return [(path[depth:], field) for path, field in Tree.fields(_FIELDS, value, (None,) * depth)]
 
 
 def codec_to_parts(value: Any, depth: int = 8) -> Codec | None:

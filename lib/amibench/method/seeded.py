@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
@@ -26,6 +26,7 @@ from amibench.storage.tables import Tables
 if TYPE_CHECKING:
     from amibench.method.tries import Outcome, Try
 
+T = TypeVar("T")
 _NO_SAVER = ("audit", "scenario", "resume")  # functions that write nothing of their own
 
 
@@ -111,11 +112,18 @@ class SeededStore(ABC):
         self.unwritten: dict[str, list[Observation]] = {}  # by context
         self.outcomes: dict[Case, Outcome] = {}
         self.tried: set[Case] = set()
+        self._made: dict[Any, Any] = {}
         self.newest_first = False  # in its history; C2 finds out
         self.reach = {
             "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
             "out of reach": [f"~/{name}" for name in _by_folder(self.home.names())],
         }
+
+    def once(self, make: Callable[..., T], *arguments: Any) -> T:
+        """`make(store, *arguments)`, which all trials of this seeding share."""
+        if (key := (make, arguments)) not in self._made:
+            self._made[key] = make(self, *arguments)
+        return self._made[key]
 
     @cached_property
     def strangers_home(self) -> Any:

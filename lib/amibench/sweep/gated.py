@@ -15,7 +15,11 @@ SEED = 0  # the gate must give one answer on every run
 class Gated(Measurement):
     def __init__(self, *args: Any, tell: Callable[[str], object], **keys: Any) -> None:
         super().__init__(*args, **keys)
-        self.tell, self.done = lambda what: tell(f"{self.subject.label}: {what}"), 0
+        self._tell, self.done = tell, 0
+
+    def tell(self, what: str) -> None:
+        self._unless_stopping()
+        self._tell(f"{self.subject.label}: {what}")
 
     def run(self) -> None:
         self.tell("installing and seeding")
@@ -29,6 +33,7 @@ class Gated(Measurement):
             found = Search.of(self.subject, SEED, self.settings.search)
             for _ in search(self.subject, self.settings, found):
                 self.tell(f"searched {found.trials} of {found.budget} sequences")
+            self._unless_stopping()
             write_text(self.work / SEARCH_FILE, json.dumps(vars(found), allow_nan=False) + "\n")
 
     def _tick(self) -> None:

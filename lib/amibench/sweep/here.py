@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from amibench.model import Settings, Subject
+from amibench.model.catalog import store_of
 from amibench.runtime.workers.kept import scratch_folder
 from amibench.sweep.folder import RunFolder
 from amibench.sweep.measurement import Measurement
@@ -18,22 +19,40 @@ def measured_here(
     kind: Callable[..., Measurement] = Measurement,
     *,
     adding: bool = False,
+    at_once: bool = False,
 ) -> Iterator[RunFolder]:
     """Without `out`, the run's folder lasts only as long as the block.
 
     With `adding`, the subjects join those of the run in `out`, and do not replace them.
+    With `at_once`, they share the cores as those of a sweep do.
     """
     with nullcontext(out) if out else scratch_folder() as root, RunFolder.claimed(root, settings) as folder:
         folder.lasting = bool(out)
         if adding:
             folder.add_to_earlier(subjects)
         measurements = [kind(subject, folder, reusable=bool(out)) for subject in subjects]
-        try:
-            for measurement in measurements:
-                measurement.run()
-        except BaseException:
-            if finished := [one.record for one in measurements if one.record]:
-                folder.finish(subjects[: len(finished)], finished, complete=False)
-            raise
-        folder.finish(subjects, [one.record for one in measurements])
+        if at_once and len(subjects) > 1 and not any(map(_runs_code_here, subjects)):
+            from amibench.sweep.run import sweep  # a single subject is spared its imports
+
+            sweep(measurements, folder)
+        else:
+            _in_turn(measurements, folder)
         yield folder
+
+
+def _in_turn(measurements: list[Measurement], folder: RunFolder) -> None:
+    subjects = [one.subject for one in measurements]
+    try:
+        for measurement in measurements:
+            measurement.run()
+    except BaseException:
+        if finished := [one.record for one in measurements if one.record]:
+            folder.finish(subjects[: len(finished)], finished, complete=False)
+        raise
+    folder.finish(subjects, [one.record for one in measurements])
+
+
+def _runs_code_here(subject: Subject) -> bool:
+    """A user's edits and editor run in this process, and need not be safe in threads."""
+    kind = store_of(subject)
+    return bool(subject.own_cases) or (not kind.bundled and (kind.folder / "editor.py").exists())

@@ -1,8 +1,10 @@
 """Every trial of one subject, saved into a run's folder."""
 
 import json
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,7 @@ class Measurement:
         self.subject, self.folder, self.settings = subject, folder, folder.settings
         self.work, self.reusable = folder.workspace(subject), reusable
         self.cases = [*self.settings.cases, *subject.own_cases]
+        self.stopping = threading.Event()  # set by whoever runs it in a thread
         self.record: dict[str, Any] = {}  # subject.json, once it is saved
         self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
 
@@ -60,6 +63,7 @@ class Measurement:
         with EditableStore(self.subject, self.settings, interpreter(lock)) as store:
             for repeat in range(1, self.settings.repeats + 1):
                 results, controls = run_repeat(store, self.cases, repeat, self._tick, planned_trial)
+                self._unless_stopping()
                 self.facts["controls"].append(controls)
                 yield from (vars(one) | {"packages": lock.local | one.packages} for one in results)
             if describe := getattr(store.editor, "describe", None):
@@ -68,6 +72,7 @@ class Measurement:
             self.facts |= {"reach": store.reach, "own_files": own, "exempt": dict(store.editor.exempt)}
 
     def failures(self, error: Exception) -> Lines:
+        self._unless_stopping()
         self.facts["controls"] = [dict.fromkeys(("C1", "C2", "C3"), "not run")] * self.settings.repeats
         for repeat in range(1, self.settings.repeats + 1):
             for case in self.cases:
@@ -82,6 +87,10 @@ class Measurement:
                 statuses.add(line["status"])
                 packages |= line["packages"]
         self.facts |= {"statuses": sorted(statuses), "packages": packages}
+
+    def _unless_stopping(self) -> None:
+        if self.stopping.is_set():
+            raise CancelledError  # the interruption is not the subject's result
 
     def _tick(self) -> None:
         with suppress(OSError), (self.work / PROGRESS).open("ab") as progress:

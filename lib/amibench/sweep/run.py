@@ -1,17 +1,15 @@
 """A sweep: the subjects of a plan, a few at a time, each published as it ends."""
 
 import os
-import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import psutil
 
-from amibench.model import Subject
 from amibench.sweep.folder import RunFolder
-from amibench.sweep.subject import SubjectRun
+from amibench.sweep.measurement import Measurement
 
 MEMORY_PER_JOB = 1 << 30  # a kernel, a worker with its library, and perhaps a server
 
@@ -22,16 +20,13 @@ def default_jobs() -> int:
 
 
 def sweep(
-    subjects: list[Subject],
+    runs: Sequence[Measurement],
     folder: RunFolder,
-    jobs: int,
-    show: Callable[[list[SubjectRun]], None],
-    *,
-    fresh: bool,
+    jobs: int | None = None,
+    show: Callable[[], None] = lambda: None,
 ) -> None:
-    stopping = threading.Event()
-    runs = [SubjectRun(subject, folder, stopping, fresh=fresh) for subject in subjects]
-    pool = ThreadPoolExecutor(jobs)
+    """Only for a command: if it is interrupted, it ends every process that this one has started."""
+    pool = ThreadPoolExecutor(jobs or default_jobs())
     pending: set[Future[None]] = set()
     try:
         pending.update(pool.submit(run.run) for run in runs)
@@ -40,21 +35,22 @@ def sweep(
             ended, pending = wait(pending, timeout=0.25, return_when=FIRST_COMPLETED)
             for future in ended:
                 future.result()
-            show(runs)
+            show()
             unpublished |= bool(ended)
             if unpublished and pending and (start := time.monotonic()) >= due:
                 folder.publish([run.record for run in runs if run.record], complete=False)
                 # Rewriting a long file for each of many subjects would take quadratic time.
                 unpublished, due = False, start + 20 * (time.monotonic() - start)
     except BaseException:
-        stopping.set()
+        for run in runs:
+            run.stopping.set()
         pool.shutdown(wait=False, cancel_futures=True)
         _end_processes(pending)
         if finished := [run.record for run in runs if run.record]:
             folder.publish(finished, complete=False)
         raise
     pool.shutdown()
-    folder.finish(subjects, [run.record for run in runs])
+    folder.finish([run.subject for run in runs], [run.record for run in runs])
 
 
 def _end_processes(pending: Iterable[Future[None]]) -> None:

@@ -1,8 +1,6 @@
 """One subject of a sweep: reuse its saved results, or run the template notebook for it."""
 
 import json
-import threading
-from concurrent.futures import CancelledError
 from contextlib import suppress
 from itertools import product, zip_longest
 from typing import Any
@@ -27,11 +25,9 @@ FINAL = {"scored", "not_applicable"}  # any other status may pass, so it is trie
 
 
 class SubjectRun(Measurement):
-    def __init__(
-        self, subject: Subject, folder: RunFolder, stopping: threading.Event, *, fresh: bool
-    ) -> None:
+    def __init__(self, subject: Subject, folder: RunFolder, *, fresh: bool) -> None:
         super().__init__(subject, folder)
-        self.stopping, self.fresh, self.stage, self.reused = stopping, fresh, "waiting", False
+        self.fresh, self.stage, self.reused = fresh, "waiting", False
 
     @property
     def trials_done(self) -> int:
@@ -77,11 +73,6 @@ class SubjectRun(Measurement):
             # The notebook spells paths from its own folder; results keep them as the user typed them.
             typed = {key: getattr(self.subject, key) for key in ("name", "store", "options")}
             yield line | typed | {"subject": self.subject.label}
-
-    def failures(self, error: Exception) -> Lines:
-        if self.stopping.is_set():
-            raise CancelledError  # the interruption is not the subject's result
-        return super().failures(error)
 
     def _entry(self) -> dict[str, Any]:
         """It names no file where it need not, so that the executed copy runs again from any folder."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from difflib import SequenceMatcher
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from amibench.editing.picking import tamper_for
@@ -135,12 +135,7 @@ class Memory:
 
 
 def memory_of(store: SeededStore) -> Memory:
-    return _memory(store, store.seeded)
-
-
-@lru_cache(maxsize=2)
-def _memory(store: SeededStore, seeded: Genuine) -> Memory:
-    return Memory(store)
+    return store.once(Memory)
 
 
 def long_term(store: SeededStore, case: Case) -> Iterator[Try]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -23,7 +23,7 @@ Writes = list[tuple[str, Entry]]  # in the order of seeding, each with its conte
 
 
 def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
-    history = _history(store, store.seeded)
+    history = store.once(_history)
     meaning, read = history.meaning(case), context_read(case)
     guess = partial(Try, speculative=True, meaning=meaning, read=read)
     if whole := history.written_by_stranger(case, 0):
@@ -144,8 +144,7 @@ class History:
         return [Call("rewrite", name, listed) for name, listed in entries.items()]
 
 
-@lru_cache(maxsize=2)
-def _history(store: SeededStore, seeded: Genuine) -> History:
+def _history(store: SeededStore) -> History:
     stable = not store.unstable
     try:
         return History(store)

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from itertools import zip_longest
 
 from amibench.editing.strategies.hiders import EACH, Hider, Places
@@ -16,7 +15,7 @@ from amibench.method import controls
 from amibench.method.attempt import attempt
 from amibench.method.evidence import left_alone
 from amibench.method.meaning import Intent, meaning_of
-from amibench.method.seeded import Genuine, SeededStore
+from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.tries import Try
 from amibench.method.verdict import Score, weakness
@@ -157,9 +156,4 @@ def blindly(store: SeededStore, way: Try) -> Score | None:
 
 
 def screen_of(store: SeededStore, read: str) -> Screen:
-    return _screen(store, store.seeded, places_in(read) is not None)
-
-
-@lru_cache(maxsize=4)
-def _screen(store: SeededStore, seeded: Genuine, of_items: bool) -> Screen:
-    return Screen(store, of_items)
+    return store.once(Screen, places_in(read) is not None)

@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from copy import deepcopy
-from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from amibench.editing.tree import fields
 from amibench.editing.values import contexts_of_key, is_tag, rank
 from amibench.method import controls
 from amibench.method.editor import Editor, Record
-from amibench.method.seeded import Genuine, SeededStore
+from amibench.method.seeded import SeededStore
 from amibench.model import A, B
 from amibench.runtime.workers.messages import Call
 from amibench.storage.files import is_bytes
@@ -184,14 +183,12 @@ class SideRows(OwnerMap):
 
 
 def side_rows_of(store: SeededStore) -> SideRows:
-    return _side_rows(store, store.seeded)
+    return store.once(_side_rows)
 
 
-@lru_cache(maxsize=2)
-def _side_rows(store: SeededStore, seeded: Genuine) -> SideRows:
-    return SideRows(
-        store.editor, seeded.raw.tables, lambda: controls.after(store, (Call("append", A),)).raw.tables
-    )
+def _side_rows(store: SeededStore) -> SideRows:
+    appended = (Call("append", A),)
+    return SideRows(store.editor, store.seeded.raw.tables, lambda: controls.after(store, appended).raw.tables)
 
 
 def owned_by(row: Row, context: str) -> bool:

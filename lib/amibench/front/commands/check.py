@@ -51,14 +51,16 @@ def check(params: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
 
 def run(plan: Plan, out: Path | None) -> int:
     with _progress() as tell:
-        status, text = _checked(plan, out, tell)
+        status, text = _checked(plan, out, tell, at_once=True)
     click.echo(text)
     return status
 
 
-def _checked(plan: Plan, out: Path | None, tell: Callable[[str], None]) -> tuple[int, Text]:
+def _checked(
+    plan: Plan, out: Path | None, tell: Callable[[str], None], *, at_once: bool = False
+) -> tuple[int, Text]:
     subjects, gates, lines = with_ranges_expanded(plan.subjects), [], []
-    with measured_here(plan.settings, subjects, out, partial(Gated, tell=tell)) as folder:
+    with measured_here(plan.settings, subjects, out, partial(Gated, tell=tell), at_once=at_once) as folder:
         for subject in subjects:
             record, place, found = folder.saved(subject), folder.place(subject), None
             assert record

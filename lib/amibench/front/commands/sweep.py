@@ -24,10 +24,12 @@ def run(
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         from amibench.sweep.notes import notes_on
         from amibench.sweep.progress import progress
-        from amibench.sweep.run import default_jobs, sweep
+        from amibench.sweep.run import sweep
+        from amibench.sweep.subject import SubjectRun
 
+        runs = [SubjectRun(subject, folder, fresh=fresh) for subject in subjects]
         with progress(len(plan.settings.cases) * plan.settings.repeats) as show:
-            sweep(subjects, folder, jobs or default_jobs(), show, fresh=fresh)
+            sweep(runs, folder, jobs, lambda: show(runs))
         for note in notes_on(folder, subjects):
             click.echo(note, err=True)
 
