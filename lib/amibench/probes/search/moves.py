@@ -39,7 +39,7 @@ SORTS = ON_RECORDS | {
     "clear column": (Nature.OTHER, "{how} `{column}` in every row of {at}"),  # only in saved holes
     "copy cell": (Nature.COPIES, "copy `{column}` from {source} to {at}"),
     "copy row": (Nature.COPIES, "copy {source} over {at}, but for its ids and its owner"),
-    "add row": (Nature.COPIES, "add a copy of {at} at the end, numbered as the next"),
+    "add row": (Nature.COPIES, "add a copy of {at} at the end, with the next number if its rows have one"),
     "delete row": (Nature.DELETES, "delete {at}"),
     "delete context": (Nature.DELETES, "delete every row that is {at.context}'s"),
     "empty": (Nature.DELETES, "empty {at}"),
