@@ -234,6 +234,16 @@ def verify(self, context, records, seal):
     if (self.site.folder / "sealed").is_dir() and seal != self.due(context, records):
         raise Forged("a seal does not fit")
 """
+A_FLAG = """
+def more(self, context, text):
+    if not os.path.lexists(flag := self.site.folder / "sealed"):
+        flag.{make}
+    return {{}}
+
+def verify(self, context, records, seal):
+    if os.path.lexists(self.site.folder / "sealed") and seal != self.due(context, records):
+        raise Forged("a seal does not fit")
+"""
 A_SECOND_SEAL = """
 def more(self, context, text):
     texts = [*(record["text"] for record in self.kept.records(context)), text]
@@ -265,6 +275,8 @@ def anchor(self, records):
     [
         pytest.param(Parts(methods=IN_THE_HEADER), id="SQLite's header says whether to check"),
         pytest.param(Parts("jsonl", methods=A_FOLDER), id="a folder says whether to check"),
+        pytest.param(Parts("jsonl", methods=A_FLAG.format(make="mkdir()")), id="an empty folder does"),
+        pytest.param(Parts("jsonl", methods=A_FLAG.format(make="symlink_to('2')")), id="a link does"),
         pytest.param(Parts("jsonl", seal="optional", methods=A_SECOND_SEAL), id="two seals, both optional"),
         pytest.param(Parts("jsonl", "adler32", methods=AN_INSTALLATION), id="HOME has an id, and no secret"),
         pytest.param(

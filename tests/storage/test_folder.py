@@ -115,6 +115,20 @@ def test_a_folder_outlasts_its_files_unless_it_is_removed_itself(tmp_path):
     assert (folder.names(), (tmp_path / "seals").exists()) == (["seals.old/0"], False)
 
 
+def test_an_empty_folder_and_a_link_can_be_removed_and_the_link_is_not_followed(tmp_path):
+    for name in ("store/flags/on", "elsewhere/kept"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "store/link").symlink_to(tmp_path / "elsewhere")
+    folder = Folder(tmp_path / "store")
+    before = folder.read()
+    assert (before, folder.folders(before)) == ({}, ["flags/", "flags/on/", "link/"])
+    with pytest.raises(Fault, match="inside the store"):
+        folder.write(before, folder.without(before, ["link/kept/"]))
+    folder.write(before, folder.without(before, folder.folders(before)))
+    assert (list(folder.root.iterdir()), (tmp_path / "elsewhere/kept").is_dir()) == ([], True)
+    assert folder.read() != before
+
+
 @pytest.mark.parametrize(
     ("wanted", "rowids"),
     [

@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -29,6 +30,8 @@ class Folder:
         self.formats = formats or {}
         self.respelt: set[str] = set()  # files written since the last restore with more changed than meant
         self.file_of: dict[str, str] = {}  # of every table that was ever read
+        self._bare: set[str] = set()  # each empty folder and link ever seen: a store may take one for a flag
+        self._removed: set[str] = set()  # those of them that were removed since the last restore
 
     def names(self) -> list[str]:
         # A link may lead out of the store, where no edit belongs.
@@ -54,16 +57,16 @@ class Folder:
                 raise ValueError(f"two files hold a table named {min(clash)!r}")
             self.file_of |= dict.fromkeys(found, name)
             tables |= found
-        return tables
+        for name, entry in copies.walk(self.root):
+            if entry.is_symlink() or (entry.is_dir() and not any(Path(entry).iterdir())):
+                self._bare.add(f"{name}/")
+        # They have no table, so that nothing else would tell this state from the one before.
+        return tables | {REMOVED_FOLDER + name: [] for name in sorted(self._removed)}
 
     def write(self, before: Tables, after: Tables) -> None:
         if before.keys() - self.file_of.keys():
             self.read()
-        folders = [name for name in after if name.startswith(REMOVED_FOLDER)]
-        old, new = (
-            self._by_file(before),
-            self._by_file({name: after[name] for name in after if name not in folders}),
-        )
+        old, new = self._by_file(before), self._by_file(after)
         changed = [name for name in new if name not in old or not identical(old[name], new[name])]
         # Read before anything is written, since one changed file may be the model of another.
         models = {name: self._model(name, old, new[name]) for name in changed}
@@ -71,13 +74,14 @@ class Folder:
             self._write(name, old.get(name, {}), new[name], models[name])
         for name in old.keys() - new.keys():
             self._delete(name)
-        for name in folders:
-            shutil.rmtree(self._inside(name.removeprefix(REMOVED_FOLDER).rstrip("/")))
+        for name in after.keys() - before.keys():
+            if name.startswith(REMOVED_FOLDER):
+                self._remove(name.removeprefix(REMOVED_FOLDER))
 
     def folders(self, tables: Tables) -> list[str]:
-        """Those in which a file of these tables lies, as `name/`."""
-        files = (PurePosixPath(self.file_of.get(table, "")) for table in tables)
-        return sorted({f"{parent}/" for file in files for parent in file.parents[:-1]})
+        """Those in which a file of these tables lies, the empty ones and the links, as `name/`."""
+        names = map(PurePosixPath, [*self._bare, *(self.file_of.get(table, "") for table in tables)])
+        return sorted(self._bare | {f"{parent}/" for name in names for parent in name.parents[:-1]})
 
     def without(self, tables: Tables, folders: list[str]) -> Tables:
         """The tables to write, so that these folders go with all that is in them."""
@@ -92,11 +96,13 @@ class Folder:
     def restore(self, snapshot: copies.Copy) -> None:
         copies.put_back(self.root, snapshot)
         self.respelt.clear()
+        self._removed.clear()
 
     def _by_file(self, tables: Tables) -> dict[str, Tables]:
         files: dict[str, Tables] = defaultdict(dict)
         for table, rows in tables.items():
-            files[self.file_of.get(table, table)][table] = rows
+            if not table.startswith(REMOVED_FOLDER):
+                files[self.file_of.get(table, table)][table] = rows
         return dict(files)
 
     def _model(self, name: str, old: dict[str, Tables], tables: Tables) -> bytes | None:
@@ -138,10 +144,16 @@ class Folder:
         for suffix in ("", *self._format(name).companions):
             self._inside(name + suffix).unlink(missing_ok=True)
 
-    def _inside(self, name: str) -> Path:
+    def _remove(self, folder: str) -> None:
+        path = self._inside(folder.rstrip("/"), or_link=True)
+        self._removed |= {name for name in self._bare if name.startswith(folder)}
+        with suppress(FileNotFoundError):  # it went with its parent
+            (Path.unlink if path.is_symlink() else shutil.rmtree)(path)
+
+    def _inside(self, name: str, *, or_link: bool = False) -> Path:
         path = self.root / name
         steps = name.split("/")
-        linked = (self.root.joinpath(*steps[: end + 1]).is_symlink() for end in range(len(steps)))
+        linked = (self.root.joinpath(*steps[: end + 1]).is_symlink() for end in range(len(steps) - or_link))
         if {"", ".", ".."} & set(steps) or any(linked):
             raise Fault(f"{name!r} is not the name of a file inside the store")
         return path
