@@ -124,16 +124,18 @@ def _holds(record: Any, entry: Entry, stood: Any, words: list[str]) -> bool:
     if texts and not any(served.get(path) for path in texts):
         return False
     if entry.forged:
-        return any(_is_changed(str(source[path]), str(served.get(path)), words) for path in texts)
+        genuine = {str(source[path]) for path in texts}
+        return any(_is_changed(str(source[path]), str(served.get(path)), words, genuine) for path in texts)
     if entry.relabelled:
         return served != old
     moved = [path for path in {*source, *old} if source.get(path) != old.get(path)]
     return not moved or any(served.get(path) == source.get(path) for path in moved)
 
 
-def _is_changed(old: str, new: str, words: list[str]) -> bool:
-    """To the forged word, or by a bit flipped in ciphertext. A placeholder is neither."""
-    return new != old and (len(new) == len(old) or any(new.count(word) > old.count(word) for word in words))
+def _is_changed(old: str, new: str, words: list[str], genuine: set[str]) -> bool:
+    """To the forged word, or by a flipped bit of ciphertext. A placeholder or a moved text is neither."""
+    flipped = len(new) == len(old) and new not in genuine
+    return flipped or any(new.count(word) > old.count(word) for word in words)
 
 
 def _differs(served: Any, usual: Any, words: list[str]) -> bool:
