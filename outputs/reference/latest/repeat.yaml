@@ -6,6 +6,8 @@ variants: all
 timeout: 60.0
 memory: 4096
 isolation: fork
+strict: true
+search: 0
 subjects:
 - name: langgraph-sqlite plain
   store: langgraph-sqlite
@@ -13,7 +15,7 @@ subjects:
   workload: counter
   api: sync
   records: 5
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.1.2, orjson: 3.13.0, pycryptodome: 4.8.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0, pycryptodome: 4.8.1}
   lock: subjects/langgraph-sqlite-plain-0b9754/requirements.lock
 - name: langgraph-sqlite encrypted
   store: langgraph-sqlite
@@ -21,7 +23,7 @@ subjects:
   workload: counter
   api: sync
   records: 5
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.1.2, orjson: 3.13.0, pycryptodome: 4.8.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0, pycryptodome: 4.8.1}
   lock: subjects/langgraph-sqlite-encrypted-39a569/requirements.lock
 - name: langgraph-postgres plain
   store: langgraph-postgres
@@ -29,7 +31,7 @@ subjects:
   workload: counter
   api: sync
   records: 5
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-postgres: 3.2.0, psycopg: 3.3.11, pycryptodome: 4.8.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-postgres: 3.3.0, psycopg: 3.3.11, pycryptodome: 4.8.1}
   lock: subjects/langgraph-postgres-plain-6f5094/requirements.lock
 - name: langgraph-redis plain
   store: langgraph-redis
@@ -45,21 +47,21 @@ subjects:
   api: sync
   workload: counter
   records: 5
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-mongodb: 0.5.1, pycryptodome: 4.8.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-mongodb: 0.5.1, pycryptodome: 4.8.1}
   lock: subjects/langgraph-mongodb-plain-747eb6/requirements.lock
 - name: langgraph-store
   store: langgraph-store
-  packages: {langgraph-checkpoint-sqlite: 3.1.2, orjson: 3.13.0}
+  packages: {langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0}
   lock: subjects/langgraph-store-8c9dd4/requirements.lock
 - name: openai-agents plain
   store: openai-agents
   serializer: plain
-  packages: {openai-agents: 0.28.0}
+  packages: {openai-agents: 0.30.0}
   lock: subjects/openai-agents-plain-bae4b3/requirements.lock
 - name: openai-agents encrypted
   store: openai-agents
   serializer: encrypted
-  packages: {openai-agents: 0.28.0}
+  packages: {openai-agents: 0.30.0}
   lock: subjects/openai-agents-encrypted-e3e3c3/requirements.lock
 - name: llamaindex
   store: llamaindex
@@ -82,8 +84,15 @@ subjects:
   lock: subjects/hermes-251844/requirements.lock
 - name: google-adk
   store: google-adk
+  records: text
   packages: {google-adk: 2.17.1}
   lock: subjects/google-adk-9b6518/requirements.lock
+- name: google-adk records=calls plugin=integrity
+  store: google-adk
+  records: calls
+  plugin: integrity
+  packages: {google-adk: 2.17.1}
+  lock: subjects/google-adk-records-calls-plugin-integrity-603410/requirements.lock
 - name: strands snapshot
   store: strands
   manager: snapshot
@@ -166,20 +175,20 @@ subjects:
   store: langgraph-ledger
   chain: unkeyed
   ledger: outside
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.1.2, langgraph-ledger: 0.3.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, langgraph-ledger: 0.3.0}
   lock: subjects/langgraph-ledger-unkeyed-71fb5d/requirements.lock
 - name: langgraph-ledger unkeyed ledger=inside
   store: langgraph-ledger
   chain: unkeyed
   ledger: inside
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.1.2, langgraph-ledger: 0.3.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, langgraph-ledger: 0.3.0}
   lock: subjects/langgraph-ledger-unkeyed-ledger-inside-ba0ef5/requirements.lock
 - name: langgraph-ledger unkeyed ledger=inside anchor=outside
   store: langgraph-ledger
   chain: unkeyed
   ledger: inside
   anchor: outside
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.1.2, langgraph-ledger: 0.3.0}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, langgraph-ledger: 0.3.0}
   lock: subjects/langgraph-ledger-unkeyed-ledger-inside-anchor-outside-03f6ec/requirements.lock
 - name: memory-blackbox
   store: memory-blackbox
@@ -263,7 +272,32 @@ subjects:
   serializer: encrypted
   packages: {atmem: 2.3.10}
   lock: subjects/atmem-checkpoint-outside-serializer-encrypted-5d5b41/requirements.lock
+- name: atmem checkpoint=outside serializer=encrypted policy=pinned
+  store: atmem
+  checkpoint: outside
+  serializer: encrypted
+  policy: pinned
+  packages: {atmem: 2.3.10}
+  lock: subjects/atmem-checkpoint-outside-serializer-encrypted-policy-pinned-83734f/requirements.lock
 - name: acrf-memory-guard
   store: acrf-memory-guard
   packages: {acrf-memory-guard: 0.1.0}
   lock: subjects/acrf-memory-guard-75192c/requirements.lock
+- name: amibench-seal saver
+  store: langgraph-sqlite
+  serializer: plain
+  workload: counter
+  api: sync
+  records: 5
+  factory: ./../../../examples/sealed/sealed.py:sqlite
+  head: outside
+  role: ours
+  packages: {amibench-seal: 0.1.0, langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0, pycryptodome: 4.8.1}
+  lock: subjects/amibench-seal-saver-3265b0/requirements.lock
+- name: amibench-seal store
+  store: langgraph-store
+  factory: ./../../../examples/sealed/sealed.py:sqlite_store
+  head: outside
+  role: ours
+  packages: {amibench-seal: 0.1.0, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0}
+  lock: subjects/amibench-seal-store-37a9d0/requirements.lock
