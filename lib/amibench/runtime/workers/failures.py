@@ -55,7 +55,7 @@ def describe(error: BaseException) -> str:
 
 def describe_fault(error: BaseException) -> str:
     """In a worker, where the workbench's own packages are missing on purpose."""
-    where = Path(_raised_in(error).f_code.co_filename)
+    where = Path(raised_in(error).f_code.co_filename)
     ours = where.is_relative_to(PACKAGE) and not where.is_relative_to(PACKAGE / "stores")
     if isinstance(error, ModuleNotFoundError) and ours:
         return (
@@ -82,7 +82,8 @@ def with_its_package(said: str) -> str:
 
 def place(error: BaseException, files: Collection[str]) -> str:
     """The last line of these files that the exception passed through, to put after its description."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+    passed = (step for step in traceback.walk_tb(error.__traceback__) if step[0].f_code.co_filename in files)
+    frames = traceback.StackSummary.extract(passed, lookup_lines=False)  # every refused read comes here
     if not frames:
         return ""
     if Path(frames[-1].filename).name == CELLS:  # its lines are not numbered as any cell's
@@ -103,7 +104,7 @@ def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = 
         own_words = _says(judges, "is_integrity", link) and not hasattr(link, "sqlite_errorcode")
         if is_resource_fault(link, by_words=not own_words) or _says(judges, "is_fault", link):
             return describe_fault(link) + (place(link, own_files()) if isinstance(link, ImportError) else "")
-    where = _raised_in(error).f_code.co_filename
+    where = raised_in(error).f_code.co_filename
     # What only an edit provokes in a user's driver is a refusal, since the check may lie there.
     provoked = edited and not isinstance(error, NameError)
     ours = Path(where).is_relative_to(PACKAGE) or (where == judges[0].__file__ and not provoked)
@@ -118,7 +119,7 @@ def refusal(error: BaseException, judges: Sequence[ModuleType]) -> Refusal:
         return Refusal.INTEGRITY
     decoding = any(_is_decoding(link) or _says(judges, "is_decoding", link) for link in _chain(error))
     slip = isinstance(error, _SLIPS) and not isinstance(error, AssertionError)
-    in_driver = _raised_in(error).f_code.co_filename == judges[0].__file__
+    in_driver = raised_in(error).f_code.co_filename == judges[0].__file__
     return Refusal.INCIDENTAL if decoding or (slip and in_driver) else Refusal.UNKNOWN
 
 
@@ -139,7 +140,7 @@ def _is_decoding(error: BaseException) -> bool:
         return False
     if any(name in _DECODING or name.endswith("DecodeError") for name in _names(error)):
         return True
-    modules = type(error).__module__, _raised_in(error).f_globals.get("__name__", "")
+    modules = type(error).__module__, raised_in(error).f_globals.get("__name__", "")
     return any(map(_is_decoder, modules)) or bool(_DECODING_TEXT.search(str(error)))
 
 
@@ -152,7 +153,7 @@ def _names(error: BaseException) -> set[str]:
     return {kind.__name__ for kind in type(error).__mro__}
 
 
-def _raised_in(error: BaseException) -> FrameType:
+def raised_in(error: BaseException) -> FrameType:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     return frames[-1] if frames else sys._getframe()
 

@@ -38,8 +38,8 @@ def is_integrity(error: BaseException) -> bool:
 
 def is_decoding(error: BaseException) -> bool:
     """ormsgpack raises a bare ValueError, from the line of the serializer that calls it."""
-    frames = traceback.extract_tb(error.__traceback__)
-    return bool(frames) and frames[-1].name == "loads_typed" and frames[-1].filename.endswith("jsonplus.py")
+    code = failures.raised_in(error).f_code
+    return code.co_name == "loads_typed" and code.co_filename.endswith("jsonplus.py")
 
 
 def is_async(options: dict[str, Any]) -> bool:
