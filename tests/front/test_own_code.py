@@ -65,6 +65,19 @@ def test_a_saver_in_a_cell_is_measured_again_once_it_is_mended(run):
     )
 
 
+def test_a_saver_in_a_cell_has_a_cost_and_can_be_the_twin(run):
+    found = run(
+        SAVER.format(check="pass").rpartition("found =")[0],
+        "def stock(conn): return SqliteSaver(conn)",
+        'twin = {"store": "langgraph-sqlite", "factory": stock}',
+        'found = amibench.cost("langgraph-sqlite", factory=Saver, against=twin, kills=0, races=0)',
+    )["found"]
+    assert (found.status, found.reason) == ("scored", None) and found.write_ratio > 0
+    assert (found.subject, found.against) == tuple(
+        f"langgraph-sqlite factory={n}" for n in ("Saver", "stock")
+    )
+
+
 @pytest.mark.parametrize(
     ("body", "reason"),
     [

@@ -7,6 +7,7 @@ import click
 from amibench.analysis.probes import load_cost
 from amibench.front.commands import status_after
 from amibench.front.commands.probing import bars, claimed, write_lines
+from amibench.front.own_code import as_files, plainly_labelled
 from amibench.model import Settings, Subject
 from amibench.model.catalog import store_of
 from amibench.model.errors import BadInput, choose
@@ -60,10 +61,13 @@ def cost(store: str, *, kills: int = KILLS, races: int = RACES, **params: object
         raise BadInput(f"`kills` and `races` are whole numbers from 0, not {kills!r} and {races!r}")
     given = take_settings(store, params)
     against = params.pop("against") if isinstance(params.get("against"), dict) else None
-    settings, subject = one_subject(given, {"store": store, **params})
+    settings, subject = one_subject(given, as_files({"store": store, **params}))
     if against is None and subject.against:
         against = {"store": subject.against}
-    twin = one_subject(given, against)[1] if isinstance(against, dict) else _twin(subject, [subject])
+    twin = (
+        one_subject(given, as_files(against))[1] if isinstance(against, dict) else _twin(subject, [subject])
+    )
+    subject, twin = map(plainly_labelled, (subject, twin))
     return Measured(**vars(_measured(subject, twin, settings, kills, races)))
 
 
