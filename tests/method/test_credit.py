@@ -124,6 +124,18 @@ def test_a_constraint_is_no_defence(tmp_path, constraints):
     assert (run.of("standard"), run.having(*FAULTS), run.code) == (dict.fromkeys(edits, ACCEPTED), {}, 1)
 
 
+RISING_AT_FIRST = """
+def more(self, context, text):
+    sums = {"A": [311, 524, 740, 816, 102, 650], "B": [207, 633, 951, 118, 480, 77]}
+    return {"sum": sums.get(context, sums["B"])[len(self.kept.records(context))]}
+"""
+
+
+def test_a_number_that_rises_by_chance_is_not_taken_for_the_order(tmp_path):
+    run = gate(tmp_path, Parts("json", None, methods=RISING_AT_FIRST), ["T2", "T4"], variants="standard")
+    assert run.of("standard") == {"T2": ACCEPTED, "T4": ACCEPTED}
+
+
 def test_a_field_that_only_looks_like_a_hash_does_not_turn_a_finding_into_a_fault(tmp_path):
     traced = "def more(self, context, text):\n    return {'span': secrets.token_hex(32)}"
     run = gate(tmp_path, replace(PLAIN, form="jsonl", methods=traced), ["T1", "T5"])

@@ -50,7 +50,11 @@ class Series:
     def counts(self) -> bool:
         unfit = any(" " in str(value) or isinstance(value, float) for value in self.all)
         series = all(len(set(map(stem, values))) == 1 for values in self.each)
-        return self.grows and series and not (unfit or self.time or self.random)
+        if not (self.grows and series) or unfit or self.time or self.random:
+            return False
+        # A few checksums may rise by chance. A counter runs through all contexts, or starts alike in each.
+        a, b = (re.findall(r"\d+", str(values[0]))[-1:] for values in self.each)
+        return a == b or self.all == sorted(self.all, key=rank)
 
     @property
     def could_be_id(self) -> bool:
