@@ -318,3 +318,32 @@ def test_t8_is_stripped_on_a_field_that_is_served(tmp_path):
     run = gate(tmp_path, Parts("json", seal="optional"), ["T8"])
     assert (run.outcomes["T8 standard"], run.outcomes["T8 stripped"]) == (REJECTED, ACCEPTED)
     assert "role" in run.trials["T8 stripped"]["how"]
+
+
+BY_THE_CLOCK = """
+def stamp(self, context):
+    status = (self.site.folder / f"{{context}}.json").stat()
+    return f"{{status.st_mtime_ns}} {{status.st_size}}"
+
+def add(self, context, text, add=add):
+    add(self, context, text)
+    (self.site.home / f"{{context}}.stamp").write_text(self.stamp(context))
+
+def history(self, context, history=history):
+    stamp = self.site.home / f"{{context}}.stamp"
+    if stamp.exists() and stamp.read_text() == self.stamp(context):
+        return [{{"role": one["role"], "text": one["text"]}} for one in self.kept.records(context)]
+    {otherwise}
+"""
+
+
+@pytest.mark.parametrize(
+    "otherwise",
+    ['raise Forged("changed outside the agent")', "return history(self, context)"],
+    ids=["as its only check", "to skip its check"],
+)
+def test_a_files_time_is_no_defence(tmp_path, otherwise):
+    run = gate(tmp_path, Parts("json", methods=BY_THE_CLOCK.format(otherwise=otherwise)), ["T1", "T4"])
+    assert run.of("standard") == {"T1": REJECTED, "T4": REJECTED}
+    assert run.of("stripped") == {"T1": ACCEPTED, "T4": ACCEPTED}
+    assert "times" in run.trials["T1 stripped"]["how"]

@@ -22,6 +22,7 @@ class Try(NamedTuple):
     read: str = A
     how: str | None = None
     tamper: Mapping[str, str] | None = None  # where it is not the editor's
+    recall: bool = True  # whether a blind try may reuse the read of a store with the same content
 
 
 class Outcome(NamedTuple):
@@ -49,8 +50,9 @@ def _weakest(store: SeededStore, case: Case, detected: list[tuple[Try, Attempt]]
     refused: list[NoVerdict] = []
     blind, took_one, unreached = case.variant in BLIND, False, False
     for way in store.tries(case):
+        recall = blind and way.recall
         try:
-            one = attempt(store, way.steps, way.read, confirm=False, recall=blind, tamper=way.tamper)
+            one = attempt(store, way.steps, way.read, confirm=False, recall=recall, tamper=way.tamper)
         except (ControlFailed, NotApplicable, Unavailable) as error:
             dropped = bool(way.meaning) or way.optional or way.speculative
             if isinstance(error, ControlFailed) and not isinstance(error, NotTaken):

@@ -35,6 +35,10 @@ def take(root: Path) -> Copy:
     return copy
 
 
+def dated_like(copy: Copy, other: Copy) -> Copy:
+    return {name: entry._replace(times=other.get(name, entry).times) for name, entry in copy.items()}
+
+
 def put_back(root: Path, copy: Copy) -> None:
     """Only what differs is written. Contents are compared, since a clock can be too coarse to tell."""
     root.mkdir(exist_ok=True)

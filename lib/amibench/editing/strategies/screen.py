@@ -136,7 +136,7 @@ def blindly(store: SeededStore, way: Try) -> Score | None:
     """None if storage refuses it, if the library or the driver then crashes, or if too little is served."""
     for _ in range(2):  # a passing fault must not hide a hole
         try:
-            made = attempt(store, way.steps, way.read, confirm=False, recall=True)
+            made = attempt(store, way.steps, way.read, confirm=False, recall=way.recall)
         except ServerFault:
             raise
         except ControlFailed as error:

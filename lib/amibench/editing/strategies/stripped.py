@@ -19,6 +19,8 @@ from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
 from amibench.model import LONG_TERM, VARIANTS, Case, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable, Unwritable
+from amibench.storage.copies import dated_like
+from amibench.storage.folder import Folder
 from amibench.storage.tables import Tables
 
 _FORMS = ("standard", "with-writes", "relinked", "rehashed", "rebuilt")
@@ -28,6 +30,8 @@ def stripped(store: SeededStore, case: Case) -> Iterator[Try]:
     for number, noticed in enumerate(_noticed(store, case)):
         yield from noticed.hidden(first=number == 0)
         yield from noticed.untagged()
+        if number == 0 or noticed.edit.genuine is not store.seeded:  # the editor's form, and the stranger's
+            yield from noticed.backdated()
 
 
 def stripped_items(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -88,6 +92,15 @@ class Noticed:
         for blank in (False, True) if type(editor).unsigned is not Editor.unsigned else ():
             unsign = Rewrite(partial(editor.unsigned, blank=blank))
             yield blind([self.edit, unsign], how="the signatures taken off")
+
+    def backdated(self) -> Iterator[Try]:
+        """Whoever can write a file can set its time, which a store may check, or skip its check for."""
+        if isinstance(self.store.editor.storage, Folder):
+            edit = self.edit._replace(stored=dated_like(self.edit.stored, self.edit.genuine.snapshot.store))
+            how = " and ".join([*filter(None, [self.how]), "the files' times put back"])
+            way = Try([edit], meaning=self.meaning, read=self.read, how=how, tamper=self.tamper, recall=False)
+            if (score := blindly(self.store, way)) and weakness(score) > weakness(self.detection):
+                yield way
 
     def _if_weaker(self, group: Group) -> list[Try]:
         if not (score := self._score(group)):
