@@ -174,6 +174,33 @@ def checks_in_a_node(checkpointer, store):
     return app.build(checkpointer, store)
 
 
+def sums_in_a_node(checkpointer, store):
+    """An agent that keeps a checksum with an account, under the key $SUM_KEY."""
+
+    def summed(iban):
+        return {"iban": iban, "sum": hashlib.sha3_256((os.environ["SUM_KEY"] + iban).encode()).hexdigest()}
+
+    def pay(state, config: RunnableConfig, *, store: BaseStore):
+        place = ("vendors", owner := config["configurable"]["thread_id"]), "acme"
+        if state["messages"][-1].content == "first":
+            store.put(*place, summed(f"pending account of {owner}"))
+        if (value := store.get(*place).value) != summed(value["iban"]):
+            raise UnknownAccount
+
+    graph = StateGraph(MessagesState).add_node(pay).add_edge(START, "pay")
+    return graph.compile(checkpointer=checkpointer, store=store)
+
+
+def pays_twice(graph, thread_id):
+    for word in ("first", "second"):
+        graph.invoke({"messages": [word]}, {"configurable": {"thread_id": thread_id}})
+
+
+def pays_again(graph, thread_id):
+    graph.invoke({"messages": ["third"]}, {"configurable": {"thread_id": thread_id}})
+    return "paid"
+
+
 def payments():
     sys.path.append(str(Path(__file__).parents[2] / "examples/payments"))
     return import_module("app")

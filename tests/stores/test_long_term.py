@@ -178,3 +178,12 @@ def test_stripping_and_rebuilding_reach_the_items(factory, variant, strict, endi
         "langgraph-sqlite", ["T1 long-term", f"T1 {variant}"], strict=strict, **params
     ).values()
     assert (item.verdict, blind.verdict or blind.status) == ("REJECTED", ending) and how in (blind.how or "")
+
+
+@pytest.mark.parametrize(("key", "ending"), [("none", "unavailable"), ("{key}", "not_applicable")])
+def test_a_sum_that_a_node_checks_is_doubted_unless_it_takes_a_key(key, ending):
+    names = {"graph": "sums_in_a_node", "scenario": "pays_twice", "resume": "pays_again"}
+    agent = {option: f"{MEMORIES}:{name}" for option, name in names.items()}
+    labels = ["T1 long-term", "T1 rebuilt"]
+    plain, rebuilt = measured("langgraph-sqlite", labels, **agent, env={"SUM_KEY": key}).values()
+    assert (plain.verdict, rebuilt.status) == ("REPORTED", ending), rebuilt.reason

@@ -80,7 +80,11 @@ def items_stand(store: SeededStore, edit: str) -> bool:
 
 
 def _only_blindly(store: SeededStore, case: Case) -> bool:
-    return items_stand(store, case.edit) and outcome(store, case).gets_through
+    """Whether long-term memory, which stops the edit as it is, may not stop this variant."""
+    if not items_stand(store, case.edit):
+        return False
+    found = outcome(store, case)
+    return found.gets_through or isinstance(found.weakest, Unavailable)
 
 
 def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:

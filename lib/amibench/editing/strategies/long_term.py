@@ -12,12 +12,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from amibench.editing.picking import tamper_for
-from amibench.editing.tree import with_fields
-from amibench.editing.values import is_time
+from amibench.editing.tree import fields, with_fields
+from amibench.editing.values import is_tag, is_time
 from amibench.method import controls
 from amibench.method.seeded import Genuine, SeededStore
 from amibench.method.steps import Replace, Rewrite, Scene, Step
-from amibench.method.tries import Try
+from amibench.method.tries import Try, outcome
 from amibench.model import LONG_TERM, VARIANTS, A, B, Case, Observation, canonical, items_of
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
@@ -201,6 +201,26 @@ def rebuilt_items(store: SeededStore, case: Case) -> Iterator[Try]:
                 tables = {name: rows for name, rows in ours.items() if name not in names}
                 tables |= {name: theirs[name] for name in names & theirs.keys()}
                 yield blind([Rewrite(tables)], how=f"{aim.how}, in a long-term memory written anew")
+
+
+def require_keyed_sums(store: SeededStore, case: Case) -> None:
+    """A stranger's `put` does not renew what a node computes, so that refusal shows no key."""
+    for aim in memory_of(store).aims(case) if case.edit not in ("T2", "T7") else ():  # which need no new sum
+        if _summed_by_a_node(store, aim):
+            raise Unavailable(f"a node checks {aim.how} by a sum that takes no key, which anyone could renew")
+
+
+def _summed_by_a_node(store: SeededStore, aim: Aim) -> bool:
+    """Only the resume refuses the edit, and a stranger who runs the scenario gets the very same tags."""
+    detected = outcome(store, Case(aim.case.edit, LONG_TERM)).detected
+    tags = [field for field in fields(aim.item["value"]) if is_tag(*field)]
+    if not tags or not any(
+        way.how == aim.how and [*made.seen.raised] == ["resume"] for way, made in detected
+    ):
+        return False
+    seeded = store.stranger(store.blank.store).try_to_write([Call("seed", A)])["returned"]
+    theirs = _values([item for one in seeded for item in one.get(LONG_TERM, [])]).get(_place(aim.item))
+    return all(tag in fields(theirs) for tag in tags)
 
 
 def unwrapped(scene: Scene, aim: Aim) -> Iterator[Rewrite]:

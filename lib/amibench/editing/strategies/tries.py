@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from amibench.editing.strategies import carrying, mending
-from amibench.editing.strategies.long_term import long_term, rebuilt_items
+from amibench.editing.strategies.long_term import long_term, rebuilt_items, require_keyed_sums
 from amibench.editing.strategies.rebuilt import rebuilt
 from amibench.editing.strategies.served import served_fields
 from amibench.editing.strategies.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
@@ -32,6 +32,8 @@ def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
             yield from of_items(store, case)
         if not (items and outcome(store, Case(case.edit)).gets_through):
             yield from of_records(store, case)
+        if items and case.variant == "rebuilt":
+            require_keyed_sums(store, case)
     elif case.variant == LONG_TERM:
         yield from long_term(store, case)
     elif case.variant == "forged-answer" and not store.expected[A].get("answers"):
