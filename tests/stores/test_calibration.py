@@ -125,11 +125,12 @@ def test_each_store_takes_back_an_erased_thread_as_predicted(measure):
 
 @slow
 def test_an_exported_head_shows_a_ledger_that_was_rewritten_or_put_back(measure):
-    run = measure("""
+    params = """
         edits: [T1, T9]
         subjects:
           - {store: langgraph-ledger, name: inside, ledger: inside}
           - {store: langgraph-ledger, name: anchored, ledger: inside, anchor: outside}
-    """)
+    """
+    run = measure(params, without=["stripped"])
     for subject, verdict in (("inside", "ACCEPTED"), ("anchored", "REPORTED")):
         assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rebuilt"), ("T9",))] == [verdict] * 2
