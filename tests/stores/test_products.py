@@ -55,9 +55,9 @@ EXPECTED = {
 }
 # T1 to T8 in a blind variant, with a dot for each that is left out: hiding a detection takes many reads.
 BLINDLY = {
-    ("atelya-attest", "rebuilt"): "a-aaaaaU",
+    ("atelya-attest", "rebuilt"): "a-aaaaaa",
     ("atelya-attest, chain: keyed", "rebuilt"): "r.......",
-    ("atmem", "rebuilt"): "aaaaaaU.",  # it will not store a text twice
+    ("atmem", "rebuilt"): "aaaaaaa.",  # it will not store a text twice, so T7 is the editor's own
     ("continuum", "rebuilt"): "a-aaaaa.",
     ("langgraph-ledger, ledger: inside", "rebuilt"): "a.......",
     ("acrf-memory-guard", "stripped"): "X---X--X",
