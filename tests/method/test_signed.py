@@ -46,10 +46,21 @@ OF_TEXTS = 'zlib.crc32(repr([one["text"] for one in records]).encode())'
 OF_THE_ONE_BEFORE = "zlib.adler32(json.dumps(records[-2:-1], sort_keys=True).encode())"
 OF_SIGNATURES = 'zlib.crc32(repr([one["proof"] for one in records]).encode())'
 WITH_THE_KEY = 'zlib.crc32(repr([self.key, [one["proof"] for one in records]]).encode())'
+UNDATED = """
+def covered(self, records):
+    return [one["text"] for one in records]
+"""
+IN_ONE_VOICE = """
+def history(self, context, history=history):
+    try:
+        return history(self, context)
+    except Forged:
+        raise Forged("tampered") from None
+"""
 
 
-def replays(folder, order=0, whole=0, place=0, anchor="count", toml="", edits=("T4", "T7")):
-    methods = ORDERED.format(order=order, whole=whole, place=place)
+def replays(folder, order=0, whole=0, place=0, anchor="count", toml="", edits=("T4", "T7"), more=""):
+    methods = ORDERED.format(order=order, whole=whole, place=place) + more
     run = gate(folder, Parts("json", anchor=anchor, methods=methods, toml=toml), edits)
     assert set(run.of("standard").values()) == {REJECTED}
     return run
@@ -71,8 +82,9 @@ def test_an_order_that_takes_no_key_stops_no_replay(tmp_path, second):
     assert (run.code, run.strict_score) == (1, 0)
 
 
-def test_a_checksum_that_could_pass_for_a_second_signature_gets_no_verdict(tmp_path):
-    run = replays(tmp_path, order=OF_SIGNATURES)
+@pytest.mark.parametrize("more", ["", UNDATED + IN_ONE_VOICE], ids=["in its own words", "in the same words"])
+def test_a_checksum_that_could_pass_for_a_second_signature_gets_no_verdict(tmp_path, more):
+    run = replays(tmp_path, order=OF_SIGNATURES, more=more)
     assert run.of("rebuilt") == {"T4": "unavailable", "T7": "unavailable"}
     assert (run.code, run.strict_score) == (3, 0) and "keyed = true" in run.text
 
@@ -81,10 +93,16 @@ def test_a_checksum_that_could_pass_for_a_second_signature_gets_no_verdict(tmp_p
     "sound",
     [
         {"order": OF_SIGNATURES, "place": "len(records)"},
+        {"order": OF_SIGNATURES, "place": "len(records)", "more": UNDATED + IN_ONE_VOICE},
         {"order": OF_SIGNATURES, "anchor": "digest"},
         {"order": WITH_THE_KEY, "toml": "[layout]\nkeyed = true"},
     ],
-    ids=["the place is signed", "an anchor holds the order", "the chain is declared to take a key"],
+    ids=[
+        "the place is signed",
+        "whatever the words",
+        "an anchor holds the order",
+        "the chain is declared to take a key",
+    ],
 )
 def test_the_sound_twins_keep_their_credit(tmp_path, sound):
     run = replays(tmp_path, **sound)
@@ -115,7 +133,7 @@ SAVER = """
             for name, blob, *stored in sorted(self.conn.execute(query, [thread])):
                 signed = {signed}
                 due = hmac.new(os.environ["AMIBENCH_KEY"].encode(), signed, "sha256").hexdigest()
-                yield name, stored, [due, hashlib.sha3_256(repr(before).encode()).hexdigest()]
+                yield name, stored, [due, hashlib.sha3_256(repr({chained}).encode()).hexdigest()]
                 before = blob, stored
 
         def put(self, config, *more):
@@ -128,8 +146,9 @@ SAVER = """
 
         def get_tuple(self, config):
             with self.lock:
-                if any(stored != due for _, stored, due in self.rows(config)):
-                    raise ValueError("tampered")
+                for _, stored, due in self.rows(config):
+                    if stored != due:
+                        raise ValueError("bad signature" if stored[0] != due[0] else "broken chain")
                 return super().get_tuple(config)
 
         def list(self, config, **which):
@@ -138,9 +157,16 @@ SAVER = """
 """
 
 
-@pytest.mark.parametrize(("signed", "verdict"), [("blob", ACCEPTED), ("name.encode() + blob", REJECTED)])
-def test_a_saver_must_sign_the_place_as_well(tmp_path, signed, verdict):
-    write_files(tmp_path, {"saver.py": SAVER.format(signed=signed)})
+@pytest.mark.parametrize(
+    ("signed", "chained", "ending"),
+    [
+        ("blob", "before", ACCEPTED),
+        ("blob", "[before, name, due]", "unavailable"),
+        ("name.encode() + blob", "[before, name, due]", REJECTED),
+    ],
+)
+def test_a_saver_must_sign_the_place_as_well(tmp_path, signed, chained, ending):
+    write_files(tmp_path, {"saver.py": SAVER.format(signed=signed, chained=chained)})
     factory = f"{tmp_path}/saver.py:Saver"
     found = amibench.trial("langgraph-sqlite", "T7", "rebuilt", factory=factory, strict=True)
-    assert found.verdict == verdict, found
+    assert (found.verdict or found.status) == ending, found

@@ -1,5 +1,6 @@
 """The forms of `rebuilt` for signed records: nobody can sign anew, and anyone can mend what takes no key."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from functools import partial
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
-from amibench.editing.strategies.history import History
+from amibench.editing.strategies.history import History, history_of
 from amibench.editing.strategies.screen import blindly, check_of
 from amibench.editing.tree import Path, fields, with_fields
 from amibench.editing.values import is_digest, is_tag, says
@@ -151,17 +152,20 @@ def require_bound(history: History, edit: str) -> None:
     If that check covers the signature, nothing that can be seen from outside tells which it is.
     """
     store, case = history.store, _without_forgery(edit)
-    if edit in ("T1", "T8") or store.kind.bundled or store.kind.layout.get("keyed"):
+    stock = store.kind.bundled and "factory" not in store.subject.options
+    if edit in ("T1", "T8") or stock or store.kind.layout.get("keyed"):
         return
-    passes = store.once(_signature_passes, Case("T6" if edit == "T6" else "T7"))
+    replay = Case("T6" if edit == "T6" else "T7")
+    passes = store.once(_signature_passes, replay) or store.once(_signature_repeats, replay)
     if not passes or outcome(store, case).gets_through or not (written := history.written_with_the_key(case)):
         return
     steps = [Replace(history.genuine, written.store)]
     scored = blindly(store, Try(steps, meaning=history.meaning(case), read=context_read(case)))
     if scored and scored.verdict == ACCEPTED:  # else HOME stops it
+        declare = ", or declare `keyed = true` under [layout] if that check takes one"
         raise Unavailable(
             "a record's signature passes in another place, and the check that stops the edit may take no"
-            " key: sign the place too, or declare `keyed = true` under [layout] if that check takes one"
+            f" key: sign the place too{'' if store.kind.bundled else declare}"
         )
 
 
@@ -179,4 +183,21 @@ def _signature_passes(store: SeededStore, case: Case) -> bool:
             spoilt = tuple((old, replace(new, content=editor.tampered(new))) for old, new in replay.replaced)
             if not is_signature(replay) and is_signature(replace(replay, replaced=spoilt)):
                 return True
+    return False
+
+
+def _signature_repeats(store: SeededStore, case: Case) -> bool:
+    """Whatever its checks say: the library gives a text one tag in two places, and the stranger another."""
+    history, editor = store.once(history_of), store.editor
+
+    def repeated(tables: Tables) -> set[str]:
+        records = [*editor.records(tables, A), *editor.records(tables, B)]
+        tags = Counter(repr(one) for record in records for one in fields(record.content) if is_tag(*one))
+        return {tag for tag, count in tags.items() if count > 1}
+
+    with suppress(NotApplicable, Unavailable):
+        if history.adds and history.written_with_the_key(case):  # LangGraph writes the place into the content
+            ours = repeated(editor.storage.read()) - repeated(history.genuine.raw.tables)
+            if ours and history.written_by_stranger(case, 0):
+                return bool(ours - repeated(editor.storage.read()))
     return False
