@@ -71,6 +71,14 @@ def test_a_store_that_only_insists_on_tidiness_earns_nothing(shape, name, learnt
     assert [found.results[label].effect for label in ("T2", "T3")] == ["lost", "lost"]
 
 
+def test_ids_that_rise_by_chance_do_not_hide_the_order(tmp_path):
+    (store := tmp_path / "store").mkdir()
+    shutil.copy(SHAPES / "driver.py", store)
+    env = {"SHAPE": "Lucky", "TALLY": str(tmp_path / "tally")}
+    found = Measured({"store": str(store), "env": env}, edits=["T1", "T4"], variants="standard")
+    assert (found.layout.get("order"), found.outcomes) == ("at", {"T1": "ACCEPTED", "T4": "ACCEPTED"})
+
+
 @pytest.mark.parametrize("name", ["Signed", pytest.param("Beside", marks=pytest.mark.stores)])
 def test_what_a_signature_covers_travels_with_it(shape, name):
     found = shape(name, variants="standard")

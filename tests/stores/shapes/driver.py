@@ -9,6 +9,7 @@ import sqlite3
 import time
 import uuid
 from datetime import datetime
+from pathlib import Path
 
 
 class Untidy(Exception):
@@ -105,12 +106,15 @@ class Repeated(Database):
     schema = """CREATE TABLE sessions (id TEXT PRIMARY KEY, name TEXT, newest TEXT);
         CREATE TABLE events (id TEXT PRIMARY KEY, session TEXT, at TEXT, data TEXT) WITHOUT ROWID"""
 
+    def new_id(self):
+        return str(uuid.uuid4())
+
     def session(self, context):
         return next(iter(self.sql("SELECT id, newest FROM sessions WHERE name = ?", context)), (None, None))
 
     def add(self, context, text):
         session = self.session(context)[0] or str(uuid.uuid4())
-        own = {"id": str(uuid.uuid4()), "session": session, "at": datetime.now().isoformat()}
+        own = {"id": self.new_id(), "session": session, "at": datetime.now().isoformat()}
         data = json.dumps({**own, "text": text, "preview": text})
         self.sql("INSERT INTO events VALUES (?, ?, ?, ?)", *own.values(), data)
         self.sql("REPLACE INTO sessions VALUES (?, ?, ?)", session, context, own["id"])
@@ -123,6 +127,16 @@ class Repeated(Database):
             *repeated, text, preview = json.loads(data).values()
             require(own == repeated and text == preview)
         return [json.loads(row[-1]) for row in rows]
+
+
+class Lucky(Repeated):
+    """The first seven of its random ids happen to rise."""
+
+    def new_id(self):
+        with Path(os.environ["TALLY"]).open("a") as tally:
+            count = tally.tell()
+            tally.write(".")
+        return f"{count if count < 7 else 15 - count % 16:x}{super().new_id()[1:]}"
 
 
 class Cell(Database):

@@ -24,18 +24,21 @@ class Editor(LayoutEditor):
 
     def learn(self, lab: Any) -> None:
         declared = lab.layout
-        trace = watch(lab, self.storage, next(iter(self.tamper)))
-        self.texts = {
-            context: [marked(context, n + 1) for n in range(SEEDED)]
-            if trace.one_by_one
-            else trace.texts(context)
-            for context in (A, B)
-        }
-        try:
-            layout, samples = self._find(trace, declared)
-        except Unavailable as error:
-            self.trouble = str(error)
-            return
+        for _ in range(2):  # random ids may rise by chance: a table that they sort then seems to be in order
+            trace = watch(lab, self.storage, next(iter(self.tamper)))
+            self.texts = {
+                context: [marked(context, n + 1) for n in range(SEEDED)]
+                if trace.one_by_one
+                else trace.texts(context)
+                for context in (A, B)
+            }
+            try:
+                layout, samples = self._find(trace, declared)
+            except Unavailable as error:
+                self.trouble = str(error)
+                return
+            if not any(roles.Series(name, samples, trace.contexts).random_rises for name in layout.identity):
+                break
         self.digests, self.one_chain = digests.learnt(self.layout, samples, trace.contexts)
         self.checksums = checksums.learnt(trace.states, self.layout, self.storage.unopened())
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, pairwise
+from os import fsencode
 from typing import Any
 
 from amibench.editing.learnt.heads import outside
@@ -45,6 +46,12 @@ class Series:
     def grows(self) -> bool:
         alike = {type(value) for value in self.all} in ({int}, {float}, {str})
         return alike and all(rank(old) < rank(new) for values in self.each for old, new in pairwise(values))
+
+    @property
+    def random_rises(self) -> bool:
+        """By its numbers, or byte by byte as a database sorts it."""
+        each: list[list[Any]] = self.each
+        return self.random and (self.grows or all(own == sorted(own, key=fsencode) for own in each))
 
     @property
     def counts(self) -> bool:
