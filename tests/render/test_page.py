@@ -148,6 +148,19 @@ def test_back_closes_a_cell_and_forward_opens_it(report, address):
     expect(report).to_have_url("about:blank")
 
 
+def test_forward_opens_the_cell_though_the_browser_tells_of_its_closing_late(report):
+    report.evaluate("""() => addEventListener("close", (event) => {
+        event.stopPropagation();
+        addEventListener("popstate", () => event.target.dispatchEvent(new Event("close")), { once: true });
+        history.back = () => (window.wentBack = true);
+        history.forward();
+    }, { capture: true, once: true })""")
+    cell(report, PLAIN, "T2").click()
+    report.evaluate("history.back()")
+    report.wait_for_function("() => Object.hasOwn(history, 'back') && document.querySelector('dialog').open")
+    assert not report.evaluate("window.wentBack")
+
+
 def test_filters_that_the_browser_restores_are_applied(report):
     report.select_option("[name=verdict]", "rejected")
     report.go_back()

@@ -90,7 +90,8 @@ function show(event) {
   const gone = document.getElementById("gone");
   if (gone) gone.hidden = evidenceOf.has(address) || !/-T\d+$/.test(address);
   if (gone && !gone.hidden) gone.scrollIntoView({ block: "center" });
-  if (!evidenceOf.has(address)) return dialog.close();
+  if (!evidenceOf.has(address)) return dialog.close("by address");
+  dialog.returnValue = "";
   const opened = history.state?.opened;
   if (!dialog.open && !opened) cells.find((cell) => cell.hash === address)?.focus();
   // A link that was opened afresh has no step before it on this page, so the matrix is made one.
@@ -148,8 +149,9 @@ dialog.addEventListener("click", (event) => {
 dialog.querySelector("header").addEventListener("keydown", (event) => {
   if (/^(Arrow(Up|Down)|Page|Home|End)/.test(event.key)) document.getElementById("scrolled").focus();
 });
+// This comes late: when the address has closed the cell, Forward may already name one again.
 dialog.addEventListener("close", () => {
-  if (dialog.open || !evidenceOf.has(location.hash)) return;
+  if (dialog.open || dialog.returnValue || !evidenceOf.has(location.hash)) return;
   if (history.state?.opened) history.back();
   else history.replaceState(null, "", "#");
 });
