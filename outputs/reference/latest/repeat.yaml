@@ -31,7 +31,7 @@ subjects:
   workload: counter
   api: sync
   records: 5
-  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-postgres: 3.3.0, psycopg: 3.3.11, pycryptodome: 4.8.1}
+  packages: {langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-postgres: 3.3.1, psycopg: 3.3.11, pycryptodome: 4.8.1}
   lock: subjects/langgraph-postgres-plain-6f5094/requirements.lock
 - name: langgraph-redis plain
   store: langgraph-redis
