@@ -155,6 +155,13 @@ def test_repeat_params_plan_the_same_run(tmp_path):
     assert again == (settings, [replace(subject, name=subject.label) for subject in subjects])
 
 
+def test_repeat_params_keep_the_twin_of_a_cost(tmp_path):
+    entries = "[{store: agno, name: twin}, {store: reference, against: twin}]"
+    settings, subjects = plan(tmp_path, f"subjects: {entries}")
+    write_repeat_params(tmp_path, settings, subjects, [{"files": {}}] * 2)
+    assert [subject.against for subject in read_plan(tmp_path / "repeat.yaml").subjects] == [None, "twin"]
+
+
 def folder_store(tmp_path, name, toml=""):
     (tmp_path / name).mkdir(parents=True)
     (tmp_path / name / "driver.py").touch()

@@ -90,7 +90,8 @@ def _at_latest(subject: Subject) -> Subject:
     # A name from params may spell out the old version. It stays only where paths, which move, cannot match.
     with_paths = not store.bundled or store.functions(subject.options) or subject.env
     name = without_versions(subject.label) if with_paths else label(store, subject.options)
-    return replace(subject, label=name, name=None, packages=packages, lock=None, python=None)
+    # The subject that `against` names may be renamed too, or left out.
+    return replace(subject, label=name, name=None, packages=packages, lock=None, python=None, against=None)
 
 
 def _server_lacking(subject: Subject) -> str | None:
