@@ -6,7 +6,7 @@ import click
 
 from amibench.analysis.probes import load_cost
 from amibench.front.commands import status_after
-from amibench.front.commands.probing import bars, claimed, write_lines
+from amibench.front.commands.probing import bars, claimed, in_turn
 from amibench.front.own_code import as_files, plainly_labelled
 from amibench.model import Settings, Subject
 from amibench.model.catalog import store_of
@@ -28,18 +28,15 @@ WORK = ("workload", "api", "records", "graph", "scenario", "resume", "manager", 
 def run(plan: Plan, out: Path, kills: int, races: int) -> int:
     """One subject at a time, since a second would be in the first one's timings."""
     subjects = with_ranges_expanded(plan.subjects)
-    twins = [_twin(subject, subjects) for subject in subjects]
-    costs: list[Cost] = []
+    twins = {subject.label: _twin(subject, subjects) for subject in subjects}
+
+    def probe(subject: Subject) -> list[Cost]:
+        found = _measured(subject, twins[subject.label], plan.settings, kills, races)
+        (out / CHART).unlink(missing_ok=True)  # it would be of other lines than those beside it
+        return [found]
+
     with claimed(out, "cost", (COST_FILE, CHART)) as waiting:
-        for number, (subject, twin) in enumerate(zip(subjects, twins, strict=True), 1):
-            costs.append(_measured(subject, twin, plan.settings, kills, races))
-            # Until the end, an earlier run's subjects stay where this one has not replaced them.
-            waiting = [
-                line for line in waiting if line["subject"] != subject.label and number < len(subjects)
-            ]
-            (out / CHART).unlink(missing_ok=True)  # it would be of other lines than those beside it
-            write_lines(out / COST_FILE, [*map(vars, costs), *waiting])
-            click.echo(f"[{number}/{len(subjects)}] measured: {printable(subject.label)}", err=True)
+        costs = in_turn(subjects, probe, out / COST_FILE, waiting, "measured")
         cost_chart(load_cost(out)).write(out / CHART)
     click.echo("\n\n".join([*map(in_words, costs), f"{CAVEAT}\n" + printable(f"The chart: {out / CHART}")]))
     return status_after({found.status for found in costs})

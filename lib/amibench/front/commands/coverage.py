@@ -6,7 +6,7 @@ import pandas as pd
 
 from amibench.analysis.probes import KEYS, load_coverage
 from amibench.front.commands import status_after
-from amibench.front.commands.probing import bars, claimed, write_lines
+from amibench.front.commands.probing import bars, claimed, in_turn
 from amibench.model import Settings, Subject
 from amibench.model.findings import FILE, OUTCOMES, Finding
 from amibench.model.text import printable
@@ -22,15 +22,9 @@ SHEET, CHART = "coverage.csv", "coverage.png"
 def run(plan: Plan, out: Path) -> int:
     subjects = with_ranges_expanded(plan.subjects)
     with claimed(out, "coverage", (FILE, SHEET, CHART)) as waiting:
-        findings: list[Finding] = []
-        for number, subject in enumerate(subjects, 1):
-            findings += _surveyed(subject, plan.settings)
-            # Until the end, an earlier survey's subjects stay where this one has not replaced them.
-            waiting = [
-                line for line in waiting if line["subject"] != subject.label and number < len(subjects)
-            ]
-            write_lines(out / FILE, [*map(vars, findings), *waiting])
-            click.echo(f"[{number}/{len(subjects)}] surveyed: {printable(subject.label)}", err=True)
+        findings = in_turn(
+            subjects, lambda one: _surveyed(one, plan.settings), out / FILE, waiting, "surveyed"
+        )
         frame = load_coverage(out)
         as_json = {key: frame[key].map(json.dumps) for key in ("options", "packages", "before", "after")}
         write_csv(out / SHEET, frame[KEYS["coverage"]].assign(**as_json))

@@ -1,21 +1,25 @@
-"""What the coverage map and the search share: a folder with a file of lines, and a bar for each subject."""
+"""What the coverage map, the search and the cost share: a folder with a file of lines, and progress bars."""
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from amibench.analysis.probes import written_by
+from amibench.model import Subject
 from amibench.model.errors import BadInput
 from amibench.model.files import write_text
+from amibench.model.text import printable
 from amibench.sweep.folder import locked
 
 Line = dict[str, Any]
+T = TypeVar("T")
 
 
 @contextmanager
@@ -37,6 +41,19 @@ def _earlier(out: Path, command: str, names: Sequence[str]) -> list[Line]:
         what = "survey" if command == "coverage" else command
         raise BadInput(f"{out} has a {foreign[0]} that no {what} wrote; choose another folder with --out")
     return lines
+
+
+def in_turn(
+    subjects: list[Subject], probe: Callable[[Subject], list[T]], file: Path, waiting: list[Line], done: str
+) -> list[T]:
+    """Saves after each subject. Until the end, an earlier run's stay where this one has not replaced them."""
+    found: list[T] = []
+    for number, subject in enumerate(subjects, 1):
+        found += probe(subject)
+        waiting = [line for line in waiting if line["subject"] != subject.label and number < len(subjects)]
+        write_lines(file, [*map(vars, found), *waiting])
+        click.echo(f"[{number}/{len(subjects)}] {done}: {printable(subject.label)}", err=True)
+    return found
 
 
 def write_lines(file: Path, lines: Iterable[Line]) -> None:
