@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from amibench.analysis.cells import cells_of, rows_of
+from amibench.analysis.cells import cells_of, count, rows_of
 from amibench.analysis.claims import read_claims
 from amibench.front.api import trial_on
 from amibench.model import EDITS, REJECTED, REPORTED, Case
@@ -68,7 +68,7 @@ class Explorer(widgets.VBox):
         return self._variants[self.edit.value]
 
     def __repr__(self) -> str:
-        return f"<Explorer of {len(self._subjects)} subject{'s' * (len(self._subjects) != 1)}>"
+        return f"<Explorer of {count(len(self._subjects), 'subject')}>"
 
     def _run(self) -> None:
         subject, case = self._subjects[self.subject.value], Case(self.edit.value, self.variant.value)

@@ -1,11 +1,11 @@
 """Where two served values differ, as short phrases. Nothing is cut before the place that differs."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterator
 from typing import Any
 
 from amibench.model import canonical
 from amibench.model.text import brief
+from amibench.storage.encodings.alignment import common_start
 
 WIDTH, BEFORE = 70, 24  # characters of a value; of those, before the first that differs
 
@@ -25,8 +25,9 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
             else:
                 yield f"{name}{'gains' if key in new else 'lacks'} {key}: {brief((old | new)[key], WIDTH)}"
     elif isinstance(new, list) and isinstance(old, list):
-        start = _alike(new, old)
-        end = _alike(new[start:][::-1], old[start:][::-1])
+        ours, theirs = list(map(canonical, new)), list(map(canonical, old))
+        start = common_start(ours, theirs)
+        end = common_start(ours[start:][::-1], theirs[start:][::-1])
         come, gone = new[start : len(new) - end], old[start : len(old) - end]
         for index, pair in enumerate(zip(come, gone, strict=False), start):
             yield from differences(*pair, f"{path}[{index}]")
@@ -34,11 +35,6 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
         yield from (f"{name}lacks {brief(item)}" for item in gone[len(come) :])
     else:
         if isinstance(new, str) and isinstance(old, str) and max(len(new), len(old)) > WIDTH - 2:
-            start = max(_alike(new, old) - BEFORE, 0)
+            start = max(common_start(new, old) - BEFORE, 0)
             new, old = ("…" * bool(start) + text[start:] for text in (new, old))
         yield f"{name and name + 'is '}{brief(new, WIDTH)}, not {brief(old, WIDTH)}"
-
-
-def _alike(new: Sequence[Any], old: Sequence[Any]) -> int:
-    """How many items they begin with in common."""
-    return sum(takewhile(bool, (canonical(a) == canonical(b) for a, b in zip(new, old, strict=False))))

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from amibench.model import canonical
 from amibench.model.text import printable
 from amibench.render.alignment import aligned
-from amibench.storage.spelling import common_start
+from amibench.storage.encodings.alignment import common_start
 
 WIDTH = 200  # characters of a value that stands alone
 NEAR = 70  # of one that is only there as a neighbour of a difference
