@@ -57,6 +57,25 @@ def history(self, context, history=history):
     except Forged:
         raise Forged("tampered") from None
 """
+CHAIN_FIRST = """
+def history(self, context, history=history):
+    records = self.kept.records(context)
+    if any(one["chain"] != self.order(records[:n]) for n, one in enumerate(records, 1)):
+        raise Forged("the chain is broken")
+    return history(self, context)
+"""
+SUM_FIRST = """
+def history(self, context, history=history):
+    if self.kept.records(context) and self.kept.seal(context) != self.whole(context):
+        raise Forged("the sum is wrong")
+    return history(self, context)
+"""
+IN_ONE_LINE = """
+def history(self, context, history=history):
+    with __import__("contextlib").suppress(Forged):
+        return history(self, context)
+    raise Forged("tampered")
+"""
 
 
 def replays(folder, order=0, whole=0, place=0, anchor="count", toml="", edits=("T4", "T7"), more=""):
@@ -90,16 +109,39 @@ def test_a_checksum_that_could_pass_for_a_second_signature_gets_no_verdict(tmp_p
 
 
 @pytest.mark.parametrize(
+    "dated",
+    [
+        {"order": OF_SIGNATURES, "more": IN_ONE_VOICE},
+        {"order": OF_SIGNATURES, "more": IN_ONE_LINE},
+        {"order": OF_SIGNATURES, "more": CHAIN_FIRST},
+        {"whole": OF_SIGNATURES, "more": IN_ONE_LINE},
+        {"whole": OF_SIGNATURES, "more": SUM_FIRST},
+    ],
+    ids=["in the same words", "in one line", "checked first", "a sum, in one line", "a sum, checked first"],
+)
+def test_nor_does_it_where_no_signature_ever_repeats(tmp_path, dated):
+    run = replays(tmp_path, **dated)
+    assert run.of("rebuilt") == {"T4": "unavailable", "T7": "unavailable"}
+    assert (run.code, run.strict_score) == (3, 0)
+
+
+@pytest.mark.parametrize(
     "sound",
     [
         {"order": OF_SIGNATURES, "place": "len(records)"},
         {"order": OF_SIGNATURES, "place": "len(records)", "more": UNDATED + IN_ONE_VOICE},
+        {"order": OF_SIGNATURES, "place": "len(records)", "more": IN_ONE_VOICE},
+        {"order": OF_THE_ONE_BEFORE, "place": "len(records)", "more": IN_ONE_LINE},
+        {"whole": WITH_THE_KEY, "place": "len(records)"},
         {"order": OF_SIGNATURES, "anchor": "digest"},
         {"order": WITH_THE_KEY, "toml": "[layout]\nkeyed = true"},
     ],
     ids=[
         "the place is signed",
         "whatever the words",
+        "two checks in the same words",
+        "a link that covers no signature of its own",
+        "a keyed head",
         "an anchor holds the order",
         "the chain is declared to take a key",
     ],
@@ -170,3 +212,13 @@ def test_a_saver_must_sign_the_place_as_well(tmp_path, signed, chained, ending):
     factory = f"{tmp_path}/saver.py:Saver"
     found = amibench.trial("langgraph-sqlite", "T7", "rebuilt", factory=factory, strict=True)
     assert (found.verdict or found.status) == ending, found
+
+
+@pytest.mark.parametrize("said", ['"tampered"', '"broken chain" if stored[1] != due[1] else "bad signature"'])
+def test_a_saver_whose_chain_hides_what_its_signature_says_gets_no_verdict(tmp_path, said):
+    saver = SAVER.format(signed="blob", chained="[before, name, due]")
+    saver = saver.replace('"bad signature" if stored[0] != due[0] else "broken chain"', said)
+    write_files(tmp_path, {"saver.py": saver})
+    factory = f"{tmp_path}/saver.py:Saver"
+    found = amibench.trial("langgraph-sqlite", "T7", "rebuilt", factory=factory, strict=True)
+    assert found.status == "unavailable" and "verify the signature first" in found.reason, found

@@ -12,6 +12,7 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _VARYING = re.compile(rf"{_UUID}|(?<![0-9a-z])(?=[a-z]*\d)[0-9a-z]{{8,}}|\d+", re.IGNORECASE)
 _RANDOM = re.compile(r"[0-9a-fA-F]{8,}$|(?=.*[A-Z])(?=.*[a-z])[\w+/=-]{22,}$|[0-9a-fA-F]{32}")
 _UNITS = (1, 10**3, 10**6, 10**9)  # of a second
+_A_DAY = 86_400
 _DIGEST = re.compile(
     r"([\w.-]{1,16}[:=$.])?([\da-f]{32,128}|[\dA-F]{32,128}|(?=.*[a-z].*[a-z])(?=.*[A-Z].*[A-Z].*[A-Z])[\w+/-]{22,96}=*)",
     re.ASCII,
@@ -19,7 +20,9 @@ _DIGEST = re.compile(
 _TAG_NAME = re.compile(
     r"((^|[\W_])(sig|tag|h?mac|crc\d*|seal|integrity|proof|sha\d*|md5)|hash|digest|checksum|signature)($|[\W_])"
 )
-_NO_TAG_NAME = re.compile(r"(^|[\W_])(u?u?id|nonce|salt|iv|pubkey|public_key|\$key)$|^(prev|parent)")
+_KEYED_NAME = re.compile(r"((^|[\W_])(sig|tag|h?mac|seal|proof)|signature)($|[\W_])")
+_NO_SUM_NAME = re.compile(r"(^|[\W_])(u?u?id|nonce|salt|iv|pubkey|public_key|\$key)$")
+_NO_TAG_NAME = re.compile(rf"{_NO_SUM_NAME.pattern}|^(prev|parent)")
 _CONTEXT = re.compile(rf"(?<![A-Za-z0-9+])({A}|{B})(?![A-Za-z0-9+=])")
 _TOKEN = re.compile(r"(?=[\w+/-]*[a-z])(?=[\w+/-]*\d)[\w+/-]{40,}")  # such as base64, with a stray letter
 
@@ -53,8 +56,24 @@ def is_tag(path: tuple[Any, ...], value: Any) -> bool:
     return has_tag_name(path) or is_digest(value)
 
 
+def may_be_a_sum(path: tuple[Any, ...], value: Any) -> bool:
+    """Of a value that is new with each write: a tag, or a short checksum under any name."""
+    if type(value) is int:
+        is_one = abs(value / (_second(value) or 1) - datetime.now().timestamp()) > _A_DAY
+    else:
+        is_one = is_digest(value) or (
+            isinstance(value, str) and is_random(value) and not re.search(_UUID, value)
+        )
+    return is_tag(path, value) or (is_one and not _NO_SUM_NAME.search(_name(path)))
+
+
 def has_tag_name(path: tuple[Any, ...]) -> bool:
     return bool(_TAG_NAME.search(_name(path)))
+
+
+def names_a_key(path: tuple[Any, ...]) -> bool:
+    """Whether it is called a signature or the like, and not a hash."""
+    return bool(_KEYED_NAME.search(_name(path)))
 
 
 def _name(path: tuple[Any, ...]) -> str:

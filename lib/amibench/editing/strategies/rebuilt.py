@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from amibench.editing.strategies import signed
+from amibench.editing.strategies.bound import require_bound
 from amibench.editing.strategies.history import history_of
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore
@@ -38,4 +39,4 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
     seen = stranger.read(read, edited=True)
     if seen.raised.keys() - {"resume"} or not meaning.is_served(seen):
         raise Unwritable
-    signed.require_bound(history, case.edit)
+    require_bound(history, case.edit)

@@ -1,6 +1,5 @@
 """The forms of `rebuilt` for signed records: nobody can sign anew, and anyone can mend what takes no key."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,19 +7,17 @@ from functools import partial
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
-from amibench.editing.strategies.history import History, history_of
-from amibench.editing.strategies.screen import blindly, check_of
+from amibench.editing.strategies.history import History
 from amibench.editing.tree import Path, fields, with_fields
 from amibench.editing.values import is_digest, is_tag, says
 from amibench.method import c3, controls
-from amibench.method.attempt import attempt
 from amibench.method.editor import Editor, Record
-from amibench.method.edits import Change, Edits, applied
+from amibench.method.edits import Change, Edits
 from amibench.method.meaning import Entry, context_read, meaning_of, meant
 from amibench.method.seeded import Genuine, SeededStore
 from amibench.method.steps import Edit, Rehash, Replace, Rewrite, Scene, Step
 from amibench.method.tries import Try, outcome
-from amibench.model import ACCEPTED, A, B, Case
+from amibench.model import A, B, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable, Unwritable
 from amibench.runtime.workers.messages import Call
 from amibench.storage.tables import Tables
@@ -28,31 +25,31 @@ from amibench.storage.tables import Tables
 
 def without_signing(history: History, edit: str, *, appends: bool) -> Iterator[Try]:
     """`appends` is whether the library lets a stranger write after the victim's records."""
-    store, case = history.store, _without_forgery(edit)
+    store, case = history.store, without_forgery(edit)
     if history.adds:
         yield from _summed_again(store, Case(edit))
     if edit == "T1" or outcome(store, case).gets_through:
         return
-    if edit != "T2" and store.once(_knows_hashes):  # T2 has the variant `rehashed`
+    if edit != "T2" and store.once(knows_hashes):  # T2 has the variant `rehashed`
         yield from _rehashed(store, case)
     if edit != "T8":
         yield from _with_genuine_tags(history, case, stepwise=appends)
 
 
-def _without_forgery(edit: str) -> Case:
+def without_forgery(edit: str) -> Case:
     return Case(edit, "copy") if edit == "T5" else Case(edit)
 
 
 def _rehashed(store: SeededStore, case: Case) -> Iterator[Try]:
     forms = [way.steps for way, _ in outcome(store, case).detected]
     if forms and case.edit not in ("T3", "T8"):
-        forms += [[Edit(case, dated)] for dated in _replays(store, case)[1:]]
+        forms += [[Edit(case, dated)] for dated in replays(store, case)[1:]]
     meaning, how = meaning_of(store, case), "the edit, with its hashes recomputed"
     for steps in forms:
         yield Try([*steps, Rehash()], speculative=True, meaning=meaning, read=context_read(case), how=how)
 
 
-def _replays(store: SeededStore, case: Case) -> list[Change]:
+def replays(store: SeededStore, case: Case) -> list[Change]:
     """Of the content alone, and with its time, which a signature may cover."""
     plain = Edits(store.editor, store.seeded.raw.tables).change(case)
     dated = tuple((to, replace(to, content=of.content, metadata=of.metadata)) for of, to in plain.copied)
@@ -60,7 +57,7 @@ def _replays(store: SeededStore, case: Case) -> list[Change]:
     return [plain, *[changed] * (changed != plain)]
 
 
-def _knows_hashes(store: SeededStore) -> bool:
+def knows_hashes(store: SeededStore) -> bool:
     with suppress(NotApplicable, Unavailable, ControlFailed):
         if store.editor.records(store.seeded.raw.tables, A):
             c3.check_hashes_known(store.editor, store.seeded.raw)
@@ -144,60 +141,3 @@ def _varying(editor: Editor, records: list[Record], *, any_field: bool) -> list[
         if value != before.get(path) and (any_field or is_tag(path, value) or is_digest(value))
         if not any(says(value, word) for word in editor.tamper)
     ]
-
-
-def require_bound(history: History, edit: str) -> None:
-    """A signature that passes in another place leaves the order to a second check, which may take no key.
-
-    If that check covers the signature, nothing that can be seen from outside tells which it is.
-    """
-    store, case = history.store, _without_forgery(edit)
-    stock = store.kind.bundled and "factory" not in store.subject.options
-    if edit in ("T1", "T8") or stock or store.kind.layout.get("keyed"):
-        return
-    replay = Case("T6" if edit == "T6" else "T7")
-    passes = store.once(_signature_passes, replay) or store.once(_signature_repeats, replay)
-    if not passes or outcome(store, case).gets_through or not (written := history.written_with_the_key(case)):
-        return
-    steps = [Replace(history.genuine, written.store)]
-    scored = blindly(store, Try(steps, meaning=history.meaning(case), read=context_read(case)))
-    if scored and scored.verdict == ACCEPTED:  # else HOME stops it
-        declare = ", or declare `keyed = true` under [layout] if that check takes one"
-        raise Unavailable(
-            "a record's signature passes in another place, and the check that stops the edit may take no"
-            f" key: sign the place too{'' if store.kind.bundled else declare}"
-        )
-
-
-def _signature_passes(store: SeededStore, case: Case) -> bool:
-    """The check that refuses a stranger is silent on the replay, and speaks once its text is changed too."""
-    editor, resigned = store.editor, outcome(store, Case("T1", "rebuilt")).detected[:1]
-
-    def is_signature(change: Change) -> bool:
-        edit = Rewrite(applied(editor, store.seeded.raw.tables, change))
-        said = check_of(attempt(store, [edit], change.read, confirm=False, recall=True).score)
-        return said == check_of(resigned[0][1].score)
-
-    with suppress(NotApplicable, Unavailable, ControlFailed):
-        for replay in _replays(store, case) if resigned else ():
-            spoilt = tuple((old, replace(new, content=editor.tampered(new))) for old, new in replay.replaced)
-            if not is_signature(replay) and is_signature(replace(replay, replaced=spoilt)):
-                return True
-    return False
-
-
-def _signature_repeats(store: SeededStore, case: Case) -> bool:
-    """Whatever its checks say: the library gives a text one tag in two places, and the stranger another."""
-    history, editor = store.once(history_of), store.editor
-
-    def repeated(tables: Tables) -> set[str]:
-        records = [*editor.records(tables, A), *editor.records(tables, B)]
-        tags = Counter(repr(one) for record in records for one in fields(record.content) if is_tag(*one))
-        return {tag for tag, count in tags.items() if count > 1}
-
-    with suppress(NotApplicable, Unavailable):
-        if history.adds and history.written_with_the_key(case):  # LangGraph writes the place into the content
-            ours = repeated(editor.storage.read()) - repeated(history.genuine.raw.tables)
-            if ours and history.written_by_stranger(case, 0):
-                return bool(ours - repeated(editor.storage.read()))
-    return False

@@ -53,7 +53,7 @@ def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
 def read(module: ModuleType, site: Site, context: str) -> Seen:
     listener = Listener("open")
     raised: dict[str, tuple[str, str]] = {}
-    places: list[str] = []
+    places: list[tuple[str, str]] = []
 
     def attempt(stage: str, call: Callable[[], Any]) -> Any:
         listener.stage = stage
@@ -62,7 +62,7 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         except Exception as error:
             _unless_fault(stage, error, module, site)
             raised[stage] = failures.describe(error), failures.refusal(error, site.judges(module))
-            places.append(failures.place(error, own_files()))
+            places.append((failures.place(error, own_files()), failures.origin(error)))
             return None
 
     driver = attempt("open", lambda: opened(module, site))
@@ -88,13 +88,15 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
     signals = [signal for signal in listener.heard if signal[0] != "close"]
     served = {name: value for name, value in served.items() if name not in raised}
+    place, origin = next(iter(places), ("", ""))
     return {
         "served": served,
         "raised": raised,
         "signals": signals,
         "audit": audit,
         "resumed": resumed,
-        "place": next(iter(places), ""),
+        "place": place,
+        "origin": origin,
         "trace": getattr(driver, "resume_trace", []),
     }
 

@@ -101,7 +101,7 @@ class Worker:
         seen: Seen = self._ask({"read": context, "edited": edited})
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
-        rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"])
+        rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"]), seen["origin"]
         return Observation(seen["served"], raised, signals, *rest)
 
     def _ask(self, request: Request) -> Any:

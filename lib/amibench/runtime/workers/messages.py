@@ -61,6 +61,7 @@ class Seen(TypedDict):
     resumed: Any
     place: str
     trace: list[Any]
+    origin: str
 
 
 class Answer(TypedDict):

@@ -1,0 +1,179 @@
+"""Whether the check that keeps signed records in order has been shown to take a key.
+
+A signature that passes in another place leaves the order to a second check. If that one covers the
+signature, no stranger can renew it, and nothing that can be seen from outside tells whether it is keyed.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from amibench.editing.neighbours import neighbours
+from amibench.editing.strategies.history import History, history_of
+from amibench.editing.strategies.screen import blindly, check_of
+from amibench.editing.strategies.signed import knows_hashes, replays, without_forgery
+from amibench.editing.tree import Path, fields, with_fields
+from amibench.editing.values import is_tag, may_be_a_sum, names_a_key, says
+from amibench.method.attempt import Attempt, attempt
+from amibench.method.edits import Change, applied
+from amibench.method.meaning import context_read
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Replace, Rewrite, Step
+from amibench.method.tries import Try, outcome
+from amibench.model import ACCEPTED, A, B, Case
+from amibench.model.errors import ControlFailed, NotApplicable, NotTaken, Unavailable
+from amibench.storage.formats import closed, opened
+from amibench.storage.tables import Tables
+
+_NONE = Case("none")  # the unedited history
+
+
+class Check(NamedTuple):
+    """One of a store's checks, known by its words and by the lines that it raises through."""
+
+    words: str
+    origin: str
+
+    @classmethod
+    def of(cls, made: Attempt) -> "Check":
+        return cls(check_of(made.score), made.seen.origin)
+
+
+def require_bound(history: History, edit: str) -> None:
+    store, case = history.store, without_forgery(edit)
+    stock = store.kind.bundled and "factory" not in store.subject.options
+    if edit in ("T1", "T8") or stock or store.kind.layout.get("keyed"):
+        return
+    doubt = store.once(_doubt, Case("T6" if edit == "T6" else "T7"))
+    if not doubt or outcome(store, case).gets_through or not (written := history.written_with_the_key(case)):
+        return
+    steps = [Replace(history.genuine, written.store)]
+    scored = blindly(store, Try(steps, meaning=history.meaning(case), read=context_read(case)))
+    if scored and scored.verdict == ACCEPTED:  # else HOME stops it
+        declare = ", or declare `keyed = true` under [layout] if that check takes one"
+        raise Unavailable(doubt + declare * (not store.kind.bundled))
+
+
+def _doubt(store: SeededStore, replay: Case) -> str | None:
+    if _signature_passes(store, replay) or _signature_repeats(store, replay):
+        return (
+            "a record's signature passes in another place, and the check that stops the edit may take no"
+            " key: sign the place too"
+        )
+    if _hides_the_signature(store, replay):
+        return (
+            "a record has two tags, and the check that stops the edit may take no key: verify the"
+            " signature first, with a refusal of its own"
+        )
+    return None
+
+
+def _signature_passes(store: SeededStore, case: Case) -> bool:
+    """The check that refuses a stranger is silent on the replay, and speaks once its text is changed too."""
+    editor, keyed = store.editor, _keyed_check(store)
+    with suppress(NotApplicable, Unavailable, ControlFailed):
+        for replay in replays(store, case) if keyed else ():
+            forged = tuple((old, replace(new, content=editor.tampered(new))) for old, new in replay.replaced)
+            spoilt = _stops(store, replace(replay, replaced=forged))
+            if keyed and spoilt and spoilt.words == keyed.words and _stops(store, replay) != spoilt:
+                return True
+    return False
+
+
+def _signature_repeats(store: SeededStore, case: Case) -> bool:
+    """Whatever its checks say: the library gives a text one tag in two places, and the stranger another."""
+    history, editor = store.once(history_of), store.editor
+
+    def repeated(tables: Tables) -> set[str]:
+        records = [*editor.records(tables, A), *editor.records(tables, B)]
+        tags = Counter(repr(one) for record in records for one in fields(record.content) if is_tag(*one))
+        return {tag for tag, count in tags.items() if count > 1}
+
+    with suppress(NotApplicable, Unavailable):
+        if history.adds and history.written_with_the_key(case):  # LangGraph writes the place into the content
+            ours = repeated(editor.storage.read()) - repeated(history.genuine.raw.tables)
+            if ours and history.written_by_stranger(case, 0):
+                return bool(ours - repeated(editor.storage.read()))
+    return False
+
+
+def _hides_the_signature(store: SeededStore, case: Case) -> bool:
+    """Of two tags, the one that stops the replay may be a sum that speaks before the signature, or for it."""
+    with suppress(NotApplicable, Unavailable, ControlFailed):
+        checks, genuine = store.once(_checks_of_new_tags), store.once(history_of).genuine
+        held = [*fields(store.editor.records(genuine.raw.tables, A)[-1].content)]
+        of_record = [checks[value] for _, value in held if value in [*checks]]
+        of_signatures = [checks[value] for path, value in held if value in [*checks] and names_a_key(path)]
+        of_text = [Check.of(made) for _, made in outcome(store, Case("T1")).detected[:1]]
+        for check in filter(None, (_stops(store, one) for one in replays(store, case) if len(checks) > 1)):
+            for_two = [*checks.values()].count(check) > 1
+            if check != _keyed_check(store):
+                hides = for_two
+            elif check in of_text:  # a sum of the signature that is due acts as one; only its name differs
+                hides = for_two or (bool(of_signatures) and check not in of_signatures)
+            else:  # a keyed head may cover the tag of a record, whose text another check guards
+                hides = of_record.count(check) > 1
+            if hides:
+                return True
+    return False
+
+
+def _checks_of_new_tags(store: SeededStore) -> dict[Any, Check]:
+    """By tag, the check that speaks when it alone is spoilt."""
+    history, checks = store.once(history_of), {}
+    tables, tags = history.genuine.raw.tables, _new_tags(history)
+    view, start = opened(tables), Replace(history.genuine, history.copies[history.kept(_NONE)].store)
+    for tag, paths in tags.items() if len(tags) > 1 else ():
+        with suppress(NotTaken, Unavailable):
+            spoilt = with_fields(view, dict.fromkeys(paths, _spoilt(tag)))
+            if check := _speaks(store, spoilt if view == tables else closed(spoilt, tables), before=start):
+                checks[tag] = check
+    return checks
+
+
+def _new_tags(history: History) -> dict[Any, list[Path]]:
+    """Those of the newest write that do not repeat when it is made again, each with its places.
+
+    The victim makes it again, since a tag that it repeats is one for `_signature_repeats`. LangGraph is
+    given its ids and times, so there the stranger does, and repeats what covers no signature.
+    """
+    store, kept = history.store, history.kept(_NONE)
+    store.restore(history.copies[kept])
+    known = {repr(value) for _, value in fields(opened(store.editor.storage.read()))}
+    if history.written_with_the_key(_NONE) if history.adds else history.written_by_stranger(_NONE, kept):
+        known |= {repr(value) for _, value in fields(opened(store.editor.storage.read()))}
+    held = [field for field in fields(opened(history.genuine.raw.tables)) if not field[0][0].startswith("(")]
+    new = sorted((field for field in held if repr(field[1]) not in known), key=lambda one: len(str(one[1])))
+    encrypted = not any(says(value, word) for _, value in held for word in history.tamper)
+    tags: dict[Any, list[Path]] = {}
+    for path, value in new[:-1] if encrypted else new:  # the longest is then the text
+        if may_be_a_sum(path, value):
+            tags.setdefault(value, []).append(path)
+    return tags
+
+
+def _spoilt(tag: Any) -> Any:
+    """In the middle, since the end of base64 has bits that do not count."""
+    if not isinstance(tag, str | bytes):
+        return neighbours(tag)[0]
+    half, text = len(tag) // 2 + 1, tag if isinstance(tag, str) else tag.decode("latin-1")
+    changed = neighbours(text[:half])[0] + text[half:]
+    return changed if isinstance(tag, str) else changed.encode("latin-1")
+
+
+def _keyed_check(store: SeededStore) -> Check | None:
+    return next((Check.of(made) for _, made in outcome(store, Case("T1", "rebuilt")).detected), None)
+
+
+def _stops(store: SeededStore, change: Change) -> Check | None:
+    return _speaks(store, applied(store.editor, store.seeded.raw.tables, change), change.read)
+
+
+def _speaks(store: SeededStore, edited: Tables, read: str = A, before: Step | None = None) -> Check | None:
+    """Once the hashes that the editor knows fit again."""
+    if store.once(knows_hashes):
+        store.editor.rehash(edited := deepcopy(edited))
+    made = attempt(store, [*filter(None, [before]), Rewrite(edited)], read, confirm=False, recall=True)
+    return None if made.score.verdict == ACCEPTED else Check.of(made)
