@@ -34,8 +34,15 @@ class Folder:
         self._removed: set[str] = set()  # those of them that were removed since the last restore
 
     def names(self) -> list[str]:
-        # A link may lead out of the store, where no edit belongs.
-        return [name for name, entry in copies.walk(self.root) if entry.is_file(follow_symlinks=False)]
+        """Of the files. The same walk notes the empty folders and the links."""
+        files = []
+        for name, entry in copies.walk(self.root):
+            # A link may lead out of the store, where no edit belongs.
+            if entry.is_file(follow_symlinks=False):
+                files.append(name)
+            elif entry.is_symlink() or (entry.is_dir() and not any(Path(entry).iterdir())):
+                self._bare.add(f"{name}/")
+        return files
 
     def as_bytes(self) -> "Folder":
         """The same folder, with every file as its raw bytes."""
@@ -57,10 +64,7 @@ class Folder:
                 raise ValueError(f"two files hold a table named {min(clash)!r}")
             self.file_of |= dict.fromkeys(found, name)
             tables |= found
-        for name, entry in copies.walk(self.root):
-            if entry.is_symlink() or (entry.is_dir() and not any(Path(entry).iterdir())):
-                self._bare.add(f"{name}/")
-        # They have no table, so that nothing else would tell this state from the one before.
+        # Removed folders have no table, so that nothing else would tell this state from the one before.
         return tables | {REMOVED_FOLDER + name: [] for name in sorted(self._removed)}
 
     def write(self, before: Tables, after: Tables) -> None:
