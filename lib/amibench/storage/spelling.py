@@ -12,8 +12,7 @@ from typing import Any
 from amibench.model import canonical
 from amibench.model.errors import Unavailable
 from amibench.storage.encodings import Codec, codec_of
-from amibench.storage.encodings.alignment import common_start as common_start
-from amibench.storage.encodings.alignment import origins
+from amibench.storage.encodings.alignment import common_start, origins
 from amibench.storage.encodings.layers import UNDECODABLE
 
 MOST_PLACES = 200

@@ -1,5 +1,7 @@
 """msgpack as inert data, written again in the widths that the store's own encoder chose."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgpack
@@ -13,19 +15,14 @@ _MAPS, _ARRAYS = {*range(0x80, 0x90), 0xDE, 0xDF}, {*range(0x90, 0xA0), 0xDC, 0x
 _FLOAT32 = b"\xca"
 
 
-def decode(data: bytes) -> Any:
-    return msgpack.unpackb(data, strict_map_key=False, ext_hook=_extension)
+def decode(data: bytes, depth: int = 0) -> Any:
+    return msgpack.unpackb(data, strict_map_key=False, ext_hook=partial(_extension, depth))
 
 
-def _extension(code: int, data: bytes, depth: int = 0) -> dict[str, Any]:
-    def inner(code: int, data: bytes) -> dict[str, Any]:
-        return _extension(code, data, depth + 1)
-
+def _extension(depth: int, code: int, data: bytes) -> dict[str, Any]:
     if depth < 16:  # each level takes much of the C stack
-        try:
-            return {EXTENSION: code, "value": msgpack.unpackb(data, strict_map_key=False, ext_hook=inner)}
-        except (ValueError, TypeError):
-            pass
+        with suppress(ValueError, TypeError):
+            return {EXTENSION: code, "value": decode(data, depth + 1)}
     return {EXTENSION: code, "bytes": data}
 
 
