@@ -73,8 +73,8 @@ class Editor(CheckpointEditor):
                 tables[BLOBS].append(new)
 
     def _drop_unused_blobs(self, tables: Tables, record: Record) -> None:
-        for row in record.rows:
-            if row.table == BLOBS and not any(_names(cells, row.cells) for cells in tables[self.table]):
+        for row in (row for row in record.rows if row.table == BLOBS):
+            if not any(_key(row.cells) in _named(cells) for cells in tables[self.table]):
                 remove(tables, row)
 
 
@@ -85,11 +85,6 @@ def _key(blob: Cells) -> _Key:
 def _named(row: Cells) -> list[_Key]:
     versions = sorted(row["checkpoint"]["channel_versions"].items())
     return [(row["thread_id"], row["checkpoint_ns"], channel, str(version)) for channel, version in versions]
-
-
-def _names(row: Cells, blob: Cells) -> bool:
-    version = row["checkpoint"]["channel_versions"].get(blob["channel"])
-    return str(version) == blob["version"] and all(row[column] == blob[column] for column in _PLACE)
 
 
 def _with_blobs(record: Record, blobs: list[Cells]) -> Record:
