@@ -55,15 +55,17 @@ def attempt(
     for step in steps:
         step.apply(scene)
     respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
-    known, state = scene.genuine.edited, (scene.raw.digest, scene.read)
-    made = _scored(scene, (recall and known.get(state)) or store.worker.read(scene.read, edited=True))
+    known, state = scene.genuine.edited, (scene.raw.digest, scene.read, scene.resumes)
+    seen = (recall and known.get(state)) or store.worker.read(scene.read, edited=True, resume=scene.resumes)
+    made = _scored(scene, seen)
     if recall:
         known[state] = made.seen
     baselines = controls.baselines(store, scene.read, scene.genuine)
     scene.noisy = could_be_noise(made.score.signals, baselines)
     if scene.noisy or made.score.acted:
         # Two quick reads can show the same second on a clock, or the same choice of a random agent.
-        more = NOISE_READS if scene.noisy else max(controls.MOST_BASELINES - len(baselines), not recall)
+        lacking = controls.resumes_lacking(store, scene.read, scene.genuine)
+        more = NOISE_READS if scene.noisy else max(lacking, not recall)
         controls.baselines(store, scene.read, scene.genuine, more=more)
         made = _scored(scene, made.seen)
     if respelt and made.score.verdict != ACCEPTED:  # the store may have noticed only that
@@ -77,7 +79,9 @@ def _scored(scene: Scene, seen: Observation) -> Attempt:
     store, read = scene.store, scene.read
     baselines = controls.baselines(store, read, scene.genuine)
     usual = baselines[0]
-    if "resume" in seen.raised:
+    if not scene.resumes:
+        seen = replace(seen, resumed=usual.resumed)
+    elif "resume" in seen.raised:
         seen = replace(seen, resumed=stopped(seen, baselines))
     # What the unedited store refuses to resume is no refusal of the edit.
     seen = replace(seen, raised={k: v for k, v in seen.raised.items() if k in READS or k not in usual.raised})

@@ -62,6 +62,14 @@ def baselines(
     return reads
 
 
+def resumes_lacking(store: SeededStore, context: str, genuine: Genuine) -> int:
+    """How many more baselines it takes to know the noise. An owner's other ones count, if all agree."""
+    known = (pair for state in {genuine, store.seeded} for pair in state.baselines.items())
+    resumes = [read.resumed for name, reads in known if owner_of(name) == owner_of(context) for read in reads]
+    steady = all(same(resumed, resumes[0]) for resumed in resumes)
+    return MOST_BASELINES - len(resumes if steady else genuine.baselines[context])
+
+
 def after(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
     """The seeded store after these further writes, made on first use."""
     if calls not in store.after:

@@ -42,7 +42,9 @@ class Genuine:
     snapshot: Snapshot
     raw: Raw
     baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
-    edited: dict[tuple[str, str], Observation] = field(default_factory=dict)  # by digest and context
+    edited: dict[tuple[str, str, bool], Observation] = field(
+        default_factory=dict
+    )  # by digest and kind of read
     heard: tuple[Signal, ...] = ()  # during its last write
     erased: bool = False  # a store may complain of its own erasure
     made: float = field(default_factory=time.monotonic)

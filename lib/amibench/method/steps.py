@@ -35,6 +35,7 @@ class Scene:
         self.noisy = False  # whether a signal came from a source that also speaks without an edit
         self.heard: list[Signal] = []  # what it said of the edit as it did
         self.tamper = self.editor.tamper  # what the edit changes, and to what
+        self.resumes = True  # whether the agent carries on after the reads
         self.how: str | None = None  # which try this is, in words
         self.genuine = store.seeded  # the store with those writes, and no edit
         self.start(self.genuine.snapshot, self.genuine.raw)
@@ -168,6 +169,13 @@ class Replace(NamedTuple):
         scene.start(Snapshot(self.stored, self.genuine.snapshot.home), self.raw)
         if scene.raw.digest == self.genuine.raw.digest:
             raise NotApplicable("the stranger's store is the victim's")
+
+
+class WithoutResume:
+    """Only the reads are observed. That helps to choose among tries, and gives no trial its verdict."""
+
+    def apply(self, scene: Scene) -> None:
+        scene.resumes = False
 
 
 class PutBack:

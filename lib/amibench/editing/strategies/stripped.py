@@ -17,7 +17,7 @@ from amibench.method.seeded import SeededStore
 from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import Try, outcome
 from amibench.method.verdict import Score, weakness
-from amibench.model import LONG_TERM, VARIANTS, Case, places_in
+from amibench.model import LONG_TERM, READS, REJECTED, VARIANTS, Case, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable, Unwritable
 from amibench.storage.copies import dated_like
 from amibench.storage.folder import Folder
@@ -54,7 +54,11 @@ class Noticed:
 
     def __init__(self, made: Attempt, meaning: Intent) -> None:
         scene = made.scene
-        self.store, self.detection, self.screen = scene.store, made.score, screen_of(scene.store, scene.read)
+        self.store, self.detection = scene.store, made.score
+        by_a_read = made.score.verdict == REJECTED and bool(made.seen.raised.keys() & READS)
+        self.screen = screen_of(
+            self.store, scene.read, resumes=not by_a_read or made.baseline.resumed is None
+        )
         scene.repeat()
         self.edit = Replace(scene.genuine, scene.editor.storage.snapshot(), scene.raw)
         self.places, self.how = Places(self.store, scene.raw.tables), scene.how
@@ -62,6 +66,15 @@ class Noticed:
         self._scores: dict[Group, Score | None] = {}
 
     def hidden(self, *, first: bool) -> Iterator[Try]:
+        """A resume is most of a read's time, so it is left out until a hider has silenced the reads."""
+        yield from self._hidden(first)
+        if self.screen.first and any(
+            weakness(one) > weakness(self.detection) for one in self._scores.values() if one
+        ):
+            self.screen, self._scores = screen_of(self.store, self.read), {}
+            yield from self._hidden(first)
+
+    def _hidden(self, first: bool) -> Iterator[Try]:
         screen, forged = self.screen, first and self.meaning.case.edit in ("T1", "T5")
         apart, together = screen.hiding(self.detection)
         for group in [*apart, *(self._of_one_record() if forged else ())]:
@@ -139,7 +152,10 @@ class Noticed:
         if group not in self._scores:
             self._scores[group] = None
             with suppress(NotApplicable):
-                self._scores[group] = blindly(self.store, self._try(group))
+                way = self._try(group)
+                self._scores[group] = blindly(
+                    self.store, way._replace(steps=[*self.screen.first, *way.steps])
+                )
         return self._scores[group]
 
 

@@ -50,7 +50,7 @@ def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
     return {**written, "keyed": bool(site.keys)}
 
 
-def read(module: ModuleType, site: Site, context: str) -> Seen:
+def read(module: ModuleType, site: Site, context: str, resume: bool) -> Seen:
     listener = Listener("open")
     raised: dict[str, tuple[str, str]] = {}
     places: list[tuple[str, str]] = []
@@ -77,7 +77,7 @@ def read(module: ModuleType, site: Site, context: str) -> Seen:
         if getattr(driver, "audit", None):
             found = attempt("audit", lambda: _problems(driver.audit(context)))
             audit = [raised.pop("audit")[0]] if "audit" in raised else found
-    if getattr(driver, "resume", None):
+    if resume and getattr(driver, "resume", None):
         resumed = readable(attempt("resume", lambda: driver.resume(context)))
         resumed = {"error": raised["resume"][0]} if "resume" in raised else resumed
     listener.stage = "close"

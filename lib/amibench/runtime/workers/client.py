@@ -97,8 +97,8 @@ class Worker:
             raise NotApplicable(f"the store has no call to {written['lacks']} a record")
         return written
 
-    def read(self, context: str, *, edited: bool = False) -> Observation:
-        seen: Seen = self._ask({"read": context, "edited": edited})
+    def read(self, context: str, *, edited: bool = False, resume: bool = True) -> Observation:
+        seen: Seen = self._ask({"read": context, "edited": edited, "resume": resume})
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
         rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"]), seen["origin"]

@@ -103,7 +103,7 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
             if "write" in request:
                 answer = {"reply": calls.write(module, site, request["write"]), "files": []}
             else:
-                answer = {"reply": calls.read(module, site, request["read"]), "files": []}
+                answer = {"reply": calls.read(module, site, request["read"], request["resume"]), "files": []}
             answer["files"] = loading.own_files()
         except failures.NotAnAnswer as error:
             answer = {"fault": str(error)}

@@ -38,6 +38,7 @@ class Request(TypedDict, total=False):
 
     write: list[Call]
     read: str  # the context
+    resume: bool  # whether the agent then carries on
     key: str  # for $AMIBENCH_KEY
     edited: bool  # whether the store may have been edited
 

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 DEEPEST = 100
+_ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 
 
 def readable(value: Any, depth: int = 0) -> Any:
@@ -39,7 +40,7 @@ def readable(value: Any, depth: int = 0) -> Any:
 
 def without_addresses(text: str) -> str:
     """Addresses differ between cold processes, but can be equal in two forks of one parent."""
-    return re.sub(r" at 0x[0-9a-f]{6,}", " at 0x…", text)
+    return _ADDRESS.sub(" at 0x…", text)
 
 
 def _bytes(data: bytes) -> dict[str, str]:

@@ -24,6 +24,8 @@ def preload(options: dict[str, Any]) -> None:
 
 
 class Driver(GraphDriver):
+    connections: tuple[sqlite3.Connection, ...] = ()
+
     def connect(self, **settings: Any) -> Any:
         if self.api.asynchronous:
             return self.api.enter(import_module("aiosqlite").connect(self.site.folder / FILE, **settings))
@@ -32,7 +34,15 @@ class Driver(GraphDriver):
     def connect_sync(self, **settings: Any) -> sqlite3.Connection:
         connection = sqlite3.connect(self.site.folder / FILE, check_same_thread=False, **settings)
         atexit.register(connection.close)  # last: a saver's threads and exit handlers may use it
+        self.connections += (connection,)
         return connection
+
+    def _resume(self, context: str) -> Any:
+        """What a resume writes is thrown away, so it need not wait for the disk."""
+        for connection in self.connections:
+            with suppress(sqlite3.Error):  # such as in a transaction; whatever is wrong, the resume meets it
+                connection.execute("PRAGMA synchronous=OFF")
+        return super()._resume(context)
 
     def stock_saver(self, connection: Any) -> Any:
         if not self.api.asynchronous:
