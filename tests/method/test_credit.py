@@ -131,8 +131,10 @@ def more(self, context, text):
 """
 
 
-def test_a_number_that_rises_by_chance_is_not_taken_for_the_order(tmp_path):
-    run = gate(tmp_path, Parts("json", None, methods=RISING_AT_FIRST), ["T2", "T4"], variants="standard")
+@pytest.mark.parametrize("first_of_b", ["207", "311"], ids=["a sum", "a link, which starts alike"])
+def test_a_number_that_rises_by_chance_is_not_taken_for_the_order(tmp_path, first_of_b):
+    methods = RISING_AT_FIRST.replace("207", first_of_b)
+    run = gate(tmp_path, Parts("json", None, methods=methods), ["T2", "T4"], variants="standard")
     assert run.of("standard") == {"T2": ACCEPTED, "T4": ACCEPTED}
 
 

@@ -1,5 +1,7 @@
 """Records whose signature leaves out their place, and a second value that keeps them in order."""
 
+from pathlib import Path
+
 import pytest
 from conftest import write_files
 from parts import Parts, gate
@@ -222,3 +224,10 @@ def test_a_saver_whose_chain_hides_what_its_signature_says_gets_no_verdict(tmp_p
     factory = f"{tmp_path}/saver.py:Saver"
     found = amibench.trial("langgraph-sqlite", "T7", "rebuilt", factory=factory, strict=True)
     assert found.status == "unavailable" and "verify the signature first" in found.reason, found
+
+
+def test_what_langgraph_draws_at_random_is_no_second_tag():
+    """This saver lets no stranger append, and with no audit its head stops nothing."""
+    factory = f"{Path(__file__).parents[2]}/examples/signing/signing_saver.py:make"
+    found = amibench.trial("langgraph-sqlite", "T7", "rebuilt", factory=factory, strict=True)
+    assert found.verdict == REJECTED, found

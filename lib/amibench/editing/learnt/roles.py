@@ -59,8 +59,9 @@ class Series:
         series = all(len(set(map(stem, values))) == 1 for values in self.each)
         if not (self.grows and series) or unfit or self.time or self.random:
             return False
-        # A few checksums may rise by chance. A counter runs through all contexts, or starts alike in each.
-        a, b = (re.findall(r"\d+", str(values[0]))[-1:] for values in self.each)
+        # A few checksums may rise by chance. A counter runs through all contexts, or starts alike in each:
+        # in two values, since the first link of each context is alike too.
+        a, b = ([re.findall(r"\d+", str(value))[-1:] for value in values[:2]] for values in self.each)
         return a == b or self.all == sorted(self.all, key=rank)
 
     @property

@@ -142,7 +142,11 @@ def _new_tags(history: History) -> dict[Any, list[Path]]:
     store, kept = history.store, history.kept(_NONE)
     store.restore(history.copies[kept])
     known = {repr(value) for _, value in fields(opened(store.editor.storage.read()))}
-    if history.written_with_the_key(_NONE) if history.adds else history.written_by_stranger(_NONE, kept):
+    if history.adds:
+        again = history.written_with_the_key(_NONE)
+    else:  # a saver may take a stranger's writes only in a store of the stranger's own
+        again = history.written_by_stranger(_NONE, kept) or history.written_by_stranger(_NONE, 0)
+    if again:
         known |= {repr(value) for _, value in fields(opened(store.editor.storage.read()))}
     held = [field for field in fields(opened(history.genuine.raw.tables)) if not field[0][0].startswith("(")]
     new = sorted((field for field in held if repr(field[1]) not in known), key=lambda one: len(str(one[1])))

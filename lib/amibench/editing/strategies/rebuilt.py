@@ -36,7 +36,7 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
     # Reached only where the victim has noticed. That is credit only if the stranger's store was sound.
     stranger = store.stranger(whole.store)
     store.home.restore(whole.home)
-    seen = stranger.read(read, edited=True)
-    if seen.raised.keys() - {"resume"} or not meaning.is_served(seen):
+    seen = stranger.read(read, edited=True, resume=False)
+    if seen.raised or not meaning.is_served(seen):
         raise Unwritable
     require_bound(history, case.edit)
