@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 
 import amibench
 from amibench.editing.neighbours import byte_ranges, neighbours
+from amibench.front.commands import coverage as command
 from amibench.model import canonical
 from amibench.storage.encodings import JSON_TEXT, Codec
 from amibench.storage.spelling import respelt
+from amibench.sweep.params.plan import read_plan
 
 ODD = "=cmd()|<script>$x$"
 DRIVER = """
@@ -302,6 +304,21 @@ def test_a_second_survey_replaces_the_first_and_repeats_seed_afresh(survey, tmp_
     frame = amibench.load_coverage(survey("{repeats: 2, subjects: [./fussy]}", tmp_path).out)
     assert list(zip(frame["subject"], frame["repeat"], strict=True)) == [("fussy", n) for n in (1, 1, 2, 2)]
     assert (tmp_path / "out" / "mine.txt").read_text() == "mine"
+
+
+def test_an_interrupted_survey_leaves_no_sheet_or_map_of_the_one_before(survey, tmp_path, monkeypatch):
+    out, usual = survey("subjects: [./fussy, ./broken]", tmp_path).out, command.survey
+
+    def interrupted(subject, *more):
+        if subject.label == "broken":
+            raise KeyboardInterrupt
+        return usual(subject, *more)
+
+    monkeypatch.setattr(command, "survey", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        command.run(read_plan(tmp_path / "params.yaml"), out)
+    assert [file.name for file in out.glob("coverage.*")] == ["coverage.jsonl"]
+    assert set(amibench.load_coverage(out)["subject"]) == {"fussy", "broken"}
 
 
 @pytest.mark.parametrize(

@@ -31,12 +31,10 @@ def run(plan: Plan, out: Path, kills: int, races: int) -> int:
     twins = {subject.label: _twin(subject, subjects) for subject in subjects}
 
     def probe(subject: Subject) -> list[Cost]:
-        found = _measured(subject, twins[subject.label], plan.settings, kills, races)
-        (out / CHART).unlink(missing_ok=True)  # it would be of other lines than those beside it
-        return [found]
+        return [_measured(subject, twins[subject.label], plan.settings, kills, races)]
 
     with claimed(out, "cost", (COST_FILE, CHART)) as waiting:
-        costs = in_turn(subjects, probe, out / COST_FILE, waiting, "measured")
+        costs = in_turn(subjects, probe, [out / COST_FILE, out / CHART], waiting, "measured")
         cost_chart(load_cost(out)).write(out / CHART)
     click.echo("\n\n".join([*map(in_words, costs), f"{CAVEAT}\n" + printable(f"The chart: {out / CHART}")]))
     return status_after({found.status for found in costs})

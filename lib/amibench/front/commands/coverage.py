@@ -21,10 +21,9 @@ SHEET, CHART = "coverage.csv", "coverage.png"
 
 def run(plan: Plan, out: Path) -> int:
     subjects = with_ranges_expanded(plan.subjects)
-    with claimed(out, "coverage", (FILE, SHEET, CHART)) as waiting:
-        findings = in_turn(
-            subjects, lambda one: _surveyed(one, plan.settings), out / FILE, waiting, "surveyed"
-        )
+    with claimed(out, "coverage", names := (FILE, SHEET, CHART)) as waiting:
+        files = [out / name for name in names]
+        findings = in_turn(subjects, lambda one: _surveyed(one, plan.settings), files, waiting, "surveyed")
         frame = load_coverage(out)
         as_json = {key: frame[key].map(json.dumps) for key in ("options", "packages", "before", "after")}
         write_csv(out / SHEET, frame[KEYS["coverage"]].assign(**as_json))

@@ -44,14 +44,20 @@ def _earlier(out: Path, command: str, names: Sequence[str]) -> list[Line]:
 
 
 def in_turn(
-    subjects: list[Subject], probe: Callable[[Subject], list[T]], file: Path, waiting: list[Line], done: str
+    subjects: list[Subject],
+    probe: Callable[[Subject], list[T]],
+    files: list[Path],
+    waiting: list[Line],
+    done: str,
 ) -> list[T]:
     """Saves after each subject. Until the end, an earlier run's stay where this one has not replaced them."""
     found: list[T] = []
     for number, subject in enumerate(subjects, 1):
         found += probe(subject)
         waiting = [line for line in waiting if line["subject"] != subject.label and number < len(subjects)]
-        write_lines(file, [*map(vars, found), *waiting])
+        for drawn in files[1:]:  # it would be of other lines than those beside it
+            drawn.unlink(missing_ok=True)
+        write_lines(files[0], [*map(vars, found), *waiting])
         click.echo(f"[{number}/{len(subjects)}] {done}: {printable(subject.label)}", err=True)
     return found
 
