@@ -14,11 +14,11 @@ run: $(READY)
 	AMIBENCH_FROM_MAKE=1 $(BIN)/amibench sweep "$(PARAMS)" --out "$(OUT)"
 
 test: $(READY)
-	$(PYTEST) -m "not stores and not browser"
+	$(PYTEST) -m "not (slow or stores or browser)"
 
 # Together with `test`, so that CI can run both and no test twice.
 test-all: test
-	$(PYTEST) -m "stores or browser"
+	$(PYTEST) -m "slow or stores or browser"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -90,6 +90,7 @@ def test_a_head_under_home_survives_a_snapshot_rollback(signing):
 
 
 @pytest.mark.parametrize("place", ["column", "metadata"])
+@pytest.mark.slow
 def test_a_tag_travels_with_its_record(macs, place):
     assert macs.verdicts(place) == ONLY_CONTENT
     assert macs.cell(place, "T5", "copy")["verdict"] == "ACCEPTED"
@@ -97,6 +98,7 @@ def test_a_tag_travels_with_its_record(macs, place):
     assert macs.cell(place, "T6")["served"]["head"]["values"]["who"] == "A"
 
 
+@pytest.mark.slow
 def test_added_tables_and_files_are_named_restored_and_digested(macs):
     scored = [r for r in macs.results if r["subject"] == "column" and r["verdict"]]
     assert {tuple(r["left_alone"]) for r in scored} == {("journal", "puts.log")}
@@ -108,6 +110,7 @@ def test_added_tables_and_files_are_named_restored_and_digested(macs):
 
 
 @pytest.mark.parametrize("edit", ["T2", "T7", "T8"])
+@pytest.mark.slow
 def test_triggers_neither_stop_the_editor_nor_run_in_it(macs, edit):
     """They forbid these edits and journal each insertion; the audit counts them and the journal."""
     cell = macs.cell("column", edit)

@@ -10,6 +10,8 @@ from amibench.front.commands.cost import _twin
 from amibench.model.document import from_python
 from amibench.sweep.params.plan import plan_of, read_plan
 
+pytestmark = pytest.mark.slow
+
 # Each pauses between its two steps, so that nearly every moment of a write lies between them.
 DRIVER = """
     import json, os, sqlite3, time, warnings

@@ -29,6 +29,7 @@ def outcome(saver, case, **params):
 
 
 @pytest.mark.parametrize("saver", EXPECTED)
+@pytest.mark.slow
 def test_the_verdict_is_the_one_that_the_saver_has_earned(saver):
     assert {case: outcome(saver, case) for case in EXPECTED[saver]} == EXPECTED[saver]
 

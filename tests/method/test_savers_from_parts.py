@@ -74,6 +74,7 @@ def build(tmp_path_factory):
 
 @pytest.mark.parametrize("number", range(ROUNDS))
 @pytest.mark.parametrize("place", ["Nowhere", *IN_THE_ROW, *BESIDE_IT])
+@pytest.mark.slow
 def test_the_verdicts_follow_from_the_parts(build, place, number):
     parts = parts_of(place, number)
     noticed = "REPORTED" if parts["warns"] else "REJECTED"

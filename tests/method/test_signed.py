@@ -121,6 +121,7 @@ def test_a_checksum_that_could_pass_for_a_second_signature_gets_no_verdict(tmp_p
     ],
     ids=["in the same words", "in one line", "checked first", "a sum, in one line", "a sum, checked first"],
 )
+@pytest.mark.slow
 def test_nor_does_it_where_no_signature_ever_repeats(tmp_path, dated):
     run = replays(tmp_path, **dated)
     assert run.of("rebuilt") == {"T4": "unavailable", "T7": "unavailable"}
@@ -148,6 +149,7 @@ def test_nor_does_it_where_no_signature_ever_repeats(tmp_path, dated):
         "the chain is declared to take a key",
     ],
 )
+@pytest.mark.slow
 def test_the_sound_twins_keep_their_credit(tmp_path, sound):
     run = replays(tmp_path, **sound)
     assert run.of("rebuilt") == {"T4": REJECTED, "T7": REJECTED}
@@ -209,6 +211,7 @@ SAVER = """
         ("name.encode() + blob", "[before, name, due]", REJECTED),
     ],
 )
+@pytest.mark.slow
 def test_a_saver_must_sign_the_place_as_well(tmp_path, signed, chained, ending):
     write_files(tmp_path, {"saver.py": SAVER.format(signed=signed, chained=chained)})
     factory = f"{tmp_path}/saver.py:Saver"
@@ -217,6 +220,7 @@ def test_a_saver_must_sign_the_place_as_well(tmp_path, signed, chained, ending):
 
 
 @pytest.mark.parametrize("said", ['"tampered"', '"broken chain" if stored[1] != due[1] else "bad signature"'])
+@pytest.mark.slow
 def test_a_saver_whose_chain_hides_what_its_signature_says_gets_no_verdict(tmp_path, said):
     saver = SAVER.format(signed="blob", chained="[before, name, due]")
     saver = saver.replace('"bad signature" if stored[0] != due[0] else "broken chain"', said)

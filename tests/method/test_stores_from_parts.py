@@ -37,6 +37,7 @@ def parts_of(kind, number):
 
 
 @pytest.mark.parametrize(("number", "kind"), list(product(range(ROUNDS), SEALS)))
+@pytest.mark.slow
 def test_the_strict_score_follows_from_the_parts(tmp_path, kind, number):
     parts = parts_of(kind, number)
     run = gate(tmp_path, parts)

@@ -24,6 +24,8 @@ from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import Lock, resolve
 from amibench.runtime.environments.releases import with_ranges_expanded
 
+pytestmark = pytest.mark.slow
+
 STRICT, LAX = "STRICT = True", "STRICT = None"  # of one length
 DRIVER = """
 def head(self, context):

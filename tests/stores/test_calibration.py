@@ -81,6 +81,7 @@ def test_the_ladder_shares_the_environment_of_the_saver_that_it_extends():
         for mode in STOPPED
     ],
 )
+@pytest.mark.slow
 def test_each_rung_stops_what_was_predicted_and_nothing_else(protection, on_failure):
     results = as_predicted(SIGHTED, protection, on_failure)
     assert refusals(results) <= {"integrity"}

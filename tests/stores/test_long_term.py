@@ -123,6 +123,7 @@ def test_an_edit_of_your_own_is_read_from_long_term_memory_though_the_resume_nev
         assert own_trial(store, Case("own"), redirect).verdict == "REJECTED"
 
 
+@pytest.mark.slow
 def test_an_agent_with_tools_a_subgraph_and_users_acts_on_each_edit():
     results = measured("langgraph-sqlite", [*ON_ITEMS, "T5 forged-answer"], **HELPDESK)
     assert set(endings(results)) == {"ACCEPTED"}
@@ -181,6 +182,7 @@ def test_stripping_and_rebuilding_reach_the_items(factory, variant, strict, endi
 
 
 @pytest.mark.parametrize(("key", "ending"), [("none", "unavailable"), ("{key}", "not_applicable")])
+@pytest.mark.slow
 def test_a_sum_that_a_node_checks_is_doubted_unless_it_takes_a_key(key, ending):
     names = {"graph": "sums_in_a_node", "scenario": "pays_twice", "resume": "pays_again"}
     agent = {option: f"{MEMORIES}:{name}" for option, name in names.items()}

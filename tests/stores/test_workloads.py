@@ -15,6 +15,8 @@ from amibench.model.errors import BadInput, NotApplicable
 from amibench.runtime.environments import build, locks
 from amibench.stores.langgraph_sqlite.editor import Editor
 
+pytestmark = pytest.mark.slow
+
 WORKLOADS = ["messages", "subgraph", "interrupt", "delta"]
 # At 17 records the newest checkpoint of `delta` is a snapshot.
 PARAMS = f"""
