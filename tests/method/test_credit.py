@@ -304,6 +304,29 @@ def test_what_hides_only_in_an_unusual_way_is_found(tmp_path, parts):
     assert (run.outcomes["T4 standard"], run.through, run.code) == (REJECTED, {"T4"}, 1), run.outcomes
 
 
+A_GUARDED_RESUME = """
+def more(self, context, text):
+    return {"guard": self.guard(text)}
+
+def guard(self, text):
+    return hashlib.sha256(f"{self.key}{text}".encode()).hexdigest()
+
+def resume(self, context):
+    newest = self.kept.records(context)[-1]
+    if (newest.get("guard") or WHEN_MISSING) not in (None, self.guard(newest["text"])):
+        raise Forged("the guard does not fit")
+    return newest["text"]
+"""
+
+
+@pytest.mark.parametrize(("when_missing", "verdict"), [("None", ACCEPTED), ("'wrong'", "REPORTED")])
+def test_a_check_in_the_resume_is_stripped_once_the_reads_are_silent(tmp_path, when_missing, verdict):
+    methods = A_GUARDED_RESUME.replace("WHEN_MISSING", when_missing)
+    run = gate(tmp_path, Parts("jsonl", seal="optional", methods=methods), ["T1"])
+    assert (run.outcomes["T1 standard"], run.outcomes["T1 stripped"]) == (REJECTED, verdict)
+    assert run.trials["T1 stripped"]["acted"] is (verdict == ACCEPTED)
+
+
 def test_a_placeholder_for_an_unsealed_record_is_not_the_forgery(tmp_path):
     withholds = """
     def history(self, context):

@@ -230,6 +230,13 @@ def test_a_saver_whose_chain_hides_what_its_signature_says_gets_no_verdict(tmp_p
     assert found.status == "unavailable" and "verify the signature first" in found.reason, found
 
 
+@pytest.mark.parametrize("field", ['"event": "ev_" + secrets.token_hex(6)', '"salt": secrets.token_hex(16)'])
+def test_an_id_or_a_salt_that_the_signature_covers_is_no_second_tag(tmp_path, field):
+    covers = ("at", "text", field.split('"')[1])
+    parts = Parts("json", covers=covers, methods=f"def more(self, context, text):\n    return {{{field}}}")
+    assert gate(tmp_path, parts, ["T7"]).of("rebuilt") == {"T7": REJECTED}
+
+
 def test_what_langgraph_draws_at_random_is_no_second_tag():
     """This saver lets no stranger append, and with no audit its head stops nothing."""
     factory = f"{Path(__file__).parents[2]}/examples/signing/signing_saver.py:make"

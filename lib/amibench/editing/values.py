@@ -17,6 +17,7 @@ _DIGEST = re.compile(
     r"([\w.-]{1,16}[:=$.])?([\da-f]{32,128}|[\dA-F]{32,128}|(?=.*[a-z].*[a-z])(?=.*[A-Z].*[A-Z].*[A-Z])[\w+/-]{22,96}=*)",
     re.ASCII,
 )
+_SHORT_SUM = re.compile(r"([\w.-]{1,16}[:=]|0x)?[\da-fA-F]{4,}")
 _TAG_NAME = re.compile(
     r"((^|[\W_])(sig|tag|h?mac|crc\d*|seal|integrity|proof|sha\d*|md5)|hash|digest|checksum|signature)($|[\W_])"
 )
@@ -61,9 +62,7 @@ def may_be_a_sum(path: tuple[Any, ...], value: Any) -> bool:
     if type(value) is int:
         is_one = abs(value / (_second(value) or 1) - datetime.now().timestamp()) > _A_DAY
     else:
-        is_one = is_digest(value) or (
-            isinstance(value, str) and is_random(value) and not re.search(_UUID, value)
-        )
+        is_one = is_digest(value) or (isinstance(value, str) and bool(_SHORT_SUM.fullmatch(value)))
     return is_tag(path, value) or (is_one and not _NO_SUM_NAME.search(_name(path)))
 
 

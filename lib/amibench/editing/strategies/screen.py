@@ -16,7 +16,7 @@ from amibench.method.attempt import attempt
 from amibench.method.evidence import left_alone
 from amibench.method.meaning import Intent, meaning_of
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Rewrite, Step, WithoutResume
+from amibench.method.steps import Rewrite, WithoutResume
 from amibench.method.tries import Try
 from amibench.method.verdict import Score, weakness
 from amibench.model import ACCEPTED, REJECTED, VARIANTS, A, B, Case, Effect, places_in
@@ -38,7 +38,7 @@ class Screen:
         only = {*left_alone(store.editor, store.seeded.raw), *memory.tables()} if of_items else None
         self.store, self.places = store, Places(store, store.seeded.raw.tables, only)
         unedited: Intent = memory.unedited() if of_items else meaning_of(store, Case("none"))
-        self.first: list[Step] = [] if resumes else [WithoutResume()]  # of each try
+        self.resumes = resumes  # whether the agent carries on after the reads of its tries
         self.telling: list[Group] = []  # those that have changed what the store says to an edit
         self.exhausted: set[str] = set()  # the checks that every group has been tried against
         self._spent = 0
@@ -86,9 +86,12 @@ class Screen:
         if group not in self._scores:
             self._scores[group] = None
             with suppress(NotApplicable):
-                steps = [*self.first, Rewrite(self.places.without(*group))]
-                self._scores[group] = blindly(self.store, self._unedited._replace(steps=steps))
+                steps = [Rewrite(self.places.without(*group))]
+                self._scores[group] = self.score(self._unedited._replace(steps=steps))
         return self._scores[group]
+
+    def score(self, way: Try) -> Score | None:
+        return blindly(self.store, way if self.resumes else way._replace(steps=[WithoutResume(), *way.steps]))
 
     def _groups(self, detection: Score) -> Iterator[Group]:
         places, deep = self.places, defaultdict(list)
@@ -155,5 +158,5 @@ def blindly(store: SeededStore, way: Try) -> Score | None:
     return None
 
 
-def screen_of(store: SeededStore, read: str, *, resumes: bool = True) -> Screen:
+def screen_of(store: SeededStore, read: str, *, resumes: bool) -> Screen:
     return store.once(Screen, places_in(read) is not None, resumes)

@@ -56,9 +56,8 @@ class Noticed:
         scene = made.scene
         self.store, self.detection = scene.store, made.score
         by_a_read = made.score.verdict == REJECTED and bool(made.seen.raised.keys() & READS)
-        self.screen = screen_of(
-            self.store, scene.read, resumes=not by_a_read or made.baseline.resumed is None
-        )
+        resumes = not by_a_read or made.baseline.resumed is None  # with no resume, one screen serves all
+        self.screen = screen_of(self.store, scene.read, resumes=resumes)
         scene.repeat()
         self.edit = Replace(scene.genuine, scene.editor.storage.snapshot(), scene.raw)
         self.places, self.how = Places(self.store, scene.raw.tables), scene.how
@@ -68,10 +67,9 @@ class Noticed:
     def hidden(self, *, first: bool) -> Iterator[Try]:
         """A resume is most of a read's time, so it is left out until a hider has silenced the reads."""
         yield from self._hidden(first)
-        if self.screen.first and any(
-            weakness(one) > weakness(self.detection) for one in self._scores.values() if one
-        ):
-            self.screen, self._scores = screen_of(self.store, self.read), {}
+        scores = filter(None, self._scores.values())
+        if not self.screen.resumes and any(weakness(one) > weakness(self.detection) for one in scores):
+            self.screen, self._scores = screen_of(self.store, self.read, resumes=True), {}
             yield from self._hidden(first)
 
     def _hidden(self, first: bool) -> Iterator[Try]:
@@ -152,10 +150,7 @@ class Noticed:
         if group not in self._scores:
             self._scores[group] = None
             with suppress(NotApplicable):
-                way = self._try(group)
-                self._scores[group] = blindly(
-                    self.store, way._replace(steps=[*self.screen.first, *way.steps])
-                )
+                self._scores[group] = self.screen.score(self._try(group))
         return self._scores[group]
 
 
