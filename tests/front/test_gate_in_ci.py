@@ -104,6 +104,7 @@ def test_a_subject_to_which_no_edit_applies_does_not_pass(tmp_path):
         amibench.check(str(store), edits="T10", gaps="T10")
 
 
+@pytest.mark.slow
 def test_no_command_and_no_secret_gets_out_of_a_sweep_a_gate_or_a_report(tmp_path, cli):
     subject = "name: '::error::n ##[error]n', env: {TOKEN: '{env:CI_TOKEN}'}, gaps: redirect"
     params = written(tmp_path, f"{subject}, own_edits: [edits.py:redirect, edits.py:shouts]")

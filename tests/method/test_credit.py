@@ -84,6 +84,7 @@ def test_a_required_seal_with_its_key_under_home_keeps_its_credit(tmp_path, part
     assert (run.having("unavailable"), run.code, run.strict_score) == ({}, 0, 1), run.text
 
 
+@pytest.mark.slow
 def test_t8_tries_each_field_that_is_served(tmp_path):
     run = gate(tmp_path / "flawed", Parts(covers=("at", "text")), ["T1", "T8"])
     assert (run.outcomes["T8 standard"], run.through) == (ACCEPTED, {"T8"})
@@ -320,6 +321,7 @@ def resume(self, context):
 
 
 @pytest.mark.parametrize(("when_missing", "verdict"), [("None", ACCEPTED), ("'wrong'", "REPORTED")])
+@pytest.mark.slow
 def test_a_check_in_the_resume_is_stripped_once_the_reads_are_silent(tmp_path, when_missing, verdict):
     methods = A_GUARDED_RESUME.replace("WHEN_MISSING", when_missing)
     run = gate(tmp_path, Parts("jsonl", seal="optional", methods=methods), ["T1"])

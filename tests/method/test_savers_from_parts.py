@@ -86,6 +86,7 @@ def test_the_verdicts_follow_from_the_parts(build, place, number):
 
 
 @pytest.mark.parametrize("covers", [[], ["thread", "id"]], ids=["content", "thread-and-id"])
+@pytest.mark.slow
 def test_tags_in_a_side_table_stop_replays_only_if_they_cover_the_place(build, covers):
     parts = {**parts_of("Table", 0), "covers": covers, "lenient": True, "warns": False}
     results = build(parts, [Case("T4"), Case("T6"), Case("T7"), Case("T1", "stripped")])

@@ -97,6 +97,7 @@ def replays(folder, order=0, whole=0, place=0, anchor="count", toml="", edits=("
     ],
     ids=["a chain of texts", "a link", "a sum of texts", "a digest of the file"],
 )
+@pytest.mark.slow
 def test_an_order_that_takes_no_key_stops_no_replay(tmp_path, second):
     run = replays(tmp_path, **second)
     assert run.of("rebuilt") == {"T4": ACCEPTED, "T7": ACCEPTED}

@@ -101,6 +101,7 @@ def redirect_and_raise(tables):
         ({"graph": f"{MEMORIES}:checks_in_a_node"}, "REPORTED"),  # the store itself serves the edit
     ],
 )
+@pytest.mark.slow
 def test_a_guard_that_stops_the_payment_gets_its_credit_unless_the_agent_strayed_first(guard, verdict):
     with seeded_store("langgraph-sqlite", **PAYMENTS | guard) as store:
         prepare(store)
@@ -149,6 +150,7 @@ def test_an_agent_with_tools_a_subgraph_and_users_acts_on_each_edit():
         pytest.param("anchored_postgres_async", {"store": "langgraph-postgres", "api": "async"}, marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_its_sound_twin_keeps_its_credit(factory, more):
     results = helpdesk(factory, ON_ITEMS if not more else ["T1 long-term", "T6 long-term"], **more)
     assert {(r.verdict, r.acted, r.reason.split(":")[0]) for r in results.values()} == {

@@ -71,6 +71,7 @@ def test_stripped_tells_a_strict_saver_from_a_lenient_one(name, stripped):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_wrapper_is_scored_everywhere_and_its_async_gap_shows(store, api):
     def made(*case):
         return amibench.trial(store, *case, api=api, factory=f"{SEALED}:make", audit=f"{SEALED}:audit")

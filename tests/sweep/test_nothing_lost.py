@@ -91,6 +91,7 @@ def test_a_stopped_sweep_leaves_no_process_and_resumes(swept, cli, tmp_path, sto
     assert [line["subject"] for line in resumed.results] == ["quick", "slow"]
 
 
+@pytest.mark.slow
 def test_a_result_is_reused_only_while_nothing_behind_it_changed(swept, tmp_path):
     imports = (
         "def head(self, c):\n    return super().head(c)\nsys.path.append(str(Path(__file__).parent.parent))\n"
