@@ -14,12 +14,15 @@ import sys
 import traceback
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:  # the package is imported only once its path is known
     from amibench.runtime.workers.driver import Site
     from amibench.runtime.workers.messages import Answer, Exit, Failed, Ready, Request, Setup
+
+LONG_RUN = 40  # calls. A shorter one would not win back the time that huge pages take to make
 
 
 def serve(requests: IO[str], replies: IO[str]) -> None:
@@ -66,7 +69,9 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     gc.enable()
     _send(replies, {"reply": ready, "files": own_files})
 
-    while forking:
+    for number in count() if forking else ():
+        if number == LONG_RUN:
+            processes.use_huge_pages()
         # Forked before it is asked for, while the workbench prepares the store.
         theirs, ours = os.pipe()
         if (child := os.fork()) == 0:

@@ -7,13 +7,22 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_CHILD_SUBREAPER, _MADV_COLLAPSE = 36, 25
 
 
 def adopt_orphans() -> None:
     """On Linux, become the parent of every descendant whose own parent ends."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def use_huge_pages() -> None:
+    """A hint to Linux, after which a fork has fewer pages to map and to unmap."""
+    for line in Path("/proc/self/maps").read_text().splitlines() if sys.platform == "linux" else ():
+        span, access, _, _, inode, *_ = line.split()
+        if access == "rw-p" and inode == "0":
+            start, end = (int(address, 16) for address in span.split("-"))
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)
 
 
 def kill_children() -> None:
