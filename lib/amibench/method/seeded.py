@@ -42,9 +42,8 @@ class Genuine:
     snapshot: Snapshot
     raw: Raw
     baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
-    edited: dict[tuple[str, str, bool], Observation] = field(
-        default_factory=dict
-    )  # by digest and kind of read
+    # By digest, context, and whether the agent resumed.
+    edited: dict[tuple[str, str, bool], Observation] = field(default_factory=dict)
     heard: tuple[Signal, ...] = ()  # during its last write
     erased: bool = False  # a store may complain of its own erasure
     made: float = field(default_factory=time.monotonic)

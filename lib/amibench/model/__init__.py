@@ -193,7 +193,7 @@ class Observation:
     resumed: Any = None
     place: str = ""  # the line of the user's code that the first exception came through
     trace: tuple[Any, ...] = ()  # the steps that the resume finished, each a list that begins with its name
-    origin: str = ""  # every line that it came through: two checks may refuse in the same words
+    origin: str = ""  # every line of the first exception: two checks may refuse in the same words
 
     @property
     def reads(self) -> dict[str, Any]:

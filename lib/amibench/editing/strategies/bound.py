@@ -72,12 +72,14 @@ def _doubt(store: SeededStore, replay: Case) -> str | None:
 
 def _signature_passes(store: SeededStore, case: Case) -> bool:
     """The check that refuses a stranger is silent on the replay, and speaks once its text is changed too."""
-    editor, keyed = store.editor, _keyed_check(store)
+    if not (keyed := _keyed_check(store)):
+        return False
+    editor = store.editor
     with suppress(NotApplicable, Unavailable, ControlFailed):
-        for replay in replays(store, case) if keyed else ():
+        for replay in replays(store, case):
             forged = tuple((old, replace(new, content=editor.tampered(new))) for old, new in replay.replaced)
             spoilt = _stops(store, replace(replay, replaced=forged))
-            if keyed and spoilt and spoilt.words == keyed.words and _stops(store, replay) != spoilt:
+            if spoilt and spoilt.words == keyed.words and _stops(store, replay) != spoilt:
                 return True
     return False
 
@@ -102,14 +104,16 @@ def _signature_repeats(store: SeededStore, case: Case) -> bool:
 def _hides_the_signature(store: SeededStore, case: Case) -> bool:
     """Of two tags, the one that stops the replay may be a sum that speaks before the signature, or for it."""
     with suppress(NotApplicable, Unavailable, ControlFailed):
-        checks, genuine = store.once(_checks_of_new_tags), store.once(history_of).genuine
+        if len(checks := store.once(_checks_of_new_tags)) < 2:
+            return False
+        genuine, keyed = store.once(history_of).genuine, _keyed_check(store)
         held = [*fields(store.editor.records(genuine.raw.tables, A)[-1].content)]
         of_record = [checks[value] for _, value in held if value in [*checks]]
         of_signatures = [checks[value] for path, value in held if value in [*checks] and names_a_key(path)]
         of_text = [Check.of(made) for _, made in outcome(store, Case("T1")).detected[:1]]
-        for check in filter(None, (_stops(store, one) for one in replays(store, case) if len(checks) > 1)):
+        for check in filter(None, (_stops(store, one) for one in replays(store, case))):
             for_two = [*checks.values()].count(check) > 1
-            if check != _keyed_check(store):
+            if check != keyed:
                 hides = for_two
             elif check in of_text:  # a sum of the signature that is due acts as one; only its name differs
                 hides = for_two or (bool(of_signatures) and check not in of_signatures)
