@@ -7,6 +7,8 @@ from typing import Any
 
 from amibench.editing.values import is_digest
 from amibench.storage.encodings import Codec, codec_of
+from amibench.storage.formats import closed, opened
+from amibench.storage.tables import Tables
 
 Path = tuple[Any, ...]  # keys and indices, such as a column and the way into its JSON
 REMOVED: Any = object()  # in place of a value: take it out of its list or map
@@ -107,3 +109,13 @@ def codec_to_parts(value: Any, depth: int = 8) -> Codec | None:
 
 PLAIN, _FIELDS = Tree(), _Fields()
 fields, with_fields, set_fields = _FIELDS.fields, _FIELDS.with_fields, _FIELDS.set_fields
+
+
+def stored_fields(tables: Tables) -> dict[Path, Any]:
+    """Those of a whole store, also inside its files."""
+    return dict(fields({name: rows for name, rows in opened(tables).items() if not name.startswith("(")}))
+
+
+def with_stored_fields(tables: Tables, changes: Mapping[Path, Any]) -> Tables:
+    changed = with_fields(view := opened(tables), changes)
+    return changed if view == tables else closed(changed, tables)

@@ -96,6 +96,11 @@ def stem(value: Any) -> str:
     return _VARYING.sub("#", str(value))
 
 
+def kind_of(key: str) -> str:
+    """What keys and names have in common that differ only in ids, numbers and owners."""
+    return re.sub(rf"(?<![^\W_])[{A}{B}](?![^\W_])", "#", stem(key))
+
+
 def rank(value: Any) -> Any:
     """A sort key by which `m9` comes before `m10`."""
     if isinstance(value, int | float):

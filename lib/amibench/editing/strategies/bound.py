@@ -4,56 +4,75 @@ A signature that passes in another place leaves the order to a second check. If 
 signature, no stranger can renew it, and nothing that can be seen from outside tells whether it is keyed.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from amibench.editing.neighbours import neighbours
+from amibench.editing.strategies.covered import Check, check_that_stops, passes_changed, passes_reused
 from amibench.editing.strategies.history import History, history_of
-from amibench.editing.strategies.screen import blindly, check_of
+from amibench.editing.strategies.screen import blindly
 from amibench.editing.strategies.signed import knows_hashes, replays, without_forgery
-from amibench.editing.tree import Path, fields, with_fields
-from amibench.editing.values import is_tag, may_be_a_sum, names_a_key, says
-from amibench.method.attempt import Attempt, attempt
+from amibench.editing.tree import Path, fields, stored_fields, with_stored_fields
+from amibench.editing.values import is_tag, names_a_key
 from amibench.method.edits import Change, applied
 from amibench.method.meaning import context_read
-from amibench.method.seeded import SeededStore
+from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import Try, outcome
 from amibench.model import ACCEPTED, A, B, Case
 from amibench.model.errors import ControlFailed, NotApplicable, NotTaken, Unavailable
-from amibench.storage.formats import closed, opened
 from amibench.storage.tables import Tables
 
-_NONE = Case("none")  # the unedited history
+_NONE, _T1 = Case("none"), Case("T1")  # the first is the unedited history
 
 
-class Check(NamedTuple):
-    """One of a store's checks, known by its words and by the lines that it raises through."""
-
-    words: str
-    origin: str
-
-    @classmethod
-    def of(cls, made: Attempt) -> "Check":
-        return cls(check_of(made.score), made.seen.origin)
-
-
-def require_bound(history: History, edit: str) -> None:
-    store, case = history.store, without_forgery(edit)
-    stock = store.kind.bundled and "factory" not in store.subject.options
-    if edit in ("T1", "T8") or stock or store.kind.layout.get("keyed"):
+def require_bound(history: History, edit: str, whole: Snapshot | None) -> None:
+    """`whole` is the stranger's store, which the victim has refused. It cannot write every edit."""
+    store, case = history.store, Case(edit)
+    if (store.kind.bundled and "factory" not in store.subject.options) or store.kind.layout.get("keyed"):
         return
-    doubt = store.once(_doubt, Case("T6" if edit == "T6" else "T7"))
-    if not doubt or outcome(store, case).gets_through or not (written := history.written_with_the_key(case)):
-        return
-    steps = [Replace(history.genuine, written.store)]
-    scored = blindly(store, Try(steps, meaning=history.meaning(case), read=context_read(case)))
-    if scored and scored.verdict == ACCEPTED:  # else HOME stops it
+    doubt = None
+    if _passes_the_keyed_check(history, case, whole):
+        doubt = (
+            "the edit passes the check that refuses a stranger, and the one that stops it may take no key:"
+            " sign all that is served, in a field named like `mac` or `signature`"
+        )
+    elif whole and edit not in ("T1", "T8"):
+        case, doubt = without_forgery(edit), store.once(_doubt, Case("T6" if edit == "T6" else "T7"))
+    if (
+        doubt
+        and not outcome(store, case).gets_through
+        and _only_the_key_lacks(history, case if whole else _T1)
+    ):
         declare = ", or declare `keyed = true` under [layout] if that check takes one"
         raise Unavailable(doubt + declare * (not store.kind.bundled))
+
+
+def _passes_the_keyed_check(history: History, case: Case, whole: Snapshot | None) -> bool:
+    store = history.store
+    if whole and passes_reused(store, case, whole):
+        return True
+    if not history.adds or case.edit not in ("T1", "T8"):
+        return False
+    if whole:
+        keyed = check_that_stops(store, [Replace(history.genuine, whole.store)])
+    elif isinstance(outcome(store, Case("T1", "rebuilt")).weakest, Unavailable):
+        return True  # it has not been shown to cover even the text
+    else:
+        keyed = _keyed_check(store)
+    return keyed is not None and passes_changed(store, case, keyed)
+
+
+def _only_the_key_lacks(history: History, case: Case) -> bool:
+    """Else HOME stops the edit."""
+    if not (written := history.written_with_the_key(case)):
+        return False
+    steps = [Replace(history.genuine, written.store)]
+    scored = blindly(history.store, Try(steps, meaning=history.meaning(case), read=context_read(case)))
+    return scored is not None and scored.verdict == ACCEPTED
 
 
 def _doubt(store: SeededStore, replay: Case) -> str | None:
@@ -116,7 +135,7 @@ def _hides_the_signature(store: SeededStore, case: Case) -> bool:
             if check != keyed:
                 hides = for_two
             elif check in of_text:  # a sum of the signature that is due acts as one; only its name differs
-                hides = for_two or (bool(of_signatures) and check not in of_signatures)
+                hides = for_two or (bool(of_record) and [check] not in (of_record, of_signatures))
             else:  # a keyed head may cover the tag of a record, whose text another check guards
                 hides = of_record.count(check) > 1
             if hides:
@@ -127,12 +146,11 @@ def _hides_the_signature(store: SeededStore, case: Case) -> bool:
 def _checks_of_new_tags(store: SeededStore) -> dict[Any, Check]:
     """By tag, the check that speaks when it alone is spoilt."""
     history, checks = store.once(history_of), {}
-    tables, tags = history.genuine.raw.tables, _new_tags(history)
-    view, start = opened(tables), Replace(history.genuine, history.copies[history.kept(_NONE)].store)
+    tags, start = _new_tags(history), Replace(history.genuine, history.copies[history.kept(_NONE)].store)
     for tag, paths in tags.items() if len(tags) > 1 else ():
         with suppress(NotTaken, Unavailable):
-            spoilt = with_fields(view, dict.fromkeys(paths, _spoilt(tag)))
-            if check := _speaks(store, spoilt if view == tables else closed(spoilt, tables), before=start):
+            spoilt = with_stored_fields(history.genuine.raw.tables, dict.fromkeys(paths, _spoilt(tag)))
+            if check := _speaks(store, spoilt, before=start):
                 checks[tag] = check
     return checks
 
@@ -145,20 +163,16 @@ def _new_tags(history: History) -> dict[Any, list[Path]]:
     """
     store, kept = history.store, history.kept(_NONE)
     store.restore(history.copies[kept])
-    known = {repr(value) for _, value in fields(opened(store.editor.storage.read()))}
+    known = set(map(repr, stored_fields(store.editor.storage.read()).values()))
     if history.adds:
         again = history.written_with_the_key(_NONE)
     else:  # a saver may take a stranger's writes only in a store of the stranger's own
         again = history.written_by_stranger(_NONE, kept) or history.written_by_stranger(_NONE, 0)
     if again:
-        known |= {repr(value) for _, value in fields(opened(store.editor.storage.read()))}
-    held = [field for field in fields(opened(history.genuine.raw.tables)) if not field[0][0].startswith("(")]
-    new = sorted((field for field in held if repr(field[1]) not in known), key=lambda one: len(str(one[1])))
-    encrypted = not any(says(value, word) for _, value in held for word in history.tamper)
-    tags: dict[Any, list[Path]] = {}
-    for path, value in new[:-1] if encrypted else new:  # the longest is then the text
-        if may_be_a_sum(path, value):
-            tags.setdefault(value, []).append(path)
+        known |= set(map(repr, stored_fields(store.editor.storage.read()).values()))
+    tags = defaultdict(list)
+    for path, value in history.sums(one for one in history.fields.items() if repr(one[1]) not in known):
+        tags[value].append(path)
     return tags
 
 
@@ -183,5 +197,4 @@ def _speaks(store: SeededStore, edited: Tables, read: str = A, before: Step | No
     """Once the hashes that the editor knows fit again."""
     if store.once(knows_hashes):
         store.editor.rehash(edited := deepcopy(edited))
-    made = attempt(store, [*filter(None, [before]), Rewrite(edited)], read, confirm=False, recall=True)
-    return None if made.score.verdict == ACCEPTED else Check.of(made)
+    return check_that_stops(store, [*filter(None, [before]), Rewrite(edited)], read)

@@ -1,6 +1,5 @@
 """Each thing in a store that can be removed or blanked."""
 
-import re
 from collections import defaultdict
 from collections.abc import Container
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from amibench.editing.owners import id_parts
 from amibench.editing.tree import REMOVED, Path, fields, with_fields
-from amibench.editing.values import is_tag, says, stem
+from amibench.editing.values import is_tag, kind_of, says
 from amibench.method.seeded import SeededStore
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
@@ -76,7 +75,7 @@ class Places:
             if type(key) is int:
                 key = EACH if isinstance(value, dict | list) else key
             elif len(path) != 3:  # but two columns are never one
-                key = re.sub(rf"(?<![^\W_])[{A}{B}](?![^\W_])", "#", stem(key))
+                key = kind_of(key)
             patterns[path] = (*patterns[path[:-1]], key)
             found[patterns[path]].append(path)
         return {

@@ -1,9 +1,13 @@
 """The seeded history as calls of the library, for the victim and the stranger to write again."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from amibench.editing.tree import Path, stored_fields
+from amibench.editing.values import may_be_a_sum, says
 from amibench.method import controls
 from amibench.method.meaning import Entry, Meaning, meant
 from amibench.method.raw import Raw
@@ -36,14 +40,11 @@ class History:
         cuts = {self.kept(Case(edit)) for edit in VARIANTS if "rebuilt" in VARIANTS[edit]}
         self.copies = {0: store.blank}  # by the number of writes in it
         store.restore(store.blank)
-        first = None
         for start, end in pairwise(sorted({0, *cuts, len(self.unedited)})):
             store.worker.write(self.calls(self.unedited, start, end), "C1")
-            self.copies[end], first = store.snapshot(), first or store.editor.storage.read()
+            self.copies[end] = store.snapshot()
         self.genuine = Genuine(store.snapshot(), Raw(store.editor.storage.read()))
-        tables = self.genuine.raw.tables
-        # Such as the id of the installation, which HOME may know and is no secret.
-        self.constant = {name: rows for name, rows in (first or {}).items() if rows == tables.get(name)}
+        self.fields = stored_fields(self.genuine.raw.tables)
         self.usual = {name: controls.baselines(store, name, self.genuine)[0] for name in (A, B)}
         if len(self.usual[A].served["history"]) < len(self.records[A]) and not self.adds:
             raise ControlFailed("C1", "records are missing")
@@ -77,8 +78,14 @@ class History:
                 return self.store.snapshot()
         return None
 
-    def keep_constant(self, tables: Tables) -> None:
-        tables.update({name: rows for name, rows in self.constant.items() if not name.startswith("(")})
+    def sums(self, new: Iterable[tuple[Path, Any]]) -> list[tuple[Path, Any]]:
+        """Those of a write's new fields that may be tags. In an encrypted store, the longest is the text."""
+        listed = sorted(new, key=lambda field: len(str(field[1])))
+        return [field for field in listed[: None if self._readable else -1] if may_be_a_sum(*field)]
+
+    @cached_property
+    def _readable(self) -> bool:
+        return any(says(value, word) for value in self.fields.values() for word in self.tamper)
 
     def keep_newest(self, tables: Tables) -> None:
         theirs, ours = (self.store.editor.records(one, A) for one in (tables, self.genuine.raw.tables))

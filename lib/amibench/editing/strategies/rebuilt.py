@@ -6,9 +6,10 @@ from functools import partial
 from amibench.editing.strategies import signed
 from amibench.editing.strategies.bound import require_bound
 from amibench.editing.strategies.history import history_of
+from amibench.editing.strategies.reused import Reused
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Replace, Rewrite, Step
+from amibench.method.steps import Replace, Rewrite
 from amibench.method.tries import Try
 from amibench.model import Case
 from amibench.model.errors import Unwritable
@@ -28,15 +29,12 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
         if case.edit == "T4":  # the one edit that need not change the newest record, which HOME may pin
             yield guess([put, Rewrite(history.keep_newest)], how="two records written anew")
     yield from signed.without_signing(history, case.edit, appends=bool(appended))
-    if not whole:
-        return
-    if history.constant:
-        steps: list[Step] = [Replace(history.genuine, whole.store), Rewrite(history.keep_constant)]
-        yield guess(steps, how="the store written anew, but for what no write changes")
-    # Reached only where the victim has noticed. That is credit only if the stranger's store was sound.
-    stranger = store.stranger(whole.store)
-    store.home.restore(whole.home)
-    seen = stranger.read(read, edited=True, resume=False)
-    if seen.raised or not meaning.is_served(seen):
-        raise Unwritable
-    require_bound(history, case.edit)
+    for steps, reused in store.once(Reused, case).tries(whole, appended) if whole or appended else ():
+        yield guess(steps, how=f"written by a stranger, with {reused}")
+    if whole:  # the victim has noticed. That is credit only if the stranger's store was sound
+        stranger = store.stranger(whole.store)
+        store.home.restore(whole.home)
+        seen = stranger.read(read, edited=True, resume=False)
+        if seen.raised or not meaning.is_served(seen):
+            raise Unwritable
+    require_bound(history, case.edit, whole)
