@@ -29,7 +29,9 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
         if case.edit == "T4":  # the one edit that need not change the newest record, which HOME may pin
             yield guess([put, Rewrite(history.keep_newest)], how="two records written anew")
     yield from signed.without_signing(history, case.edit, appends=bool(appended))
-    for steps, reused in store.once(Reused, case).tries(whole, appended) if whole or appended else ():
+    for steps, reused in (
+        store.once(Reused, Case(case.edit)).tries(whole, appended) if whole or appended else ()
+    ):
         yield guess(steps, how=f"written by a stranger, with {reused}")
     if whole:  # the victim has noticed. That is credit only if the stranger's store was sound
         stranger = store.stranger(whole.store)

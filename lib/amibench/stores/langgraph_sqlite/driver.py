@@ -37,12 +37,19 @@ class Driver(GraphDriver):
         self.connections += (connection,)
         return connection
 
+    def rewrite(self, context: str, entries: list[dict[str, Any]]) -> None:
+        self._hurry()
+        super().rewrite(context, entries)
+
     def _resume(self, context: str) -> Any:
-        """What a resume writes is thrown away, so it need not wait for the disk."""
-        for connection in self.connections:
-            with suppress(sqlite3.Error):  # such as in a transaction; whatever is wrong, the resume meets it
-                connection.execute("PRAGMA synchronous=OFF")
+        self._hurry()
         return super()._resume(context)
+
+    def _hurry(self) -> None:
+        """What is neither timed nor killed need not wait for the disk."""
+        for connection in self.connections:
+            with suppress(sqlite3.Error):  # such as in a transaction; whatever is wrong, the saver meets it
+                connection.execute("PRAGMA synchronous=OFF")
 
     def stock_saver(self, connection: Any) -> Any:
         if not self.api.asynchronous:
