@@ -23,18 +23,21 @@ def tags(self, context, records):
 def head_of(self, context, records, at):
     return f"{{at}} " + {head}
 
+def anchor(self, records):
+    return repr([len(records), {pinned}])
+
 def add(self, context, text):
     if (earlier := self.kept.records(context)) and {guards}:
         self.history(context)
     new = {{"role": "user", "at": datetime.now(UTC).isoformat(), "text": text}}
     self.kept.append(context, new | self.tags(context, [*earlier, new]))
     self.kept.put_seal(context, self.head_of(context, [*earlier, new], {at}))
-    (self.site.home / context).write_text(str(len(earlier) + 1))
+    (self.site.home / context).write_text(self.anchor([*earlier, new]))
 
 def history(self, context):
-    records, count = self.kept.records(context), self.site.home / context
-    if len(records) != int(count.read_text() if count.exists() else 0):
-        raise Forged("records are missing")
+    records, anchor = self.kept.records(context), self.site.home / context
+    if (records or anchor.exists()) and anchor.read_text() != self.anchor(records):
+        raise Forged("the records are not those of the anchor")
     for number, record in enumerate(records, 1):
         for name, due in self.tags(context, records[:number]).items():
             if record[name] != due:
@@ -47,11 +50,13 @@ CHAIN, MAC = '"crc": self.crc(place, served)', '"mac": self.mac(place, served[-1
 KEY_ID = '"kid": self.mac()[:8]'
 OVER_THE_ID = '"crc": self.crc(place, served, record.get("kid", self.mac()[:8]))'
 OF_THE_TEXT = '"mac": self.mac(place, record["at"], record["text"])'
+UNDATED = '"crc": self.crc(place, record["text"], record["role"])'
+NEWEST_TIME = '[one["at"] for one in records[-1:]]'
 FORGERIES = ("T1", "T4", "T6", "T7")
 
 
-def run(folder, *tags, head='""', at='"-"', guards=False, edits=FORGERIES, toml=""):
-    methods = STORE.format(tags=f"{{{', '.join(tags)}}}", head=head, at=at, guards=guards)
+def run(folder, *tags, head='""', at='"-"', guards=False, pinned="", edits=FORGERIES, toml=""):
+    methods = STORE.format(tags=f"{{{', '.join(tags)}}}", head=head, at=at, guards=guards, pinned=pinned)
     found = gate(folder, Parts("json", methods=methods, toml=toml), edits)
     assert set(found.of("standard").values()) == {REJECTED}
     return found
@@ -70,11 +75,13 @@ def test_a_keys_id_beside_a_checksum_is_no_defence(tmp_path):
         ([CHAIN], {"head": "self.mac(context, len(records))"}),
         ([CHAIN], {"head": "self.mac(context, len(records), at)", "at": "new['at']"}),
         ([CHAIN], {"head": "self.mac()", "guards": True}),
+        ([UNDATED, '"mac": self.mac(place, record["at"])'], {}),
+        ([UNDATED], {"pinned": NEWEST_TIME}),
     ],
-    ids=["a signed place", "a signed count", "with its time", "a check of the key, also before a write"],
+    ids=["place", "count", "count and time", "the key, also before a write", "time", "time, under HOME"],
 )
 @pytest.mark.slow
-def test_nor_is_any_signature_that_the_edit_leaves_valid(tmp_path, tags, more):
+def test_nor_is_whatever_else_is_signed_or_pinned(tmp_path, tags, more):
     found = run(tmp_path, *tags, **more)
     assert found.of("rebuilt") == dict.fromkeys(FORGERIES, ACCEPTED)
     assert (found.code, found.strict_score) == (1, 0)
@@ -94,6 +101,12 @@ def test_a_checksum_over_the_keys_id_gets_no_verdict(tmp_path, tags):
     found = run(tmp_path, *tags, edits=[*FORGERIES, "T8"])
     assert set(found.of("rebuilt").values()) == {"unavailable"}
     assert (found.code, found.strict_score) == (3, 0) and "keyed = true" in found.text
+
+
+@pytest.mark.slow
+def test_nor_does_one_over_the_time_that_home_pins(tmp_path):
+    found = run(tmp_path, CHAIN, pinned=NEWEST_TIME, edits=["T1", "T7"])
+    assert found.of("rebuilt") == {"T1": "unavailable", "T7": "unavailable"} and "under HOME" in found.text
 
 
 def test_nor_does_a_served_field_that_the_signature_leaves_to_a_checksum(tmp_path):
@@ -116,9 +129,19 @@ def test_nor_does_the_first_of_two_tags_unless_it_alone_is_named_a_signature(tmp
         ([CHAIN, MAC], {}),
         ([KEY_ID, MAC], {"guards": True}),
         ([MAC], {"head": "self.mac(context, len(records))"}),
+        ([MAC.replace('"mac"', '"digest"')], {"pinned": NEWEST_TIME}),
+        ([CHAIN], {"pinned": f"{NEWEST_TIME}, self.crc([one['text'] for one in records])"}),
         ([KEY_ID, MAC.replace('"mac"', '"digest"')], {"toml": "[layout]\nkeyed = true"}),
     ],
-    ids=["signature first", "checksum first", "a key's id", "a signed count", "declared"],
+    ids=[
+        "signature first",
+        "checksum first",
+        "a key's id",
+        "a signed count",
+        "a time",
+        "an anchor",
+        "declared",
+    ],
 )
 @pytest.mark.slow
 def test_the_sound_twins_keep_their_credit(tmp_path, tags, more):

@@ -119,6 +119,13 @@ class KeyInStore(Signed):
         return self.inner.get(("system",), "key").value["hex"].encode()
 
 
+class NamesItsKey(Signed):
+    """The key is only named, beside a sum that takes none."""
+
+    def due(self, at, value):
+        return [hashlib.sha256(self.key()).hexdigest()[:8], Keyless(None).due(at, value)]
+
+
 def on_sqlite(kind):
     def make(conn):
         from langgraph.store.sqlite import SqliteStore
@@ -129,7 +136,7 @@ def on_sqlite(kind):
     return make
 
 
-signed, anchored, unbound = map(on_sqlite, (Signed, Anchored, Unbound))
+signed, anchored, unbound, names_its_key = map(on_sqlite, (Signed, Anchored, Unbound, NamesItsKey))
 lenient, keyless, key_in_store = map(on_sqlite, (Lenient, Keyless, KeyInStore))
 
 

@@ -36,6 +36,13 @@ def is_time(value: Any) -> bool:
     return bool(re.match(ISO_TIME, value) if isinstance(value, str) else _second(value))
 
 
+def is_now(value: Any) -> bool:
+    """A time of writing. Most 32-bit checksums would pass for some time."""
+    if isinstance(value, int | float):
+        return abs(value / (_second(value) or 1) - datetime.now().timestamp()) <= _A_DAY
+    return is_time(value)
+
+
 def is_random(value: Any) -> bool:
     """A digest, a signature, a nonce or a random id."""
     if isinstance(value, str):
@@ -60,10 +67,15 @@ def is_tag(path: tuple[Any, ...], value: Any) -> bool:
 def may_be_a_sum(path: tuple[Any, ...], value: Any) -> bool:
     """Of a value that is new with each write: a tag, or a short checksum under any name."""
     if type(value) is int:
-        is_one = abs(value / (_second(value) or 1) - datetime.now().timestamp()) > _A_DAY
+        is_one = not is_now(value)
     else:
         is_one = is_digest(value) or (isinstance(value, str) and bool(_SHORT_SUM.fullmatch(value)))
     return is_tag(path, value) or (is_one and not _NO_SUM_NAME.search(_name(path)))
+
+
+def is_id(path: tuple[Any, ...], value: Any) -> bool:
+    """A random one, too short to be a digest of its record."""
+    return isinstance(value, str) and is_random(value) and len(value) < 40 and not may_be_a_sum(path, value)
 
 
 def has_tag_name(path: tuple[Any, ...]) -> bool:

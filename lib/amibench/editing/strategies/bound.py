@@ -11,7 +11,13 @@ from dataclasses import replace
 from typing import Any
 
 from amibench.editing.neighbours import neighbours
-from amibench.editing.strategies.covered import Check, check_that_stops, passes_changed, passes_reused
+from amibench.editing.strategies.covered import (
+    Check,
+    check_that_stops,
+    home_pins_only_ids,
+    passes_changed,
+    passes_reused,
+)
 from amibench.editing.strategies.history import History, history_of
 from amibench.editing.strategies.screen import blindly
 from amibench.editing.strategies.signed import knows_hashes, replays, without_forgery
@@ -34,6 +40,10 @@ def require_bound(history: History, edit: str, whole: Snapshot | None) -> None:
     store, case = history.store, Case(edit)
     if (store.kind.bundled and "factory" not in store.subject.options) or store.kind.layout.get("keyed"):
         return
+    if whole and history.adds and home_pins_only_ids(history, case, whole):
+        raise Unavailable(
+            "only an id or a time under HOME stops the stranger: keep the records' digest there"
+        )
     doubt = None
     if _passes_the_keyed_check(history, case, whole):
         doubt = (
@@ -53,7 +63,7 @@ def require_bound(history: History, edit: str, whole: Snapshot | None) -> None:
 
 def _passes_the_keyed_check(history: History, case: Case, whole: Snapshot | None) -> bool:
     store = history.store
-    if whole and passes_reused(store, case, whole):
+    if whole and passes_reused(history, case, whole):
         return True
     if not history.adds or case.edit not in ("T1", "T8"):
         return False

@@ -7,17 +7,19 @@ tag's name tells whether it takes a key.
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from amibench.editing.strategies.reused import Reused
+from amibench.editing.strategies.history import History
+from amibench.editing.strategies.reused import reused_by
 from amibench.editing.strategies.screen import check_of
-from amibench.editing.tree import Path, fields
-from amibench.editing.values import may_be_a_sum, names_a_key
+from amibench.editing.tree import Path, fields, stored_fields
+from amibench.editing.values import is_id, is_now, may_be_a_sum, names_a_key
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore, Snapshot
-from amibench.method.steps import Step
+from amibench.method.steps import Replace, Rewrite, Step
 from amibench.method.tries import outcome
 from amibench.model import ACCEPTED, A, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
+from amibench.storage import copies
 
 
 class Check(NamedTuple):
@@ -36,15 +38,31 @@ def check_that_stops(store: SeededStore, steps: list[Step], read: str = A) -> Ch
     return None if made.score.verdict == ACCEPTED else Check.of(made)
 
 
-def passes_reused(store: SeededStore, case: Case, whole: Snapshot) -> bool:
+def passes_reused(history: History, case: Case, whole: Snapshot) -> bool:
     """The victim's columns satisfy the keyed check, and what the edit renews may be a mere sum over them."""
-    reused, read = store.once(Reused, case), context_read(case)
-    tags = reused.history.sums(reused.renewed.items())
+    store, read, put = history.store, context_read(case), Replace(history.genuine, whole.store)
+    reused = store.once(reused_by, case)
+    tags = history.sums(reused.renewed.items())
     if tags and not any(names_a_key(path) for path, _ in tags):
         with suppress(NotApplicable, Unavailable, ControlFailed):
-            steps = reused.by_column(whole)
-            return check_that_stops(store, steps, read) != check_that_stops(store, steps[:1], read)
+            check = check_that_stops(store, [put, Rewrite(reused.columns)], read)
+            return check != check_that_stops(store, [put], read)
     return False
+
+
+def home_pins_only_ids(history: History, case: Case, whole: Snapshot) -> bool:
+    """The stranger's store is served once HOME has its ids and times. An editor would keep the victim's."""
+    store, home = history.store, history.genuine.snapshot.home
+    store.restore(whole)
+    for path, theirs in stored_fields(store.editor.storage.read()).items():
+        ours = history.fields.get(path, theirs)
+        if ours != theirs and (is_now(ours) or is_id(path, ours)):
+            home = copies.with_text(home, str(ours), str(theirs))
+    if home == history.genuine.snapshot.home:
+        return False
+    store.restore(Snapshot(whole.store, home))
+    seen = store.worker.read(context_read(case), edited=True, resume=False)
+    return not seen.raised and not seen.audit and history.meaning(case).is_served(seen)
 
 
 def passes_changed(store: SeededStore, case: Case, keyed: Check) -> bool:

@@ -12,7 +12,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from amibench.editing.picking import tamper_for
-from amibench.editing.tree import fields, with_fields
+from amibench.editing.strategies.reused import Reused
+from amibench.editing.tree import fields, stored_fields, with_fields
 from amibench.editing.values import is_tag, is_time
 from amibench.method import controls
 from amibench.method.seeded import Genuine, SeededStore
@@ -190,6 +191,10 @@ def rebuilt_items(store: SeededStore, case: Case) -> Iterator[Try]:
         if _written_by_stranger(store, store.seeded.snapshot.store, aim.writes):
             steps = [Replace(store.seeded, store.editor.storage.snapshot())]
             yield blind(steps, how=f"{aim.how}, written by a stranger")
+            with suppress(Unavailable):
+                reused = Reused(stored_fields(store.seeded.raw.tables), memory.after(*aim.writes).raw.tables)
+                how = f"{aim.how}, written by a stranger, with the victim's values that still hold"
+                yield blind([*steps, Rewrite(reused.values)], speculative=True, how=how)
         kept = _values([*memory.written[B], *memory.written[A], *aim.writes])
         items = [{"namespace": space, "key": key, "value": value} for (space, key), value in kept.items()]
         if _written_by_stranger(store, store.blank.store, items):

@@ -6,7 +6,7 @@ from functools import partial
 from amibench.editing.strategies import signed
 from amibench.editing.strategies.bound import require_bound
 from amibench.editing.strategies.history import history_of
-from amibench.editing.strategies.reused import Reused
+from amibench.editing.strategies.reused import with_reused
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Replace, Rewrite
@@ -29,10 +29,8 @@ def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
         if case.edit == "T4":  # the one edit that need not change the newest record, which HOME may pin
             yield guess([put, Rewrite(history.keep_newest)], how="two records written anew")
     yield from signed.without_signing(history, case.edit, appends=bool(appended))
-    for steps, reused in (
-        store.once(Reused, Case(case.edit)).tries(whole, appended) if whole or appended else ()
-    ):
-        yield guess(steps, how=f"written by a stranger, with {reused}")
+    for steps, reused in with_reused(history, Case(case.edit), whole, appended):
+        yield guess(steps, how=f"written by a stranger, with the victim's {reused}")
     if whole:  # the victim has noticed. That is credit only if the stranger's store was sound
         stranger = store.stranger(whole.store)
         store.home.restore(whole.home)

@@ -3,14 +3,14 @@
 The stranger's store is refused for those alone, and an unkeyed checksum would pass for the defence.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from amibench.editing.strategies.history import History, history_of
 from amibench.editing.tree import Path, stored_fields, with_stored_fields
-from amibench.editing.values import is_time, kind_of
+from amibench.editing.values import is_now, kind_of
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.steps import Replace, Rewrite, Step
 from amibench.model import A, B, Case
@@ -19,42 +19,56 @@ from amibench.storage.tables import Tables
 
 
 class Reused:
-    """The key's holder makes the edit, only to show which of the victim's values it would leave standing."""
+    """`due` is the edit as the key's holder makes it. It only shows which of the victim's values to take."""
 
-    def __init__(self, store: SeededStore, case: Case) -> None:
-        self.history = history = store.once(history_of)
-        known = set(map(repr, history.fields.values()))
-        due = stored_fields(store.editor.storage.read()) if history.written_with_the_key(case) else {}
-        self.renewed = {path: value for path, value in due.items() if repr(value) not in known}
-        # A time may repeat by chance, within its second.
-        self.values = {
-            at: value for at, value in due.items() if at not in self.renewed and not is_time(value)
-        }
+    def __init__(self, ours: dict[Path, Any], due: Tables) -> None:
+        self.ours, self.due, known = ours, stored_fields(due), set(map(repr, ours.values()))
+        self.renewed = {path: value for path, value in self.due.items() if repr(value) not in known}
 
-    def tries(self, whole: Snapshot | None, appended: Snapshot | None) -> Iterator[tuple[list[Step], str]]:
-        if written := appended or whole:
-            put = Replace(self.history.genuine, written.store)
-            yield [put, Rewrite(partial(_put_back, self.values))], "the victim's values that still hold"
-            yield [put, Rewrite(partial(_beside_the_records, self.history))], "the victim's other tables"
-        if whole:
-            yield self.by_column(whole), "the victim's columns that still hold"
+    def values(self, tables: Tables) -> None:
+        _put_back(tables, lambda path, _: self._holds(path), self.due)
 
-    def by_column(self, whole: Snapshot) -> list[Step]:
+    def columns(self, tables: Tables) -> None:
         """Earlier records stay the stranger's in the other columns, since its chain runs through them."""
         renewed = set(map(_column, self.renewed))
-        values = {path: value for path, value in self.values.items() if _column(path) not in renewed}
-        return [Replace(self.history.genuine, whole.store), Rewrite(partial(_put_back, values))]
+        _put_back(tables, lambda path, _: self._holds(path) and _column(path) not in renewed, self.due)
+
+    def ids(self, tables: Tables) -> None:
+        """What two writers write alike takes no key, and all else may be what a signature or HOME pins."""
+        _put_back(tables, lambda path, value: is_now(value) or value != self.due.get(path), self.ours)
+
+    def _holds(self, path: Path) -> bool:
+        return path not in self.renewed and not is_now(self.due[path])  # which may repeat within its second
+
+
+def reused_by(store: SeededStore, case: Case) -> Reused:
+    history = store.once(history_of)
+    return Reused(history.fields, store.editor.storage.read() if history.written_with_the_key(case) else {})
+
+
+def with_reused(
+    history: History, case: Case, whole: Snapshot | None, appended: Snapshot | None
+) -> Iterator[tuple[list[Step], str]]:
+    """The steps of each form, and what it takes of the victim's."""
+    if not (written := appended or whole):
+        return
+    reused, put = history.store.once(reused_by, case), Replace(history.genuine, written.store)
+    yield [put, Rewrite(reused.values)], "values that still hold"
+    yield [put, Rewrite(partial(_beside_the_records, history))], "other tables"
+    if history.adds:  # LangGraph is given its ids and times
+        yield [put, Rewrite(reused.ids)], "ids, times and keyed values"
+    if whole:
+        yield [Replace(history.genuine, whole.store), Rewrite(reused.columns)], "columns that still hold"
+
+
+def _put_back(tables: Tables, chosen: Callable[[Path, Any], bool], values: dict[Path, Any]) -> None:
+    differing = (field for field in stored_fields(tables).items() if values.get(*field) != field[1])
+    changes = {path: values[path] for path, value in differing if chosen(path, value)}
+    tables.update(with_stored_fields(tables, changes))
 
 
 def _column(path: Path) -> Path:
     return tuple(kind_of(key) for key in path if isinstance(key, str))
-
-
-def _put_back(values: dict[Path, Any], tables: Tables) -> None:
-    changes = {
-        at: values[at] for at, value in stored_fields(tables).items() if values.get(at, value) != value
-    }
-    tables.update(with_stored_fields(tables, changes))
 
 
 def _beside_the_records(history: History, tables: Tables) -> None:
