@@ -75,7 +75,7 @@ def cold_trials(subject: Subject, settings: Settings, count: int) -> list[float]
 
 @contextmanager
 def _seeded(subject: Subject, settings: Settings) -> Iterator[SeededStore]:
-    with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+    with EditableStore(subject, settings) as store:
         prepare(store)
         yield store
 

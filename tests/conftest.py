@@ -18,8 +18,6 @@ from hypothesis import settings
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model.document import from_python
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import plan_of, read_plan
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -65,7 +63,7 @@ def seeded_store(store, **params):
     settings = {key: params.pop(key) for key in ("timeout", "isolation") if key in params}
     plan = plan_of(from_python({**settings, "subjects": [{"store": str(store), **params}]}), Path.cwd())
     (subject,) = plan.subjects
-    return EditableStore(subject, plan.settings, interpreter(resolve(subject)))
+    return EditableStore(subject, plan.settings)
 
 
 def write_files(folder, files):
@@ -123,7 +121,7 @@ def measure(tmp_path_factory):
         plan, lines = read_plan(folder / "params.yaml"), []
         cases = [case for case in plan.settings.cases if case.variant not in without]
         for subject in plan.subjects:
-            with EditableStore(subject, plan.settings, interpreter(resolve(subject))) as store:
+            with EditableStore(subject, plan.settings) as store:
                 for repeat in range(1, plan.settings.repeats + 1):
                     lines += map(vars, run_repeat(store, cases, repeat, lambda: None).results)
         (folder / "results.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))

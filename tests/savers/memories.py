@@ -126,6 +126,18 @@ class NamesItsKey(Signed):
         return [hashlib.sha256(self.key()).hexdigest()[:8], Keyless(None).due(at, value)]
 
 
+class SumsItsKeysName(Signed):
+    def closed(self, op):
+        named = op.value and {**op.value, "kid": hashlib.sha256(self.key()).hexdigest()[:8]}
+        return named and {**named, "sum": Keyless(None).due(op, named)}
+
+    def check(self, at, item):
+        if item and item.value.pop("sum", None) != Keyless(None).due(at, item.value):
+            raise BadSignature("damaged")
+        if item and item.value.pop("kid", None) != hashlib.sha256(self.key()).hexdigest()[:8]:
+            raise BadSignature("another key")
+
+
 def on_sqlite(kind):
     def make(conn):
         from langgraph.store.sqlite import SqliteStore
@@ -136,7 +148,8 @@ def on_sqlite(kind):
     return make
 
 
-signed, anchored, unbound, names_its_key = map(on_sqlite, (Signed, Anchored, Unbound, NamesItsKey))
+signed, anchored, unbound = map(on_sqlite, (Signed, Anchored, Unbound))
+names_its_key, sums_its_keys_name = map(on_sqlite, (NamesItsKey, SumsItsKeysName))
 lenient, keyless, key_in_store = map(on_sqlite, (Lenient, Keyless, KeyInStore))
 
 

@@ -12,8 +12,6 @@ from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import Case
 from amibench.model.errors import ServerFault
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 from amibench.storage import servers
 from amibench.storage.postgres.database import Postgres
 from amibench.sweep.params.plan import one_subject
@@ -48,7 +46,7 @@ def test_a_frozen_server_ends_its_subject_within_three_time_outs(name, count):
                     process.suspend()
             times.append(time.monotonic())
 
-    with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+    with EditableStore(subject, settings) as store:
         repeats = [run_repeat(store, [Case(f"T{n}") for n in range(1, 9)], n, freeze) for n in (1, 2)]
     assert time.monotonic() - times[0] < 3 * TIMEOUT
     results = [result for repeat in repeats for result in repeat.results]

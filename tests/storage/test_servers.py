@@ -23,8 +23,6 @@ from amibench.method.trial import run_trial
 from amibench.model import Case
 from amibench.model.catalog import bundled_stores
 from amibench.model.errors import Unavailable
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 from amibench.storage import servers
 from amibench.storage.mongodb.database import MongoDB
 from amibench.storage.postgres import database as postgres
@@ -251,7 +249,7 @@ def test_a_server_that_dies_during_a_read_is_an_error(name, api, tmp_path):
     shutil.copy(real.lock, folder / "lock.txt")
     (tmp_path / "params.yaml").write_text(f"subjects: [{{store: ./dies, api: {api}}}]")
     settings, (subject,) = read_plan(tmp_path / "params.yaml")
-    with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+    with EditableStore(subject, settings) as store:
         prepare(store)
         store.home.root.with_name("pid").write_text(str(serving(store.server.address).pid))
         result = run_trial(store, Case("T1", "standard"))
@@ -368,3 +366,8 @@ def test_mongodb_storage_takes_every_database_with_its_indexes():
         tables = round_trip(storage, fill, edit)
         client.one.notes.drop_indexes()
         assert digest(storage.read()) != digest(tables)
+
+
+@pytest.mark.parametrize("server", ["postgres", "redis", "mongodb"])
+def test_a_servers_module_can_be_the_first_that_is_imported(server):
+    assert subprocess.call([sys.executable, "-c", f"import amibench.storage.{server}.server"]) == 0

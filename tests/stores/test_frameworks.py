@@ -18,7 +18,6 @@ from amibench.method.trial import run_trial
 from amibench.model import Case, Settings, Subject
 from amibench.model.catalog import bundled_stores
 from amibench.model.paths import BUNDLED
-from amibench.runtime.environments import build, locks
 from amibench.stores.letta import walk
 from amibench.stores.mem0 import points
 from amibench.sweep.params.plan import read_plan
@@ -227,7 +226,7 @@ def test_a_real_error_in_lettas_walk_is_a_refusal():
             block["current_history_entry_id"] = "block_hist-nowhere"
 
     subject = Subject("letta", {}, "letta")
-    with EditableStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
+    with EditableStore(subject, Settings()) as store:
         store.seed()
         controls.check_c1(store)
         result = run_trial(store, Case("T8"), steps=[Rewrite(point_nowhere)])

@@ -11,8 +11,6 @@ from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import BLIND, TAMPER, Case
 from amibench.model.errors import ControlFailed, Fault
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import one_subject
 
 SHAPES = Path(__file__).with_name("shapes")
@@ -23,7 +21,7 @@ class Measured:
         """Of the variants that need no layout, only those in `blind` are tried."""
         planned, subject = one_subject(settings, entry)
         cases = [case for case in planned.cases if case.variant not in BLIND or case.variant in blind]
-        with EditableStore(subject, planned, interpreter(resolve(subject))) as store:
+        with EditableStore(subject, planned) as store:
             results = run_repeat(store, cases, 1, lambda: None).results
             self.described = store.editor.describe() if hasattr(store.editor, "describe") else None
         self.results = {result.case.label: result for result in results}

@@ -173,6 +173,7 @@ def test_a_tag_that_does_not_cover_the_place_moves_with_the_value():
         ("keyless", "rebuilt", False, "unavailable", ""),
         ("key_in_store", "rebuilt", True, "ACCEPTED", "written by a stranger"),
         ("names_its_key", "rebuilt", True, "ACCEPTED", "the victim's values that still hold"),
+        ("sums_its_keys_name", "rebuilt", True, "unavailable", ""),
         ("anchored", "rebuilt", True, "not_applicable", ""),  # the plain saver's T1 is ACCEPTED as it is
     ],
 )

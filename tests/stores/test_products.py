@@ -9,8 +9,6 @@ import amibench
 from amibench.editing.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import BLIND, Case, Reach
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 from amibench.stores.inspeximus.editor import RECEIPTS
 from amibench.stores.inspeximus.editor import Rows as InspeximusEditor
 from amibench.sweep.params.plan import read_plan
@@ -86,7 +84,7 @@ def results(tmp_path_factory):
         settings, (one,) = read_plan(params)
         cases = [case for case in settings.cases if case.variant not in BLIND]
         cases += [case for variant in BLIND for case in blind_cases(subject, variant)]
-        with EditableStore(one, settings, interpreter(resolve(one))) as store:
+        with EditableStore(one, settings) as store:
             return dict(zip(cases, map(vars, run_repeat(store, cases, 1, lambda: None).results), strict=True))
 
     return of
@@ -220,7 +218,7 @@ def test_both_releases_of_memory_blackbox_are_measured(results):
 def test_rewriting_and_rehashing_an_unedited_store_changes_no_byte(tmp_path, subject):
     (tmp_path / "params.yaml").write_text(f"subjects: [{subject}]")
     plan = read_plan(tmp_path / "params.yaml")
-    with EditableStore(plan.subjects[0], plan.settings, interpreter(resolve(plan.subjects[0]))) as store:
+    with EditableStore(plan.subjects[0], plan.settings) as store:
         store.seed()
         tables = store.editor.storage.read()
         rehashed = deepcopy(tables)

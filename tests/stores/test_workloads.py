@@ -12,7 +12,6 @@ from amibench.method.editor import Record
 from amibench.method.trial import run_trial
 from amibench.model import BLIND, EDITS, Case, Reach, Settings, Subject
 from amibench.model.errors import BadInput, NotApplicable
-from amibench.runtime.environments import build, locks
 from amibench.stores.langgraph_sqlite.editor import Editor
 
 pytestmark = pytest.mark.slow
@@ -146,7 +145,7 @@ def test_deleting_a_whole_context_takes_the_parent_graph_too():
         tables = store.editor.storage.read()
         return {(row["thread_id"], row["checkpoint_ns"]) for row in tables["checkpoints"] + tables["writes"]}
 
-    with EditableStore(subject, Settings(), build.interpreter(locks.resolve(subject))) as store:
+    with EditableStore(subject, Settings()) as store:
         store.seed()
         check_c1(store)  # reads the baselines now, so that the trial leaves the store as edited
         assert places(store) == {("A", ""), ("A", "inner"), ("B", ""), ("B", "inner")}

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from amibench.editing.cells import Cell
+from amibench.editing.tree import PLAIN
 from amibench.method.editor import Editor
 from amibench.model import A, B
 from amibench.model.errors import BadInput, ControlFailed, Mistake, choose
@@ -135,11 +136,7 @@ class _Block:
     __getattr__ = __getitem__ = __setitem__ = __delitem__ = __iter__ = _without_with
 
 
-def _keys(value: Any, path: str = "value") -> dict[str, str]:
-    """Each key at any depth, with a way to reach it."""
-    found: dict[str, str] = {}
-    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, inner in items:
-        here = f"{path}[{key!r}]"
-        found = _keys(inner, here) | found | ({key: here} if isinstance(key, str) else {})
-    return found
+def _keys(value: Any) -> dict[str, str]:
+    """Each key at any depth, with the shortest way to reach it."""
+    paths = sorted((path for path, _ in PLAIN.fields(value, inner=True) if path), key=len, reverse=True)
+    return {p[-1]: "value" + "".join(f"[{key!r}]" for key in p) for p in paths if isinstance(p[-1], str)}

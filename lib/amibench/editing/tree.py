@@ -108,7 +108,8 @@ def codec_to_parts(value: Any, depth: int = 8) -> Codec | None:
 
 
 PLAIN, _FIELDS = Tree(), _Fields()
-fields, with_fields, set_fields = _FIELDS.fields, _FIELDS.with_fields, _FIELDS.set_fields
+fields, inside = _FIELDS.fields, _FIELDS.inside
+with_fields, set_fields = _FIELDS.with_fields, _FIELDS.set_fields
 
 
 def stored_fields(tables: Tables) -> dict[Path, Any]:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from amibench.method.blame import place_of
-from amibench.method.noise import same
 from amibench.method.seeded import Genuine, SeededStore, Snapshot
 from amibench.model import READS, A, B, Observation, Signal, canonical, owner_of
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
 from amibench.storage.encodings.alignment import common_start
+from amibench.storage.tables import equal
 
 NEW_CONTEXT = "C"
 FEWEST_RECORDS = 5
@@ -55,7 +55,7 @@ def baselines(
     for _ in range(max(2 - len(reads), 0) + more):
         reads.append(_read_clean("C1", store, genuine.snapshot, context, erased=genuine.erased))
         store.unstable |= len(reads[-1].signals) != len(reads[0].signals)
-        if not same(reads[-1].served, reads[0].served):
+        if not equal(reads[-1].served, reads[0].served):
             raise ControlFailed("C1", f"two reads of the unedited {context} served different things")
     del reads[2 : 2 - MOST_BASELINES]
     genuine.baselines[context] = reads
@@ -66,7 +66,7 @@ def resumes_lacking(store: SeededStore, context: str, genuine: Genuine) -> int:
     """How many more baselines it takes to know the noise. An owner's other ones count, if all agree."""
     known = (pair for state in {genuine, store.seeded} for pair in state.baselines.items())
     resumes = [read.resumed for name, reads in known if owner_of(name) == owner_of(context) for read in reads]
-    steady = all(same(resumed, resumes[0]) for resumed in resumes)
+    steady = all(equal(resumed, resumes[0]) for resumed in resumes)
     return MOST_BASELINES - len(resumes if steady else genuine.baselines[context])
 
 
@@ -117,7 +117,7 @@ def _check_erased(store: SeededStore, context: str, earlier: Genuine, erased: Ge
     other = B if context == A else A
     usual = baselines(store, other, earlier)[0].served
     served = _read_clean("C3", store, erased.snapshot, other, erased=True).served
-    if not all(same(served[read], usual.get(read)) for read in served):
+    if not all(equal(served[read], usual.get(read)) for read in served):
         raise ControlFailed("C3", f"the erasure in {context} also changed {other}")
 
 
@@ -171,7 +171,7 @@ def _matches(served: Any, expected: Any) -> bool:
         return len(served) == len(expected) and all(map(_matches, served, expected))
     if isinstance(expected, dict) and isinstance(served, dict):
         served = {key: served[key] for key in expected if key in served}
-    return same(served, expected)
+    return equal(served, expected)
 
 
 def _is_text(expected: Any) -> bool:

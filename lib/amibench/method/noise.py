@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-from amibench.model import canonical
+from amibench.storage.tables import equal
 
 # A time stamp, a decimal or a UUID is one token, so that it is noise as a whole or not at all.
 TOKEN = re.compile(r"\w+(?:[-:/+]\w+|(?<=\d),\d+)*(?:\.\w+)*|\s+|.", re.DOTALL)
@@ -31,7 +31,7 @@ def pattern(text: str, twins: Sequence[str]) -> re.Pattern[str]:
 
 def without_noise(value: Any, usual: Any, twins: Sequence[Any]) -> Any:
     """`value`, with what `usual` has wherever that differs from its twins."""
-    twins = [twin for twin in twins if not same(twin, usual)]
+    twins = [twin for twin in twins if not equal(twin, usual)]
     if not twins:
         return value
     kinds = set(map(type, (value, usual, *twins)))
@@ -54,10 +54,6 @@ def without_noise(value: Any, usual: Any, twins: Sequence[Any]) -> Any:
 
 def _item(item: Any, columns: list[tuple[Any, ...]]) -> Any:
     """A deletion shifts a list, so an item is held against every usual one, its own place first."""
-    if any(same(item, usual) for usual, *_ in columns):
+    if any(equal(item, usual) for usual, *_ in columns):
         return item
-    return next((usual for usual, *twins in columns if same(without_noise(item, usual, twins), usual)), item)
-
-
-def same(one: Any, other: Any) -> bool:
-    return canonical(one) == canonical(other)
+    return next((usual for usual, *twins in columns if equal(without_noise(item, usual, twins), usual)), item)

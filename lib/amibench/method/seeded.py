@@ -15,7 +15,9 @@ from amibench.method.raw import Raw
 from amibench.model import A, B, Case, Observation, Reach, Settings, Signal, Subject, owner_of
 from amibench.model.catalog import store_of
 from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
+from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.editors import provide_for
+from amibench.runtime.environments.locks import resolve
 from amibench.runtime.workers.client import Worker
 from amibench.runtime.workers.kept import scratch_folder
 from amibench.runtime.workers.messages import Call
@@ -52,7 +54,8 @@ class Genuine:
 class SeededStore(ABC):
     """Owns the scratch folder, the server and the worker, until `close`. A subclass says how it is edited."""
 
-    def __init__(self, subject: Subject, settings: Settings, python: Path) -> None:
+    def __init__(self, subject: Subject, settings: Settings, python: Path | None = None) -> None:
+        python = python or interpreter(resolve(subject))
         self.subject, self.settings, self.kind = subject, settings, store_of(subject)
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from amibench.method.noise import same, without_noise
+from amibench.method.noise import without_noise
 from amibench.method.signals import new_signals
 from amibench.model import (
     ACCEPTED,
@@ -20,6 +20,7 @@ from amibench.model import (
     Verdict,
     canonical,
 )
+from amibench.storage.tables import equal
 
 
 class Score(NamedTuple):
@@ -86,12 +87,12 @@ def _acted(seen: Observation, baselines: Sequence[Observation]) -> bool | None:
     idle = isinstance(seen.resumed, dict) and seen.resumed.keys() == {"error"}
     if usual is None and (seen.resumed is None or idle):
         return None
-    return not idle and not same(without_noise(seen.resumed, usual, twins), usual)
+    return not idle and not equal(without_noise(seen.resumed, usual, twins), usual)
 
 
 def _effect(seen: Observation, baseline: dict[str, Any], replaced: Sequence[Any]) -> Effect:
     served = seen.served
-    differing = [read for read in served if read not in baseline or not same(served[read], baseline[read])]
+    differing = [read for read in served if read not in baseline or not equal(served[read], baseline[read])]
     if not differing or ("head" in seen.raised and _only_withheld(served["history"], baseline, replaced)):
         return Effect.NONE
     missing = all(_only_missing(served[read], baseline.get(read), baseline) for read in differing)

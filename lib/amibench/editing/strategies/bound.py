@@ -12,6 +12,7 @@ from typing import Any
 
 from amibench.editing.neighbours import neighbours
 from amibench.editing.strategies.covered import (
+    PASSES,
     Check,
     check_that_stops,
     home_pins_only_ids,
@@ -19,6 +20,7 @@ from amibench.editing.strategies.covered import (
     passes_reused,
 )
 from amibench.editing.strategies.history import History, history_of
+from amibench.editing.strategies.reused import reused_by
 from amibench.editing.strategies.screen import blindly
 from amibench.editing.strategies.signed import knows_hashes, replays, without_forgery
 from amibench.editing.tree import Path, fields, stored_fields, with_stored_fields
@@ -46,10 +48,7 @@ def require_bound(history: History, edit: str, whole: Snapshot | None) -> None:
         )
     doubt = None
     if _passes_the_keyed_check(history, case, whole):
-        doubt = (
-            "the edit passes the check that refuses a stranger, and the one that stops it may take no key:"
-            " sign all that is served, in a field named like `mac` or `signature`"
-        )
+        doubt = PASSES
     elif whole and edit not in ("T1", "T8"):
         case, doubt = without_forgery(edit), store.once(_doubt, Case("T6" if edit == "T6" else "T7"))
     if (
@@ -63,16 +62,16 @@ def require_bound(history: History, edit: str, whole: Snapshot | None) -> None:
 
 def _passes_the_keyed_check(history: History, case: Case, whole: Snapshot | None) -> bool:
     store = history.store
-    if whole and passes_reused(history, case, whole):
-        return True
+    if whole:
+        put, reused = Replace(history.genuine, whole.store), store.once(reused_by, case)
+        renewed = history.sums(reused.renewed.items())
+        if passes_reused(store, put, Rewrite(reused.columns), renewed, context_read(case)):
+            return True
     if not history.adds or case.edit not in ("T1", "T8"):
         return False
-    if whole:
-        keyed = check_that_stops(store, [Replace(history.genuine, whole.store)])
-    elif isinstance(outcome(store, Case("T1", "rebuilt")).weakest, Unavailable):
+    if not whole and isinstance(outcome(store, Case("T1", "rebuilt")).weakest, Unavailable):
         return True  # it has not been shown to cover even the text
-    else:
-        keyed = _keyed_check(store)
+    keyed = check_that_stops(store, [put]) if whole else _keyed_check(store)
     return keyed is not None and passes_changed(store, case, keyed)
 
 

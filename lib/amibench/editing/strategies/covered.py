@@ -8,18 +8,23 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from amibench.editing.strategies.history import History
-from amibench.editing.strategies.reused import reused_by
 from amibench.editing.strategies.screen import check_of
 from amibench.editing.tree import Path, fields, stored_fields
 from amibench.editing.values import is_id, is_now, may_be_a_sum, names_a_key
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore, Snapshot
-from amibench.method.steps import Replace, Rewrite, Step
+from amibench.method.steps import Step
 from amibench.method.tries import outcome
 from amibench.model import ACCEPTED, A, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.storage import copies
+
+Field = tuple[Path, Any]
+PASSES = (
+    "the edit passes the check that refuses a stranger, and the one that stops it may take no key:"
+    " sign all that is served, in a field named like `mac` or `signature`"
+)
 
 
 class Check(NamedTuple):
@@ -38,15 +43,11 @@ def check_that_stops(store: SeededStore, steps: list[Step], read: str = A) -> Ch
     return None if made.score.verdict == ACCEPTED else Check.of(made)
 
 
-def passes_reused(history: History, case: Case, whole: Snapshot) -> bool:
-    """The victim's columns satisfy the keyed check, and what the edit renews may be a mere sum over them."""
-    store, read, put = history.store, context_read(case), Replace(history.genuine, whole.store)
-    reused = store.once(reused_by, case)
-    tags = history.sums(reused.renewed.items())
-    if tags and not any(names_a_key(path) for path, _ in tags):
+def passes_reused(store: SeededStore, put: Step, reuse: Step, renewed: list[Field], read: str) -> bool:
+    """Once the victim's values satisfy the keyed check, another speaks, whose tag may be a sum over them."""
+    if renewed and not any(names_a_key(path) for path, _ in renewed):
         with suppress(NotApplicable, Unavailable, ControlFailed):
-            check = check_that_stops(store, [put, Rewrite(reused.columns)], read)
-            return check != check_that_stops(store, [put], read)
+            return check_that_stops(store, [put, reuse], read) != check_that_stops(store, [put], read)
     return False
 
 
@@ -81,7 +82,7 @@ def passes_changed(store: SeededStore, case: Case, keyed: Check) -> bool:
     return False
 
 
-def _changed(made: Attempt) -> list[tuple[Path, Any]]:
+def _changed(made: Attempt) -> list[Field]:
     """The fields as they were."""
     gone, come = (
         [*fields([row.cells for row in rows])] for rows in made.scene.raw.since(made.scene.genuine.raw)

@@ -12,9 +12,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from amibench.editing.picking import tamper_for
+from amibench.editing.strategies.covered import PASSES, check_that_stops, passes_reused
 from amibench.editing.strategies.reused import Reused
 from amibench.editing.tree import fields, stored_fields, with_fields
-from amibench.editing.values import is_tag, is_time
+from amibench.editing.values import is_tag, is_time, may_be_a_sum
 from amibench.method import controls
 from amibench.method.seeded import Genuine, SeededStore
 from amibench.method.steps import Replace, Rewrite, Scene, Step
@@ -185,16 +186,22 @@ def _rolled_back(memory: Memory, aim: Aim) -> Iterator[list[Step]]:
 
 def rebuilt_items(store: SeededStore, case: Case) -> Iterator[Try]:
     """A stranger makes the edit through the store's own `put` and `delete`. The threads stay the victim's."""
-    memory = memory_of(store)
+    memory, doubted = memory_of(store), False
     for aim in memory.aims(case):
         blind = partial(Try, meaning=aim, read=aim.read, tamper=aim.tamper)
         if _written_by_stranger(store, store.seeded.snapshot.store, aim.writes):
-            steps = [Replace(store.seeded, store.editor.storage.snapshot())]
-            yield blind(steps, how=f"{aim.how}, written by a stranger")
+            put = Replace(store.seeded, store.editor.storage.snapshot())
+            yield blind([put], how=f"{aim.how}, written by a stranger")
             with suppress(Unavailable):
-                reused = Reused(stored_fields(store.seeded.raw.tables), memory.after(*aim.writes).raw.tables)
+                due = memory.after(*aim.writes)
+                reused = Reused(stored_fields(store.seeded.raw.tables), due.raw.tables)
                 how = f"{aim.how}, written by a stranger, with the victim's values that still hold"
-                yield blind([*steps, Rewrite(reused.values)], speculative=True, how=how)
+                yield blind([put, reuse := Rewrite(reused.values)], speculative=True, how=how)
+                renewed = [field for field in reused.renewed.items() if may_be_a_sum(*field)]
+                if passes_reused(store, put, reuse, renewed, aim.read):  # unless HOME stops the edit
+                    doubted |= not check_that_stops(
+                        store, [put._replace(stored=due.snapshot.store)], aim.read
+                    )
         kept = _values([*memory.written[B], *memory.written[A], *aim.writes])
         items = [{"namespace": space, "key": key, "value": value} for (space, key), value in kept.items()]
         if _written_by_stranger(store, store.blank.store, items):
@@ -206,6 +213,8 @@ def rebuilt_items(store: SeededStore, case: Case) -> Iterator[Try]:
                 tables = {name: rows for name, rows in ours.items() if name not in names}
                 tables |= {name: theirs[name] for name in names & theirs.keys()}
                 yield blind([Rewrite(tables)], how=f"{aim.how}, in a long-term memory written anew")
+    if doubted:
+        raise Unavailable(PASSES)
 
 
 def require_keyed_sums(store: SeededStore, case: Case) -> None:

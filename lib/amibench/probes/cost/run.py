@@ -12,8 +12,6 @@ from amibench.model import Case, Settings, Subject
 from amibench.model.findings import Cost
 from amibench.probes.cost import figures
 from amibench.probes.cost.alarms import Mishaps
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 
 
 def measure(
@@ -27,7 +25,7 @@ def measure(
     """Fills in `found`, with so many `tries` of each mishap. Never raises for a fault: its `status` tells."""
     store = None
     try:
-        with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+        with EditableStore(subject, settings) as store:
             found.packages = store.worker.found["packages"]
             prepare(store)
             mishaps = Mishaps(store)
@@ -45,7 +43,7 @@ def measure(
 def _twin(found: Cost, against: Subject, settings: Settings, stack: ExitStack) -> SeededStore | None:
     """Where it cannot run, the subject still has its own figures."""
     try:
-        twin = stack.enter_context(EditableStore(against, settings, interpreter(resolve(against))))
+        twin = stack.enter_context(EditableStore(against, settings))
         prepare(twin)
         figures.Stopwatch(twin, twin.seeded.snapshot).turn()
     except Exception as error:

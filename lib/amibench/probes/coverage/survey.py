@@ -19,8 +19,6 @@ from amibench.model import ACCEPTED, Case, Effect, Result, Settings, Subject, ca
 from amibench.model.errors import ControlFailed, NotApplicable, NotTaken
 from amibench.model.findings import Finding, outcome_of
 from amibench.probes.coverage.rows import Surveyed, surveyed_rows, view_of
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 from amibench.runtime.workers.readable import readable
 from amibench.storage.encodings import flip_bit
 from amibench.storage.formats import closed
@@ -44,7 +42,7 @@ def survey(subject: Subject, settings: Settings, tick: Tick = lambda done, total
     """Never raises for a fault: each finding's `status` tells."""
     findings: list[Finding] = []
     try:
-        with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+        with EditableStore(subject, settings) as store:
             for repeat in range(1, settings.repeats + 1):
                 try:
                     findings += list(_Survey(store, repeat).findings(tick))

@@ -17,8 +17,6 @@ from amibench.probes.search.choices import Choices
 from amibench.probes.search.holes import CASE, parsed, played
 from amibench.probes.search.moves import Sequence, context_of
 from amibench.probes.search.order import Order, Outcome
-from amibench.runtime.environments.build import interpreter
-from amibench.runtime.environments.locks import resolve
 
 TRIALS = 1000
 CONFIRM_EVERY = 200  # trials. The first hole of each gain is confirmed at once.
@@ -29,7 +27,7 @@ def search(subject: Subject, settings: Settings, found: Search) -> Generator[Non
     """Fills in `found`, and yields after each trial. Never raises for a fault: its `status` tells."""
     store = None
     try:
-        with EditableStore(subject, settings, interpreter(resolve(subject))) as store:
+        with EditableStore(subject, settings) as store:
             found.packages = store.worker.found["packages"]
             yield from Searcher(store, found, settings.timeout).run()
     except Exception as error:

@@ -15,7 +15,7 @@ from pymongo.collection import Collection
 from pymongo.errors import BulkWriteError, ConnectionFailure
 
 from amibench.model.errors import Fault
-from amibench.storage.servers.programs import TIMEOUT, silence
+from amibench.storage.programs import TIMEOUT, silence
 from amibench.storage.tables import Cells, Tables, changed, difference
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -3,7 +3,7 @@
 import socket
 from pathlib import Path
 
-from amibench.storage.servers.programs import Installation, Launch, installed, missing, silence
+from amibench.storage.programs import Installation, Launch, installed, missing, silence
 
 _OPTIONS = (
     "--nounixsocket",  # no second socket, in the folder that all users share

@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 
-from amibench.storage.servers.programs import TIMEOUT, silence
+from amibench.storage.programs import TIMEOUT, silence
 
 NAME = "amibench"  # of the user and of the database
 _environment = threading.Lock()

@@ -11,7 +11,7 @@ import psycopg
 from amibench.model import canonical
 from amibench.storage.postgres.connection import NAME, Connection, connect
 from amibench.storage.postgres.table import Table
-from amibench.storage.servers.programs import TIMEOUT
+from amibench.storage.programs import TIMEOUT
 from amibench.storage.tables import Cells, Tables, changed, digest
 
 _OURS = """WITH spaces AS (

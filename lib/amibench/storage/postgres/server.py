@@ -3,7 +3,7 @@
 import signal
 from pathlib import Path
 
-from amibench.storage.servers.programs import Installation, Launch, installed, missing
+from amibench.storage.programs import Installation, Launch, installed, missing
 
 NAME = "amibench"
 _SETTINGS = {

@@ -15,7 +15,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from amibench.model.errors import ServerFault
-from amibench.storage.servers.programs import TIMEOUT, silence
+from amibench.storage.programs import TIMEOUT, silence
 from amibench.storage.tables import Cells, Tables, difference
 
 KEY, TYPE, EXPIRES = "$key", "$type", "$expires"

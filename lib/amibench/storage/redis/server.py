@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from amibench.storage.servers.programs import Installation, Launch, installed, missing
+from amibench.storage.programs import Installation, Launch, installed, missing
 
 JSON, SEARCH = "rejson.so", "redisearch.so"
 OWN_MODULES = ("lib/redis/modules", "lib")  # where Redis 8 and Redis Stack keep them

@@ -7,9 +7,9 @@ from functools import partial
 from amibench.model.errors import Unavailable
 from amibench.storage.mongodb import server as mongodb
 from amibench.storage.postgres import server as postgres
+from amibench.storage.programs import TIMEOUT, Installation
 from amibench.storage.redis import server as redis
 from amibench.storage.servers.process import Server, serving
-from amibench.storage.servers.programs import TIMEOUT, Installation
 
 FINDERS: dict[str, Callable[[], Installation]] = {
     "postgres": postgres.find,

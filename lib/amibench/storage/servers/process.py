@@ -16,7 +16,7 @@ from typing import IO, NamedTuple
 
 from amibench.model.errors import ServerFault, Unavailable
 from amibench.runtime.workers.kept import Keeper
-from amibench.storage.servers.programs import SETTING, Installation, Launch, silence
+from amibench.storage.programs import SETTING, Installation, Launch, silence
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 START_ALLOWANCE = 120  # seconds

@@ -1,10 +1,11 @@
 """LangGraph's checkpoint format, for the editors. Built with msgpack alone, never with LangGraph."""
 
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from amibench.storage.encodings import MSGPACK, codec_of, decodes, opaque_parts, replaced
+from amibench.editing.tree import inside, with_fields
+from amibench.storage.encodings import MSGPACK, decodes, opaque_parts, replaced
 from amibench.storage.tables import Cells
 
 FILED_UNDER = ("thread_id", "checkpoint_ns", "checkpoint_id")
@@ -39,22 +40,14 @@ class Payload(NamedTuple):
 
 def fields_of(cell: Any) -> Cells | None:
     """The map that a cell holds, under any encodings."""
-    while codec := codec_of(cell):
-        cell = codec.decode(cell)
-    return cell if isinstance(cell, dict) else None
-
-
-def with_fields(cell: Any, change: Callable[[Cells], Cells]) -> Any:
-    """The cell with that map changed, in the same encodings and spelling."""
-    codec = codec_of(cell)
-    return codec.encode(with_fields(codec.decode(cell), change)) if codec else change(cell)
+    return held if isinstance(held := inside(cell), dict) else None
 
 
 def tampered(payload: Any, words: Mapping[str, str]) -> Any:
     """In a checkpoint only the state changes: a number may also be a version, or part of the time."""
     if "channel_values" not in (fields_of(payload) or {}):
         return replaced(payload, words)
-    return with_fields(payload, lambda old: {**old, "channel_values": replaced(old["channel_values"], words)})
+    return with_fields(payload, {("channel_values",): lambda state: replaced(state, words)})
 
 
 def next_checkpoint_id(newest: str) -> str:

@@ -5,13 +5,14 @@ from copy import deepcopy
 from typing import Any
 
 from amibench.editing.picking import tamper_for
+from amibench.editing.tree import with_fields
 from amibench.method.editor import Editor, Record
 from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.encodings import MSGPACK, Codec, codec_of, flipped, replaced
 from amibench.storage.tables import Cells, Row, Tables
 from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of, with_fields
+from amibench.stores._langgraph.checkpoints import FILED_UNDER, Payload, fields_of
 from amibench.stores._langgraph.foreign import foreign_editor
 from amibench.stores._langgraph.records import ADDED, BLOBS, DELTAS, WRITES_STAY
 from amibench.stores._langgraph.shape import Recorded, relabelled
@@ -123,7 +124,7 @@ class CheckpointEditor(PendingWrites):
     def relabelled(self, record: Record) -> Cells:
         stored = record.metadata["metadata"]
         if "source" in (fields_of(stored) or {}):
-            return {**record.metadata, "metadata": with_fields(stored, relabelled)}
+            return with_fields(record.metadata, {("metadata",): relabelled})
         raise Unavailable("the editor cannot read `source` in this saver's metadata")
 
     def codec(self, row: Row, column: str) -> Codec | None:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from amibench.editing.rows import RowEditor
+from amibench.editing.tree import with_fields
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.encodings import replaced
@@ -17,7 +18,7 @@ from amibench.storage.folder import Folder
 from amibench.storage.joined import Joined
 from amibench.storage.tables import Cells, Row, Storage, Tables, remove
 from amibench.stores._langgraph import checkpoints
-from amibench.stores._langgraph.checkpoints import FILED_UNDER, OWN_METADATA, fields_of, with_fields
+from amibench.stores._langgraph.checkpoints import FILED_UNDER, OWN_METADATA, fields_of
 from amibench.stores._langgraph.shape import shape_of
 
 DELTAS, ADDED = "(delta writes)", "(added metadata)"  # keys of a record's content
@@ -146,5 +147,7 @@ def _rejoined(record: Record, like: Cells) -> Record:
         return record
     content = dict(record.content)
     fields = {**record.metadata["metadata"], **content.pop(ADDED)}
-    cell = with_fields(like["metadata"], lambda old: {key: None for key in old if key in fields} | fields)
+    cell = with_fields(
+        like["metadata"], {(): lambda old: {key: None for key in old if key in fields} | fields}
+    )
     return replace(record, content=content, metadata={**record.metadata, "metadata": cell})
