@@ -11,10 +11,9 @@ from dataclasses import replace
 from typing import Any
 
 from amibench.editing.neighbours import neighbours
+from amibench.editing.strategies.checks import Check, check_that_stops
 from amibench.editing.strategies.covered import (
     PASSES,
-    Check,
-    check_that_stops,
     home_pins_only_ids,
     passes_changed,
     passes_reused,

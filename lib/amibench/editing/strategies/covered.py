@@ -5,18 +5,18 @@ tag's name tells whether it takes a key.
 """
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+from amibench.editing.strategies.checks import Check, check_that_stops
 from amibench.editing.strategies.history import History
-from amibench.editing.strategies.screen import check_of
 from amibench.editing.tree import Path, fields, stored_fields
 from amibench.editing.values import is_id, is_now, may_be_a_sum, names_a_key
-from amibench.method.attempt import Attempt, attempt
+from amibench.method.attempt import Attempt
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.steps import Step
 from amibench.method.tries import outcome
-from amibench.model import ACCEPTED, A, Case
+from amibench.model import Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.storage import copies
 
@@ -25,22 +25,6 @@ PASSES = (
     "the edit passes the check that refuses a stranger, and the one that stops it may take no key:"
     " sign all that is served, in a field named like `mac` or `signature`"
 )
-
-
-class Check(NamedTuple):
-    """One of a store's checks, known by its words and by the lines that it raises through."""
-
-    words: str
-    origin: str
-
-    @classmethod
-    def of(cls, made: Attempt) -> "Check":
-        return cls(check_of(made.score), made.seen.origin)
-
-
-def check_that_stops(store: SeededStore, steps: list[Step], read: str = A) -> Check | None:
-    made = attempt(store, steps, read, confirm=False, recall=True)
-    return None if made.score.verdict == ACCEPTED else Check.of(made)
 
 
 def passes_reused(store: SeededStore, put: Step, reuse: Step, renewed: list[Field], read: str) -> bool:

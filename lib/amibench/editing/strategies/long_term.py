@@ -12,7 +12,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from amibench.editing.picking import tamper_for
-from amibench.editing.strategies.covered import PASSES, check_that_stops, passes_reused
+from amibench.editing.strategies.checks import check_that_stops
+from amibench.editing.strategies.covered import PASSES, passes_reused
 from amibench.editing.strategies.reused import Reused
 from amibench.editing.tree import fields, stored_fields, with_fields
 from amibench.editing.values import is_tag, is_time, may_be_a_sum

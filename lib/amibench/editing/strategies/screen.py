@@ -3,12 +3,12 @@
 A store has hundreds of hiders, so those that cannot mask each other share a read.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
+from amibench.editing.strategies.checks import check_of
 from amibench.editing.strategies.hiders import EACH, Hider, Places
 from amibench.editing.strategies.long_term import memory_of
 from amibench.method import controls
@@ -19,17 +19,12 @@ from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, WithoutResume
 from amibench.method.tries import Try
 from amibench.method.verdict import Score, weakness
-from amibench.model import ACCEPTED, REJECTED, VARIANTS, A, B, Case, Effect, places_in
+from amibench.model import ACCEPTED, REJECTED, VARIANTS, A, Case, Effect, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFault, Unavailable
 
 Group = tuple[Hider, ...]
 MOST_APART = 120  # tries. Once they are spent, further checks meet the hiders only together
 HALVED = 12  # hiders. A smaller group that is noticed is tried one by one
-
-
-def check_of(detection: Score) -> str:
-    """Which of the store's checks has spoken, as far as its words tell."""
-    return re.sub(rf"\w*\d\w*|\b[{A}{B}]\b", "", detection.reason or "")
 
 
 class Screen:

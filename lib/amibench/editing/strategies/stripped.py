@@ -7,9 +7,10 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from amibench.editing.strategies.checks import check_of
 from amibench.editing.strategies.hiders import EDITED, Places
 from amibench.editing.strategies.long_term import memory_of, unwrapped
-from amibench.editing.strategies.screen import Group, blindly, check_of, screen_of
+from amibench.editing.strategies.screen import Group, blindly, screen_of
 from amibench.method.attempt import Attempt
 from amibench.method.editor import Editor, Record
 from amibench.method.meaning import Intent, meaning_of
