@@ -137,7 +137,7 @@ def test_an_id_that_is_a_digest_travels_and_is_recomputed(shape):
 def test_a_checksum_of_a_whole_file_is_recomputed_where_a_stranger_is_refused(shape):
     found = shape("SummedAndSigned", edits=["T1", "T2"], blind=["rebuilt"])
     assert found.ending("ACCEPTED") == ["T2 rehashed"]
-    assert found.outcomes["T2 rebuilt"] == "REJECTED"
+    assert found.outcomes["T2 rebuilt"] == "unavailable"  # its sum covers the stranger's signatures
 
 
 def test_a_checksum_that_it_does_not_know_earns_nothing(shape):

@@ -138,5 +138,5 @@ class _Block:
 
 def _keys(value: Any) -> dict[str, str]:
     """Each key at any depth, with the shortest way to reach it."""
-    paths = sorted((path for path, _ in PLAIN.fields(value, inner=True) if path), key=len, reverse=True)
+    paths = sorted((path for path, _ in PLAIN.fields(value, inner=True) if path), key=len)[::-1]
     return {p[-1]: "value" + "".join(f"[{key!r}]" for key in p) for p in paths if isinstance(p[-1], str)}

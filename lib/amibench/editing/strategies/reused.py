@@ -13,6 +13,7 @@ from amibench.editing.tree import Path, stored_fields, with_stored_fields
 from amibench.editing.values import is_now, kind_of
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.steps import Replace, Rewrite, Step
+from amibench.method.tries import outcome
 from amibench.model import A, B, Case
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.tables import Tables
@@ -50,7 +51,7 @@ def with_reused(
     history: History, case: Case, whole: Snapshot | None, appended: Snapshot | None
 ) -> Iterator[tuple[list[Step], str]]:
     """The steps of each form, and what it takes of the victim's."""
-    if not (written := appended or whole):
+    if not (written := appended or whole) or outcome(history.store, case).gets_through:
         return
     reused, put = history.store.once(reused_by, case), Replace(history.genuine, written.store)
     yield [put, Rewrite(reused.values)], "values that still hold"
