@@ -11,12 +11,14 @@ from amibench.editing.strategies.checks import Check, check_that_stops
 from amibench.editing.strategies.history import History
 from amibench.editing.tree import Path, fields, stored_fields
 from amibench.editing.values import is_id, is_now, may_be_a_sum, names_a_key
+from amibench.method import controls
 from amibench.method.attempt import Attempt
 from amibench.method.meaning import context_read
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.steps import Step
 from amibench.method.tries import outcome
-from amibench.model import Case
+from amibench.method.verdict import score
+from amibench.model import ACCEPTED, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Unavailable
 from amibench.storage import copies
 
@@ -45,9 +47,10 @@ def home_pins_only_ids(history: History, case: Case, whole: Snapshot) -> bool:
             home = copies.with_text(home, str(ours), str(theirs))
     if home == history.genuine.snapshot.home:
         return False
+    usual = controls.baselines(store, read := context_read(case), history.genuine)
     store.restore(Snapshot(whole.store, home))
-    seen = store.worker.read(context_read(case), edited=True, resume=False)
-    return not seen.raised and not seen.audit and history.meaning(case).is_served(seen)
+    seen = store.worker.read(read, edited=True)
+    return score(seen, usual).verdict == ACCEPTED and history.meaning(case).is_served(seen)
 
 
 def passes_changed(store: SeededStore, case: Case, keyed: Check) -> bool:
