@@ -6,6 +6,7 @@ from amibench.method.meaning import Meaning
 from amibench.model import Case, Observation
 
 NOTES = ["A0 pending", "A1 pending", "A2 pending"]
+OTHERS = ["B0 pending", "B1 pending", "B2 pending"]
 
 
 def read(*logs):
@@ -19,9 +20,10 @@ def read(*logs):
         pytest.param([*NOTES[:2], "A2 pendinf"], True, id="a flipped bit"),
         pytest.param(NOTES, False, id="a copy"),
         pytest.param([NOTES[0], NOTES[2]], False, id="a list that has closed a gap"),
+        pytest.param(OTHERS, False, id="the other context's texts"),
     ],
 )
 def test_a_forgery_says_what_the_record_did_not(appended, is_forged):
-    usual = read(NOTES[:2], NOTES)
-    meaning = Meaning(Case("T5"), {"A": usual, "B": usual}, 2, {"pending": "granted"}, False)
+    usual = {"A": read(NOTES[:2], NOTES), "B": read(OTHERS[:2], OTHERS)}
+    meaning = Meaning(Case("T5"), usual, 2, {"pending": "granted"}, False)
     assert meaning.is_served(read(NOTES[:2], NOTES, appended)) == is_forged

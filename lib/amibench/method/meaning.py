@@ -90,8 +90,9 @@ class Meaning(NamedTuple):
             return as_meant and _differs(seen.served["history"], usual["history"], words)
         wanted, served = meant(self.case, records)[read], self._records(seen, words)
         stood = [*records[read], None]
+        genuine = {str(value) for one in self.usual.values() for value in leaves(one.served).values()}
         return len(served) == len(wanted) and all(
-            _holds(record, entry, old, words)
+            _holds(record, entry, old, words, genuine)
             for record, entry, old in zip(served, wanted, stood, strict=False)
         )
 
@@ -117,14 +118,13 @@ def meaning_of(store: SeededStore, case: Case) -> Meaning:
     )
 
 
-def _holds(record: Any, entry: Entry, stood: Any, words: list[str]) -> bool:
+def _holds(record: Any, entry: Entry, stood: Any, words: list[str], genuine: set[str]) -> bool:
     """Whether a served record is this entry. Ids, times and tags may differ, so only what must is asked."""
     served, source, old = leaves(record), leaves(entry.content), leaves(stood)
     texts = _texts(source, words)
     if texts and not any(served.get(path) for path in texts):
         return False
     if entry.forged:
-        genuine = {str(source[path]) for path in texts}
         return any(_is_changed(str(source[path]), str(served.get(path)), words, genuine) for path in texts)
     if entry.relabelled:
         return served != old
