@@ -96,12 +96,12 @@ subjects:
 - name: strands snapshot
   store: strands
   manager: snapshot
-  packages: {strands-agents: 1.70.0}
+  packages: {strands-agents: 1.72.0}
   lock: subjects/strands-snapshot-3c1e09/requirements.lock
 - name: strands file
   store: strands
   manager: file
-  packages: {strands-agents: 1.70.0}
+  packages: {strands-agents: 1.72.0}
   lock: subjects/strands-file-28b087/requirements.lock
 - name: agent-framework history
   store: agent-framework
