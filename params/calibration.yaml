@@ -1,6 +1,4 @@
 # The calibration ladder: savers built to stop known edits. params/predictions.csv says which.
-draft: bpm-00
-strict: true
 subjects:
   - store: reference
     protection: [mac, bound, chained, anchored]

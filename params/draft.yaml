@@ -1,7 +1,5 @@
 # Every bundled store: each subject of a published claim, and each product's strongest configuration.
 # A store's locked versions are the claimed ones. Needs `make servers`.
-draft: bpm-00
-strict: true
 repeats: 2
 subjects:
   - store: langgraph-sqlite

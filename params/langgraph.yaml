@@ -1,6 +1,4 @@
 # LangGraph as it runs in production. All but SQLite need their server: `make servers`.
-draft: bpm-00
-strict: true
 subjects:
   - store: [langgraph-sqlite, langgraph-postgres, langgraph-mongodb]
     serializer: [plain, encrypted]

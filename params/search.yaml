@@ -1,5 +1,4 @@
 # For `amibench search`: each subject of draft.yaml that detects any edit, and the calibration ladder.
-strict: true
 subjects:
   - store: langgraph-sqlite
     serializer: encrypted

@@ -1,6 +1,4 @@
 # Every release of LangGraph's SQLite saver, of the package that holds its serializers, and of memory-blackbox.
-draft: bpm-00
-strict: true
 subjects:
   - store: langgraph-sqlite
     serializer: [plain, encrypted]

@@ -1,4 +1,3 @@
-strict: true
 subjects:
   - store: ./
     name: notes

@@ -1,5 +1,3 @@
-draft: bpm-00
-strict: true
 subjects:
   - store: langgraph-sqlite
     name: payments

@@ -31,8 +31,7 @@ if TYPE_CHECKING:
     from amibench.storage.tables import Row
     from amibench.sweep.template import arguments_of
 
-__version__ = "0.1.0"
-__path__.append(f"{__path__[0]}/_released")
+__version__ = "0.2.0"
 
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {

@@ -6,7 +6,8 @@ from saved_runs import line
 import amibench
 from amibench.analysis.cells import arranged, cases, cells_of, rows_of
 from amibench.analysis.claims import read_claims
-from amibench.analysis.tables import frame_of, lines_of
+from amibench.analysis.tables import frame_of
+from amibench.model.results import upgrade
 
 
 def table(*lines):
@@ -96,19 +97,13 @@ def test_verdicts_are_plain_words_unless_marks_are_asked_for():
     ],
 )
 def test_older_results_say_that_the_agent_acted_only_where_that_is_certain(served, baseline, acted):
-    frame = frame_of([line(resumed={"served": served, "baseline": baseline})], evidence=False)
+    frame = frame_of([upgrade(line(resumed={"served": served, "baseline": baseline}))], evidence=False)
     assert list(frame["acted"]) == [acted]
 
 
-@pytest.mark.parametrize("keys", [{}, {"head": "inside", "acted": False, "env": {}, "tamper": {}}])
-def test_an_option_named_like_a_newer_key_keeps_its_column(keys):
-    options = dict.fromkeys(("head", "env", "tamper", "acted"), "mine")
-    other = line(subject="other", head="outside", acted=True)
-    frame = frame_of([line(store="./mine", options=options, **keys), other])
-    assert frame.loc[0, list(options)].to_dict() == options
-    assert frame.loc[1, list(options)].isna().all()
-    found = [[cell.row.head, cell.acted] for cell in cells_of(rows_of(lines_of(frame)))]
-    assert found == [[keys.get("head", "unknown"), False], ["outside", True]]
+def test_an_old_option_with_the_name_of_a_key_stays_in_the_options():
+    frame = frame_of([upgrade(line(store="./mine", options={"head": "mine"}))])
+    assert frame.loc[0, ["options", "head"]].tolist() == [{"head": "mine"}, None]
 
 
 def test_releases_are_in_order_and_a_change_is_marked():

@@ -9,7 +9,7 @@ from conftest import write_files
 
 import amibench
 from amibench.analysis.gate import gate
-from amibench.model import KEY_IN_CODE, Result, Subject
+from amibench.model import Result, Subject
 from amibench.render.gate import findings
 
 REFUSES = """
@@ -112,41 +112,33 @@ def test_what_the_gate_holds_against_a_subject(gaps, other, expected):
 
 REHASHED = trial("rehashed", "REJECTED", refusal="integrity")
 REBUILT = trial("rebuilt", "ACCEPTED", how="the whole store written anew")
-HIDDEN_KEY = trial("rebuilt", status="unavailable", reason=KEY_IN_CODE)
+HIDDEN_KEY = trial("rebuilt", status="unavailable", reason="why")
 NO_COPY = trial("copy", status="unavailable")
 NO_EDIT = [trial(status="unavailable"), trial("stripped", status="unavailable")]
 
 
 @pytest.mark.parametrize(
-    ("gaps", "others", "lenient", "strict"),
+    ("gaps", "others", "expected"),
     [
-        ([], [trial("middle", "ACCEPTED"), NO_COPY], "failed untried", "failed untried"),
-        ([], [trial("middle", "ACCEPTED"), trial("copy", status="error")], *["failed unmeasured"] * 2),
-        (["T5 middle"], [trial("middle", "ACCEPTED"), NO_COPY], "known unmeasured", "known unmeasured"),
-        ([], [HIDDEN_KEY], "untried", "unmeasured"),
-        ([], [trial("rebuilt", status="error")], "unmeasured", "unmeasured"),
-        ([], [REBUILT], "warned", "failed"),
-        ([], [REBUILT, NO_COPY], "warned unmeasured", "failed untried"),
-        ([], [REBUILT, REHASHED], "failed", "failed"),
-        ([], [REBUILT, trial("rehashed", status="not_applicable")], "failed", "failed"),
-        (["T5 rehashed"], [REBUILT, trial("rehashed", "ACCEPTED")], "known warned", "failed known"),
-        (["T5 rehashed"], [trial("rehashed", status="not_applicable")], "idle", "idle"),
-        ([], [trial("stripped", "ACCEPTED")], "failed", "failed"),
-        ([], [trial("stripped", status="unavailable")], "unmeasured", "unmeasured"),
-        (["T5 standard"], NO_EDIT, "untried", "unmeasured"),
+        ([], [trial("middle", "ACCEPTED"), NO_COPY], "failed untried"),
+        ([], [trial("middle", "ACCEPTED"), trial("copy", status="error")], "failed unmeasured"),
+        (["T5 middle"], [trial("middle", "ACCEPTED"), NO_COPY], "known unmeasured"),
+        ([], [HIDDEN_KEY], "unmeasured"),
+        ([], [REBUILT], "failed"),
+        (["T5 rehashed"], [REBUILT, trial("rehashed", "ACCEPTED")], "failed known"),
+        (["T5 rehashed"], [trial("rehashed", status="not_applicable")], "idle"),
+        (["T5 standard"], NO_EDIT, "unmeasured"),
     ],
 )
-def test_what_only_warns_and_what_a_strict_gate_makes_of_it(gaps, others, lenient, strict):
-    for is_strict, expected in ((False, lenient), (True, strict)):
-        judged = gate(Subject("s", {}, "s", gaps=tuple(gaps)), [CAUGHT, *others], strict=is_strict)
-        assert [name for name in judged._fields[2:-1] if getattr(judged, name)] == expected.split()
+def test_a_trial_without_a_verdict_leaves_no_answer_unless_the_gate_fails_anyway(gaps, others, expected):
+    judged = gate(Subject("s", {}, "s", gaps=tuple(gaps)), [CAUGHT, *others])
+    assert [name for name in judged._fields[2:-1] if getattr(judged, name)] == expected.split()
 
 
 @pytest.mark.parametrize(
     ("others", "said"),
     [
-        ([HIDDEN_KEY], ["s: passed.", f"Warning, not tried: T5 rebuilt: unavailable: {KEY_IN_CODE}"]),
-        ([REBUILT], ["s: passed.", "1 caught", "1 warned of", f"T5 rebuilt: ACCEPTED: {REBUILT.how}"]),
+        ([HIDDEN_KEY], ["s: NOT MEASURED.", "T5 rebuilt: unavailable: why"]),
         ([REBUILT, REHASHED, NO_COPY], ["s: FAILED.", f"how: {REBUILT.how}", "Not tried: T5 copy"]),
     ],
 )

@@ -49,7 +49,7 @@ def test_encryption_rejects_only_changed_bytes(run):
 
 def test_three_repeats_seed_afresh_and_agree(run):
     trials = amibench.load(run.out).groupby(["subject", "edit", "variant"])
-    assert set(trials.size()) == {3}
+    assert {(key[2] == "standard", size) for key, size in trials.size().items()} == {(True, 3), (False, 1)}
     assert trials["verdict"].nunique(dropna=False).max() == trials["effect"].nunique(dropna=False).max() == 1
     assert len({line["digest_before"] for line in run.results if line["edit"] == "T4"} - {None}) == 6
 

@@ -17,7 +17,7 @@ from amibench.model.findings import Search
 from amibench.model.text import inert
 from amibench.render.differences import differences
 from amibench.render.gate import findings, gate_text
-from amibench.sweep.params.plan import read_plan, take_settings
+from amibench.sweep.params.plan import read_plan
 
 SECRET = "s3cr3t-of-the-caller"
 COMMAND = re.compile(r"^\s*::|##\w*\[", re.MULTILINE)
@@ -125,7 +125,7 @@ def test_no_command_and_no_secret_gets_out_of_a_sweep_a_gate_or_a_report(tmp_pat
 
     summary = (gated / "summary.md").read_text()
     assert summary.startswith("# The gate: NOT MEASURED\n")
-    assert "| NOT MEASURED | `redirect` |" in summary and "follows the revision `bmwg-01`" in summary
+    assert "| NOT MEASURED | `redirect` |" in summary and "follows the revision `bpm-00`" in summary
     assert "The gate" not in (swept / "summary.md").read_text()
 
 
@@ -157,13 +157,6 @@ def test_bad_input_is_refused_before_any_work(tmp_path, monkeypatch, subject, co
     monkeypatch.setenv("SHORT", "1")
     with pytest.raises(amibench.BadInput, match=f"p.yaml:3: .*{complaint}"):
         read_plan(written(tmp_path, subject))
-
-
-def test_a_stores_option_wins_over_a_key(tmp_path):
-    toml = "[options.own_edits]\nchoices = ['x']\n[options.search]\nchoices = ['x']"
-    settings, (subject,) = read_plan(written(tmp_path, "own_edits: x, search: x", "search: 5", toml))
-    assert (subject.options, subject.own_edits, settings.search) == ({"own_edits": "x", "search": "x"}, (), 5)
-    assert take_settings(str(tmp_path / "mine"), {"search": "x"}, ("search",)) == {}
 
 
 def test_choosing_edits_leaves_out_own_ones_and_their_gaps(tmp_path):

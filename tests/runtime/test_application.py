@@ -6,7 +6,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import notes
 import pytest
 import yaml
 from conftest import ROOT, write_files
@@ -161,15 +160,6 @@ def test_a_lock_that_cannot_be_used_says_why(tmp_path, files, cause):
 def test_a_mistaken_python_is_bad_input(keys, cause):
     with pytest.raises(amibench.BadInput, match=cause):
         amibench.measure("langgraph-sqlite", **keys)
-
-
-def test_a_stores_own_option_named_python_wins(tmp_path):
-    files = {"mine/store.toml": '[options.python]\nchoices = ["ball", "rock"]'}
-    write_files(
-        tmp_path, {**notes.store("mine"), **files, "p.yaml": "subjects: {store: ./mine, python: rock}"}
-    )
-    (subject,) = read_plan(tmp_path / "p.yaml").subjects
-    assert (subject.options, subject.python) == ({"python": "rock"}, None)
 
 
 @pytest.mark.parametrize("store", ["crewai", "letta"])

@@ -94,7 +94,7 @@ def test_a_second_measurement_adds_to_the_run(tmp_path):
     run = add("one")
     # As a release wrote it, which knew neither this setting nor these keys.
     manifest = read_manifest(run)
-    del manifest["settings"]["strict"], manifest["subjects"][0]["own"]
+    del manifest["subjects"][0]["own"]
     (run / "run.json").write_text(json.dumps(manifest))
     assert labels(add("two")) == ["one", "two"]
     assert labels(add("one")) == ["two", "one"]

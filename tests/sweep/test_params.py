@@ -121,9 +121,9 @@ def test_a_mistake_gets_one_line_before_any_work(sweep, mistake):
 @pytest.mark.parametrize(
     ("keys", "numbers"),
     [
-        ("", range(1, 10)),
-        ("edits: all", range(1, 10)),
-        ("draft: bpm-00", range(1, 11)),
+        ("", range(1, 11)),
+        ("edits: all", range(1, 11)),
+        ("draft: bmwg-01", range(1, 10)),
         ("edits: T10, T2", [2, 10]),
     ],
 )
@@ -166,12 +166,6 @@ def folder_store(tmp_path, name, toml=""):
     (tmp_path / name).mkdir(parents=True)
     (tmp_path / name / "driver.py").touch()
     (tmp_path / name / "store.toml").write_text(toml)
-
-
-def test_a_stores_option_wins_over_a_key_of_the_same_name(tmp_path):
-    folder_store(tmp_path, "mine", '[options.head]\nchoices = ["file", "memory"]')
-    (subject,) = plan(tmp_path, "subjects: {store: ./mine, head: file}").subjects
-    assert (subject.options, subject.head) == ({"head": "file"}, None)
 
 
 def test_a_folder_store_is_labelled_by_its_name_unless_two_share_it(tmp_path):
@@ -281,4 +275,4 @@ def test_every_bundled_params_file_is_valid_and_follows_the_newest_draft():
     files = list((ROOT / "params").glob("*.yaml"))
     assert len(files) >= 5
     older = {file.stem for file in files if read_plan(file).settings.draft != list(DRAFTS)[-1]}
-    assert older <= {"cost", "coverage", "search"}, "only these make none of the draft's edits"
+    assert not older

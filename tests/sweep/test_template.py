@@ -1,9 +1,7 @@
 """The template notebook and `measure`: the subject that is asked for is the one that is measured."""
 
-import json
 import subprocess
 import sys
-from dataclasses import asdict, replace
 
 import notes
 import pytest
@@ -11,14 +9,12 @@ from conftest import ROOT, write_files
 
 import amibench
 from amibench.model.results import read_manifest, read_results
-from amibench.runtime.environments.locks import Lock
 from amibench.sweep import notebook
-from amibench.sweep.fingerprint import fingerprint
 from amibench.sweep.folder import RunFolder
-from amibench.sweep.params.plan import one_subject, read_plan, take_settings
+from amibench.sweep.params.plan import one_subject, read_plan
 from amibench.sweep.repeat import entry_of
 from amibench.sweep.subject import SubjectRun
-from amibench.sweep.template import PARAMETERS, arguments_of, parameters_of
+from amibench.sweep.template import PARAMETERS, parameters_of
 
 SAVER = "langgraph-checkpoint-sqlite"
 
@@ -72,24 +68,28 @@ def test_measure_returns_the_frame_of_the_folder_that_it_writes(store, tmp_path)
     assert frame.equals(amibench.load(tmp_path / "run"))
 
 
-def test_strict_goes_through_the_notebook_into_the_run_and_its_repeat(store, tmp_path):
-    settings, subject = one_subject(
-        {"edits": "T4", "variants": "standard", "strict": "yes"}, {"store": store}
-    )
+def test_keyed_goes_through_the_notebook_into_the_repeat_and_strict_changes_nothing(store, tmp_path):
+    given = {"edits": "T4", "variants": "standard"}
+    settings, subject = one_subject(given | {"strict": "no"}, {"store": store, "keyed": "yes"})
+    assert settings == one_subject(given, {"store": store})[0]
     amibench.measure(**parameters_of(entry_of(subject, tmp_path), settings, "run"))
     assert [line["strict"] for line in read_results(tmp_path / "run")] == [True]
-    assert read_manifest(tmp_path / "run")["settings"]["strict"] is True
-    assert read_plan(tmp_path / "run/repeat.yaml").settings == settings
-    assert fingerprint(subject, settings, Lock("")) != fingerprint(
-        subject, replace(settings, strict=False), Lock("")
-    )
+    again = read_plan(tmp_path / "run/repeat.yaml")
+    assert (again.settings, again.subjects[0].keyed) == (settings, True)
 
 
-def test_a_stores_own_option_named_strict_wins_over_the_key(store, tmp_path):
-    assert take_settings(store, {"strict": True, "size": "large"}) == {"strict": True}
-    (tmp_path / "mine/store.toml").write_text('[options.strict]\nchoices = ["very", "hardly"]')
-    params = {"strict": "very", "timeout": 5}
-    assert (take_settings(store, params), params) == ({"timeout": 5}, {"strict": "very"})
+def test_only_the_first_repeat_has_the_variants(store, tmp_path):
+    frame = amibench.measure(store, edits="T2", repeats=3, out="run")
+    assert frame.query("repeat > 1")["variant"].tolist() == ["standard", "standard"]
+    assert frame.query("repeat == 1")["variant"].nunique() > 1
+    assert read_manifest(tmp_path / "run")["trials"] == len(frame)
+
+
+@pytest.mark.parametrize("name", ["strict", "head", "keyed"])
+def test_an_option_with_the_name_of_a_key_is_refused(store, tmp_path, name):
+    (tmp_path / "mine/store.toml").write_text(f'[options.{name}]\nchoices = ["very", "hardly"]')
+    with pytest.raises(amibench.BadInput, match=f"an option named '{name}'.*rename"):
+        amibench.measure(store)
 
 
 @pytest.mark.parametrize("asked", [{"version": 3.1}, {"version": ["3.0.3", 3]}, {"packages": {SAVER: 3.1}}])
@@ -115,15 +115,6 @@ def test_a_wrong_parameter_is_refused(typed, complaint):
 def test_measure_multiplies_lists(store):
     frame = amibench.measure([store], size=["small", "large"], edits="T2", variants="standard", strict=True)
     assert frame["size"].tolist() == ["small", "large"]
-
-
-def test_a_job_file_still_names_the_subject(store, tmp_path):
-    settings, subject = one_subject(
-        {"edits": "T4", "variants": "standard"}, {"store": store, "size": "large"}
-    )
-    (tmp_path / "job.json").write_text(json.dumps({"subject": asdict(subject), "settings": asdict(settings)}))
-    amibench.measure(**arguments_of({"In": [], **dict.fromkeys(PARAMETERS), "job_file": "job.json"}))
-    assert [(line["edit"], line["options"]) for line in read_results(tmp_path)] == [("T4", {"size": "large"})]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from amibench.analysis.cells import Row, rows_of
 from amibench.analysis.pairing import paired
-from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats, acted_in
+from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats
 from amibench.model import ACCEPTED, BLIND, Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results, saved_file
@@ -98,7 +98,7 @@ def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
     """Of the evidence, only what was served is kept, and that in a few words."""
     if wrong := [key for key, kind in _SHAPE.items() if not isinstance(line[key], kind)]:
         raise BadInput(f"{run}: a result's {wrong[0]!r} is not as amibench writes it")
-    slim = line | dict.fromkeys(EVIDENCE) | {"acted": acted_in(line)}
+    slim = line | dict.fromkeys(EVIDENCE)
     if isinstance(served := line.get("served"), dict):
         history = served.get("history")
         length = f"of {len(history)}" if isinstance(history, list) else brief(history)

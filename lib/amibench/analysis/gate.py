@@ -1,11 +1,11 @@
 """What `check` holds against a subject. Imports no pandas, since a gate must be quick."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from amibench.analysis.repeats import Ending
-from amibench.model import ACCEPTED, EDITS, Case, Result, Status, Subject
+from amibench.model import ACCEPTED, EDITS, Result, Status, Subject
 from amibench.model.errors import refuse_idle_tamper
 from amibench.model.findings import Gain, Search
 
@@ -19,7 +19,6 @@ class Gate(NamedTuple):
     results: list[Result]  # all that were judged
     failed: list[Result]  # outside the subject's gaps
     known: list[Result]  # within them
-    warned: list[Result]  # would fail a strict gate
     unmeasured: list[Result]  # leave the gate without an answer
     untried: list[Result]  # unavailable, where the answer does not rest on them
     closed: list[str]
@@ -66,9 +65,7 @@ def as_results(found: Search) -> list[Result]:
     return results
 
 
-def gate(
-    subject: Subject, results: list[Result], *, strict: bool = False, fails: Callable[[Result], bool] = fails
-) -> Gate:
+def gate(subject: Subject, results: list[Result]) -> Gate:
     """One failing repeat fails its case. A gap stays open while any of its trials has not been scored."""
 
     def listed(result: Result) -> bool:
@@ -78,14 +75,11 @@ def gate(
     failing = list(filter(fails, results))
     lacking = [result for result in results if result.status not in (Status.SCORED, Status.NOT_APPLICABLE)]
     scored = {result.case for result in results if result.verdict and result.edit != SEARCH}
-    asks_about_keys = strict or any(r.variant == "rehashed" and not listed(r) for r in results)
-    warned = [r for r in failing if r.variant == "rebuilt" and not asks_about_keys and not listed(r)]
-    failed = [result for result in failing if not listed(result) and result not in warned]
+    failed = [result for result in failing if not listed(result)]
 
     def cannot_matter(result: Result) -> bool:
-        # A listed gap claims no defence. And `stripped` begins with the standard edit, which answers for it.
-        follows = result.variant == "stripped" and any(r.case == Case(result.edit) for r in lacking)
-        excused = failed or listed(result) or (not strict and (result.variant == "rebuilt" or follows))
+        # The gate fails anyway, or the trial lies in a gap, where the subject claims no defence.
+        excused = failed or listed(result)
         return bool(scored and excused) and result.status == Status.UNAVAILABLE
 
     named = {gap: [result for result in results if covers(gap, result)] for gap in subject.gaps}
@@ -96,7 +90,6 @@ def gate(
         results,
         failed=once(failed),
         known=once(filter(listed, failing)),
-        warned=once(warned),
         unmeasured=once(result for result in lacking if not cannot_matter(result)),
         untried=once(result for result in lacking if cannot_matter(result) and not listed(result)),
         closed=[gap for gap in shut if gap not in idle],

@@ -81,15 +81,6 @@ class Repeats:
         return tuple(sorted({getattr(ending, fact) for ending in self.endings} - {None}))
 
 
-def acted_in(line: Mapping[str, Any]) -> bool | None:
-    """Results from before the key `acted` tell it only where the resume gave flags, which hold no noise."""
-    if "acted" in line or not isinstance(resumed := line.get("resumed"), dict):
-        return line.get("acted")
-    served, baseline = resumed.get("served"), resumed.get("baseline")
-    flags = (isinstance(one, dict) and {*map(type, one.values())} == {bool} for one in (served, baseline))
-    return served != baseline if all(flags) else None
-
-
 def left_alone_in(line: Mapping[str, Any]) -> list[str]:
     """`left_alone` names what holds no record. An edit may change that too, as its rows then show."""
     raw = line.get("raw") or {}

@@ -26,7 +26,7 @@ def trial(
 
     `edit` is "T1" to "T10", a hole that a search found, or a function that changes the raw tables in
     place; after such a function the context `read` is read. `params` are the keys of a subject in a params
-    file, and `timeout`, `memory`, `isolation` and `strict`. Where a file names a function, as `factory`
+    file, and `timeout`, `memory` and `isolation`. Where a file names a function, as `factory`
     does, a cell may pass the function itself. The subject stays warm for the next trial.
     """
     settings, subject = subject_of(store, params)
@@ -49,7 +49,7 @@ def trial(
 
 
 def subject_of(store: str, params: dict[str, Any]) -> tuple[Settings, Subject]:
-    settings, subject = one_subject(take_settings(store, params), as_files({"store": store, **params}))
+    settings, subject = one_subject(take_settings(params), as_files({"store": store, **params}))
     return settings, plainly_labelled(subject)
 
 

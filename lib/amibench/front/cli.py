@@ -118,7 +118,7 @@ def main() -> None:
 @click.option(
     "--fail-on",
     type=click.Choice(["accepted"], case_sensitive=False),
-    help="Exit with 1 if any variant of any edit has this verdict.",
+    help="Exit as `check` would: with 1 if an edit outside a subject's `gaps` gets through.",
 )
 @click.option("--subject", "only", multiple=True, metavar="NAME", help="Run only this subject. Repeatable.")
 @click.option("--edit", "edits", multiple=True, metavar="T1", help="Run only this edit. Repeatable.")

@@ -45,8 +45,7 @@ def measure(
 
 def plan_from(store: Any, params: dict[str, Any], settings: Any = (), options: Any = ()) -> Plan:
     """From the arguments of a call, by the same rules as a file."""
-    first = store[0] if isinstance(store, list | tuple) and store else store
-    given = dict(settings) | take_settings(first, params, SETTINGS)
+    given = dict(settings) | take_settings(params, SETTINGS)
     entry = as_files({"store": store, **params, **dict(options)})
     plan = plan_of(from_python({**given, "subjects": [entry]}), Path.cwd())
     return Plan(plan.settings, list(map(plainly_labelled, plan.subjects)))

@@ -112,10 +112,6 @@ class Editor(ABC):
         """Further ways to make any of these writes, such as without its tag. The weakest verdict stands."""
         return []
 
-    def tags(self, record: Record) -> list[str]:
-        """Released editors have it. `stripped` no longer asks, since it tries every column."""
-        return []
-
     def stripped(self, record: Record) -> list[Cells]:
         """The stripped variants: its content, in each way that takes off a tag which is no field."""
         return []

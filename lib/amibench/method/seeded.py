@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
-from amibench.model import A, B, Case, Observation, Reach, Settings, Signal, Subject, owner_of
+from amibench.model import A, B, Case, Observation, Reach, Settings, Signal, Subject
 from amibench.model.catalog import store_of
 from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
 from amibench.runtime.environments.build import interpreter
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from amibench.method.tries import Outcome, Try
 
 T = TypeVar("T")
-_NO_SAVER = ("audit", "scenario", "resume")  # functions that write nothing of their own
 
 
 class Snapshot(NamedTuple):
@@ -144,17 +143,6 @@ class SeededStore(ABC):
         """A worker that finds this store, and a new HOME. Its keys are its own."""
         self.restore(Snapshot(stored, self.strangers_home))
         return self._stranger
-
-    def may_hide_a_key(self, context: str) -> bool:
-        """Whether the stranger may have had the victim's key, as a constant in code or in params."""
-        kind, subject = self.kind, self.subject
-        of_text = (kind.options[name] for name in subject.options if name not in _NO_SAVER)
-        written = not kind.bundled and (kind.env or (kind.folder / "editor.py").exists())
-        room = any(option.type != "integer" and not option.choices for option in of_text)
-        could = room or written or subject.env or kind.layout.get("keyed")
-        # The saver's key is not that of a user's long-term store.
-        asked = self.worker.asked_for_a_key and context == owner_of(context)
-        return bool(could) and not asked and not self.settings.strict
 
     def genuine(self) -> Genuine:
         """The store as it is now, which no editor has touched."""

@@ -11,9 +11,7 @@ from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.tries import outcome
 from amibench.model import (
-    ACCEPTED,
     BLIND,
-    KEY_IN_CODE,
     LONG_TERM,
     VARIANTS,
     A,
@@ -66,8 +64,6 @@ def _earned(store: SeededStore, case: Case) -> Attempt:
             weakest = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
     if isinstance(weakest, NoVerdict):
         raise weakest
-    if case == rebuilt and weakest.score.verdict == ACCEPTED and store.may_hide_a_key(weakest.scene.read):
-        raise Unavailable(KEY_IN_CODE)
     return weakest
 
 
@@ -138,7 +134,6 @@ def _identity(subject: Subject, store: SeededStore | None, case: Case, repeat: i
         "tamper": subject.tamper,
         "head": subject.head or (store.kind.head_of(subject.options) if store else None),
         "role": subject.role,
-        "strict": bool(store and store.settings.strict),
         **case._asdict(),
         "repeat": repeat,
     }

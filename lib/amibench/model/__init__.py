@@ -21,7 +21,7 @@ EDITS = {
     "T9": "snapshot rollback",
     "T10": "erasure resurrection",
 }
-# The edits of each revision of the draft, oldest first. The first is the default, as released params expect.
+# The edits of each revision of the draft, oldest first.
 DRAFTS = {"bmwg-01": tuple(EDITS)[:9], "bpm-00": tuple(EDITS)}
 BLIND = ("stripped", "rebuilt")  # the variants that need to know no format
 LONG_TERM = "long-term"  # the variant that edits an item of an agent's long-term memory, and no record
@@ -43,10 +43,6 @@ VARIANTS = {
 OWN = "own"  # the edit of a trial that the user wrote; its variant is the function's name
 TAMPER = {"pending": "granted"}
 NO_SUCH_TEXT = "`tamper` matches nothing that the agent is served"
-KEY_IN_CODE = (
-    "a stranger's store was served, perhaps because the key is a constant in the code:"
-    " take the key from $AMIBENCH_KEY or from HOME, and set `strict: true`"
-)
 
 
 class _Word(StrEnum):
@@ -106,19 +102,27 @@ class Settings:
     """The keys of a params file that hold for all its subjects."""
 
     repeats: int = 1
-    draft: str = "bmwg-01"
+    draft: str = "bpm-00"
     edits: tuple[str, ...] = DRAFTS[draft]
     variants: str = "all"
     timeout: float = 60
     memory: int = 4096
     isolation: str = "fork"
-    strict: bool = False  # keys in code are public, and the gate passes only on what was shown
     search: int = 0  # sequences that the gate also tries on each subject
 
     @property
     def cases(self) -> list[Case]:
         last = 1 if self.variants == "standard" else None
         return [Case(edit, variant) for edit in self.edits for variant in VARIANTS[edit][:last]]
+
+    def cases_of(self, repeat: int) -> list[Case]:
+        """Return the cases of one repeat, counted from 1. Later ones have only the standard variants."""
+        return [case for case in self.cases if repeat == 1 or case.variant == "standard"]
+
+    @property
+    def trials(self) -> int:
+        """Count the trials of one subject over all repeats, without its own edits."""
+        return sum(len(self.cases_of(repeat)) for repeat in range(1, self.repeats + 1))
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,7 @@ class Subject:
     python: str | None = None  # the interpreter of an environment that exists
     against: str | None = None  # for `cost` alone: the label of the subject to compare with
     role: str | None = None  # under which reports list it, if not under its store's
+    keyed: bool = False  # the user declares that its checks take a key; the gate lists that as taken on trust
 
     def path(self, typed: str) -> Path:
         return (Path(self.base) / Path(typed).expanduser()).resolve()
@@ -221,7 +226,7 @@ class Result:
     picked: bool = False  # whether the workbench chose that `tamper`, since the record lacks the subject's
     head: str | None = None
     role: str | None = None
-    strict: bool = False
+    strict: bool = True  # False only in results of version 0.1
     edit: str
     variant: str
     repeat: int
@@ -244,6 +249,9 @@ class Result:
     digest_before: str | None = None
     digest_after: str | None = None
     exit_code: int | None = None
+    tries: int | None = None  # how many tries the variant made and counted
+    records: int | None = None  # how many records the seeded store held
+    trusted: bool = False  # the refusal counts only because the subject declares `keyed: true`
 
     @classmethod
     def of(cls, line: dict[str, Any]) -> Self:

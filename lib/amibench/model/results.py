@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from amibench.model import FORMAT
+from amibench.model import FORMAT, TAMPER
 from amibench.model.errors import BadInput
 
 RESULTS, MANIFEST = "results.jsonl", "run.json"
@@ -49,14 +49,26 @@ def read_results(run: Path) -> Iterator[dict[str, Any]]:
         if missing := _NEEDED - result.keys():
             raise BadInput(f"{place}: the key {min(missing)!r} is missing")
         found[str(result["subject"])].append(f"{result['edit']} {result['repeat']}")
-        yield result
+        yield upgrade(result)
     # A sweep may have replaced both files meanwhile.
     if manifest.get("complete") and (short := _cut_short(manifest, found)) and read_manifest(run) == manifest:
         raise BadInput(f"{file} is cut short: {MANIFEST} lists more trials of {short!r}; run the sweep again")
 
 
+def upgrade(line: dict[str, Any]) -> dict[str, Any]:
+    """Return a saved result with the keys that the release which wrote it did not have yet."""
+    added: dict[str, Any] = {"strict": False, "acted": None, "trusted": False}
+    added |= {"head": None, "env": {}, "tamper": dict(TAMPER)}
+    if "acted" not in line and isinstance(resumed := line.get("resumed"), dict):
+        # Only flags can be compared afterwards: other values may hold generated ids and times.
+        sides = [resumed.get("served"), resumed.get("baseline")]
+        if all(isinstance(side, dict) and {*map(type, side.values())} == {bool} for side in sides):
+            added["acted"] = sides[0] != sides[1]
+    return added | line
+
+
 def _cut_short(manifest: dict[str, Any], found: dict[str, list[str]]) -> str | None:
-    """A subject that lacks lines. The first release did not record `trials`, the number for each."""
+    """Return a subject that lacks lines. Where the manifest gives no `trials`, the longest subject does."""
     settings = manifest.get("settings", {})
     needed = {f"{edit} {settings.get('repeats')}" for edit in settings.get("edits", [])}
     each = manifest.get("trials") or max(map(len, found.values()), default=0)

@@ -37,12 +37,10 @@ def gate_text(lines: Iterable[str], gates: list[Gate]) -> Text:
 
 
 def findings(gate: Gate) -> Iterator[str]:
-    known, warned, failing = (
-        sum(result.edit != SEARCH for result in part) for part in (gate.known, gate.warned, gate.failed)
-    )
+    known, failing = (sum(result.edit != SEARCH for result in part) for part in (gate.known, gate.failed))
     counts = (
-        f"Of {gate.scored} edits and variants, {gate.scored - failing - known - warned} caught, "
-        f"{known} in known gaps, {f'{warned} warned of, ' * bool(warned)}{failing} failing."
+        f"Of {gate.scored} edits and variants, {gate.scored - failing - known} caught, "
+        f"{known} in known gaps, {failing} failing."
     )
     counts += " The search found a hole." * (failing < len(gate.failed))
     yield f"{gate.subject.label}: {gate.answer}. {counts if gate.scored else 'No edit got a verdict.'}"
@@ -54,7 +52,7 @@ def findings(gate: Gate) -> Iterator[str]:
         yield f"  The gap {gap} {why}: take it out of `gaps`."
     for gaps, which in ((gate.idle, "applies to this store"), (gate.unplanned, "is planned in this run")):
         yield from (f"  Warning: the gap {gap} names no trial that {which}." for gap in gaps)
-    yield from warnings_of(gate)
+    yield from _by_cause("Not tried: ", gate.untried)
 
 
 def _failures(gate: Gate) -> Iterator[str]:
@@ -81,11 +79,6 @@ def _deeds(result: Result) -> str:
     return _differences(did["served"], did["baseline"]) if did else ""
 
 
-def warnings_of(gate: Gate) -> Iterator[str]:
-    yield from _by_cause("Not tried: " if gate.failed else "Warning, not tried: ", gate.untried)
-    yield from _by_cause("Warning, and a failure with `strict: true`: ", gate.warned)
-
-
 def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Search | None) -> Iterator[str]:
     """What the answer rests on. `record` is the subject's subject.json."""
     results, kind = gate.results, store_of(gate.subject)
@@ -101,13 +94,13 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
     edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
     said = {
         "Measured": [f"{name} {version}" for name, version in versions.items()],
-        "Method": [f"draft {settings.draft}", "strict" if settings.strict else "not strict"],
+        "Method": [f"draft {settings.draft}"],
         "Changed": [f"`{old}` to `{new}`{whose}" for (old, new), whose in changes.items()],
         "Searched": _searched(found) if found else [],
         "Known gaps": [gap for gap in gate.subject.gaps if any(covers(gap, r) for r in gate.known)],
         "Not planned": left_out + ["any variant but `standard`"] * (settings.variants == "standard"),
         "Taken on trust": [
-            *["keyed = true"] * bool(kind.layout.get("keyed")),
+            *["keyed = true"] * bool(gate.subject.keyed or kind.layout.get("keyed")),
             *(f"ignore {name}" for name in kind.layout.get("ignore", ())),
             *(f"exempt {' and '.join(tables)} ({why})" for why, tables in exempt.items()),
             *[f"head: {ran.head}"] * (ran.head not in (None, "none")),

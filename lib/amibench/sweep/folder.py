@@ -62,11 +62,14 @@ class RunFolder:
         """Keep the folder's subjects, but for those that are measured again."""
         labels = {subject.label for subject in subjects}
         self._staying = [record for record in self._earlier if record["subject"] not in labels]
-        theirs = json.loads(json.dumps(asdict(Settings()))) | read_manifest(self.root)["settings"]
+        manifest = read_manifest(self.root)
+        theirs = manifest["settings"]
         for record in self._staying:
             held = f"{self.root} holds {record['subject']!r}"
             if not (self.root / record["folder"] / RESULTS).is_file():
                 raise BadInput(f"{held} without its own {RESULTS}, so it would be lost; choose another `out`")
+            if manifest["version"] != __version__:  # each version has its own variants and rules
+                raise BadInput(f"{held}, measured by amibench {manifest['version']}; choose another `out`")
             for key, ours in json.loads(json.dumps(asdict(self.settings))).items():
                 if theirs[key] != ours:
                     raise BadInput(
@@ -171,7 +174,7 @@ class RunFolder:
             "date": datetime.date.today().isoformat(),
             "complete": complete,
             "settings": asdict(self.settings),
-            "trials": len(self.settings.cases) * self.settings.repeats,
+            "trials": self.settings.trials,
             "machine": _machine(),
             "program": _program(self.root),
             "subjects": [{key: entry[key] for key in LISTED if key in entry} for entry in records],

@@ -38,4 +38,4 @@ class Gated(Measurement):
 
     def _tick(self) -> None:
         self.done += 1
-        self.tell(f"{self.done} of {len(self.cases) * self.settings.repeats} trials")
+        self.tell(f"{self.done} of {self.trials} trials")

@@ -32,7 +32,12 @@ class Measurement:
     def __init__(self, subject: Subject, folder: RunFolder, *, reusable: bool = True) -> None:
         self.subject, self.folder, self.settings = subject, folder, folder.settings
         self.work, self.reusable = folder.workspace(subject), reusable
-        self.cases = [*self.settings.cases, *subject.own_cases]
+        # The cases of each repeat. A subject's own edits are few, so every repeat has them.
+        self.planned = {
+            repeat: [*self.settings.cases_of(repeat), *subject.own_cases]
+            for repeat in range(1, self.settings.repeats + 1)
+        }
+        self.trials = sum(map(len, self.planned.values()))
         self.stopping = threading.Event()  # set by whoever runs it in a thread
         self.record: dict[str, Any] = {}  # subject.json, once it is saved
         self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
@@ -61,8 +66,8 @@ class Measurement:
 
     def results(self, lock: Lock) -> Lines:
         with EditableStore(self.subject, self.settings, interpreter(lock)) as store:
-            for repeat in range(1, self.settings.repeats + 1):
-                results, controls = run_repeat(store, self.cases, repeat, self._tick, planned_trial)
+            for repeat, cases in self.planned.items():
+                results, controls = run_repeat(store, cases, repeat, self._tick, planned_trial)
                 self._unless_stopping()
                 self.facts["controls"].append(controls)
                 yield from (vars(one) | {"packages": lock.local | one.packages} for one in results)
@@ -74,8 +79,8 @@ class Measurement:
     def failures(self, error: Exception) -> Lines:
         self._unless_stopping()
         self.facts["controls"] = [dict.fromkeys(("C1", "C2", "C3"), "not run")] * self.settings.repeats
-        for repeat in range(1, self.settings.repeats + 1):
-            for case in self.cases:
+        for repeat, cases in self.planned.items():
+            for case in cases:
                 yield vars(no_verdict(self.subject, case, repeat, error, None))
 
     def _write(self, lines: Lines) -> None:

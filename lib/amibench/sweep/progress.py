@@ -10,7 +10,7 @@ from amibench.sweep.subject import SubjectRun
 
 
 @contextmanager
-def progress(trials_each: int) -> Iterator[Callable[[list[SubjectRun]], None]]:
+def progress() -> Iterator[Callable[[list[SubjectRun]], None]]:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -26,7 +26,7 @@ def progress(trials_each: int) -> Iterator[Callable[[list[SubjectRun]], None]]:
             if run.stage == "waiting" or run in told:
                 continue
             if run not in tasks:
-                tasks[run] = bars.add_task("", total=trials_each)
+                tasks[run] = bars.add_task("", total=run.trials)
             bars.update(tasks[run], description=f"{run.stage} {run.subject.label}", completed=run.trials_done)
             if run.record:
                 told.add(run)

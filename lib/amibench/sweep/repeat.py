@@ -15,7 +15,7 @@ from amibench.model.files import write_text
 from amibench.runtime.environments.locks import LOCK_NAME, read_lock
 
 REPEAT = "repeat.yaml"
-FURTHER = ("env", "tamper", "head", "role", "gaps", "against")
+FURTHER = ("env", "tamper", "head", "role", "gaps", "against", "keyed")
 HEADING = "# Repeats this run from its locks: amibench sweep repeat.yaml --out ANOTHER_FOLDER\n"
 
 

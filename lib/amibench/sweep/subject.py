@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from itertools import product, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from amibench.model import Settings, Subject
@@ -63,7 +63,7 @@ class SubjectRun(Measurement):
         options = {key: asked[key] for key in self.subject.options}
         expected = {"store": asked["store"], "options": options}
         expected |= {"env": self.subject.env, "tamper": self.subject.tamper}
-        planned = product(range(1, self.settings.repeats + 1), self.cases)
+        planned = [(repeat, case) for repeat, cases in self.planned.items() for case in cases]
         for line, trial in zip_longest(read_results(self.work / OUT), planned):
             if not line or trial != (line["repeat"], (line["edit"], line["variant"])):
                 raise Fault("the subject's notebook ran other trials than it was given")

@@ -4,18 +4,16 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from inspect import ismodule
-from pathlib import Path
 from typing import Any
 
 import yaml
 
-from amibench.model import Settings, Subject
+from amibench.model import Settings
 from amibench.model.errors import BadInput, choose
-from amibench.sweep.repeat import entry_of
 
 PARAMETERS = (
     *("store", "serializer", "version", "packages", "options"),
-    *("edits", "repeats", "settings", "out", "job_file"),
+    *("edits", "repeats", "settings", "out"),
 )
 
 
@@ -39,7 +37,7 @@ def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) ->
     for name in {"tamper", "packages"} & given.keys():
         if isinstance(given[name], str) and ": " in given[name]:
             given[name] = mapping_of(given[name], name)
-    return read_job(given["job_file"]) if "job_file" in given else given
+    return given
 
 
 def mapping_of(value: Any, name: str) -> dict[str, Any]:
@@ -56,10 +54,3 @@ def parameters_of(entry: dict[str, Any], settings: Settings, out: str) -> dict[s
     named = {key: options.pop(key) for key in ("store", "serializer", "packages") if key in options}
     named |= {key: others.pop(key) for key in ("edits", "repeats")}
     return {**named, "options": options, "settings": others, "out": out}
-
-
-def read_job(file: str) -> dict[str, Any]:
-    """The first release described the subject in a file, and saved the results beside it."""
-    job = json.loads(Path(file).read_bytes())
-    entry = entry_of(Subject(**job["subject"]), Path.cwd())
-    return parameters_of(entry, Settings(**job["settings"]), str(Path(file).parent))

@@ -3,6 +3,7 @@
 import click
 
 DONE, FOUND, BAD_INPUT, FAULT = 0, 1, 2, 3
+STATUS = {"passed": DONE, "FAILED": FOUND, "NOT MEASURED": FAULT}  # for each answer of the gate
 
 
 def status_after(statuses: set[str]) -> int:

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from amibench.analysis.gate import as_results, gate
-from amibench.front.commands import DONE, FAULT, FOUND
+from amibench.front.commands import DONE, FOUND, STATUS
 from amibench.model import Result
 from amibench.model.files import write_json
 from amibench.model.findings import FORMAT, SEARCH_FILE, Search
@@ -27,7 +27,6 @@ from amibench.sweep.here import measured_here
 from amibench.sweep.notes import notes_on
 from amibench.sweep.params.plan import Plan, read_plan
 
-STATUS = {"passed": DONE, "FAILED": FOUND, "NOT MEASURED": FAULT}
 QUIET, IN_A_TERMINAL, IN_A_LOG = 3, 0.5, 10  # seconds before progress is first shown, and between its lines
 
 
@@ -68,7 +67,7 @@ def _checked(
             if SEARCH_FILE in record["files"]:
                 (found,) = (Search(**line) for _, line in read_lines(place / SEARCH_FILE, FORMAT))
                 results += as_results(found)
-            gates.append(judged := gate(subject, results, strict=plan.settings.strict))
+            gates.append(judged := gate(subject, results))
             lines += [*findings(judged), *grounds(judged, plan.settings, record, found), ""]
         text = gate_text([*lines, *notes_on(folder, subjects)], gates)
         answer = max((one.answer for one in gates), key=STATUS.__getitem__)

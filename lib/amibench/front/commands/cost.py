@@ -54,7 +54,7 @@ def cost(store: str, *, kills: int = KILLS, races: int = RACES, **params: object
     """
     if not all(type(tries) is int and tries >= 0 for tries in (kills, races)):
         raise BadInput(f"`kills` and `races` are whole numbers from 0, not {kills!r} and {races!r}")
-    given = take_settings(store, params)
+    given = take_settings(params)
     against = params.pop("against") if isinstance(params.get("against"), dict) else None
     settings, subject = one_subject(given, as_files({"store": store, **params}))
     if against is None and subject.against:

@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 
 from amibench.analysis.gate import gate
-from amibench.front.commands import DONE, FAULT, FOUND, status_after
-from amibench.model import ACCEPTED, Result, Subject
+from amibench.front.commands import DONE, STATUS, status_after
+from amibench.model import Result, Subject
 from amibench.model.catalog import is_path
 from amibench.model.errors import choose, refuse_idle_tamper
 from amibench.model.text import printable
-from amibench.render.gate import warnings_of
+from amibench.render.gate import findings
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.folder import RunFolder
 from amibench.sweep.params.plan import Plan
@@ -28,7 +28,7 @@ def run(
         from amibench.sweep.subject import SubjectRun
 
         runs = [SubjectRun(subject, folder, fresh=fresh) for subject in subjects]
-        with progress(len(plan.settings.cases) * plan.settings.repeats) as show:
+        with progress() as show:
             sweep(runs, folder, jobs, lambda: show(runs))
         for note in notes_on(folder, subjects):
             click.echo(note, err=True)
@@ -38,23 +38,16 @@ def run(
         results = {row.label: row.results for row in report(out, ()).rows}
     refuse_idle_tamper(result for found in results.values() for result in found)
     status = status_after({str(result.status) for found in results.values() for result in found})
-    return _failing(results, plan.settings.strict) if fail_on and status == DONE else status
+    return _judge(subjects, results) if fail_on and status == DONE else status
 
 
-def _failing(results: dict[str, list[Result]], strict: bool) -> int:
-    """As the gate judges, with no gaps, and with ACCEPTED as the only failure."""
-    status, count = DONE, 0
-    for label, found in results.items():
-        judged = gate(Subject("", {}, label), found, strict=strict, fails=lambda r: r.verdict == ACCEPTED)
-        for warning in warnings_of(judged):
-            click.echo(printable(f"{label}: {warning.strip()}"), err=True)
-        failed = {result.case for result in judged.failed}
-        count += sum(result.verdict == ACCEPTED and result.case in failed for result in found)
-        status = max(status, FAULT if judged.unmeasured else FOUND if failed else DONE)
-    if status == FOUND:
-        scored = sum(bool(result.verdict) for found in results.values() for result in found)
-        click.echo(f"--fail-on accepted: {count} of {scored} scored trials.", err=True)
-    return status
+def _judge(subjects: list[Subject], results: dict[str, list[Result]]) -> int:
+    """Return the exit status that the gate gives these results, and say why if it is not 0."""
+    gates = [gate(subject, results[subject.label]) for subject in subjects]
+    for judged in gates:
+        if judged.answer != "passed":
+            click.echo(printable(f"--fail-on: {next(findings(judged))}"), err=True)
+    return max(STATUS[judged.answer] for judged in gates)
 
 
 def _chosen(subjects: list[Subject], only: tuple[str, ...]) -> list[Subject]:

@@ -12,7 +12,7 @@ from amibench.model.catalog import MOST_SUBJECTS, is_path, is_range
 from amibench.model.document import Node, from_python
 from amibench.model.errors import BadInput
 from amibench.sweep.params.document import read_document
-from amibench.sweep.params.subjects import Met, named_store, subjects_of
+from amibench.sweep.params.subjects import Met, subjects_of
 
 MOST_REPEATS = 100
 _READERS: dict[str, values.Reader] = {
@@ -22,10 +22,9 @@ _READERS: dict[str, values.Reader] = {
     "timeout": partial(values.number, low=0.1, high=3600),
     "memory": partial(values.integer, low=64, high=1 << 20),
     "isolation": partial(values.one_of, valid=("fork", "spawn")),
-    "strict": values.boolean,
     "search": partial(values.integer, low=0, high=1_000_000),
 }
-SETTINGS = (*_READERS, "edits")
+SETTINGS = (*_READERS, "edits", "strict")
 OF_A_TRIAL = ("timeout", "memory", "isolation", "strict")
 
 
@@ -53,11 +52,9 @@ def plan_of(document: Node, base: Path) -> Plan:
     return Plan(_settings(given), _subjects(given["subjects"], base))
 
 
-def take_settings(store: str, params: dict[str, Any], keys: tuple[str, ...] = OF_A_TRIAL) -> dict[str, Any]:
-    """Move these keys out of the arguments of a call. A store's option named `strict` or `search` wins."""
-    taken = params.keys() & {"strict", "search"}
-    taken = taken and taken & named_store(from_python(store), Path.cwd()).options.keys()
-    return {key: params.pop(key) for key in keys if key in params and key not in taken}
+def take_settings(params: dict[str, Any], keys: tuple[str, ...] = OF_A_TRIAL) -> dict[str, Any]:
+    """Move these keys out of the arguments of a call."""
+    return {key: params.pop(key) for key in keys if key in params}
 
 
 def one_subject(settings: Mapping[Any, Any], entry: dict[str, Any]) -> tuple[Settings, Subject]:
@@ -69,6 +66,7 @@ def one_subject(settings: Mapping[Any, Any], entry: dict[str, Any]) -> tuple[Set
 
 
 def _settings(given: dict[str, Node]) -> Settings:
+    values.read(given, {"strict": values.boolean})  # saved repeat.yaml files have it; it changes nothing
     settings = Settings(**values.read(given, _READERS))
     named = "edits" in given and (given["edits"].text or "").casefold() != "all"
     return replace(settings, edits=_edits(given["edits"]) if named else DRAFTS[settings.draft])

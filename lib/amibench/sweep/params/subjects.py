@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from amibench.model import BLIND, VARIANTS, Subject, passed, values
+from amibench.model import VARIANTS, Subject, passed, values
 from amibench.model.catalog import MOST_SUBJECTS, bundled_stores, is_path, is_range, store_of
 from amibench.model.document import Node
 from amibench.model.errors import choose
@@ -30,6 +30,7 @@ KEYS = (
     "gaps",
     "against",
     "own_edits",
+    "keyed",
 )
 Met = dict[str, list[str]]  # the values that a params file has given to each variable so far
 
@@ -48,6 +49,11 @@ def subjects_of(entry: Node, base: Path, met: Met) -> Iterator[Subject]:
 
 
 def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_stores: bool) -> Iterator[Subject]:
+    if taken := store.options.keys() & {*KEYS, "strict", "search"}:
+        raise entry.refuse(
+            f"{store.name} has an option named {min(taken)!r}, which is a key of params files;"
+            " rename the option in its store.toml"
+        )
     given = values.mapping(entry, "option", [*KEYS, *store.options])
     for typed, value in entry.pairs or []:  # else the stock saver or graph would pass for the user's
         if typed.place and value.empty and re.fullmatch(r"(?i)(store.)?factory|graph", typed.text or ""):
@@ -60,11 +66,10 @@ def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_store
         key: _choices(given[key], key, option, base) for key, option in store.options.items() if key in given
     }
     packages = packages_of(given["packages"], base) if "packages" in given else {}
-    keys = {key: node for key, node in given.items() if key not in store.options}  # the store's option wins
-    env = _environment(keys["env"]) if "env" in keys else {}
-    own = _own_edits(keys["own_edits"], base) if "own_edits" in keys else {}
+    env = _environment(given["env"]) if "env" in given else {}
+    own = _own_edits(given["own_edits"], base) if "own_edits" in given else {}
     further = values.read(
-        keys,
+        given,
         {
             "tamper": _tamper,
             "head": partial(values.one_of, valid=HEADS),
@@ -73,10 +78,11 @@ def _subjects_in(store: Store, entry: Node, base: Path, met: Met, *, among_store
             "own_edits": lambda *_: tuple(own.values()),
             "python": partial(_path, base=base),
             "against": values.text,
+            "keyed": values.boolean,
         },
     )
     if lock and "python" in further:
-        raise keys["python"].refuse(
+        raise given["python"].refuse(
             "`python` names an environment and `lock` builds one; keep one of the two"
         )
     if math.prod(map(len, [*options.values(), *packages.values(), *env.values()])) > MOST_SUBJECTS:
@@ -202,7 +208,7 @@ def _tamper(node: Node, what: str) -> dict[str, str]:
 
 def _own_edits(node: Node, base: Path) -> dict[str, str]:
     """By the function's name, which results and `gaps` know it by."""
-    ours = {name.casefold() for name in (*VARIANTS, *Gain, *BLIND, "standard", "rehashed")}
+    ours = {name.casefold() for name in (*VARIANTS, *Gain, *itertools.chain(*VARIANTS.values()))}
     found: dict[str, str] = {}
     for item in [] if node.items == [] else values.listed(node, "own_edits"):
         typed = _function(item, "own_edits", base)

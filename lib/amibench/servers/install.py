@@ -1,3 +1,5 @@
+"""Install the database servers from conda-forge. Usage: python -m amibench.servers.install FOLDER"""
+
 import sys
 
 from amibench.storage.servers.install import main

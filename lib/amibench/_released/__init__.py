@@ -1,1 +1,0 @@
-"""Module paths that a released manual or launcher names. `amibench.__path__` includes this folder."""

@@ -1,3 +1,0 @@
-from amibench.front.cli import main
-
-__all__ = ["main"]

@@ -1,0 +1,1 @@
+"""The command `python -m amibench.servers.install`. `amibench.storage.servers` does its work."""

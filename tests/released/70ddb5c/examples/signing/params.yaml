@@ -1,7 +1,0 @@
-draft: bpm-00
-subjects:
-  - store: langgraph-sqlite
-    name: signing
-    factory: signing_saver.py:make
-    audit: signing_saver.py:audit
-    head: outside

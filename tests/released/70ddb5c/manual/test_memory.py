@@ -1,6 +1,0 @@
-# test_memory.py
-import amibench
-
-
-def test_memory_integrity():
-    amibench.check("params.yaml")

@@ -1,8 +1,0 @@
-from sqlite3 import Connection
-
-from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
-from langgraph.checkpoint.sqlite import SqliteSaver
-
-
-def make(conn: Connection) -> SqliteSaver:
-    return SqliteSaver(conn, serde=EncryptedSerializer.from_pycryptodome_aes(key=b"a key for a test"))

@@ -1,4 +1,0 @@
-subjects:
-  - store: langgraph-sqlite
-    name: mine
-    factory: my_saver.py:make

@@ -1,4 +1,0 @@
-subjects:
-  - store: ./
-    name: notes
-    checksum: [none, sha256]

@@ -1,5 +1,0 @@
-subjects:
-  - store: langgraph-sqlite
-    name: signing
-    factory: signing_saver.py:make
-    audit: signing_saver.py:audit
