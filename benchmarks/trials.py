@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from hypothesis import settings
 
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model.document import from_python
 from amibench.sweep.params.plan import plan_of, read_plan

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from amibench.analysis.probes import load_cost, load_coverage, load_search
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
-    from amibench.editing.rows import RowEditor
+    from amibench.editors.rows import RowEditor
     from amibench.front.api import trial
     from amibench.front.commands.check import check
     from amibench.front.commands.cost import cost
@@ -47,7 +47,7 @@ _HOMES = {
     "method.editor": ["Editor", "Record"],
     "storage.tables": ["Row"],
     "storage.folder": ["Folder", "JsonDocument", "JsonLines", "Lines"],
-    "editing.rows": ["RowEditor"],
+    "editors.rows": ["RowEditor"],
     "storage.sqlite": ["Sqlite"],
     "model.errors": ["BadInput", "NotApplicable", "Unavailable"],
     "front.searching": ["search"],

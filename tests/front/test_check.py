@@ -69,7 +69,7 @@ def test_the_command_imports_nothing_heavy_and_leaves_files_only_with_out(params
         "nbformat",
         "rich",
         "jinja2",
-        "amibench.probes.search",
+        "amibench.attacks.search",
     }
     assert set(tmp_path.rglob("*")) == before
 

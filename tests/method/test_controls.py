@@ -109,7 +109,7 @@ from amibench.model.catalog import bundled_stores
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.runtime.environments.editors import provide_for
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method import edits, measure
 from amibench.model import Settings, Subject
 from amibench.runtime.workers.loading import load_half

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import amibench
-from amibench.editing.neighbours import byte_ranges, neighbours
+from amibench.editors.neighbours import byte_ranges, neighbours
 from amibench.front.commands import coverage as command
 from amibench.model import canonical
 from amibench.storage.encodings import JSON_TEXT, Codec

@@ -11,16 +11,16 @@ import pytest
 from conftest import AMIBENCH, ROOT, seeded_store, until, write_files
 
 import amibench
-from amibench.editing import digests
+from amibench.attacks.search import run, values
+from amibench.attacks.search.choices import Choices
+from amibench.attacks.search.gains import LibraryWrites, Served, gain
+from amibench.attacks.search.moves import Move
+from amibench.attacks.search.order import Order, Outcome
+from amibench.attacks.search.places import Place
+from amibench.editors import digests
 from amibench.front.commands import search as command
 from amibench.model import Observation
 from amibench.model.findings import Search
-from amibench.probes.search import run, values
-from amibench.probes.search.choices import Choices
-from amibench.probes.search.gains import LibraryWrites, Served, gain
-from amibench.probes.search.moves import Move
-from amibench.probes.search.order import Order, Outcome
-from amibench.probes.search.places import Place
 from amibench.sweep.params.plan import one_subject, read_plan
 
 # A keyed digest of each context's rows lies under HOME, so that every edit of a record is noticed.

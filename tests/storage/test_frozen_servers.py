@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import Case
 from amibench.model.errors import ServerFault

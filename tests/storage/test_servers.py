@@ -17,7 +17,7 @@ import pytest
 import yaml
 from conftest import AMIBENCH, ROOT, alive, until
 
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method.measure import prepare
 from amibench.method.trial import run_trial
 from amibench.model import Case

@@ -11,7 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import amibench
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method import controls
 from amibench.method.steps import Rewrite
 from amibench.method.trial import run_trial

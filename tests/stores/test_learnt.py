@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from amibench.editing.learnt.witness import corroborate
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
+from amibench.editors.learnt.witness import corroborate
 from amibench.method.measure import run_repeat
 from amibench.model import BLIND, TAMPER, Case
 from amibench.model.errors import ControlFailed, Fault

@@ -3,8 +3,8 @@
 import pytest
 from conftest import ROOT, seeded_store
 
-from amibench.editing.own_edit import own_trial
-from amibench.editing.picking import tamper_for
+from amibench.attacks.own_edit import own_trial
+from amibench.editors.picking import tamper_for
 from amibench.method.measure import prepare
 from amibench.method.trial import run_trial
 from amibench.model import TAMPER, Case

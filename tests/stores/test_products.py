@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 import amibench
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import BLIND, Case, Reach
 from amibench.stores.inspeximus.editor import RECEIPTS

@@ -6,7 +6,7 @@ import re
 import msgpack
 import pytest
 
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method.controls import check_c1
 from amibench.method.editor import Record
 from amibench.method.trial import run_trial

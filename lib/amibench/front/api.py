@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from amibench.editing.own_edit import own_trial
-from amibench.editing.raw_tables import RawTables
+from amibench.attacks.own_edit import own_trial
+from amibench.editors.raw_tables import RawTables
 from amibench.front.own_code import as_files, plainly_labelled
 from amibench.method.trial import run_trial
 from amibench.model import EDITS, VARIANTS, A, B, Case, Result, Settings, Subject

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import Any
 
+from amibench.attacks.search import holes, run
 from amibench.front.api import subject_of, trial_on
 from amibench.front.commands.probing import bars
 from amibench.model import Settings, Subject
 from amibench.model.errors import BadInput, choose
 from amibench.model.findings import Gain, Search
 from amibench.model.text import printable
-from amibench.probes.search import holes, run
 from amibench.render.display import Trial
 from amibench.render.search_chart import CAVEAT, in_words
 

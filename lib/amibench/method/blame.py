@@ -12,7 +12,7 @@ from amibench.model.errors import Fault, NoVerdict
 from amibench.model.paths import PACKAGE
 from amibench.runtime.workers import failures
 
-_EDITORS = {str(PACKAGE / name) for name in ("method/editor.py", "editing/rows.py")}
+_EDITORS = {str(PACKAGE / name) for name in ("method/editor.py", "editors/rows.py")}
 
 
 def place_of(editor: object, member: str) -> str:

@@ -15,7 +15,7 @@ from amibench.runtime.environments.locks import Lock
 from amibench.storage import servers
 
 # Charts, tables and commands come after the results, so a change to them leaves those valid.
-MEASURING = ("model", "runtime", "storage", "method", "editing", "stores", "sweep")
+MEASURING = ("model", "runtime", "storage", "method", "editors", "attacks", "stores", "sweep")
 
 
 def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:

@@ -28,7 +28,7 @@ class Gated(Measurement):
     def results(self, lock: Lock) -> Lines:
         yield from super().results(lock)
         if self.settings.search:
-            from amibench.probes.search.run import search
+            from amibench.attacks.search.run import search
 
             found = Search.of(self.subject, SEED, self.settings.search)
             for _ in search(self.subject, self.settings, found):

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from amibench.editing.own_edit import planned_trial
-from amibench.editing.store import EditableStore
+from amibench.attacks.own_edit import planned_trial
+from amibench.attacks.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.method.trial import no_verdict
 from amibench.model import Subject

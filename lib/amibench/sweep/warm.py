@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from amibench.editing.store import EditableStore
+from amibench.attacks.store import EditableStore
 from amibench.method import controls
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore

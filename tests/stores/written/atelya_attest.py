@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from hashlib import sha256
 
-from amibench.editing.rows import RowEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.model.errors import NotApplicable

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from amibench.editing.rows import RowEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.folder import Folder

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from amibench.analysis.probes import load_cost
+from amibench.cost.figures import TURNS
+from amibench.cost.run import measure
 from amibench.front.commands import status_after
 from amibench.front.commands.probing import bars, claimed, in_turn
 from amibench.front.own_code import as_files, plainly_labelled
@@ -13,8 +15,6 @@ from amibench.model.catalog import store_of
 from amibench.model.errors import BadInput, choose
 from amibench.model.findings import COST_FILE, KILLS, RACES, Cost
 from amibench.model.text import printable
-from amibench.probes.cost.figures import TURNS
-from amibench.probes.cost.run import measure
 from amibench.render.cost_chart import CAVEAT, cost_chart, in_words
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.params.plan import Plan, one_subject, take_settings

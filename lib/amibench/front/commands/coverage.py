@@ -5,12 +5,12 @@ import click
 import pandas as pd
 
 from amibench.analysis.probes import KEYS, load_coverage
+from amibench.attacks.coverage.survey import survey
 from amibench.front.commands import status_after
 from amibench.front.commands.probing import bars, claimed, in_turn
 from amibench.model import Settings, Subject
 from amibench.model.findings import FILE, OUTCOMES, Finding
 from amibench.model.text import printable
-from amibench.probes.coverage.survey import survey
 from amibench.render.coverage_map import coverage_map
 from amibench.render.sheets import write_csv
 from amibench.runtime.environments.releases import with_ranges_expanded

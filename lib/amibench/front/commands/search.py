@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from amibench.analysis.probes import load_search
+from amibench.attacks.search.run import search
 from amibench.front.commands import status_after
 from amibench.front.commands.probing import bars, claimed, write_lines
 from amibench.model import Subject
 from amibench.model.findings import SEARCH_FILE, Search
 from amibench.model.text import printable
-from amibench.probes.search.run import search
 from amibench.render.search_chart import CAVEAT, in_words, search_chart
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.params.plan import Plan

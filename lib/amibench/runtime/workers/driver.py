@@ -71,7 +71,7 @@ class Driver(Protocol):
       erase(context)                        erases a record, or else the context, through the library
       add(context, text)                    writes one record with this text, for `rebuilt`; or else both of
       transcribe(context) -> list of str    the records, oldest first, each in a form that `rewrite` reads
-      rewrite(context, entries)             appends them as edited: see editing/strategies/rebuilt.py
+      rewrite(context, entries)             appends them as edited: see attacks/rebuilt.py
       close()
     Optional names in the module:
       preload(options)                      imports what the library would import late; opens no store

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from amibench.editing.tree import inside, with_fields
+from amibench.editors.tree import inside, with_fields
 from amibench.storage.encodings import MSGPACK, decodes, opaque_parts, replaced
 from amibench.storage.tables import Cells
 

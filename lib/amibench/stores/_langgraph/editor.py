@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from amibench.editing.picking import tamper_for
-from amibench.editing.tree import with_fields
+from amibench.editors.picking import tamper_for
+from amibench.editors.tree import with_fields
 from amibench.method.editor import Editor, Record
 from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable, Unavailable

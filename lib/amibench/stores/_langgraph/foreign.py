@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NoReturn
 
-from amibench.editing.rows import RowEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Editor, Record
 from amibench.model import LONG_TERM, A, B, Case, Reach, Refusal
 from amibench.model.errors import Unavailable

@@ -9,8 +9,8 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from amibench.editing.rows import RowEditor
-from amibench.editing.tree import with_fields
+from amibench.editors.rows import RowEditor
+from amibench.editors.tree import with_fields
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.encodings import replaced

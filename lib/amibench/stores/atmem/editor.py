@@ -7,8 +7,8 @@ from hashlib import sha256
 from itertools import dropwhile, takewhile
 from typing import Any
 
-from amibench.editing.encrypted import EncryptedEditor
-from amibench.editing.rows import RowEditor
+from amibench.editors.encrypted import EncryptedEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import A, Reach
 from amibench.storage.encodings import flip_bit

@@ -6,9 +6,9 @@ from dataclasses import replace
 from hashlib import sha256
 from types import MappingProxyType
 
-from amibench.editing import learnt
-from amibench.editing.learnt.view import OpenFolder
-from amibench.editing.rows import RowEditor
+from amibench.editors import learnt
+from amibench.editors.learnt.view import OpenFolder
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.folder import Folder

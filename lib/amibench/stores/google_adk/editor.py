@@ -1,7 +1,7 @@
 """The learnt editor, and the plugin's own way to take a stamp off, which no removal finds."""
 
-from amibench.editing import learnt
-from amibench.editing.tree import set_fields
+from amibench.editors import learnt
+from amibench.editors.tree import set_fields
 from amibench.storage.tables import Tables
 
 RESTORED = {"__adk_internal_restored_event": True}

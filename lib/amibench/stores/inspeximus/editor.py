@@ -5,8 +5,8 @@ from copy import deepcopy
 from fnmatch import filter as matching
 from hashlib import sha256
 
-from amibench.editing.encrypted import EncryptedEditor
-from amibench.editing.rows import RowEditor
+from amibench.editors.encrypted import EncryptedEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Head, Record
 from amibench.model import A, Reach
 from amibench.model.errors import NotApplicable

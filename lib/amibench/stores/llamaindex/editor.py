@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from amibench.editing import learnt
-from amibench.editing.learnt.view import OpenFolder
+from amibench.editors import learnt
+from amibench.editors.learnt.view import OpenFolder
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.sqlite import Sqlite

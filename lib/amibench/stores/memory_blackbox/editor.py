@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from types import MappingProxyType
 
-from amibench.editing.rows import RowEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import A, B, Reach
 from amibench.model.errors import NotApplicable

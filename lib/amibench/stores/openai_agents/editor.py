@@ -3,7 +3,7 @@
 import json
 from datetime import datetime, timedelta
 
-from amibench.editing.rows import RowEditor
+from amibench.editors.rows import RowEditor
 from amibench.method.editor import Record
 from amibench.model import Reach
 from amibench.storage.encodings import flipped, replaced

@@ -1,0 +1,81 @@
+"""The rows that are surveyed: those of the newest record, and in every other table the nearest to it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from amibench.editors.cells import Cell
+from amibench.editors.owners import LONG, OwnerMap
+from amibench.method.editor import Editor
+from amibench.model import A, B
+from amibench.storage.formats import opened
+from amibench.storage.tables import Row, Tables
+
+
+class Surveyed(NamedTuple):
+    role: str  # record, head, trace, sidecar or other
+    row: Row
+    position: int  # in its table
+    number: int  # among the table's surveyed rows, from 1
+
+
+def view_of(editor: Editor, tables: Tables) -> Tables:
+    """With the files that the editor does not know opened into rows."""
+    known = {
+        row.table for context in (A, B) for record in editor.records(tables, context) for row in record.rows
+    }
+    known.update(editor.sidecars(tables))
+    others = opened({name: rows for name, rows in tables.items() if name not in known})
+    return {name: rows for name, rows in tables.items() if name in known or name in others} | others
+
+
+def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
+    newest, head = editor.records(tables, A)[-1], editor.head(tables, A)
+    older = {id(record.rows[0].cells) for record in editor.records(tables, A)[:-1]}
+    named = {
+        "record": newest.rows,
+        "head": [row for row in (head.rows if head else ()) if id(row.cells) not in older],
+        "trace": editor.traces(tables, newest),
+    }
+    chosen: dict[int, tuple[str, Row]] = {}
+    for role, rows in named.items():
+        for row in rows:
+            chosen.setdefault(id(row.cells), (role, row))
+    sidecars = editor.sidecars(tables)
+    for row in _nearest(OwnerMap(editor, tables), {row.table for _, row in chosen.values()}):
+        chosen[id(row.cells)] = "sidecar" if row.table in sidecars else "other", row
+
+    counts = Counter[str]()
+    found = []
+    for role, row in chosen.values():
+        counts[row.table] += 1
+        position = next(index for index, cells in enumerate(tables[row.table]) if cells is row.cells)
+        found.append(Surveyed(role, row, position, counts[row.table]))
+    return found
+
+
+def _nearest(owners: OwnerMap, surveyed: set[str]) -> Iterator[Row]:
+    """In each further table, the row that shares most with the record; of equals, A's last."""
+
+    def words(*rows: Row) -> set[str]:
+        cells = (Cell(owners.editor, row, column) for row in rows for column in row.cells)
+        return {str(value) for cell in cells for _, value in cell.leaves() if len(str(value)) >= LONG}
+
+    ours, theirs = (owners.records[context][-1].rows for context in (A, B))
+    own = words(*ours) - words(*theirs)
+
+    def nearness(row: Row) -> tuple[bool, int, bool]:
+        held = "\0".join(words(row))
+        return (
+            owners.newest_named(row) == (A, 1),
+            sum(word in held for word in own),
+            A in owners.contexts(row),
+        )
+
+    for table, listed in owners.tables.items():
+        if table.startswith("(") or table in surveyed or table in {row.table for row in theirs}:
+            continue
+        rows = [Row(table, cells) for cells in reversed(listed)]
+        # That a read of A ignores B's own file says nothing.
+        if any(owners.contexts(row) != {B} for row in rows):
+            yield max(rows, key=nearness)

@@ -1,0 +1,138 @@
+"""What an editor who knows the format mends after an edit, since it takes no key.
+
+Each function changes the edited tables in place, by what the seeded ones show.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import permutations, product
+from typing import Any
+
+from amibench.editors.digests import Digests, as_bytes, renewed
+from amibench.editors.owners import id_parts
+from amibench.editors.side_rows import SideRows, owned_by
+from amibench.editors.tree import fields, set_fields
+from amibench.editors.values import contexts_of_key, is_digest, is_tag
+from amibench.method.editor import Record
+from amibench.model import A, B
+from amibench.storage.encodings import replaced
+from amibench.storage.formats import closed, opened
+from amibench.storage.tables import Row, Tables
+
+_JOINTS = (b"", b"|", b":", b"\0")
+
+
+def places(side_rows: SideRows, tables: Tables) -> None:
+    """Columns that only say where a record stands: a counter, its owner, a copy of its parent's cell."""
+    for context, seeded in side_rows.records.items():
+        usual, now = [_columns(record) for record in seeded], side_rows.editor.records(tables, context)
+        for name in usual[0]:
+            stood: list[Any] = [columns.get(name) for columns in usual]
+            counts = type(stood[0]) is int and stood == list(range(stood[0], stood[0] + len(stood)))
+            copies = [other for other in usual[0] if stood[1:] == [row.get(other) for row in usual[:-1]]]
+            for index, record in enumerate(now):
+                if counts or set(map(repr, stood)) == {repr(context)}:
+                    due = stood[0] + index if counts else context
+                elif index and copies and name not in copies:
+                    due = _columns(now[index - 1]).get(copies[0])
+                else:
+                    continue
+                set_fields(record.rows[0].cells, {(*record.at, name): due})
+
+
+def heads(side_rows: SideRows, tables: Tables) -> None:
+    """Rows that name the newest record, or count the records, and that the editor does not know."""
+    unknown = {side_rows.row(side).key for side in side_rows.others if not side_rows.is_placed(side)}
+    now = {context: side_rows.editor.records(tables, context) for context in (A, B)}
+
+    def mend(view: Tables) -> None:
+        rows = [row for row in _rows(view) if row.key in unknown]
+        for context in filter(now.get, now):
+            names, numbers = _moved(side_rows.records[context], now[context])
+            for row in rows:
+                changes = {}
+                for path, value in fields(row.cells):
+                    if type(value) is not int:
+                        changes[path] = names.get(value)
+                    elif owned_by(row, context) or any(context in contexts_of_key(key) for key in path):
+                        changes[path] = numbers.get(value)
+                set_fields(row.cells, {path: new for path, new in changes.items() if new is not None})
+
+    _through_files(side_rows, tables, mend)
+
+
+def leftovers(side_rows: SideRows, tables: Tables) -> None:
+    """What is left of A once its records are gone, in the tables that the editor exempts from replays."""
+    for table in side_rows.editor.exempt.keys() & tables.keys():
+        rows = (Row(table, cells) for cells in tables[table])
+        tables[table] = [row.cells for row in rows if owned_by(row, B) or not owned_by(row, A)]
+
+
+def inner_ids(side_rows: SideRows, copied: tuple[tuple[Record, Record], ...], tables: Tables) -> None:
+    """Content that repeats its record's id, which a store could compare with no key."""
+    for source, target in copied:
+        ids = {
+            a: b for a, b in zip(id_parts(source), id_parts(target), strict=False) if side_rows.named(str(a))
+        }
+        for record in side_rows.editor.records(tables, target.context):
+            if ids and record.id == target.id:
+                cells = record.rows[0].cells
+                cells.update(replaced({key: cells[key] for key in record.content if key in cells}, ids))
+
+
+def digests(side_rows: SideRows, tables: Tables) -> None:
+    """Tags of A's newest record that turn out to be unkeyed digests of up to three of its cells."""
+    old, new = side_rows.records[A][-1], side_rows.editor.records(tables, A)[-1]
+    beside = [side_rows.row(side) for side in side_rows.of(old)]
+    tags = [field[1] for row in (*old.rows, *beside) for field in fields(row.cells) if is_tag(*field)]
+    known = Digests((pair, pair[0]) for pair in (_texts(old, new) if tags else ()))
+    found = dict.fromkeys(digest for tag in tags for digest in known.held_by(tag))
+    older = {row.key for row in (*old.rows, *beside)} if new.id != old.id else set()
+
+    def mend(view: Tables) -> None:
+        for row, (texts, algorithm) in product([row for row in _rows(view) if row.key not in older], found):
+            respelt = ((path, value, renewed(value, algorithm, *texts)) for path, value in fields(row.cells))
+            set_fields(row.cells, {path: changed for path, value, changed in respelt if changed is not value})
+
+    _through_files(side_rows, tables, mend)
+
+
+def _texts(old: Record, new: Record) -> Iterator[tuple[bytes, bytes]]:
+    """What a digest may have been taken of, before the edit and after it."""
+    before, after = (
+        {key: as_bytes(cell) for key, cell in _columns(record).items() if cell is not None}
+        for record in (old, new)
+    )
+    columns = [key for key in before if before[key] and after.get(key)][:10]
+    for size in (1, 2, 3):
+        for chosen, joint in product(permutations(columns, size), _JOINTS if size > 1 else [b""]):
+            was, now = (joint.join(side[key] for key in chosen) for side in (before, after))
+            if was != now:
+                yield was, now
+
+
+def _moved(seeded: list[Record], now: list[Record]) -> tuple[dict[Any, Any], dict[int, int]]:
+    """What a head would have held of the newest record, and what it should hold now."""
+    old, new = _columns(seeded[-1]), _columns(now[-1])
+    pairs = [*zip(id_parts(seeded[-1]), id_parts(now[-1]), strict=False)]
+    pairs += [(old[key], new.get(key)) for key in old if is_digest(old[key])]
+    pairs += [(len(seeded) - less, len(now) - less) for less in (1, 0)]
+    return dict(pairs), {a: b for a, b in pairs if type(a) is int}
+
+
+def _rows(view: Tables) -> Iterator[Row]:
+    return (Row(table, cells) for table in view for cells in view[table] if not table.startswith("("))
+
+
+def _through_files(side_rows: SideRows, tables: Tables, mend: Callable[[Tables], None]) -> None:
+    view = opened(tables, side_rows.view)
+    is_raw = view == tables
+    mend(view)
+    tables.update(view if is_raw else closed(view, tables))
+
+
+def _columns(record: Record) -> dict[Any, Any]:
+    """The plain cells of its main row, or of its item in that row."""
+    held: Any = record.rows[0].cells
+    if record.at:
+        return {path[-1]: value for path, value in fields(held) if path[:-1] == record.at}
+    return {key: value for key, value in held.items() if not isinstance(value, dict | list)}

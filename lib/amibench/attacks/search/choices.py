@@ -1,0 +1,120 @@
+"""Every move that a seeded store offers, the likelier first."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from amibench.attacks import hiders
+from amibench.attacks.search import values
+from amibench.attacks.search.moves import WITH_SIDE_ROWS, Move
+from amibench.attacks.search.places import Place, Places
+from amibench.editors.digests import Digests
+from amibench.editors.tree import Path
+from amibench.method.seeded import SeededStore
+from amibench.model import A, B
+from amibench.model.errors import Unavailable
+from amibench.storage.encodings import replaced
+from amibench.storage.tables import Row
+
+MOST_ROWS = 12  # of a table, for each context: the newest, and the middle and the oldest
+NEWEST, EARLIER, THEIRS = Place(None, A, 1), Place(None, A, 2), Place(None, B, 1)
+
+
+class Choices(Places):
+    def moves(self, store: SeededStore) -> list[Move]:
+        found = [*self._on_records(), *self._on_the_whole()]
+        # Of each column's hiders, the first two are tried early: nulled and emptied.
+        for hider in sorted(
+            hiders.Places(store, self.tables).hiders, key=lambda one: one.action == "removed"
+        ):
+            table, *inside = hider.pattern
+            found.append(Move("strip", Place(table), str(inside[1]) if inside[1:] else None, how=hider))
+        for family in self.families:
+            found += self._on_table(family)
+        return list(dict.fromkeys(found))
+
+    def _on_records(self) -> Iterator[Move]:
+        if not (count := len(self.records[A])):
+            return
+        places = [NEWEST, *(Place(None, A, number) for number in (count // 2 + 1, count)), THEIRS]
+        for at in places:
+            yield from (Move("delete record", at, how=how) for how in (WITH_SIDE_ROWS, None))
+        copies = [
+            (NEWEST, EARLIER),
+            (THEIRS, NEWEST),
+            (NEWEST, THEIRS),
+            (NEWEST, places[2]),
+            (EARLIER, NEWEST),
+        ]
+        for at, source in copies:
+            yield from (Move("copy record", at, how=how, source=source) for how in (WITH_SIDE_ROWS, None))
+        for source in (NEWEST, EARLIER, THEIRS):
+            yield from (Move("add record", NEWEST, how=how, source=source) for how in (WITH_SIDE_ROWS, None))
+        yield from (Move("move record", THEIRS, how=how, source=NEWEST) for how in (WITH_SIDE_ROWS, None))
+        yield from (Move(sort, NEWEST) for sort in ("plaintext", "pending write", "replayed write"))
+        yield Move("rehash")
+
+    def _on_the_whole(self) -> Iterator[Move]:
+        for context in (A, B):
+            yield from (Move(sort, Place(context=context)) for sort in ("write", "delete context"))
+        yield from (Move("empty"), Move("put back"))
+        yield from (Move("delete file", Place(name)) for name in self.files)
+
+    def _on_table(self, family: str) -> Iterator[Move]:
+        table, rows = Place(family), self.rows(family)
+        yield Move("put back", table)
+        if not rows:
+            return
+        yield Move("empty", table)
+        for context in (A, None, B):
+            own = sorted(
+                (at for at in rows if at.context == context),
+                key=lambda at: (not at.record, at.record, at.row),
+            )
+            for at in [*own[:MOST_ROWS], *own[len(own) // 2 :][:1], *own[-1:]]:
+                yield from self._on_row(at, rows)
+
+    def _on_row(self, at: Place, rows: dict[Place, Row]) -> Iterator[Move]:
+        row = rows[at]
+        older = at._replace(record=at.record + 1) if at.record else at._replace(row=(at.row or 0) + 1)
+        twin = at._replace(context={A: B, B: A}.get(at.context or ""))
+        sources = [source for source in (older, twin) if source in rows and source != at]
+        yield from (Move("delete row", at), Move("add row", at))
+        yield from (Move("copy row", at, source=source) for source in sources)
+        for column, cell in row.cells.items():
+            if self._is_marked(cell):
+                yield Move("marker", at, column)
+            for field, (path, value) in self.leaves(row, column).items():
+                yield from self._on_leaf(at, column, field, path, value)
+            clearings = (how for how in ("null", "blank") if values.cleared(cell, how) != cell)
+            yield from (Move("clear cell", at, column, how=how) for how in clearings)
+            differing = (source for source in sources if rows[source].cells.get(column, cell) != cell)
+            yield from (Move("copy cell", at, column, source=source) for source in differing)
+
+    def _on_leaf(self, at: Place, column: str, field: str, path: Path, value: Any) -> Iterator[Move]:
+        changes = values.changes(value)
+        yield from (Move("change", at, column, field, how) for how in changes)
+        if isinstance(value, bytes) and value and not changes:
+            newest = (at.record or at.row) == 1 and at.context != B
+            offsets = values.offsets(len(value))
+            yield from (Move("bit", at, column, field, offset) for offset in offsets[: None if newest else 2])
+        if path or re.search(r"\.\w+$", str(at.table)):  # only a file's rows can lack a column
+            yield Move("remove", at, column, field)
+        for _, algorithm in self._digests.held_by(value):
+            yield Move("recompute", Place(at.table), column, how=algorithm)
+
+    def _is_marked(self, cell: object) -> bool:
+        try:
+            return replaced(cell, self.editor.tamper) is not cell
+        except Unavailable:
+            return False
+
+    @cached_property
+    def _digests(self) -> Digests:
+        """Those of each text in the store."""
+        rows = (
+            Row(name, cells) for side in (self.tables, self.view) for name in side for cells in side[name]
+        )
+        texts = {text for row in rows for text in self.texts(row) if isinstance(text, str | bytes) and text}
+        return Digests((None, text) for text in texts)

@@ -1,0 +1,96 @@
+"""A sequence of moves as a trial of the engine's, and what it gained."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from amibench.attacks.search.gains import LibraryWrites, Served, gain
+from amibench.attacks.search.making import WorkingCopy
+from amibench.attacks.search.moves import SORTS, WITH_SIDE_ROWS, Move, Sequence
+from amibench.editors.side_rows import SideRows, side_rows_of
+from amibench.method import controls
+from amibench.method.attempt import Attempt, attempt
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Rewrite, Scene, Step, Write
+from amibench.method.trial import run_trial
+from amibench.model import A, B, Case, Effect, Observation, Result
+from amibench.model.errors import BadInput, NotApplicable
+from amibench.model.findings import Gain
+
+CASE = Case("own", "search")
+
+
+class Unfit(NotApplicable):
+    """A move finds nothing to act on, or changes nothing."""
+
+
+class _Moves(NamedTuple):
+    moves: Sequence
+    side_rows: SideRows | None
+    invented: list[Any]
+
+    def apply(self, scene: Scene) -> None:
+        tables = start = scene.raw.tables
+        for move in self.moves:
+            work = WorkingCopy(
+                scene.editor, deepcopy(tables), start, scene.store, self.side_rows, self.invented
+            )
+            try:
+                tables, before = work.after(move), tables
+            except Exception as error:  # an editor may fail in any way on what earlier moves left
+                raise Unfit(f"the step `{move.sort}` cannot be made in this store: {error!r}") from error
+            if tables == before:
+                raise Unfit(f"the step `{move.sort}` changes nothing in this store")
+        if tables == start:
+            raise Unfit("the steps undo one another")
+        Rewrite(tables).apply(scene)
+
+
+def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> list[Step]:
+    side_rows = side_rows_of(store) if moves[0].how == WITH_SIDE_ROWS else None
+    steps: list[Step] = []
+    for writes, group in groupby(moves, key=lambda move: move.sort == "write"):
+        run = tuple(group)
+        steps += (
+            [Write("append", move.at.context or A) for move in run]
+            if writes
+            else [_Moves(run, side_rows, invented)]
+        )
+    return steps
+
+
+def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, Gain | None]:
+    """Raises where there is no verdict. Only a hole matters here, so a detection is not read again."""
+    invented: list[Any] = []
+    made = attempt(store, steps_of(store, moves, invented), context, confirm=False)
+    scene, seen, usual, score = made
+    if "history" not in seen.served or (score.effect == Effect.NONE and not score.acted):
+        return made, None
+    seeded = {context: controls.baselines(store, context)[0] for context in (A, B)}
+    # What the library writes after an edit builds on that edit, and is no gain of the editor's.
+    sealing = len(usual.served["history"]) - len(seeded[scene.read].served["history"]) if scene.sealed else 0
+
+    def side(read: Observation) -> Served:
+        history = read.served["history"][:: 1 if store.newest_first else -1]
+        head = None if sealing else read.served.get("head")
+        return Served(head, history[sealing:], read.resumed if score.acted else None)
+
+    genuine = LibraryWrites([*seeded.values(), usual])
+    return made, gain(
+        moves, invented, side(seen), side(usual), genuine, only_missing=score.effect == Effect.LOST
+    )
+
+
+def parsed(hole: Mapping[str, Any]) -> tuple[Sequence, str]:
+    try:
+        moves = tuple(map(Move.of, hole["moves"]))
+        if moves and all(move.sort in SORTS for move in moves) and hole["context"] in (A, B):
+            return moves, hole["context"]
+    except (LookupError, TypeError):
+        pass
+    raise BadInput("this is not a hole that a search found: it has no `moves` that this release knows")
+
+
+def rerun(store: SeededStore, moves: Sequence, context: str) -> Result:
+    return run_trial(store, CASE, steps=steps_of(store, moves, []), read=context)

@@ -1,1 +1,0 @@
-"""The ways in which an editor who knows the format makes each edit. Start at tries.py."""

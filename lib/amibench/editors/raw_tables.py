@@ -1,0 +1,142 @@
+"""What an edit of one's own is given."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, NoReturn
+
+from amibench.editors.cells import Cell
+from amibench.editors.tree import PLAIN
+from amibench.method.editor import Editor
+from amibench.model import A, B
+from amibench.model.errors import BadInput, ControlFailed, Mistake, choose
+from amibench.storage.joined import folder_of
+from amibench.storage.tables import Cells, Row, Storage, Tables
+
+DECODED = "`with tables.decoded(row, column) as value:`"
+
+
+class RawTables(dict[str, list[Cells]]):
+    """For each table or file, its rows as dicts. Change them in place."""
+
+    def __init__(self, editor: Editor, tables: Tables) -> None:
+        super().__init__({name: rows for name, rows in tables.items() if not name.startswith("(")})
+        self._editor = editor
+        self._as_bytes: tuple[Storage, Tables] | None = None
+        self._lent: list[tuple[list[Cells], list[Cells]]] = []
+        self._opened: Any = None  # the latest decoded value
+        self._kinds = {(name, key): type(cell) for name, key, cell in self._cells() if cell is not None}
+
+    def __missing__(self, name: str) -> list[Cells]:
+        raise BadInput(f"there is no table {name!r}; there are {', '.join(self)}")
+
+    def __repr__(self) -> str:
+        columns = {name: dict.fromkeys(key for cells in rows for key in cells) for name, rows in self.items()}
+        return "\n".join(
+            f"{name}: {len(self[name])} rows of {', '.join(columns[name]) or 'nothing'}" for name in self
+        )
+
+    def records(self, context: str = A) -> list[Cells]:
+        """The main row of each of a context's records, oldest first. The rows are the tables' own."""
+        found = self._editor.records(self, choose("context", context, (A, B)))
+        rows = [record.rows[0].cells for record in found]
+        self._lent.append((rows, list(rows)))
+        return rows
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """The raw bytes of each file in the store's folder. Set, add or delete entries."""
+        if (folder := folder_of(self._editor.storage)) is None:
+            raise BadInput("this store has no files: it lies on a server")
+        self._as_bytes = (storage := folder.as_bytes()), storage.read()
+        return {name: rows[0]["bytes"] for name, rows in self._as_bytes[1].items()}
+
+    def decoded(self, row: Cells, column: str) -> "_Block":
+        """The dict or list inside a cell, through all its encodings. It is encoded again at the end."""
+        return _Block(self._decoded(row, column))
+
+    @contextmanager
+    def _decoded(self, row: Cells, column: str) -> Iterator[Any]:
+        table = self._table_of(row)
+        if table is None:
+            raise BadInput("this row is in no table; add it to one before you decode it")
+        column = column if column in row else choose("column", column, row)
+        cell = Cell(self._editor, Row(table, row), column)
+        value = cell.opened()
+        if not isinstance(value, dict | list):
+            raise BadInput(f"{table}.{column} is a plain value or ciphertext: there is nothing to decode")
+        self._opened = value
+        yield value
+        row[column] = cell.holding((), value)
+
+    def changed_files(self) -> tuple[Storage, Tables, Tables] | None:
+        """The folder as bytes, what it holds and what it should hold, if `files` was changed."""
+        if self._as_bytes is None:
+            return None
+        if wrong := [name for name, data in self.files.items() if not isinstance(data, bytes | bytearray)]:
+            raise Mistake(f"your function left tables.files[{wrong[0]!r}] as something other than bytes")
+        wanted = {name: [{"bytes": bytes(data)}] for name, data in self.files.items()}
+        return None if wanted == self._as_bytes[1] else (*self._as_bytes, wanted)
+
+    def check_names(self, names: list[str]) -> None:
+        """Where an edit came to nothing: name the usual slips."""
+        if new := [name for name in self if name not in names]:
+            self._slip(f"there is no table {new[0]!r}; there are {', '.join(names)}")
+        for name, key, cell in self._cells():
+            if isinstance(cell, dict | list) and (kind := self._kinds.get((name, key))) in (bytes, str):
+                raise Mistake(
+                    f"your function put a {type(cell).__name__} in {name}.{key}, which holds {kind.__name__};"
+                    f" change the value inside {DECODED}"
+                )
+        for rows, lent in self._lent:
+            if list(map(id, rows)) != list(map(id, lent)) and lent:
+                table = self._table_of(lent[0])
+                self._slip(
+                    "`tables.records()` gives a list of its own; to delete or add a record, change the table,"
+                    f" as in `tables[{table!r}].remove(row)`"
+                )
+
+    def advice(self, error: Exception) -> str:
+        """To follow an exception of the user's function."""
+        # Python's words for a key on text or bytes, and for assigning to either.
+        if isinstance(error, TypeError) and str(error).startswith(("byte ", "string ", "'bytes'", "'str'")):
+            return f"; an encoded cell is opened by {DECODED}"
+        if isinstance(error, KeyError):
+            keys = {key: repr(key) for _, key in self._kinds} | _keys(self._opened)
+            nearest = get_close_matches(str(error).strip("'"), keys, 3, 0)
+            return f"; the nearest keys are {', '.join(keys[key] for key in nearest)}"
+        return ""
+
+    def _cells(self) -> Iterator[tuple[str, str, Any]]:
+        return ((name, *cell) for name, rows in self.items() for cells in rows for cell in cells.items())
+
+    def _table_of(self, row: Cells) -> str | None:
+        return next((name for name, rows in self.items() if any(cells is row for cells in rows)), None)
+
+    def _slip(self, advice: str) -> NoReturn:
+        raise ControlFailed("C3", f"your function changed nothing that is stored: {advice}")
+
+
+class _Block:
+    """A context manager that says so to whoever takes it for the value."""
+
+    def __init__(self, manager: AbstractContextManager[Any]) -> None:
+        self._manager = manager
+
+    def __enter__(self) -> Any:
+        return self._manager.__enter__()
+
+    def __exit__(self, *raised: Any) -> bool | None:
+        return self._manager.__exit__(*raised)
+
+    def _without_with(self, *_: object) -> NoReturn:
+        raise BadInput(f"`decoded` needs a `with`, as in {DECODED}")
+
+    __getattr__ = __getitem__ = __setitem__ = __delitem__ = __iter__ = _without_with
+
+
+def _keys(value: Any) -> dict[str, str]:
+    """Each key at any depth, with the shortest way to reach it."""
+    paths = sorted((path for path, _ in PLAIN.fields(value, inner=True) if path), key=len)[::-1]
+    return {p[-1]: "value" + "".join(f"[{key!r}]" for key in p) for p in paths if isinstance(p[-1], str)}
