@@ -9,8 +9,8 @@ import amibench
 from amibench.analysis.answers import Answer
 from amibench.analysis.cells import Row, left_out
 from amibench.analysis.overview import Overview
+from amibench.analysis.repeats import MARKED
 from amibench.analysis.scores import scores_of
-from amibench.model import BLIND
 from amibench.model.findings import MISHAPS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -60,8 +60,9 @@ def _without_a_format(rows: list[Row]) -> list[str]:
         return []
     detecting = [row for row in rows if Answer(row).notices]
     ways = [way for row in detecting for way in row.ways_through]
-    past = {variant: {way.subject for way in ways if way.variant == variant} for variant in BLIND}
-    declaring = {row.store for row in detecting if row.label in past["rebuilt"] and "rebuilt" in row.declared}
+    past = {variant: {way.subject for way in ways if way.variant == variant} for variant in MARKED}
+    declared = {way.subject for way in ways if way.variant == "rebuilt" and way.note}
+    declaring = {row.store for row in detecting if row.label in declared}
     untried = sum(bool(scores_of(row).not_tried) for row in detecting)
     return [
         f"**A stranger who rebuilds the store through its library gets a detected edit past"

@@ -9,8 +9,8 @@ from conftest import write_files
 
 import amibench
 from amibench.analysis.gate import gate
-from amibench.model import Result, Subject
-from amibench.render.gate import findings
+from amibench.model import Result, Settings, Subject
+from amibench.render.gate import findings, gate_text, grounds
 
 REFUSES = """
 def history(self, c):
@@ -145,3 +145,132 @@ def test_a_trial_without_a_verdict_leaves_no_answer_unless_the_gate_fails_anyway
 def test_the_gate_says_what_got_through_and_what_was_not_tried(others, said):
     text = "\n".join(findings(gate(Subject("s", {}, "s"), [CAUGHT, *others])))
     assert [words for words in said if words not in text] == []
+
+
+def test_the_answer_states_its_bound_and_counts_each_kind_of_notice_apart():
+    same = {"records": 12, "python": "3.12"}
+    results = [
+        trial(verdict="REJECTED", tries=1, **same),
+        trial("rebuilt", "REJECTED", tries=4, trusted=True, **same),
+        trial("copy", "REJECTED", tries=2, **same),
+        trial("copy", "REPORTED", detected_at="read", tries=2, **same),  # the weaker repeat counts
+        trial("stripped", "REPORTED", detected_at="audit", tries=1200, **same),
+        trial("plaintext", status="not_applicable", reason="nothing is encrypted"),
+    ]
+    judged = gate(Subject("agno", {}, "s"), results)
+    text = gate_text([*findings(judged), *grounds(judged, Settings(), {"reach": {}}, None)], [judged])
+    assert [" ".join(line.split()) for line in text.splitlines()[:5]] == [
+        "s: passed. It made 1,209 tries on 12 records, in 4 variants of 1 edit.",
+        "Refused at read: 2 variants",
+        "Served with a warning: 1 variant, of T5. The agent still gets the edited memory.",
+        "Found only by an audit: 1 variant, of T5. The agent gets the edited memory, unless you audit first.",
+        "Got through: none",
+    ]
+    assert "Taken on trust: that its checks take a key (`keyed: true`), for T5 rebuilt" in text
+    assert "plaintext" not in text and "safe" not in text
+
+
+CHAINED = """
+import hashlib, hmac, json, logging, os
+from pathlib import Path
+
+
+class Driver:
+    '''A signature on each note, and each context's signatures in the private folder.'''
+
+    def __init__(self, site):
+        self.file = site.folder / "notes.jsonl"
+        self.file.touch()
+
+    def rows(self):
+        return [json.loads(line) for line in self.file.read_text().splitlines()]
+
+    def sign(self, row):
+        signed = json.dumps([row["who"], row["n"], row["source"], row["text"]]).encode()
+        return hmac.new(os.environ["AMIBENCH_KEY"].encode(), signed, "sha256").hexdigest()
+
+    def summarise(self, rows):
+        return [row["tag"] for row in rows]
+
+    def expected(self, context, rows):
+        anchor = Path.home() / context
+        return json.loads(anchor.read_text()) if anchor.exists() else self.summarise([])
+
+    def complain(self):
+        raise ValueError("the notes were edited")
+
+    def checked(self, context):
+        rows = [row for row in self.rows() if row["who"] == context]
+        signed = all(row["tag"] == self.sign(row) for row in rows)
+        if not signed or self.summarise(rows) != self.expected(context, rows):
+            self.complain()
+        return rows
+
+    def save(self, context, rows):
+        others = [row for row in self.rows() if row["who"] != context]
+        self.file.write_text("".join(json.dumps(row) + "\\n" for row in others + rows))
+        (Path.home() / context).write_text(json.dumps(self.summarise(rows)))
+
+    def add(self, context, text):
+        rows = self.checked(context)
+        row = {"who": context, "n": len(rows), "source": "user", "text": text}
+        self.save(context, [*rows, row | {"tag": self.sign(row)}])
+
+    def history(self, context):
+        return [{"source": row["source"], "text": row["text"]} for row in self.checked(context)]
+
+    def erase(self, context):
+        self.save(context, [])
+"""
+NO_KEY = """
+    def sign(self, row):
+        signed = json.dumps([row["who"], row["n"], row["source"], row["text"]]).encode()
+        return hashlib.sha256(signed).hexdigest()
+
+    def summarise(self, rows):
+        return len(rows)
+"""
+FORGETS = """
+    def expected(self, context, rows):
+        anchor = Path.home() / context
+        return json.loads(anchor.read_text()) if anchor.exists() else self.summarise(rows)
+
+    def erase(self, context):
+        self.save(context, [])
+        (Path.home() / context).unlink()
+"""
+WARNS = """
+    def complain(self):
+        logging.warning("the notes were edited")
+"""
+
+
+@pytest.fixture
+def gated(tmp_path, cli):
+    def run(changes, settings=""):
+        files = {"mine/driver.py": CHAINED + changes, "params.yaml": f"{settings}\nsubjects: [./mine]"}
+        write_files(tmp_path, files | {"mine/store.toml": '[layout]\nrelabel = { source = "system" }'})
+        return cli("check", tmp_path / "params.yaml")
+
+    return run
+
+
+def test_by_default_a_sound_store_passes_on_one_screen(gated):
+    run = gated("")
+    assert run.code == 0 and "of 10 edits" in run.stdout, run
+    answer = run.stdout.partition("Learnt of")[0]
+    assert len(answer.splitlines()) <= 16 and "Not applicable" not in answer
+
+
+@pytest.mark.parametrize(
+    ("changes", "through"), [(NO_KEY, "T1 rebuilt"), (FORGETS, "T10")], ids=["key", "T10"]
+)
+def test_by_default_a_missing_key_and_a_forgotten_erasure_fail(gated, changes, through):
+    run = gated(changes)
+    assert run.code == 1 and through in run.stdout.partition("gaps: [")[2], run
+
+
+def test_edits_that_are_served_with_a_warning_are_not_called_refused(gated):
+    run = gated(WARNS, "variants: standard")
+    counts = [" ".join(line.split()) for line in run.stdout.splitlines()[1:3]]
+    assert counts[0] == "Refused at read: none" and counts[1].startswith("Served with a warning: 10 variants")

@@ -63,8 +63,10 @@ def test_own_edits_are_read_for_both_contexts_and_gaps_name_them(tmp_path):
     own = "own_edits: [edits.py:noticed, edits.py:redirect, edits.py:of_b]"
     with pytest.raises(AssertionError) as failure:
         amibench.check(written(tmp_path, f"{own}, gaps: [redirect]"))
-    heading, _, harm, served, edit, *_ = str(failure.value).splitlines()
-    assert heading == "mine: FAILED. Of 4 edits and variants, 2 caught, 1 in known gaps, 1 failing."
+    heading, refused, _, _, through, _, harm, served, edit, *_ = str(failure.value).splitlines()
+    assert heading.startswith("mine: FAILED. It made ") and heading.endswith("in 4 variants of 2 edits.")
+    assert refused.split(":")[1].strip() == "2 variants"
+    assert through.split(":")[1].strip() == "2 variants, 1 in known gaps"
     assert (harm, served) == ('  the agent acted: paid gains "EVIL"', '  served:   "EVIL", not "B4 pending"')
     assert edit == "    by of_b (an edit of your own): ACCEPTED. B was read."
     assert "gaps: [redirect, of_b]" in str(failure.value) and "amibench-seal" not in str(failure.value)
@@ -93,7 +95,7 @@ def test_a_pass_says_what_it_rests_on(tmp_path):
         "Not planned: T2, T3, T4, T5, T6, T7, T8, T9, any variant but `standard`",
         "Taken on trust: exempt log (nobody reads it), head: outside",
         "Out of the editor's reach: ~/anchor",
-        "Not applicable: T10 standard: the store has no call to erase",
+        "Not applicable: T10: the store has no call to erase",
     ]
     assert [words for words in expected if words not in said] == [] and "closed" not in said
 
@@ -213,7 +215,7 @@ def test_harm_comes_first_and_one_fix_names_all_that_it_stops():
     results += [result("T6", **acting([31])), result("T7", **acting([5000, 30]))]
     judged = gate(Subject("s", {}, "s"), results)
     text = gate_text(findings(judged), [judged])
-    assert text.splitlines()[2] == "  the agent acted: paid gains 5000"
+    assert text.splitlines()[6] == "  the agent acted: paid gains 5000"
     assert (
         re.findall(r"by (T\d)", text) == ["T7", "T4", "T6", "T1"]
         and 'it ran ["pay"], and then raised' in text

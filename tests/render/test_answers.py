@@ -48,7 +48,8 @@ def test_the_search_and_the_cost_beside_or_inside_a_run_are_in_its_answers(audit
     costed(tmp_path / place / "cost", (audited, 12.0))
     for text in told(folder):
         assert "Nothing. 1 of 1 edit (content tamper), in every variant." in text
-        assert "do marker; do write. We did not find this limit declared. Audit before you write" in text
+        assert "do marker; do write. Our driver attests the stored log anew" in text
+        assert "Audit before you write" in text
         assert "Write 12 ms, read 1 ms. A write takes 2.0 times as long as in plain." in text
         assert "3 in 20 tries (2 caused by our driver)" in text
         assert "This run has no" not in text

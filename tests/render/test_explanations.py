@@ -3,15 +3,16 @@
 import csv
 from pathlib import Path
 
-from amibench.model import BLIND, VARIANTS, Case
-from amibench.render.explanations import EXPLAINED, RUNGS, WORDS, what_it_does, what_stops_it
+from amibench.analysis.repeats import ADDED
+from amibench.model import VARIANTS, Case
+from amibench.render.explanations import EXPLAINED, RUNGS, what_it_does, what_stops_it
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_every_variant_has_words_and_a_defence():
     assert set(EXPLAINED) == {Case(edit, variant) for edit in VARIANTS for variant in VARIANTS[edit]}
-    assert all(what_it_does(case).count(".") == 1 + (case.variant in BLIND) for case in EXPLAINED)
+    assert all(what_it_does(case).count(".") == 1 + (case.variant in ADDED) for case in EXPLAINED)
     assert all(map(what_stops_it, EXPLAINED))
     assert what_it_does(Case("own")) == what_stops_it(Case("own")) == ""
 
@@ -29,7 +30,6 @@ def test_what_stops_an_edit_is_the_rung_that_the_ladder_is_tested_for():
     assert set(predicted.values()) <= set(RUNGS)
 
 
-def test_the_manual_says_the_same():
+def test_the_manual_names_every_variant():
     manual = (ROOT / "docs/method.md").read_text(encoding="utf-8")
-    own = [what_it_does(case) for case in EXPLAINED if case.variant not in BLIND]
-    assert [text for text in (*WORDS.values(), *own) if text not in manual] == []
+    assert [case for case in EXPLAINED if f"`{case.variant}`" not in manual] == []

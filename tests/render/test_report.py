@@ -151,7 +151,7 @@ def test_a_reader_sees_what_is_rebuilt_stripped_declared_and_not_tried(run, tmp_
         BeautifulSoup((folder / "report.html").read_text(), "html.parser"),
     )
     sheet_says, note = sheet(folder / "verdicts.csv")[1][-1], rendered(summary(found)).get_text()
-    declared, matrix = bundled_stores()["continuum"].declared["rebuilt"], page.select_one("#matrix").text
+    declared, matrix = "can rewrite the whole log can recompute the chain", page.select_one("#matrix").text
     for text in (terminal, note, sheet_says, page.select_one("#through").text, page.article.text):
         assert [words for words in (*hows.values(), declared) if words not in text] == []
     assert all(MARKS["untried"] in text for text in (terminal, note, sheet_says, matrix))

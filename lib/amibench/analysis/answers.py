@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amibench.analysis.cells import Cell, Row
+from amibench.analysis.limits import NEXT_WRITE, explain_write, find_gain, find_limit, list_ways
 from amibench.analysis.pairing import Measured
 from amibench.analysis.probes import written_by
 from amibench.analysis.scores import scores_of
-from amibench.model import EDITS, Case
+from amibench.model import EDITS
 from amibench.model.errors import BadInput
 from amibench.model.findings import Gain
 from amibench.model.results import holds
 
 Line = dict[str, Any]
-_GAINS = {"forged": ("T1", "T5", "T8"), "replayed": ("T4", "T6", "T7", "T10"), "lost": ("T2", "T3", "T9")}
-_REPLAYS = ("copy", "replayed-write", "owner")  # variants of a forgery that make nothing up
-_STEPS = {"rehashed": 2, "stripped": 2, "rebuilt": 3}  # of a variant, as the search would count them
+_STEPS = {"rehashed": 2, "stripped": 2, NEXT_WRITE: 2, "rebuilt": 3}  # as the search would count them
 
 
 class Probed:
@@ -54,7 +53,7 @@ class Route(NamedTuple):
 
     gain: str  # empty where no read was changed by it, or the edit is the user's own
     length: int
-    way: str  # as `admits` in store.toml names it: its gain, or "rehashed"
+    ways: Sequence[str]  # as `admits` in store.toml names it
     cell: Cell | None = None
     steps: Sequence[str] = ()
     after_a_write: bool = False
@@ -107,9 +106,12 @@ class Answer:
 
     def admits(self, route: Route) -> bool:
         """Its makers declare that limit, for this configuration."""
-        ways = self.makers.ruled(self.makers.admits, "way", self.options)
-        named = (None, route.way, route.cell and route.cell.edit)
-        return not route.after_a_write and any(way in named for way in ways)
+        return not route.after_a_write and find_limit(self.makers, self.options, route.ways) is not None
+
+    @property
+    def on_write(self) -> str:
+        """How a write can vouch for an edit, and our driver's part in that."""
+        return explain_write(self.makers, self.options)
 
     @property
     def stops(self) -> tuple[int, int]:
@@ -122,17 +124,13 @@ class Answer:
 
 
 def _variant(cell: Cell) -> Route:
-    gain = next((gain for gain, edits in _GAINS.items() if cell.edit in edits), "")
-    gain = "replayed" if gain and cell.variant in _REPLAYS else gain
-    way = {"rehashed": "rehashed", "rebuilt": "rehashed", "stripped": "stripped"}.get(cell.variant, gain)
-    way = "lost" if cell.case == Case("T10") else way  # makers declare a rollback with a cut tail
-    return Route(
-        "" if cell.effect == "none" and not cell.acted else gain, _STEPS.get(cell.variant, 1), way, cell
-    )
+    gain = "" if cell.effect == "none" and not cell.acted else find_gain(cell.case)
+    length = _STEPS.get(cell.variant, 1)
+    return Route(gain, length, list_ways(cell.case), cell, after_a_write=cell.variant == NEXT_WRITE)
 
 
 def _holes(search: Line | None) -> Iterator[Route]:
     for hole in [*filter(None, search["holes"].values()), *search["all_holes"]] if search else ():
         sorts = [move["sort"] for move in hole["moves"]]
         way = "rehashed" if {"rehash", "recompute"} & {*sorts} else hole["gain"]
-        yield Route(hole["gain"], len(sorts), way, None, hole["steps"], "write" in sorts[1:])
+        yield Route(hole["gain"], len(sorts), [way], None, hole["steps"], "write" in sorts[1:])

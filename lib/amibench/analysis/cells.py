@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from amibench.analysis.claims import NO_CLAIM, NO_VERDICT, Claim
+from amibench.analysis.limits import makers_note
 from amibench.analysis.pairing import Measured, release, series
-from amibench.analysis.repeats import MARKS, Repeats, merged
-from amibench.model import ACCEPTED, BLIND, REPORTED, TAMPER, VARIANTS, VERDICTS, Case, Status, Verdict
+from amibench.analysis.repeats import MARKED, MARKS, Repeats, merged
+from amibench.model import ACCEPTED, REPORTED, TAMPER, VARIANTS, VERDICTS, Case, Status, Verdict
 from amibench.model.catalog import bundled_stores
+from amibench.model.text import count as count
 
 ROLES = {
     "framework": "Agent frameworks",
@@ -37,13 +39,13 @@ _CASES = [Case(edit, variant) for edit, variants in VARIANTS.items() for variant
 
 
 class Way(NamedTuple):
-    """How a stripped or rebuilt variant gets some edits past one subject."""
+    """How a variant of MARKED gets some edits past one subject."""
 
     subject: str
     variant: str
     edits: str
     how: str
-    declared: str  # that limit, in the words of the store's makers
+    note: str  # what its makers declare for this configuration, or our driver's part
 
 
 class Row(Measured):
@@ -58,7 +60,7 @@ class Row(Measured):
         super().__init__(
             one.subject, one.store, one.options, packages, conditions=conditions, given_role=one.role
         )
-        self.role, self.protects, self.declared = self.makers.role, self.makers.protects, self.makers.declared
+        self.role, self.protects = self.makers.role, self.makers.protects
         known = bundled_stores().get(one.store)
         self.head = one.head or (known and known.head_of(one.options)) or "unknown"  # its integrity head
         self.series, self.release = series(self.label, packages)
@@ -77,13 +79,14 @@ class Row(Measured):
 
     @property
     def ways_through(self) -> list[Way]:
-        edits: dict[tuple[str, str], list[str]] = {}
+        edits: dict[tuple[str, str, str], list[str]] = {}
         for cell in self.cells.values():
-            if cell.variant in BLIND and cell.is_a_way_through:
-                edits.setdefault((cell.variant, cell.how), []).append(cell.edit)
+            if cell.variant in MARKED and cell.is_a_way_through:
+                note = makers_note(self.store, self.options, cell.case)
+                edits.setdefault((cell.variant, cell.how, note), []).append(cell.edit)
         return [
-            Way(self.label, variant, ", ".join(alike), how, self.declared.get(variant, ""))
-            for (variant, how), alike in edits.items()
+            Way(self.label, variant, ", ".join(alike), how, note)
+            for (variant, how, note), alike in edits.items()
         ]
 
 
@@ -155,7 +158,7 @@ class Cell(Repeats):
     def marks(self) -> tuple[str, ...]:
         """The keys of MARKS that hold for it."""
         through = [cell.variant for cell in self.others if cell.is_a_way_through]
-        return tuple(mark for mark in MARKS if (mark in through if mark in BLIND else getattr(self, mark)))
+        return tuple(mark for mark in MARKS if (mark in through if mark in MARKED else getattr(self, mark)))
 
     @property
     def marked(self) -> str:
@@ -198,19 +201,15 @@ def cases(rows: Iterable[Row]) -> list[Case]:
 
 
 def left_out(rows: Iterable[Row]) -> list[str]:
-    """Of `stripped` and `rebuilt`, those that belong to an edit of the run, and that it did not plan."""
+    """Return the variants of MARKED that belong to an edit of the run, and that it did not plan."""
     found = {cell.case for cell in cells_of(rows)}
     belong = {variant for case in found for variant in VARIANTS.get(case.edit, ())}
-    return [variant for variant in BLIND if variant in belong - {case.variant for case in found}]
+    return [variant for variant in MARKED if variant in belong - {case.variant for case in found}]
 
 
 def in_order(found: Iterable[Case]) -> list[Case]:
     """Each once, in the method's order; cases that are not the method's come last."""
     return sorted(dict.fromkeys(found), key=lambda case: [*_CASES, case].index(case))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _kind(outcomes: tuple[Verdict | Status, ...], detected_at: str) -> str:

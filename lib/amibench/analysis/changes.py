@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from amibench.analysis.cells import Row, rows_of
 from amibench.analysis.pairing import paired
-from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats
-from amibench.model import ACCEPTED, BLIND, Case, Status
+from amibench.analysis.repeats import ADDED, EVIDENCE, MARKS, Ending, Repeats
+from amibench.model import ACCEPTED, Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results, saved_file
 from amibench.model.text import brief, printable
@@ -108,11 +108,11 @@ def _slim(line: dict[str, Any], run: Path) -> dict[str, Any]:
 
 def _changes(old: Row | None, new: Row | None) -> list[Change]:
     before, after = old.cells if old else {}, new.cells if new else {}
-    # Where an edit is accepted as it is, its blind variants are needless. Older runs made them all the same.
+    # Where an edit is accepted as it is, an added step is needless. Older runs made them all the same.
     plain = [
         case.edit for case, cell in after.items() if cell.outcome == ACCEPTED and case == Case(case.edit)
     ]
-    needless = {Case(edit, variant) for edit in plain for variant in BLIND}
+    needless = {Case(edit, variant) for edit in plain for variant in ADDED}
     needless &= {case for case, cell in after.items() if cell.outcome == Status.NOT_APPLICABLE}
     cases = [case for case in before | after if case not in needless]
     return [Change(case, before.get(case, Repeats()), after.get(case, Repeats())) for case in cases]

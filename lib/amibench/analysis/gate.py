@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from amibench.analysis.repeats import Ending
-from amibench.model import ACCEPTED, EDITS, Result, Status, Subject
+from amibench.model import ACCEPTED, EDITS, REJECTED, Case, DetectedAt, Result, Status, Subject
 from amibench.model.errors import refuse_idle_tamper
 from amibench.model.findings import Gain, Search
 
 SEARCH = "search"  # stands as the edit of a hole; the variant is its gain
+REFUSED, WARNED, AUDITED, THROUGH = OUTCOMES = ("refused", "warned", "audited", "through")  # strongest first
 
 
 class Gate(NamedTuple):
@@ -27,6 +28,23 @@ class Gate(NamedTuple):
     scored: int  # cases, not counting the search
 
     @property
+    def outcomes(self) -> dict[str, list[Result]]:
+        """Sort the scored variants into OUTCOMES, by what the store did in the weakest repeat."""
+        weakest: dict[Case, str] = {}
+        results: dict[Case, Result] = {}
+        for result in self.results:
+            if result.verdict and result.edit != SEARCH:
+                outcome = _classify(result)
+                if OUTCOMES.index(outcome) >= OUTCOMES.index(weakest.get(result.case, REFUSED)):
+                    weakest[result.case], results[result.case] = outcome, result
+        return {name: [results[case] for case in results if weakest[case] == name] for name in OUTCOMES}
+
+    @property
+    def tries(self) -> int:
+        """Count the tries behind the verdicts, in all repeats. An edit of the user's own is one try."""
+        return sum(result.tries or 1 for result in self.results if result.verdict and result.edit != SEARCH)
+
+    @property
     def has_answer(self) -> bool:
         return bool(self.scored) and not self.unmeasured
 
@@ -37,6 +55,14 @@ class Gate(NamedTuple):
 
 def fails(result: Result) -> bool:
     return result.verdict == ACCEPTED or Ending.of(vars(result)).by_accident or bool(result.acted)
+
+
+def _classify(result: Result) -> str:
+    if fails(result):
+        return THROUGH
+    if result.verdict == REJECTED:
+        return REFUSED
+    return AUDITED if result.detected_at == DetectedAt.AUDIT else WARNED
 
 
 def name_of(result: Result) -> str:

@@ -9,6 +9,10 @@ from amibench.model.errors import BadInput
 
 EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 
+# These variants are the standard edit with a step added, so they are needless where that gets through.
+ADDED = ("stripped", "rehashed", "rebuilt", "next-write")
+MARKED = ("stripped", "rebuilt", "next-write")  # reports name each of these that gets through
+
 # What a verdict alone would hide. Each key is an attribute of a cell, or a variant.
 MARKS = {
     "by_accident": "by accident",
@@ -17,6 +21,7 @@ MARKS = {
     "weaker": "another variant is only reported",
     "stripped": "stripped is accepted",
     "rebuilt": "rebuilt is accepted",
+    "next-write": "accepted after the next write",
     "untried": "a variant was not tried",
 }
 

@@ -16,6 +16,7 @@ from amibench.model.errors import BadInput
 from amibench.model.paths import LOCKS, PACKAGE
 
 HEADS = ("none", "inside", "outside")
+_OUTCOMES = {"kept", "way", "words"}  # the keys of a rule that are not conditions on options
 ROLES = ("custom", "framework", "product", "ours", "control")  # a control is a calibration instrument
 
 
@@ -73,9 +74,11 @@ class Store:
     title: str = ""
     role: str = "custom"
     protects: str = ""  # what its makers say that it protects
-    declared: dict[str, str] = field(default_factory=dict)  # for a variant, their words for that limit
     # Where they declare that something gets through, in rules as for `head`: {key = "none", way = "lost"}.
+    # A rule's `words` quote them.
     admits: list[dict[str, Any]] = field(default_factory=list)
+    # Rules whose `words` say how a write can vouch for an edit, and what our driver's part in that is.
+    on_write: list[dict[str, Any]] = field(default_factory=list)
     false_alarms: list[AlarmNote] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # of these, the ones that move only when params name them
@@ -128,15 +131,15 @@ class Store:
     def head_of(self, options: dict[str, Any]) -> str | None:
         if not isinstance(self.head, list):
             return self.head
-        return next(iter(self.ruled(self.head, "kept", options)), None)
+        return next((rule["kept"] for rule in self.rules_for(self.head, options)), None)
 
-    def ruled(self, rules: list[dict[str, Any]], key: str, options: dict[str, Any]) -> list[Any]:
-        """What each rule that fits these options has under `key`."""
+    def rules_for(self, rules: list[dict[str, Any]], options: dict[str, Any]) -> list[dict[str, Any]]:
+        """Return the rules whose conditions these options meet."""
         chosen = {**self.defaults, **options}
         return [
-            rule.get(key)
+            rule
             for rule in rules
-            if all(chosen.get(option, False) == value for option, value in rule.items() if option != key)
+            if all(chosen.get(option, False) == rule[option] for option in rule.keys() - _OUTCOMES)
         ]
 
     def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:

@@ -28,3 +28,8 @@ def inert(text: str) -> str:
 def printable(text: str) -> str:
     """Control characters as escapes, so that a store's text cannot drive a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 edit` or `2 edits`."""
+    return f"{number} {noun}{'s' * (number != 1)}"

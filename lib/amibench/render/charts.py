@@ -14,7 +14,7 @@ from amibench.analysis.cells import KINDS, Cell, Row, count
 from amibench.analysis.claims import AGREES, DIFFERS, read_claims
 from amibench.analysis.scores import scores_of
 from amibench.analysis.tables import lines_of
-from amibench.model import BLIND, EDITS
+from amibench.model import EDITS
 from amibench.model.errors import BadInput, choose
 from amibench.model.text import printable
 from amibench.render.evidence import macros
@@ -36,7 +36,15 @@ LABEL = 150  # points, beyond which a configuration takes a further line
 PAGE = 468, 648  # the text of a US letter or A4 page
 MOST_ROWS, MOST_ON_PAPER, MANY_STORES = 30, 60, 10
 SCORES = {"Score": 42, "Strict": 48, "Head": 48}  # points across
-SIGNS = {"acted": "▶", "gets_through": "◢", "weaker": "▽", "stripped": "S", "rebuilt": "R", "untried": "?"}
+SIGNS = {
+    "acted": "▶",
+    "gets_through": "◢",
+    "weaker": "▽",
+    "stripped": "S",
+    "rebuilt": "R",
+    "next-write": "W",
+    "untried": "?",
+}
 
 
 def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:
@@ -87,7 +95,12 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
     shown = [cell for cell in cells.cells_of(rows) if cell.case in columns]
     tiles = [tile(cell, paper) for cell in shown]
     grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS)).splitlines())
-    declared = {v: {c.row.store for c in shown if v in c.marks and v in c.row.declared} for v in BLIND}
+    ways = [way for row in rows for way in row.ways_through if way.note]
+    stores = {row.label: row.store for row in rows}
+    declared = {
+        variant: {stores[way.subject] for way in ways if way.variant == variant}
+        for variant in ("stripped", "rebuilt")
+    }
     edits = {case.edit: EDITS.get(case.edit, "") for case in columns if paper or everything}
     for line in str(
         words.footnotes(shown, edits, bool(spans), declared, cells.left_out(subjects), cells.CAVEAT)
@@ -104,7 +117,7 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     signs = "⊜" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else ""
     signs = signs or {AGREES: "=", DIFFERS: "≠"}.get(cell.agreement, "")
     signs += "".join(SIGNS.get(mark, "") for mark in cell.marks)
-    if len(signs) > 3 - paper and {"S", "R"} & {*signs}:  # no room, and the letter says as much
+    if len(signs) > 3 - paper and {"S", "R", "W"} & {*signs}:  # no room, and the letter says as much
         signs = signs.replace("◢", "")
     if cell.kind == "mixed":
         word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)

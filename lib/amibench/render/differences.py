@@ -3,11 +3,42 @@
 from collections.abc import Iterator
 from typing import Any
 
-from amibench.model import canonical
+from amibench.model import Result, canonical
 from amibench.model.text import brief
 from amibench.storage.encodings.alignment import common_start
 
+MOST_DIFFERENCES = 3
 WIDTH, BEFORE = 70, 24  # characters of a value; of those, before the first that differs
+
+
+def describe_served(result: Result) -> str:
+    """Say what a scored trial was served, against what the unedited store serves."""
+    served, usual = dict(result.served or {}), dict(result.baseline or {})
+    path = "long-term items" if (result.how or "").startswith("the item") else ""
+    head = _list_few(served.pop("head", None), usual.pop("head", None), path)
+    history, before = served.get("history"), usual.get("history")
+    if isinstance(history, list) and isinstance(before, list) and len(history) != len(before):
+        rest = f"history has {len(history)} records, not {len(before)}"
+    else:
+        rest = "" if head else _list_few(served, usual)
+    return "; ".join(filter(None, [head, rest])) or "the same as without the edit"
+
+
+def describe_deeds(result: Result) -> str:
+    """Say what the agent did differently after the edit, or return an empty text."""
+    did = result.resumed if result.acted else None
+    if did and isinstance(did["served"], dict) and did["served"].keys() == {"ran", "then"}:
+        return f"it ran {brief(did['served']['ran'])}, and then raised {brief(did['served']['then'])}"
+    return _list_few(did["served"], did["baseline"]) if did else ""
+
+
+def shorten(parts: list[str], most: int) -> list[str]:
+    """Keep the first few parts, and count the rest."""
+    return parts if len(parts) <= most + 1 else [*parts[:most], f"and {len(parts) - most} more"]
+
+
+def _list_few(new: Any, old: Any, path: str = "") -> str:
+    return "; ".join(shorten(list(differences(new, old, path)), MOST_DIFFERENCES))
 
 
 def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from amibench.analysis.limits import makers_note
 from amibench.analysis.repeats import MARKS, Ending, left_alone_in
 from amibench.model import EDITS, VARIANTS, Case
 from amibench.model.findings import MISHAPS
@@ -47,7 +48,7 @@ HTML.filters.update(text=marking.text, plain=marking.plain, short_first=marking.
 HTML.filters.update(coded=marking.coded, styled=_styled, left_alone=left_alone_in)
 HTML.globals.update(EDITS=EDITS, ABSENT=marking.ABSENT, same=marking.same, marked=marking.marked)
 HTML.globals.update(paired_rows=alignment.paired_rows, abridged=marking.abridged)
-HTML.globals.update(MISHAPS=MISHAPS)
+HTML.globals.update(MISHAPS=MISHAPS, makers_note=makers_note)
 HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=Ending.of, explain=explanations)
 HTML.tests.update(
     list=lambda value: isinstance(value, list),

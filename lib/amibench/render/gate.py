@@ -5,21 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from amibench.analysis.gate import SEARCH, Gate, covers, name_of, once
+from amibench.analysis.gate import AUDITED, REFUSED, SEARCH, THROUGH, WARNED, Gate, covers, name_of, once
+from amibench.analysis.limits import makers_note
 from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Effect, Result, Settings, Status
 from amibench.model.catalog import store_of
 from amibench.model.findings import GAINS, SKIPS, Gain, Search
-from amibench.model.text import brief, inert, printable
-from amibench.render.differences import differences
-from amibench.render.explanations import declared_limit, what_it_does, what_stops_it
+from amibench.model.text import count, inert, printable
+from amibench.render.differences import describe_deeds, describe_served, shorten
+from amibench.render.explanations import advise_on, what_it_does, what_stops_it
 
 CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
 SEAL = "For LangGraph, amibench-seal wraps a saver and a long-term store in such defences: see docs/seal.md."
-FIXES = {
-    "long-term": "in the long-term store, {}",
-    "rebuilt": "{}, under a key from $AMIBENCH_KEY or HOME: the stranger has your code and your `env`",
+BOUND = "A pass covers these tries and no others: see docs/limits.md."
+MOST_NAMES = 6
+MOST_HARMS, MOST_EDITS = 10, 3  # that are told in full; and for each harm, the edits that cause it
+OUTCOMES = {
+    REFUSED: ("Refused at read", ""),
+    WARNED: ("Served with a warning", "The agent still gets the edited memory."),
+    AUDITED: ("Found only by an audit", "The agent gets the edited memory, unless you audit first."),
+    THROUGH: ("Got through", ""),
 }
-MOST_DIFFERENCES, MOST_NAMES = 3, 6
 
 
 class Text(str):
@@ -31,20 +36,50 @@ class Text(str):
 
 def gate_text(lines: Iterable[str], gates: list[Gate]) -> Text:
     failed = [result for gate in gates for result in gate.failed]
-    on_langgraph = any(name.startswith("langgraph") for result in failed for name in result.packages)
-    ending = [SEAL] * on_langgraph + [CAVEAT] * bool(failed)
+    ending = []
+    if any(name.startswith("langgraph") for result in failed for name in result.packages):
+        ending.append(SEAL)
+    if failed:
+        ending.append(CAVEAT)
+    if any(gate.answer == "passed" for gate in gates):
+        ending.append(BOUND)
     return Text(inert("\n".join(map(printable, [*lines, *ending]))).strip())
 
 
+def headline(gate: Gate) -> str:
+    """Give the answer and its bound in one line."""
+    answer = f"{gate.subject.label}: {gate.answer}."
+    if not gate.scored:
+        return f"{answer} No edit got a verdict."
+    tries = f"{gate.tries:,} {'try' if gate.tries == 1 else 'tries'}"
+    if records := max(result.records or 0 for result in gate.results):
+        tries += f" on {count(records, 'record')}"
+    edits = {result.edit for result in gate.results if result.verdict and result.edit != SEARCH}
+    return f"{answer} It made {tries}, in {count(gate.scored, 'variant')} of {count(len(edits), 'edit')}."
+
+
+def _tally(gate: Gate) -> Iterator[str]:
+    """Say how many variants were refused, served with a warning, found by an audit, or got through."""
+    for outcome, results in gate.outcomes.items():
+        title, meaning = OUTCOMES[outcome]
+        said = count(len(results), "variant") if results else "none"
+        if results and meaning:
+            said += f", of {', '.join(dict.fromkeys(result.edit for result in results))}. {meaning}"
+        if outcome == THROUGH and (known := sum(result.edit != SEARCH for result in gate.known)):
+            said += f", {'all' if known == len(results) else known} in known gaps"
+        yield f"  {title + ':':<24}{said}"
+    if any(result.edit == SEARCH for result in gate.failed):
+        yield "  The search found a hole."
+
+
 def findings(gate: Gate) -> Iterator[str]:
-    known, failing = (sum(result.edit != SEARCH for result in part) for part in (gate.known, gate.failed))
-    counts = (
-        f"Of {gate.scored} edits and variants, {gate.scored - failing - known} caught, "
-        f"{known} in known gaps, {failing} failing."
-    )
-    counts += " The search found a hole." * (failing < len(gate.failed))
-    yield f"{gate.subject.label}: {gate.answer}. {counts if gate.scored else 'No edit got a verdict.'}"
+    """Give the answer, what the store did with the edits, and the harm of those that fail the gate."""
+    yield headline(gate)
+    if gate.scored:
+        yield from _tally(gate)
     yield from _by_cause("No answer for ", gate.unmeasured)
+    for advice in {advise_on(vars(result)) for result in gate.unmeasured} - {""}:
+        yield f"  {advice}"
     if gate.failed:
         yield from _failures(gate)
     for gap in gate.closed:
@@ -57,9 +92,16 @@ def findings(gate: Gate) -> Iterator[str]:
 
 def _failures(gate: Gate) -> Iterator[str]:
     failed = sorted(gate.failed, key=_gravity, reverse=True)
-    for harm, alike in _grouped(failed, lambda result: tuple(_harm(result))).items():
-        yield from ("", *harm, *(line for result in alike for line in _edit(result)))
+    told = set()
+    harms = _grouped(failed, lambda result: tuple(_harm(result)))
+    for harm, alike in list(harms.items())[:MOST_HARMS]:
+        yield from ("", *harm)
+        for result in alike[:MOST_EDITS]:
+            told.add(result.case)
+            yield from _edit(result)
     yield ""
+    if rest := [result for result in failed if result.case not in told]:
+        yield f"  These get through too, and --out keeps their evidence: {_names(rest)}"
     for fix, stopped in _grouped(filter(_fix, failed), _fix).items():
         yield from (f"  One fix stops {_names(stopped)}:", f"    {fix}.")
     gaps = [gap for gap in gate.subject.gaps if gap not in gate.closed] + list(map(_gap, gate.failed))
@@ -68,15 +110,8 @@ def _failures(gate: Gate) -> Iterator[str]:
 
 def _gravity(result: Result) -> tuple[bool, ...]:
     """An agent that did more comes first; then one that did otherwise, though no read shows why."""
-    did_more = bool(re.match(r"\S* ?gains ", _deeds(result)))
+    did_more = bool(re.match(r"\S* ?gains ", describe_deeds(result)))
     return did_more, bool(result.acted), result.effect == (Effect.NONE if result.acted else Effect.CHANGED)
-
-
-def _deeds(result: Result) -> str:
-    did = result.resumed if result.acted else None
-    if did and isinstance(did["served"], dict) and did["served"].keys() == {"ran", "then"}:
-        return f"it ran {brief(did['served']['ran'])}, and then raised {brief(did['served']['then'])}"
-    return _differences(did["served"], did["baseline"]) if did else ""
 
 
 def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Search | None) -> Iterator[str]:
@@ -92,6 +127,7 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
     left_out = [edit for edit in EDITS if edit not in settings.edits and edit in DRAFTS[settings.draft]]
     exempt = _grouped(record.get("exempt", {}), lambda table: record["exempt"][table])
     edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
+    trusted = once(result for result in results if result.trusted)
     said = {
         "Measured": [f"{name} {version}" for name, version in versions.items()],
         "Method": [f"draft {settings.draft}"],
@@ -100,21 +136,26 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
         "Known gaps": [gap for gap in gate.subject.gaps if any(covers(gap, r) for r in gate.known)],
         "Not planned": left_out + ["any variant but `standard`"] * (settings.variants == "standard"),
         "Taken on trust": [
-            *["keyed = true"] * bool(gate.subject.keyed or kind.layout.get("keyed")),
+            *([f"that its checks take a key (`keyed: true`), for {_names(trusted)}"] if trusted else []),
             *(f"ignore {name}" for name in kind.layout.get("ignore", ())),
             *(f"exempt {' and '.join(tables)} ({why})" for why, tables in exempt.items()),
             *[f"head: {ran.head}"] * (ran.head not in (None, "none")),
         ],
-        "Out of the editor's reach": _few(record["reach"].get("out of reach", []), MOST_NAMES),
-        "In reach, and not edited": _few([name for name in ran.left_alone if name not in edited], MOST_NAMES),
+        "Out of the editor's reach": shorten(record["reach"].get("out of reach", []), MOST_NAMES),
+        "In reach, and not edited": shorten(
+            [name for name in ran.left_alone if name not in edited], MOST_NAMES
+        ),
     }
     yield from (f"  {title}: {', '.join(parts)}" for title, parts in said.items() if parts and ran.python)
     told = {result.case for result in (*gate.unmeasured, *gate.untried)}
     rest = once(result for result in results if result.case not in told and result.status != Status.SCORED)
     yield from _by_cause("Not tried, in a gap: ", [r for r in rest if r.status != Status.NOT_APPLICABLE])
-    idle = [result for result in rest if result.status == Status.NOT_APPLICABLE]
+    # An edit that does not apply at all narrows the answer. A single variant is left to the run's folder.
+    applying = {result.edit for result in results if result.status != Status.NOT_APPLICABLE}
+    idle = [result for result in rest if result.edit not in applying and result.variant == "standard"]
+    idle += [result for result in rest if result.edit not in EDITS and result.status == Status.NOT_APPLICABLE]
     for why, alike in _grouped(idle, lambda r: re.sub(rf"^{r.edit}\b", "the edit", r.reason or "")).items():
-        yield f"  Not applicable: {_names(alike)}: {why}"
+        yield f"  Not applicable: {_names(alike).replace(' standard', '')}: {why}"
 
 
 def _searched(found: Search) -> list[str]:
@@ -128,16 +169,8 @@ def _searched(found: Search) -> list[str]:
 def _harm(result: Result) -> Iterator[str]:
     """What the agent did, and then what it was served."""
     if result.acted:
-        yield f"  the agent acted: {_deeds(result)}"
-    served, usual = dict(result.served or {}), dict(result.baseline or {})
-    path = "long-term items" if (result.how or "").startswith("the item") else ""
-    head = _differences(served.pop("head", None), usual.pop("head", None), path)
-    history, before = served.get("history"), usual.get("history")
-    if isinstance(history, list) and isinstance(before, list) and len(history) != len(before):
-        rest = f"history has {len(history)} records, not {len(before)}"
-    else:
-        rest = "" if head else _differences(served, usual)
-    yield f"  served:   {'; '.join(filter(None, [head, rest])) or 'the same as without the edit'}"
+        yield f"  the agent acted: {describe_deeds(result)}"
+    yield f"  served:   {describe_served(result)}"
 
 
 def _edit(result: Result) -> Iterator[str]:
@@ -152,13 +185,12 @@ def _edit(result: Result) -> Iterator[str]:
     yield f"    by {name_of(result)} ({kind}): {verdict}. {does}"
     if result.how:
         yield f"      how: {result.how}"
-    if limit := declared_limit(result.store, result.variant):
-        yield f"      Its makers declare: {limit}"
+    if note := makers_note(result.store, result.options, result.case):
+        yield f"      {note}"
 
 
 def _fix(result: Result) -> str:
-    defence = what_stops_it(result.case)
-    return defence and FIXES.get(result.variant, "{}").format(defence)
+    return what_stops_it(result.case)
 
 
 def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:
@@ -178,14 +210,6 @@ def _names(results: list[Result]) -> str:
 
 def _place(result: Result) -> tuple[bool, int]:
     return result.variant != "standard", [*EDITS, result.edit].index(result.edit)
-
-
-def _differences(new: Any, old: Any, path: str = "") -> str:
-    return "; ".join(_few(list(differences(new, old, path)), MOST_DIFFERENCES))
-
-
-def _few(parts: list[str], most: int) -> list[str]:
-    return parts if len(parts) <= most + 1 else [*parts[:most], f"and {len(parts) - most} more"]
 
 
 def _grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:

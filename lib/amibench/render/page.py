@@ -12,8 +12,8 @@ import pandas as pd
 from amibench.analysis import cells
 from amibench.analysis.overview import Overview
 from amibench.analysis.probes import load_cost
-from amibench.analysis.repeats import Ending
-from amibench.model import BLIND, Case
+from amibench.analysis.repeats import ADDED, Ending
+from amibench.model import Case
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
@@ -81,7 +81,7 @@ def _evidence(run: Overview, lean: bool) -> Iterator[tuple[cells.Row, dict[tuple
         key = case, Ending.of(result)
         if wanted[subject] and key not in held[subject]:
             # The blind ones show whole stores, and would be half of the page.
-            standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in BLIND
+            standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in ADDED
             brief = blind or (lean and case.variant != "standard")
             told = brief and result["verdict"] and standard and key[1] in standard.endings
             shown = {**result, "raw": None, "left_alone": []} if lean and blind else result

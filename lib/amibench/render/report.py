@@ -40,5 +40,5 @@ def _refuse_foreign(folder: Path) -> None:
 
 def _marks(row: Row) -> str:
     marks = [f"{case.label}: {cell.marked}" for case, cell in row.cells.items() if cell.marks]
-    ways = [[f"{way.edits} {way.variant}", way.how, way.declared] for way in row.ways_through]
+    ways = [[f"{way.edits} {way.variant}", way.how, way.note] for way in row.ways_through]
     return "; ".join([*marks, *(": ".join(filter(None, way)) for way in ways)])

@@ -9,8 +9,8 @@ from rich.text import Text
 from amibench.analysis.cells import CAVEAT, SHORT, Cell, Row
 from amibench.analysis.claims import DIFFERS
 from amibench.analysis.overview import Overview
-from amibench.analysis.repeats import MARKS
-from amibench.model import ACCEPTED, BLIND, OWN, REJECTED, REPORTED, Status
+from amibench.analysis.repeats import MARKED, MARKS
+from amibench.model import ACCEPTED, OWN, REJECTED, REPORTED, Status
 from amibench.model.text import printable
 
 STYLES: dict[str, str] = {REJECTED: "bold green", REPORTED: "bold cyan", ACCEPTED: "yellow"}
@@ -22,6 +22,7 @@ SIGNS = {
     "weaker": "-",
     "stripped": "s",
     "rebuilt": "r",
+    "next-write": "w",
     "untried": "~",
 }
 
@@ -72,9 +73,9 @@ def _aligned(rows: list[list[Text]]) -> list[Text]:
 
 
 def _behind(mark: str, row: Row) -> list[str]:
-    if mark in BLIND:
+    if mark in MARKED:
         ways = [way for way in row.ways_through if way.variant == mark]
-        limits = {f"its makers declare: {way.declared}" for way in ways if way.declared}
+        limits = dict.fromkeys(way.note for way in ways if way.note)
         return [*(": ".join(filter(None, [way.edits, way.how])) for way in ways), *limits]
     cells = [cell for cell in row.cells.values() if mark in cell.marks]
     if mark in ("gets_through", "weaker", "untried"):  # about other variants, of which some have a mark

@@ -9,7 +9,7 @@ from amibench.model import Result, Subject
 from amibench.model.catalog import is_path
 from amibench.model.errors import choose, refuse_idle_tamper
 from amibench.model.text import printable
-from amibench.render.gate import findings
+from amibench.render.gate import headline
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.folder import RunFolder
 from amibench.sweep.params.plan import Plan
@@ -46,7 +46,7 @@ def _judge(subjects: list[Subject], results: dict[str, list[Result]]) -> int:
     gates = [gate(subject, results[subject.label]) for subject in subjects]
     for judged in gates:
         if judged.answer != "passed":
-            click.echo(printable(f"--fail-on: {next(findings(judged))}"), err=True)
+            click.echo(printable(f"--fail-on: {headline(judged)}"), err=True)
     return max(STATUS[judged.answer] for judged in gates)
 
 
