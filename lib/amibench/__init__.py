@@ -3,7 +3,9 @@
 The names in `__all__` are the public surface; every other module may change between releases.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -60,6 +62,16 @@ _HOMES = {
     "render.timeline": ["timeline"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Keep the import of a subpackage, such as `cost`, from hiding the public function of that name."""
+        if name not in __all__ or not isinstance(value, ModuleType):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,7 @@ from amibench.model.errors import BadInput
 from amibench.runtime.environments.releases import with_ranges_expanded
 from amibench.sweep.here import measured_here
 from amibench.sweep.params.plan import SETTINGS, Plan, plan_of, take_settings
-from amibench.sweep.template import mapping_of
+from amibench.sweep.template import list_packages, mapping_of
 
 
 def measure(
@@ -52,10 +52,7 @@ def plan_from(store: Any, params: dict[str, Any], settings: Any = (), options: A
 
 
 def _packages(store: Any, version: Any, packages: Any) -> list[Any]:
-    if isinstance(packages, dict) or (isinstance(packages, str) and ": " in packages):
-        listed: list[Any] = [{name: at} for name, at in mapping_of(packages, "packages").items()]
-    else:
-        listed = [packages] if isinstance(packages, str) else list(packages or [])
+    listed = list_packages(packages)
     if version is not None:
         if isinstance(store, list | tuple):
             raise BadInput("`version` is for one store; with several, name each package under `packages`")

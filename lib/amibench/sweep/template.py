@@ -48,6 +48,13 @@ def mapping_of(value: Any, name: str) -> dict[str, Any]:
         raise BadInput(f"{name} takes a mapping, such as {{key: value}}") from None
 
 
+def list_packages(packages: Any) -> list[Any]:
+    """Return `packages` in any of its forms as a list, each item a requirement or a `{name: version}`."""
+    if isinstance(packages, dict) or (isinstance(packages, str) and ": " in packages):
+        return [{name: version} for name, version in mapping_of(packages, "packages").items()]
+    return [packages] if isinstance(packages, str) else list(packages or [])
+
+
 def parameters_of(entry: dict[str, Any], settings: Settings, out: str) -> dict[str, Any]:
     """From one subject's keys in a params file."""
     options, others = json.loads(json.dumps([entry, asdict(settings)]))  # papermill turns a tuple into text

@@ -42,9 +42,12 @@ class WarmStore(EditableStore):
     def note_imports(self) -> None:
         self.own_hashes = file_hashes(self.subject, sorted(self.worker.own_files)) | self.own_hashes
 
-    def still_serves(self, context: str) -> bool:
-        """Records can expire while a notebook waits, and that must not pass for the edit's doing."""
-        if time.monotonic() - self.checked > RECHECK_AFTER:
+    def still_serves(self, context: str, *, detected: bool) -> bool:
+        """Check that the unedited store is still served, so that no other cause passes for the edit's doing.
+
+        Records can expire while a notebook waits, and an anchor at a fixed path is not restored with them.
+        """
+        if detected or time.monotonic() - self.checked > RECHECK_AFTER:
             try:
                 controls.baselines(self, context, more=1)
             except ControlFailed:
@@ -76,7 +79,9 @@ def warm_trial(
                 store.note_imports()  # an edit can lead the user's code to import more
                 if isinstance(store.trouble, Fault) and not isinstance(store.trouble, Mistake):
                     return result  # and close it: its server may be gone
-                if result.context is None or store.still_serves(result.context):
+                if result.context is None or store.still_serves(
+                    result.context, detected=bool(result.detected_at)
+                ):
                     _WARM[name] = store
                     closing.pop_all()
                     return result

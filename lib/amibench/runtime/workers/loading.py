@@ -1,7 +1,9 @@
 """Importing a store's halves and the user's functions from their files."""
 
 import importlib
+import importlib.metadata
 import importlib.util
+import pickle
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,11 +11,24 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
 from amibench.model.paths import PACKAGE
 
-CELLS = "notebook_cells.py"  # holds what a notebook defined
+CELLS, PICKLE = "notebook_cells.py", "notebook_cells.pickle"  # a notebook's code: to read, and to run
+BY_FILE = 'put the code in a file (%%writefile app.py), and pass "app.py:NAME"'
+# A notebook's own edits run in its own process, where unpickling would overwrite its classes' methods.
+PACKED_HERE: dict[Path, dict[str, Any]] = {}
 _inherited = 0  # how many modules each child starts with
+
+
+class Needs(NamedTuple):
+    """What it takes to unpickle a notebook's code."""
+
+    python: tuple[int, int]
+    cloudpickle: str  # the notebook's own copy, so that no subject's lock has to name it
+    folder: str  # the notebook's, from which a function may import
+    releases: dict[str, str]  # of the libraries whose objects it holds
 
 
 def load_half(folder: Path, half: str) -> ModuleType:
@@ -31,8 +46,40 @@ def load_file(file: Path, name: str) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
-    exec(_compiled(file.read_bytes(), str(file)), module.__dict__)
+    if file.name == CELLS:
+        vars(module).update(PACKED_HERE.get(file) or _unpickle(file.with_name(PICKLE)))
+    else:
+        exec(_compiled(file.read_bytes(), str(file)), module.__dict__)
     return module
+
+
+def _unpickle(file: Path) -> dict[str, Any]:
+    """Return the functions that a notebook has packed, by their names."""
+    if not file.exists():
+        raise ImportError(f"the values of the notebook's code are gone: run its cells again, or {BY_FILE}")
+    fields, pickled = pickle.loads(file.read_bytes())
+    needs = Needs(*fields)
+    if needs.python != sys.version_info[:2]:
+        theirs, ours = ("{}.{}".format(*version) for version in (needs.python, sys.version_info))
+        raise ImportError(f"a cell's code is for Python {theirs}, and the store runs on {ours}: {BY_FILE}")
+    for package, version in needs.releases.items():
+        if not any(found.version == version for found in importlib.metadata.distributions(name=package)):
+            raise ImportError(
+                f"your code uses an object that a cell made with {package} {version}, which the store's"
+                f" process lacks: make it inside your function, or {BY_FILE}"
+            )
+    if "cloudpickle" not in sys.modules:
+        spec = importlib.util.spec_from_file_location("cloudpickle", needs.cloudpickle)
+        assert spec and spec.loader
+        sys.modules["cloudpickle"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["cloudpickle"])
+    sys.path.append(needs.folder)
+    functions, types = pickle.loads(pickled)
+    # Libraries look a class, and an annotation that is text, up by its name.
+    scopes = [getattr(function, "__globals__", {}) for function in functions.values()]
+    for scope in (vars(sys.modules["__main__"]), *scopes):
+        scope.update(types | scope)
+    return functions
 
 
 @cache
@@ -69,5 +116,7 @@ def new_modules(skip: int = 0) -> list[ModuleType]:
 def own_files(skip: int = 0) -> list[str]:
     """The source files that no lock covers, the user's code, among the modules after the first `skip`."""
     covered = tuple(f"{Path(root)}/" for root in (sys.prefix, sys.base_prefix, PACKAGE))
+    if lent := file_of(sys.modules.get("cloudpickle", sys)):  # by a notebook, from its own environment
+        covered += (f"{Path(lent).parent}/",)
     files = map(file_of, new_modules(skip))
     return sorted({file for file in files if isinstance(file, str) and not file.startswith(covered)})
