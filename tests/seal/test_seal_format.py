@@ -25,7 +25,7 @@ def write(db):
     db.store().put(("users", "ann"), "iban", {"iban": "é", "limit": 0.5})
 
 
-@pytest.mark.parametrize("folder", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", sorted(FORMATS.glob("[0-9]*")), ids=lambda folder: folder.name)
 def test_a_stored_format_is_read_and_written_on(lite, folder):
     for dump, name in ("anchor.sql", "anchor"), ("store.sql", "store.db"):
         with closing(sqlite3.connect(lite.folder / name)) as connection:

@@ -44,7 +44,7 @@ class Connection(Protocol):
         """All or none, and on disk."""
 
     def finish(self, changes: list[Statement]) -> None:
-        """All or none, without waiting for the disk. Then let go of any lock."""
+        """All or none, and on disk. Then let go of any lock."""
 
     def close(self) -> None: ...
 

@@ -54,7 +54,7 @@ class _Sqlite:
             self._db = sqlite3.connect(path, timeout=PATIENCE, check_same_thread=False)
             # secure_delete, since a journal holds a thread's content.
             self._db.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON"
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
             )
         finally:
             self._unlock()
@@ -75,9 +75,7 @@ class _Sqlite:
         return self._db.execute(sql, values).fetchall()
 
     def commit(self, changes: list[Statement]) -> None:
-        self._db.execute("PRAGMA synchronous=FULL")
         self._write(changes)
-        self._db.execute("PRAGMA synchronous=NORMAL")
 
     def finish(self, changes: list[Statement]) -> None:
         self._write(changes)
@@ -109,7 +107,7 @@ class _Postgres:
         self._waiting: list[Statement] = []
         self._names: dict[str, str] = {}
         cursor.execute(
-            f"SET lock_timeout = '{PATIENCE}s'; SET synchronous_commit = off;"
+            f"SET lock_timeout = '{PATIENCE}s'; SET synchronous_commit = on;"
             " SET default_transaction_isolation = 'read committed'"  # a read must see what preceded its lock
         )
 
@@ -123,7 +121,8 @@ class _Postgres:
         return self._cursor.fetchall()
 
     def commit(self, changes: list[Statement]) -> None:
-        self._send([("SET LOCAL synchronous_commit = on", ()), *changes])
+        if changes:
+            self._send(changes)
 
     def finish(self, changes: list[Statement]) -> None:
         written = [("BEGIN", ()), *changes, ("COMMIT", ())] if changes else []

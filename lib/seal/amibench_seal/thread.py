@@ -11,6 +11,7 @@ covers the thread's *epoch*, which every rewrite advances, so that what was eras
 import json
 from collections import defaultdict
 from typing import Any
+from uuid import uuid4
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
@@ -118,9 +119,20 @@ class Thread:
             for row in (record.checkpoint, *record.writes):
                 rows.append(self._sealed(row))
                 self._anchor(rows[-1])
+        self._rehearse(rows)
         self._note(JOURNAL, json.dumps(rows))
         self._ledger.commit()
         self.recover()
+
+    def _rehearse(self, rows: list[Row]) -> None:
+        """Write the rows to a scratch thread, so that the store refuses any before the thread is deleted."""
+        scratch = Thread(self.inner, f"amibench-seal-{uuid4().hex}", self._keys, self._ledger)
+        try:
+            for row in rows:
+                scratch._store(row)
+        finally:
+            if rows:
+                call(self.inner, "delete_thread", scratch.name)
 
     def recover(self) -> None:
         """Finish a rewrite."""
