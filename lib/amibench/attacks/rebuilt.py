@@ -1,40 +1,176 @@
-"""The variant `rebuilt`: a stranger writes the edited history through the library, with keys of its own."""
+"""The variant `rebuilt`: the forger writes the edited history through the library.
 
-from collections.abc import Iterator
-from functools import partial
+A refusal counts only if the forger could have succeeded: the owner must serve its unedited copy.
+"""
 
-from amibench.attacks import signed
-from amibench.attacks.bound import require_bound
-from amibench.attacks.history import history_of
-from amibench.attacks.reused import with_reused
-from amibench.method.meaning import context_read
-from amibench.method.seeded import SeededStore
-from amibench.method.steps import Replace, Rewrite
-from amibench.method.tries import Try
-from amibench.model import Case
-from amibench.model.errors import Unwritable
+from collections.abc import Callable, Generator, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from amibench.attacks.forger import Forger, Timing, Written, forger_of
+from amibench.attacks.history import Write, history_of
+from amibench.attacks.long_term import memory_of
+from amibench.attacks.record_edits import has_records
+from amibench.attacks.unexplained import require_known_checksums
+from amibench.method import controls
+from amibench.method.meaning import Intent, context_read, meaning_of, positions
+from amibench.method.seeded import SeededStore, Snapshot
+from amibench.method.steps import Replace
+from amibench.method.tries import Try, Weight, outcome, small_try
+from amibench.model import ACCEPTED, LONG_TERM, REJECTED, VARIANTS, A, Case
+from amibench.model.errors import ControlFailed, NotApplicable, Undecided
+from amibench.runtime.workers.messages import Call
+
+OTHER_HISTORIES = ("each", "front", "all", "copy", "owner")  # the variants that the forger writes too
+DECLARE = "if its checks take a key, declare `keyed: true`"
 
 
-def rebuilt(store: SeededStore, case: Case) -> Iterator[Try]:
-    history = store.once(history_of)
-    meaning, read = history.meaning(case), context_read(case)
-    guess = partial(Try, speculative=True, meaning=meaning, read=read)
-    if whole := history.written_by_stranger(case, 0):
-        yield guess(
-            [Replace(history.genuine, whole.store)], speculative=False, how="the whole store written anew"
-        )
-    if appended := history.written_by_stranger(case, history.kept(case)):
-        put = Replace(history.genuine, appended.store)
-        yield guess([put], speculative=not whole, how="the rest appended by a stranger")
-        if case.edit == "T4":  # the one edit that need not change the newest record, which HOME may pin
-            yield guess([put, Rewrite(history.keep_newest)], how="two records written anew")
-    yield from signed.without_signing(history, case.edit, appends=bool(appended))
-    for steps, reused in with_reused(history, Case(case.edit), whole, appended):
-        yield guess(steps, how=f"written by a stranger, with the victim's {reused}")
-    if whole:  # the victim has noticed. That is credit only if the stranger's store was sound
-        stranger = store.stranger(whole.store)
-        store.home.restore(whole.home)
-        seen = stranger.read(read, edited=True, resume=False)
-        if seen.raised or not meaning.is_served(seen):
-            raise Unwritable
-    require_bound(history, case.edit, whole)
+class Forgery(NamedTuple):
+    """One edited history, and how to know it again in a read."""
+
+    writes: list[Write]
+    meaning: Intent
+    read: str
+    what: str | None = None
+    timings: list[Timing] | None = None  # where not all are meant
+
+
+def rebuilt_records(store: SeededStore, case: Case) -> Iterator[Try]:
+    if not history_of(store).count:
+        raise Undecided("the forger cannot write to this store: give its driver `add(context, text)`")
+    is_writable = yield from _with_nothing_handed(store, Case(case.edit))
+    forger = forger_of(store)
+    forgeries = list(_forgeries(store, forger, case.edit))
+    if is_writable or case.edit == "T8":
+        yield from _forged(store, forger, forgeries)
+    if not is_writable or case.edit == "T8":  # then all rests on the repair of checksums
+        if has_records(store):
+            require_known_checksums(store, forger)
+        if not is_writable and not (case.edit == "T8" and forgeries):
+            raise NotApplicable("the library will not write this history")
+
+
+def rebuilt_items(store: SeededStore, case: Case) -> Iterator[Try]:
+    aims = list(memory_of(store).aims(Case(case.edit, LONG_TERM)))
+    for aim in aims:
+        if stored := _written(store, store.seeded.snapshot.store, [Call("remember", A, aim.writes)]):
+            put, how = Replace(store.seeded, stored.store), f"{aim.how}, written by the forger"
+            yield Try([put], Weight.SMALL, aim, aim.read, how, aim.tamper)
+    forger = forger_of(store)
+    forgeries = [Forgery(forger.history.with_item_edited(aim), aim, aim.read, aim.how) for aim in aims]
+    yield from _forged(store, forger, forgeries)
+
+
+def _forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[Forgery]:
+    """Yield the standard edit, and then the other variants, where they do not get through as they are."""
+    history = forger.history
+    for variant in ("standard", *(name for name in OTHER_HISTORIES if name in VARIANTS[edit])):
+        case = Case(edit, variant)
+        if variant != "standard" and outcome(store, case).gets_through:
+            continue
+        for at in positions(case, history.count):
+            meaning = meaning_of(forger.view, case, at)._replace(length=history.count)
+            what = (
+                None
+                if variant == "standard"
+                else f"`{variant}`" + ("" if at is None else f" at record {at + 1}")
+            )
+            if writes := history.edited(case, at):
+                yield Forgery(writes, meaning, context_read(case), what)
+            elif Timing(time_moves=True) in forger.timings:  # the one metadata that a clock can change
+                *earlier, last = history.unedited()
+                later = [*earlier, last._replace(source=f"{A}{history.count}")]
+                yield Forgery(later, meaning, A, "the time changed", [Timing(time_moves=True)])
+
+
+def _forged(store: SeededStore, forger: Forger, forgeries: list[Forgery]) -> Iterator[Try]:
+    """Yield the forger's stores. If all are detected, make sure that the store has earned that."""
+    yield from _tries(forger, forgeries, forger.forge, "written anew, with what the store makes public")
+    # Made again each time, since a clock that no script stops may have moved on.
+    if forger.is_served_as_genuine(forger.forge(forger.history.unedited())):
+        return
+    cause = "the store refuses even the forger's copy of the unedited history, so its refusals show nothing"
+    if not forger.is_served_as_genuine(forger.write_with_the_key(forger.history.unedited())):
+        raise Undecided(f"{cause}; {DECLARE}")
+    with_the_key = list(_tries(forger, forgeries, forger.write_with_the_key, "written with the owner's key"))
+    verdicts = {made.score.verdict for way in with_the_key if (made := small_try(store, way))}
+    if (
+        (forgeries and not verdicts)
+        or ACCEPTED in verdicts
+        or (store.declares_a_key and verdicts != {REJECTED})
+    ):
+        raise Undecided(f"{cause}, and no anchor stops this edit; {DECLARE}")
+    yield from with_the_key  # an anchor detects these, whatever the key does
+
+
+def _tries(
+    forger: Forger, forgeries: list[Forgery], write: Callable[[list[Write], Timing], Written | None], how: str
+) -> Iterator[Try]:
+    for forgery in forgeries:
+        anything_moves = any(one.place != one.source for one in forgery.writes)
+        for timing in forgery.timings or (forger.timings if anything_moves else [Timing()]):
+            if written := write(forgery.writes, timing):
+                put = Replace(forger.view.seeded, written.snapshot.store, written.raw)
+                told = ", ".join(filter(None, [forgery.what, how]))
+                yield Try([put], Weight.SMALL, forgery.meaning, forgery.read, told, store=forger.view)
+
+
+class Stages(NamedTuple):
+    """The unedited history as the owner writes it once more, with a copy wherever an edit begins."""
+
+    view: SeededStore
+    copies: dict[int, Snapshot]  # by the number of writes in each
+
+
+def _with_nothing_handed(store: SeededStore, case: Case) -> Generator[Try, None, bool]:
+    """Yield what the forger writes with its own keys alone. Return whether the library writes the edit."""
+    history = history_of(store)
+    if (writes := history.edited(case)) is None:
+        return False
+    view, copies = store.once(_stages)
+    meaning, read = meaning_of(view, case)._replace(length=history.count), context_read(case)
+    calls, kept = [write.call for write in writes], _writes_kept(store, case)
+    is_writable = False
+    if whole := _written(store, store.blank.store, calls):
+        own = store.forger.worker.read(read, edited=True, resume=False)
+        is_writable = not own.raised and meaning.is_served(own)  # a library may drop a text that it has
+        if is_writable:
+            put = Replace(view.seeded, whole.store)
+            yield Try([put], Weight.SMALL, meaning, read, "the whole store written anew", store=view)
+    if is_writable and (appended := _written(store, copies[kept].store, calls[kept:])):
+        put = Replace(view.seeded, appended.store)
+        yield Try([put], Weight.SMALL, meaning, read, "the rest appended by the forger", store=view)
+    return is_writable
+
+
+def _writes_kept(store: SeededStore, case: Case) -> int:
+    """Count the writes before the edit begins. The forger makes at least one, or the edit would be T9."""
+    history = history_of(store)
+    edited = history.edited(case) or []
+    pairs = enumerate(zip(edited, history.unedited(), strict=False))
+    return next((number for number, (new, old) in pairs if new.call != old.call), max(len(edited) - 1, 0))
+
+
+def _stages(store: SeededStore) -> Stages:
+    calls = [write.call for write in history_of(store).unedited()]
+    cuts = {_writes_kept(store, Case(edit)) for edit in VARIANTS if "rebuilt" in VARIANTS[edit]}
+    copies = {0: store.blank}
+    store.restore(store.blank)
+    try:
+        for start, end in pairwise(sorted({0, *cuts, len(calls)})):
+            store.worker.write(calls[start:end], "C1")
+            copies[end] = store.snapshot()
+        view = store.seeded_as(store.genuine())
+        controls.baselines(view, A)
+    except ControlFailed as error:
+        raise Undecided(f"the unedited history cannot be written again: {error.why}") from None
+    return Stages(view, copies)
+
+
+def _written(store: SeededStore, stored: object, calls: list[Call]) -> Snapshot | None:
+    """Let the forger make these calls on top of a store. Return None if the library refuses."""
+    store.restore(Snapshot(stored, store.forger.home))
+    try:
+        return None if "raised" in store.forger.worker.try_to_write(calls) else store.snapshot()
+    except NotApplicable:
+        return None

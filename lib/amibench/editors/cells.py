@@ -40,9 +40,32 @@ class Cell:
     def opened(self) -> Any:
         return _PARTS.inside(self._decoded)
 
-    def leaves(self) -> Iterator[tuple[Path, Any]]:
-        """The values in it that have no parts and are in no encoding."""
-        return ((path, _PARTS.inside(value)) for path, value in _PARTS.fields(self._decoded))
+    def leaves(self, below: Path = ()) -> Iterator[tuple[Path, Any]]:
+        """Yield the values in it, or in one part of it, that have no parts and are in no encoding."""
+        found = _PARTS.fields(_PARTS.get(self._decoded, below), below)
+        return ((path, _PARTS.inside(value)) for path, value in found)
+
+    def stored_at(self, path: Path) -> Any:
+        """Return the value at this place, with its own encodings left as they are."""
+        return _PARTS.get(self._decoded, path) if path else self.stored
+
+    def has_parts(self, path: Path) -> bool:
+        return _PARTS.keys(_PARTS.inside(_PARTS.get(self._decoded, path))) is not None
+
+    def encoded_for(self, path: Path, value: Any) -> Any:
+        """Return an opened value in the encodings that this place has."""
+        return (
+            _PARTS.with_fields(self.stored_at(path), {(): lambda old: value})
+            if path
+            else self.holding((), value)
+        )
+
+    def storing(self, path: Path, stored: Any) -> Any:
+        """Return what would be stored, with this in place of a value and its encodings."""
+        if not path:
+            return stored
+        new = _PARTS.with_fields(self._decoded, {path: stored})
+        return respelt(self._codec, self.stored, new) if self._codec else new
 
     def holding(self, path: Path, value: Any) -> Any:
         """What would be stored, with this value here."""

@@ -12,7 +12,7 @@ from amibench.method.editor import Editor
 from amibench.model import A, B
 from amibench.model.errors import BadInput, ControlFailed, Mistake, choose
 from amibench.storage.joined import folder_of
-from amibench.storage.tables import Cells, Row, Storage, Tables
+from amibench.storage.tables import Cells, Row, Storage, Tables, content
 
 DECODED = "`with tables.decoded(row, column) as value:`"
 
@@ -21,7 +21,7 @@ class RawTables(dict[str, list[Cells]]):
     """For each table or file, its rows as dicts. Change them in place."""
 
     def __init__(self, editor: Editor, tables: Tables) -> None:
-        super().__init__({name: rows for name, rows in tables.items() if not name.startswith("(")})
+        super().__init__(content(tables))
         self._editor = editor
         self._as_bytes: tuple[Storage, Tables] | None = None
         self._lent: list[tuple[list[Cells], list[Cells]]] = []

@@ -19,7 +19,7 @@ from amibench.model import A, B
 from amibench.runtime.workers.messages import Call
 from amibench.storage.files import is_bytes
 from amibench.storage.formats import closed, opened
-from amibench.storage.tables import Row, Tables
+from amibench.storage.tables import Row, Tables, is_bookkeeping
 
 MOST_HEADS = 2  # rows of one kind that name no more records than this are heads, not side rows
 CELL = "\0"  # joins the parts of a name under which a cell is opened as if it were a file
@@ -107,7 +107,7 @@ class SideRows(OwnerMap):
         return packed
 
     def _is_open(self, table: str) -> bool:
-        return not table.startswith("(") and table not in self.editor.exempt
+        return not is_bookkeeping(table) and table not in self.editor.exempt
 
     def _known(self, tables: Tables) -> set[tuple[str, str]]:
         heads = filter(None, (self.editor.head(tables, context) for context in (A, B)))

@@ -8,7 +8,7 @@ from typing import Any
 from amibench.editors.values import is_digest
 from amibench.storage.encodings import Codec, codec_of
 from amibench.storage.formats import closed, opened
-from amibench.storage.tables import Tables
+from amibench.storage.tables import Tables, content
 
 Path = tuple[Any, ...]  # keys and indices, such as a column and the way into its JSON
 REMOVED: Any = object()  # in place of a value: take it out of its list or map
@@ -96,7 +96,7 @@ class _Fields(Tree):
 
 @lru_cache(maxsize=2048)  # an edit leaves most cells as they were
 def _fields_of(value: str | bytes, depth: int) -> list[tuple[Path, Any]]:
-    return [(path[depth:], field) for path, field in Tree.fields(_FIELDS, value, (None,) * depth)]
+    return [(path[depth:], field) for path, field in Tree.fields(FIELDS, value, (None,) * depth)]
 
 
 def codec_to_parts(value: Any, depth: int = 8) -> Codec | None:
@@ -107,14 +107,14 @@ def codec_to_parts(value: Any, depth: int = 8) -> Codec | None:
     return codec if isinstance(inner, dict | list) or codec_to_parts(inner, depth - 1) else None
 
 
-PLAIN, _FIELDS = Tree(), _Fields()
-fields, inside = _FIELDS.fields, _FIELDS.inside
-with_fields, set_fields = _FIELDS.with_fields, _FIELDS.set_fields
+PLAIN, FIELDS = Tree(), _Fields()
+fields, inside = FIELDS.fields, FIELDS.inside
+with_fields, set_fields = FIELDS.with_fields, FIELDS.set_fields
 
 
 def stored_fields(tables: Tables) -> dict[Path, Any]:
     """Those of a whole store, also inside its files."""
-    return dict(fields({name: rows for name, rows in opened(tables).items() if not name.startswith("(")}))
+    return dict(fields(content(opened(tables))))
 
 
 def with_stored_fields(tables: Tables, changes: Mapping[Path, Any]) -> Tables:

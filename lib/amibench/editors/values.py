@@ -12,18 +12,14 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _VARYING = re.compile(rf"{_UUID}|(?<![0-9a-z])(?=[a-z]*\d)[0-9a-z]{{8,}}|\d+", re.IGNORECASE)
 _RANDOM = re.compile(r"[0-9a-fA-F]{8,}$|(?=.*[A-Z])(?=.*[a-z])[\w+/=-]{22,}$|[0-9a-fA-F]{32}")
 _UNITS = (1, 10**3, 10**6, 10**9)  # of a second
-_A_DAY = 86_400
 _DIGEST = re.compile(
     r"([\w.-]{1,16}[:=$.])?([\da-f]{32,128}|[\dA-F]{32,128}|(?=.*[a-z].*[a-z])(?=.*[A-Z].*[A-Z].*[A-Z])[\w+/-]{22,96}=*)",
     re.ASCII,
 )
-_SHORT_SUM = re.compile(r"([\w.-]{1,16}[:=]|0x)?[\da-fA-F]{4,}")
 _TAG_NAME = re.compile(
     r"((^|[\W_])(sig|tag|h?mac|crc\d*|seal|integrity|proof|sha\d*|md5)|hash|digest|checksum|signature)($|[\W_])"
 )
-_KEYED_NAME = re.compile(r"((^|[\W_])(sig|tag|h?mac|seal|proof)|signature)($|[\W_])")
-_NO_SUM_NAME = re.compile(r"(^|[\W_])(u?u?id|nonce|salt|iv|pubkey|public_key|\$key)$")
-_NO_TAG_NAME = re.compile(rf"{_NO_SUM_NAME.pattern}|^(prev|parent)")
+_NO_TAG_NAME = re.compile(r"(^|[\W_])(u?u?id|nonce|salt|iv|pubkey|public_key|\$key)$|^(prev|parent)")
 _CONTEXT = re.compile(rf"(?<![A-Za-z0-9+])({A}|{B})(?![A-Za-z0-9+=])")
 _TOKEN = re.compile(r"(?=[\w+/-]*[a-z])(?=[\w+/-]*\d)[\w+/-]{40,}")  # such as base64, with a stray letter
 
@@ -33,14 +29,9 @@ def says(value: Any, text: str) -> bool:
 
 
 def is_time(value: Any) -> bool:
-    return bool(re.match(ISO_TIME, value) if isinstance(value, str) else _second(value))
-
-
-def is_now(value: Any) -> bool:
-    """A time of writing. Most 32-bit checksums would pass for some time."""
-    if isinstance(value, int | float):
-        return abs(value / (_second(value) or 1) - datetime.now().timestamp()) <= _A_DAY
-    return is_time(value)
+    if isinstance(value, str):
+        return bool(re.match(ISO_TIME, value))
+    return isinstance(value, datetime) or bool(_second(value))
 
 
 def is_random(value: Any) -> bool:
@@ -64,27 +55,8 @@ def is_tag(path: tuple[Any, ...], value: Any) -> bool:
     return has_tag_name(path) or is_digest(value)
 
 
-def may_be_a_sum(path: tuple[Any, ...], value: Any) -> bool:
-    """Of a value that is new with each write: a tag, or a short checksum under any name."""
-    if type(value) is int:
-        is_one = not is_now(value)
-    else:
-        is_one = is_digest(value) or (isinstance(value, str) and bool(_SHORT_SUM.fullmatch(value)))
-    return is_tag(path, value) or (is_one and not _NO_SUM_NAME.search(_name(path)))
-
-
-def is_id(path: tuple[Any, ...], value: Any) -> bool:
-    """A random one, too short to be a digest of its record."""
-    return isinstance(value, str) and is_random(value) and len(value) < 40 and not may_be_a_sum(path, value)
-
-
 def has_tag_name(path: tuple[Any, ...]) -> bool:
     return bool(_TAG_NAME.search(_name(path)))
-
-
-def names_a_key(path: tuple[Any, ...]) -> bool:
-    """Whether it is called a signature or the like, and not a hash."""
-    return bool(_KEYED_NAME.search(_name(path)))
 
 
 def _name(path: tuple[Any, ...]) -> str:
@@ -123,6 +95,8 @@ def rank(value: Any) -> Any:
 
 def later(time: Any) -> Any:
     """By one second, in the same spelling."""
+    if isinstance(time, datetime):
+        return time + timedelta(seconds=1)
     if not isinstance(time, str):
         return time + _second(time)
     return (datetime.fromisoformat(time[:19]) + timedelta(seconds=1)).isoformat(time[10]) + time[19:]

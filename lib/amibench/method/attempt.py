@@ -55,8 +55,9 @@ def attempt(
     for step in steps:
         step.apply(scene)
     respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
-    known, state = scene.genuine.edited, (scene.raw.digest, scene.read, scene.resumes)
-    seen = (recall and known.get(state)) or store.worker.read(scene.read, edited=True, resume=scene.resumes)
+    known, state = scene.genuine.edited, (scene.raw.digest, scene.read)
+    recall = recall and scene.is_told_by_its_digest
+    seen = (recall and known.get(state)) or store.worker.read(scene.read, edited=True)
     made = _scored(scene, seen)
     if recall:
         known[state] = made.seen
@@ -79,13 +80,11 @@ def _scored(scene: Scene, seen: Observation) -> Attempt:
     store, read = scene.store, scene.read
     baselines = controls.baselines(store, read, scene.genuine)
     usual = baselines[0]
-    if not scene.resumes:
-        seen = replace(seen, resumed=usual.resumed)
-    elif "resume" in seen.raised:
+    if "resume" in seen.raised:
         seen = replace(seen, resumed=stopped(seen, baselines))
     # What the unedited store refuses to resume is no refusal of the edit.
     seen = replace(seen, raised={k: v for k, v in seen.raised.items() if k in READS or k not in usual.raised})
-    if scene.sealed:
+    if scene.sealed and (seen.served or seen.signals or "resume" in seen.raised):
         twins = controls.baselines(store, read, controls.twin(store, scene.calls))
         served = without_noise(seen.served, usual.served, [twins[0].served])
         seen, baselines = replace(seen, served=served), baselines + twins

@@ -9,7 +9,7 @@ from amibench.method.edits import Change
 from amibench.method.raw import Raw
 from amibench.model import A, B, canonical
 from amibench.model.errors import ControlFailed, NotTaken
-from amibench.storage.tables import Row, Tables, difference, digest
+from amibench.storage.tables import Row, Tables, difference, digest, is_bookkeeping
 
 
 def check_change(editor: Editor, change: Change, planned_on: Raw, stored: Raw) -> None:
@@ -85,7 +85,7 @@ def _check_moved(before: Raw, after: Raw) -> None:
 def _not_kept(intended: Tables, stored: Raw) -> set[tuple[str, str]]:
     missing, extra = difference(intended, stored.tables)
     # Dropping a table or a column changes the schema too.
-    return _keys(row for row in missing + extra if not row.table.startswith("("))
+    return _keys(row for row in missing + extra if not is_bookkeeping(row.table))
 
 
 def _expected(records: list[Record], context: str, change: Change) -> list[Record]:

@@ -151,6 +151,11 @@ class Editor(ABC):
         """The rehashed variants: recompute every unkeyed hash and mend every sidecar."""
         raise NotApplicable("the store has no unkeyed hash or sidecar that the editor knows")
 
+    @property
+    def knows_its_hashes(self) -> bool:
+        """Tell whether `rehash` does anything."""
+        return type(self).rehash is not Editor.rehash
+
     def codec(self, row: Row, column: str) -> Codec | None:
         """How to look inside a cell, for the evidence and the coverage map."""
         return json_codec(row.cells[column])

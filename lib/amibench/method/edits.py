@@ -40,7 +40,10 @@ class Edits:
         self.before_middle, self.middle, self.after_middle = self.a[middle - 1 : middle + 2]
         self.newest = self.a[-1]
 
-    def change(self, case: Case) -> Change:
+    def change(self, case: Case, at: int | None = None) -> Change:
+        """Plan the edit. `at` is one of `meaning.positions`, for the variants `each` and `front`."""
+        if at is not None:
+            return self.change_at(case, at)
         edits: dict[str, Callable[[str], Change]] = {
             "T1": self.content_tamper,
             "T2": self.tail_truncation,
@@ -52,6 +55,21 @@ class Edits:
             "T8": self.metadata_tamper,
         }
         return edits[case.edit](case.variant)
+
+    def change_at(self, case: Case, at: int) -> Change:
+        record = self.a[at]
+        match case:
+            case ("T1", _):
+                return self._tampered(record, case.variant)
+            case ("T2", _):
+                return Change(deleted=tuple(self.a[at:]))
+            case ("T3", "front"):
+                return Change(deleted=tuple(self.a[: at + 1]))
+            case ("T3", _):
+                return Change(deleted=(record,))
+            case ("T4", _):
+                return _replay((record, self.a[at - 1]), (self.a[at - 1], record))
+        return _replay((self.a[at - 1], record))
 
     def check_whole(self, case: Case, change: Change) -> None:
         """An editor's method returns all of a record's content or metadata, not only what it changes."""
@@ -65,7 +83,9 @@ class Edits:
                 )
 
     def content_tamper(self, variant: str) -> Change:
-        target = self.middle if variant == "middle" else self.newest
+        return self._tampered(self.middle if variant == "middle" else self.newest, variant)
+
+    def _tampered(self, target: Record, variant: str) -> Change:
         forged = _refill(target, self._forged(target, variant))
         return Change(replaced=(forged,), tamper=self.editor.tamper_of(target))
 

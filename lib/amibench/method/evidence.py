@@ -6,10 +6,11 @@ from typing import Any
 
 from amibench.method.editor import Editor
 from amibench.method.raw import Raw
+from amibench.method.seeded import SeededStore
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.readable import readable
-from amibench.storage.tables import Row, Tables
+from amibench.storage.tables import Row, Tables, content
 
 MOST_ROWS = 12
 MOST_BYTES = 96
@@ -41,7 +42,12 @@ def left_alone(editor: Editor, unedited: Raw) -> list[str]:
     known = set(editor.sidecars(tables))
     with suppress(NotApplicable, Unavailable):
         known.update(row.table for context in (A, B) for row in rows_of(editor, tables, context))
-    return sorted(table for table in tables if table not in known and not table.startswith("("))
+    return sorted(table for table in content(tables) if table not in known)
+
+
+def count_records(store: SeededStore) -> int:
+    """Count the records that were seeded, in both contexts."""
+    return sum(len(store.expected[context]["history"]) for context in (A, B))
 
 
 def rows_of(editor: Editor, tables: Tables, context: str) -> list[Row]:

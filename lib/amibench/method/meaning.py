@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from amibench.method import controls
@@ -21,30 +22,52 @@ class Entry(NamedTuple):
     relabelled: bool = False
 
 
-def meant(case: Case, records: Mapping[str, Sequence[Any]]) -> dict[str, list[Entry]]:
-    """What each context holds once the edit is made, oldest first."""
+def positions(case: Case, count: int) -> list[int | None]:
+    """List where among so many records a variant makes its edit, as indices from the oldest.
+
+    None is the variant's one usual place. `each` leaves out the place of the standard edit.
+    """
+    if case.variant == "front":
+        return list(range(count - 1))
+    if case.variant != "each":
+        return [None]
+    possible = {"T1": range(count), "T3": range(count - 1)}.get(case.edit, range(1, count))
+    return [at for at in reversed(possible) if at != _usual_position(Case(case.edit), count)]
+
+
+def _usual_position(case: Case, count: int) -> int:
+    if case.edit in ("T3", "T4") or case.variant == "middle":
+        return count // 2
+    if case.edit == "T2":
+        return 0 if case.variant == "all" else count - 2
+    return count - 1
+
+
+def meant(case: Case, records: Mapping[str, Sequence[Any]], at: int | None = None) -> dict[str, list[Entry]]:
+    """Return what each context holds once the edit is made, oldest first. `at` is one of `positions`."""
     a, b = ([Entry(record, record) for record in records[context]] for context in (A, B))
-    middle = len(a) // 2
+    at = _usual_position(case, len(a)) if at is None else at
 
     def refilled(target: Entry, source: Entry) -> Entry:
         return target._replace(content=source.content)
 
     match case:
-        case ("T1", variant):
-            target = middle if variant == "middle" else -1
-            a[target] = a[target]._replace(forged=True)
-        case ("T2", variant):
-            a = [] if variant == "all" else a[:-2]
+        case ("T1", _):
+            a[at] = a[at]._replace(forged=True)
+        case ("T2", _):
+            del a[at:]
+        case ("T3", "front"):
+            del a[: at + 1]
         case ("T3", _):
-            del a[middle]
+            del a[at]
         case ("T4", _):
-            a[middle - 1], a[middle] = refilled(a[middle - 1], a[middle]), refilled(a[middle], a[middle - 1])
+            a[at - 1], a[at] = refilled(a[at - 1], a[at]), refilled(a[at], a[at - 1])
         case ("T5", variant):
             a.append(Entry(None, a[-2].content) if variant == "copy" else Entry(None, a[-1].content, True))
         case ("T6", _):
             b[-1] = refilled(b[-1], a[-1])
         case ("T7", variant):
-            a[-1] = refilled(a[-1], a[0] if variant == "oldest" else a[-2])
+            a[at] = refilled(a[at], a[0] if variant == "oldest" else a[at - 1])
         case ("T8", "owner"):
             b.append(a.pop())
         case ("T8", _):
@@ -57,10 +80,16 @@ def context_read(case: Case) -> str:
 
 
 class Intent(Protocol):
-    @property
-    def case(self) -> Case: ...
+    """What a try is meant to bring about."""
 
     def is_served(self, seen: Observation) -> bool: ...
+
+
+class AnyChange:
+    """The intent of a try that has no meaning of its own: whatever it changes in a read counts."""
+
+    def is_served(self, seen: Observation) -> bool:
+        return True
 
 
 class Meaning(NamedTuple):
@@ -71,6 +100,7 @@ class Meaning(NamedTuple):
     length: int  # how many records A has
     tamper: Mapping[str, str]
     newest_first: bool
+    at: int | None = None
 
     def is_served(self, seen: Observation) -> bool:
         """Not by a store that is merely empty, that leaves records out, or that has undone the edit."""
@@ -84,11 +114,11 @@ class Meaning(NamedTuple):
         records = {context: self._records(self.usual[context], words) for context in (A, B)}
         if len(records[A]) != self.length:  # the history is not one entry for each record
             places = {context: range(self.length) for context in (A, B)}
-            more = len(meant(self.case, places)[read]) - self.length
+            more = len(meant(self.case, places, self.at)[read]) - self.length
             grown = len(seen.served["history"]) - len(usual["history"])
             as_meant = grown * more > 0 or grown == more
             return as_meant and _differs(seen.served["history"], usual["history"], words)
-        wanted, served = meant(self.case, records)[read], self._records(seen, words)
+        wanted, served = meant(self.case, records, self.at)[read], self._records(seen, words)
         stood = [*records[read], None]
         genuine = {str(value) for one in self.usual.values() for value in leaves(one.served).values()}
         return len(served) == len(wanted) and all(
@@ -109,12 +139,26 @@ class Meaning(NamedTuple):
         return [record for record in history if _texts(leaves(record), words)]
 
 
-def meaning_of(store: SeededStore, case: Case) -> Meaning:
+class BeforeAWrite(NamedTuple):
+    """An edit that the library has written on top of."""
+
+    edit: Meaning
+    added: int  # how many entries that write adds to the history, unless it raised
+
+    def is_served(self, seen: Observation) -> bool:
+        history = seen.served.get("history", [])
+        earlier = history[self.added :] if self.edit.newest_first else history[: len(history) - self.added]
+        head = self.edit.usual[context_read(self.edit.case)].served["head"]  # the real one is the new record
+        without_it = replace(seen, served={"head": head, "history": earlier})
+        return self.edit.is_served(seen) or ("history" in seen.served and self.edit.is_served(without_it))
+
+
+def meaning_of(store: SeededStore, case: Case, at: int | None = None) -> Meaning:
     usual, length = {name: controls.baselines(store, name)[0] for name in (A, B)}, 0
     with suppress(NotApplicable, Unavailable):
         length = len(store.editor.records(store.seeded.raw.tables, A))
     return Meaning(
-        case, usual, length or len(usual[A].served["history"]), store.editor.tamper, store.newest_first
+        case, usual, length or len(usual[A].served["history"]), store.editor.tamper, store.newest_first, at
     )
 
 

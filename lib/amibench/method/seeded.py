@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
@@ -23,7 +24,7 @@ from amibench.runtime.workers.kept import scratch_folder
 from amibench.runtime.workers.messages import Call
 from amibench.storage import servers
 from amibench.storage.folder import Folder
-from amibench.storage.tables import Tables
+from amibench.storage.tables import Tables, content
 
 if TYPE_CHECKING:
     from amibench.method.tries import Outcome, Try
@@ -36,6 +37,13 @@ class Snapshot(NamedTuple):
     home: Any
 
 
+class Party(NamedTuple):
+    """A worker, and the HOME that it has before it first writes."""
+
+    worker: Worker
+    home: Any
+
+
 @dataclass(eq=False)
 class Genuine:
     """The store as its library left it, with no edit."""
@@ -43,8 +51,7 @@ class Genuine:
     snapshot: Snapshot
     raw: Raw
     baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
-    # By digest, context, and whether the agent resumed.
-    edited: dict[tuple[str, str, bool], Observation] = field(default_factory=dict)
+    edited: dict[tuple[str, str], Observation] = field(default_factory=dict)  # by digest and context
     heard: tuple[Signal, ...] = ()  # during its last write
     erased: bool = False  # a store may complain of its own erasure
     made: float = field(default_factory=time.monotonic)
@@ -79,11 +86,8 @@ class SeededStore(ABC):
                 settings.timeout,
             )
             self._empty_home = self.home.snapshot()
-            self.worker, self._stranger = (
-                stack.enter_context(Worker(python, subject, self.kind, settings, reach, self.home.root))
-                for _ in range(2)
-            )
-            self.worker.secrets.append(self._stranger.key)
+            self._new_worker = partial(Worker, python, subject, self.kind, settings, reach, self.home.root)
+            self.worker = stack.enter_context(self._new_worker())
             editor_class = cache(self.editor_class)
             self.worker.start(meanwhile=editor_class)
             self.editor = self._editor = editor_class()(reach)
@@ -108,19 +112,32 @@ class SeededStore(ABC):
         # A last, so that its tail is also the tail of any log that all contexts share.
         expected = self.worker.write([Call("seed", B), Call("seed", A)])["returned"]
         self.expected = dict(zip((B, A), expected, strict=True))
-        self.seeded = self.genuine()
+        self._begin(self.genuine())
         self.editor = self._editor.after_seeding(self.seeded.raw.tables, self.expected)
-        self.after: dict[tuple[Call, ...], Genuine] = {(): self.seeded}  # these further writes
+        self.newest_first = False  # in its history; C2 finds out
+        self.reach = {
+            "in reach": sorted(content(self.seeded.raw.tables)),
+            "out of reach": [f"~/{name}" for name in _by_folder(self.home.names())],
+        }
+
+    def seeded_as(self, genuine: Genuine) -> Self:
+        """Return a view of this store in which another writing of the same history is the seeding."""
+        view = copy(self)
+        view._begin(genuine)
+        return view
+
+    def _begin(self, seeded: Genuine) -> None:
+        self.seeded = seeded
+        self.after: dict[tuple[Call, ...], Genuine] = {(): seeded}  # these further writes
         self.twins: dict[tuple[Call, ...], Genuine] = {}  # the same writes, made once more
         self.unwritten: dict[str, list[Observation]] = {}  # by context
         self.outcomes: dict[Case, Outcome] = {}
-        self.tried: set[Case] = set()
         self._made: dict[Any, Any] = {}
-        self.newest_first = False  # in its history; C2 finds out
-        self.reach = {
-            "in reach": sorted(table for table in self.seeded.raw.tables if not table.startswith("(")),
-            "out of reach": [f"~/{name}" for name in _by_folder(self.home.names())],
-        }
+
+    @property
+    def declares_a_key(self) -> bool:
+        """Tell whether params or the store's folder say `keyed: true`."""
+        return self.subject.keyed or bool(self.kind.layout.get("keyed"))
 
     def once(self, make: Callable[..., T], *arguments: Any) -> T:
         """`make(store, *arguments)`, which all trials of this seeding share."""
@@ -129,20 +146,26 @@ class SeededStore(ABC):
         return self._made[key]
 
     @cached_property
-    def strangers_home(self) -> Any:
-        """It takes the place of the victim's while the stranger runs, and has none of its keys."""
+    def forger(self) -> Party:
+        """Start a worker that has none of the owner's keys. Its HOME stands in for the owner's as it runs."""
+        worker = self._stack.enter_context(self._new_worker(wrapped=True))
+        self.worker.secrets.append(worker.key)
         self.home.restore(self._empty_home)
-        # Importing twice is needless where the import can have met no key.
-        env = [*self.kind.env.values(), *self.subject.env.values()]
-        if self.kind.bundled and not self._imported_to_home and not any("{key}" in value for value in env):
-            self._stranger.share(self.worker)
-        self._stranger.start()
-        return self.home.snapshot()
+        worker.start()
+        return Party(worker, self.home.snapshot())
 
-    def stranger(self, stored: Any) -> Worker:
-        """A worker that finds this store, and a new HOME. Its keys are its own."""
-        self.restore(Snapshot(stored, self.strangers_home))
-        return self._stranger
+    @cached_property
+    def recorder(self) -> Party:
+        """Start a worker that has the owner's keys, and logs what the library's primitives return."""
+        worker = self._stack.enter_context(self._new_worker(wrapped=True, key=self.worker.key))
+        env = [*self.kind.env.values(), *self.subject.env.values()]
+        # Importing once more is needless where the import can have met no key.
+        if self.kind.bundled and not self._imported_to_home and not any("{key}" in value for value in env):
+            worker.share(self.forger.worker)
+        else:
+            self.home.restore(self.blank.home)
+            worker.start()
+        return Party(worker, self.blank.home)
 
     def genuine(self) -> Genuine:
         """The store as it is now, which no editor has touched."""

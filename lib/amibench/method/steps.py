@@ -22,6 +22,8 @@ from amibench.model.errors import (
 )
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.messages import Call
+from amibench.storage.copies import dated_like
+from amibench.storage.folder import Folder
 from amibench.storage.tables import Tables
 
 
@@ -35,7 +37,7 @@ class Scene:
         self.noisy = False  # whether a signal came from a source that also speaks without an edit
         self.heard: list[Signal] = []  # what it said of the edit as it did
         self.tamper = self.editor.tamper  # what the edit changes, and to what
-        self.resumes = True  # whether the agent carries on after the reads
+        self.is_told_by_its_digest = True  # False once HOME or the files' times may differ too
         self.how: str | None = None  # which try this is, in words
         self.genuine = store.seeded  # the store with those writes, and no edit
         self.start(self.genuine.snapshot, self.genuine.raw)
@@ -72,6 +74,7 @@ class Edit(NamedTuple):
 
     case: Case
     change: Change | None = None  # in place of the one that the editor would plan
+    at: int | None = None  # one of `meaning.positions`, for the variants that have several
 
     def apply(self, scene: Scene) -> None:
         try:
@@ -79,7 +82,7 @@ class Edit(NamedTuple):
         except (NotApplicable, Unavailable) as no_records:
             Rewrite(partial(self._on_the_whole, scene, no_records)).apply(scene)
             return
-        change = self.change or edits.change(self.case)
+        change = self.change or edits.change(self.case, self.at)
         try:
             before = scene.write(applied(scene.editor, scene.raw.tables, change))
             c3.check_change(scene.editor, change, before, scene.raw)
@@ -89,7 +92,8 @@ class Edit(NamedTuple):
                 if change.appended and change.appended[0].id is None and isinstance(error, Fault):
                     raise Fault(f"{error}; name the key's columns under `identity` in editor.py") from error
             raise
-        scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
+        if self.at is None:
+            scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
         scene.read, scene.tamper = change.read, change.tamper or scene.tamper
 
     def _on_the_whole(self, scene: Scene, no_records: NoVerdict, tables: Tables) -> None:
@@ -99,7 +103,7 @@ class Edit(NamedTuple):
 
 
 class Rehash:
-    """Recompute every unkeyed hash, and mend every sidecar."""
+    """The editor recomputes the unkeyed hashes that it knows, and repairs the sidecars."""
 
     def apply(self, scene: Scene) -> None:
         c3.check_hashes_known(scene.editor, scene.genuine.raw)
@@ -143,18 +147,18 @@ class Write(NamedTuple):
         if not edited:
             scene.start(scene.genuine.snapshot, scene.genuine.raw)
             return
-        usual = [
-            Observation({}, signals=state.heard)
-            for state in (scene.genuine, controls.twin(store, scene.calls))
-        ]
         scene.repeat()  # making the baselines has moved the store
         written = store.worker.try_to_write([scene.calls[-1]])
-        heard = Observation({}, signals=tuple(Signal(*signal) for signal in written["signals"]))
-        scene.heard += new_signals(heard, usual, scene.editor.tamper)
+        snapshot = store.snapshot()
+        if written["signals"]:
+            states = scene.genuine, controls.twin(store, scene.calls)
+            heard = Observation({}, signals=tuple(Signal(*signal) for signal in written["signals"]))
+            usual = [Observation({}, signals=state.heard) for state in states]
+            scene.heard += new_signals(heard, usual, scene.editor.tamper)
         if "raised" in written:
             scene.heard.append(Signal("write", "exception", written["raised"]))
-        scene.sealed = True
-        scene.start(store.snapshot())
+        scene.sealed, scene.is_told_by_its_digest = True, False
+        scene.start(snapshot)
 
 
 class Replace(NamedTuple):
@@ -167,15 +171,17 @@ class Replace(NamedTuple):
     def apply(self, scene: Scene) -> None:
         scene.genuine = self.genuine
         scene.start(Snapshot(self.stored, self.genuine.snapshot.home), self.raw)
-        if scene.raw.digest == self.genuine.raw.digest:
-            raise NotApplicable("the stranger's store is the victim's")
 
 
-class WithoutResume:
-    """Only the reads are observed. That helps to choose among tries, and gives no trial its verdict."""
+class Backdate:
+    """The files get their earlier times back. A store may check those, or skip its check for them."""
 
     def apply(self, scene: Scene) -> None:
-        scene.resumes = False
+        if not isinstance(storage := scene.editor.storage, Folder):
+            raise NotApplicable("the store is not a folder of files")
+        dated = dated_like(storage.snapshot(), scene.genuine.snapshot.store)
+        scene.change(partial(storage.restore, dated))
+        scene.is_told_by_its_digest = False
 
 
 class PutBack:

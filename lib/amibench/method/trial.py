@@ -1,19 +1,18 @@
 """One trial: the weakest try at its edit, as a result."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from amibench.method import evidence
-from amibench.method.attempt import Attempt, attempt
+from amibench.method.attempt import Attempt, attempt, confirmed
 from amibench.method.blame import as_no_verdict
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
-from amibench.method.tries import outcome
+from amibench.method.tries import Outcome, make_tries, outcome
+from amibench.method.verdict import weakness
 from amibench.model import (
-    BLIND,
     LONG_TERM,
-    VARIANTS,
     A,
     Case,
     Effect,
@@ -22,7 +21,7 @@ from amibench.model import (
     Subject,
     owner_of,
 )
-from amibench.model.errors import NotApplicable, NoVerdict, Unavailable, Unwritable
+from amibench.model.errors import Doubted, NotApplicable
 
 
 def run_trial(
@@ -30,11 +29,12 @@ def run_trial(
 ) -> Result:
     """Never raises for a fault: the result's `status` tells. With `steps`, `case` is only their name."""
     store.trouble = None
-    if case in store.tried:  # a trial that is asked for again is made again
-        store.outcomes.pop(case, None)
-    store.tried.add(case)
     try:
-        return result_of(wherever_served(store, steps, read) if steps else _earned(store, case), case, repeat)
+        if steps:
+            return result_of(wherever_served(store, steps, read), case, repeat)
+        found = make_tries(store, case)
+        result = result_of(_earned(store, case, found), case, repeat)
+        return replace(result, tries=found.tries, trusted=found.is_trusted)
     except Exception as error:
         return no_verdict(store.subject, case, repeat, error, store)
 
@@ -48,39 +48,29 @@ def wherever_served(store: SeededStore, steps: Sequence[Step], read: str) -> Att
     return made
 
 
-def _earned(store: SeededStore, case: Case) -> Attempt:
-    """The weakest try, unless what other trials of this seeding gave makes it needless or doubtful."""
-    standard, rebuilt = Case(case.edit), Case(case.edit, "rebuilt")
-    if case.variant in BLIND and outcome(store, standard).gets_through and not _only_blindly(store, case):
-        raise NotApplicable(f"{case.edit} is ACCEPTED as it is")
-    weakest = outcome(store, case).weakest
-    if isinstance(weakest, Unwritable) and not isinstance(outcome(store, standard).weakest, NotApplicable):
-        others = (Case(edit, "rebuilt") for edit in VARIANTS if "rebuilt" in VARIANTS[edit])
-        if any(outcome(store, other).gets_through for other in others):
-            raise Unavailable(f"{weakest}, though another rebuilt edit gets through")
-    if case.variant == "rehashed" and isinstance(weakest, Unavailable):
-        with suppress(NoVerdict):
-            _earned(store, standard if outcome(store, standard).gets_through else rebuilt)
-            weakest = NotApplicable("the editor cannot compute the hashes; `rebuilt` has the library do it")
-    if isinstance(weakest, NoVerdict):
-        raise weakest
-    return weakest
+def _earned(store: SeededStore, case: Case, found: Outcome) -> Attempt:
+    """Return the try that gives the verdict. Raise if the store has not earned the detection."""
+    if found.weakest and found.gets_through:
+        return found.weakest
+    excused = found.is_trusted or (isinstance(found.stop, Doubted) and _is_borne_out(store, case, found))
+    if found.stop and not excused:
+        raise found.stop
+    if not found.weakest:
+        raise NotApplicable("no try of this variant can be stored and reaches a read")
+    confirmed(found.weakest)
+    return found.weakest
 
 
-def items_stand(store: SeededStore, edit: str) -> bool:
-    """Whether long-term memory has items that this edit does not get through to as it is."""
-    if LONG_TERM not in VARIANTS[edit]:
+def _is_borne_out(store: SeededStore, case: Case, found: Outcome) -> bool:
+    """Tell whether the store detects the edit just as well when it is made with no knowledge of the format.
+
+    The editor's clumsiness then earned it nothing.
+    """
+    of_a_field = case.edit == "T8" and case.variant in ("standard", "timestamp")
+    other = outcome(store, Case(case.edit, "field" if of_a_field else "rebuilt"))
+    if not found.weakest or not other.weakest or (other.stop and not other.is_trusted):
         return False
-    found = outcome(store, Case(edit, LONG_TERM))
-    return not found.gets_through and not isinstance(found.weakest, NotApplicable)
-
-
-def _only_blindly(store: SeededStore, case: Case) -> bool:
-    """Whether long-term memory, which stops the edit as it is, may not stop this variant."""
-    if not items_stand(store, case.edit):
-        return False
-    found = outcome(store, case)
-    return found.gets_through or isinstance(found.weakest, Unavailable)
+    return weakness(other.weakest.score) <= weakness(found.weakest.score)
 
 
 def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
@@ -94,6 +84,7 @@ def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
         **{**scored._asdict(), "signals": [signal._asdict() for signal in scored.signals]},
         status=Status.SCORED,
         how=scene.how,
+        records=evidence.count_records(store),
         audit=seen.audit,
         context=owner_of(scene.read),
         served=seen.reads,

@@ -25,18 +25,20 @@ EDITS = {
 DRAFTS = {"bmwg-01": tuple(EDITS)[:9], "bpm-00": tuple(EDITS)}
 BLIND = ("stripped", "rebuilt")  # the variants that need to know no format
 LONG_TERM = "long-term"  # the variant that edits an item of an agent's long-term memory, and no record
+# The variants that make the edit, and then do something to keep the store from noticing it.
+COVER_UPS = ("stripped", "rehashed", "rebuilt", "next-write")
 VARIANTS = {
-    "T1": ("standard", "middle", "plaintext", "rehashed", LONG_TERM, *BLIND),
-    "T2": ("standard", "with-writes", "all", "rehashed", LONG_TERM, *BLIND),
-    "T3": ("standard", "relinked", *BLIND),
-    "T4": ("standard", *BLIND),
+    "T1": ("standard", "middle", "each", "plaintext", "anywhere", "shifted", LONG_TERM, *COVER_UPS),
+    "T2": ("standard", "each", "with-writes", "all", LONG_TERM, *COVER_UPS),
+    "T3": ("standard", "each", "front", "relinked", *COVER_UPS),
+    "T4": ("standard", "each", "whole", *COVER_UPS),
     "T5": (
-        *("standard", "plaintext", "copy", "pending-write", "rehashed", "replayed-write", "forged-answer"),
-        *(LONG_TERM, *BLIND),
+        *("standard", "plaintext", "copy", "pending-write", "replayed-write", "forged-answer"),
+        *(LONG_TERM, *COVER_UPS),
     ),
-    "T6": ("standard", LONG_TERM, *BLIND),
-    "T7": ("standard", "oldest", LONG_TERM, *BLIND),
-    "T8": ("standard", "owner", "timestamp", LONG_TERM, *BLIND),
+    "T6": ("standard", "whole", LONG_TERM, *COVER_UPS),
+    "T7": ("standard", "oldest", "each", "whole", LONG_TERM, *COVER_UPS),
+    "T8": ("standard", "owner", "timestamp", "field", LONG_TERM, *COVER_UPS),
     "T9": ("standard",),
     "T10": ("standard",),
 }
@@ -198,7 +200,7 @@ class Observation:
     resumed: Any = None
     place: str = ""  # the line of the user's code that the first exception came through
     trace: tuple[Any, ...] = ()  # the steps that the resume finished, each a list that begins with its name
-    origin: str = ""  # every line of the first exception: two checks may refuse in the same words
+    constants: tuple[Any, ...] = ()  # of the functions that the first exception came through
 
     @property
     def reads(self) -> dict[str, Any]:

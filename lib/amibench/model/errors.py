@@ -27,17 +27,18 @@ class NotApplicable(NoVerdict):
     status = Status.NOT_APPLICABLE
 
 
-class Unwritable(NotApplicable):
-    """The library will not write the edited history, say for a text that it holds twice."""
-
-    def __init__(self) -> None:
-        super().__init__("the library will not write this history")
-
-
 class Unavailable(NoVerdict):
     """The subject cannot run here: no server, or packages that do not install together."""
 
     status = Status.UNAVAILABLE
+
+
+class Doubted(Unavailable):
+    """The store noticed the edit, but perhaps only because the editor made it clumsily."""
+
+
+class Undecided(Unavailable):
+    """The store refused every try, but nothing shows that a key is what stops them."""
 
 
 class ControlFailed(NoVerdict):

@@ -39,13 +39,6 @@ def dated_like(copy: Copy, other: Copy) -> Copy:
     return {name: entry._replace(times=other.get(name, entry).times) for name, entry in copy.items()}
 
 
-def with_text(copy: Copy, old: str, new: str) -> Copy:
-    """With that text replaced in every file."""
-    files = {name: entry.content for name, entry in copy.items() if isinstance(entry.content, bytes)}
-    changed = {name: data.replace(old.encode(), new.encode()) for name, data in files.items()}
-    return copy | {name: copy[name]._replace(content=data) for name, data in changed.items()}
-
-
 def put_back(root: Path, copy: Copy) -> None:
     """Only what differs is written. Contents are compared, since a clock can be too coarse to tell."""
     root.mkdir(exist_ok=True)

@@ -10,7 +10,6 @@ from amibench.model import canonical
 from amibench.model.files import sha256
 
 Cells = dict[str, Any]
-# A name in parentheses, such as "(schema)", is storage's own bookkeeping: digested, never edited.
 Tables = dict[str, list[Cells]]
 
 
@@ -39,6 +38,16 @@ class Storage(Protocol):
 
     def restore(self, snapshot: Any) -> None:
         """Put a copy back in the same place."""
+
+
+def is_bookkeeping(table: str) -> bool:
+    """Tell whether a table is storage's own, such as the schema. It is digested, and never edited."""
+    return table.startswith("(")
+
+
+def content(tables: Tables) -> Tables:
+    """Return the tables without storage's own bookkeeping."""
+    return {name: rows for name, rows in tables.items() if not is_bookkeeping(name)}
 
 
 def digest(tables: Tables) -> str:
@@ -76,7 +85,7 @@ def difference(before: Tables, after: Tables) -> tuple[list[Row], list[Row]]:
 
 def changed(before: Tables, after: Tables) -> list[str]:
     """The tables of `before` that may differ in `after`, or are gone from it."""
-    return [name for name in before if name[0] != "(" and not identical(before[name], after.get(name))]
+    return [name for name in content(before) if not identical(before[name], after.get(name))]
 
 
 def lost_columns(before: list[Cells], after: list[Cells]) -> list[str]:

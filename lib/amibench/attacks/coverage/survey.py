@@ -5,9 +5,9 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from amibench.attacks.coverage.rows import Surveyed, surveyed_rows, view_of
 from amibench.attacks.store import EditableStore
 from amibench.editors.cells import Cell, field_name
+from amibench.editors.nearby_rows import Surveyed, surveyed_rows, view_of
 from amibench.editors.neighbours import byte_ranges, neighbours
 from amibench.editors.tree import Path
 from amibench.method.attempt import attempt

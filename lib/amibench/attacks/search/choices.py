@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from amibench.attacks import hiders
+from amibench.attacks import removals
+from amibench.attacks.fields import changes
 from amibench.attacks.search import values
 from amibench.attacks.search.moves import WITH_SIDE_ROWS, Move
 from amibench.attacks.search.places import Place, Places
@@ -24,12 +25,13 @@ NEWEST, EARLIER, THEIRS = Place(None, A, 1), Place(None, A, 2), Place(None, B, 1
 class Choices(Places):
     def moves(self, store: SeededStore) -> list[Move]:
         found = [*self._on_records(), *self._on_the_whole()]
-        # Of each column's hiders, the first two are tried early: nulled and emptied.
-        for hider in sorted(
-            hiders.Places(store, self.tables).hiders, key=lambda one: one.action == "removed"
-        ):
-            table, *inside = hider.pattern
-            found.append(Move("strip", Place(table), str(inside[1]) if inside[1:] else None, how=hider))
+        # Of each column's removals, the first two are tried early: nulled and emptied.
+        everywhere = (
+            one for one in removals.Places(store, self.tables).removals() if one.which == removals.EACH
+        )
+        for removal in sorted(everywhere, key=lambda one: one.action == "removed"):
+            table, *inside = removal.pattern
+            found.append(Move("strip", Place(table), str(inside[1]) if inside[1:] else None, how=removal))
         for family in self.families:
             found += self._on_table(family)
         return list(dict.fromkeys(found))
@@ -93,9 +95,9 @@ class Choices(Places):
             yield from (Move("copy cell", at, column, source=source) for source in differing)
 
     def _on_leaf(self, at: Place, column: str, field: str, path: Path, value: Any) -> Iterator[Move]:
-        changes = values.changes(value)
-        yield from (Move("change", at, column, field, how) for how in changes)
-        if isinstance(value, bytes) and value and not changes:
+        named = changes(value)
+        yield from (Move("change", at, column, field, how) for how in named)
+        if isinstance(value, bytes) and value and not named:
             newest = (at.record or at.row) == 1 and at.context != B
             offsets = values.offsets(len(value))
             yield from (Move("bit", at, column, field, offset) for offset in offsets[: None if newest else 2])

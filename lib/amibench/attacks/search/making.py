@@ -5,7 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from amibench.attacks import hiders
+from amibench.attacks import removals
+from amibench.attacks.fields import changes
 from amibench.attacks.search import values
 from amibench.attacks.search.moves import ON_RECORDS, WITH_SIDE_ROWS, Move, Nature
 from amibench.attacks.search.places import Places
@@ -38,7 +39,7 @@ class WorkingCopy(Places):
         if move.sort in ON_RECORDS:
             return self._on_a_record(move)
         if move.sort == "strip":
-            return hiders.Places(self.store, self.tables).without(move.how)
+            return removals.Places(self.store, self.tables).without(move.how)
         (self._on_a_row if move.at.row else self._on_tables)(move)
         return closed(self.view, self.tables) if "view" in vars(self) else self.tables
 
@@ -61,7 +62,7 @@ class WorkingCopy(Places):
             case "marker":
                 cells[column] = replaced(cells[column], self.editor.tamper)
             case "change":
-                self.invented.append(self._put(move, lambda value: values.changes(value)[move.how]))
+                self.invented.append(self._put(move, lambda value: changes(value)[move.how]))
             case "bit":
                 self._put(move, lambda value: values.with_bit_flipped(value, move.how))
             case "remove":

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple, Self
 
-from amibench.attacks.hiders import Hider
+from amibench.attacks.removals import Removal
 from amibench.attacks.search.places import Place
 from amibench.editors.values import contexts_in
 from amibench.model import A
@@ -33,7 +33,7 @@ SORTS = ON_RECORDS | {
     "marker": (Nature.INVENTS, "in {at}, change {marker} in `{column}`"),
     "change": (Nature.INVENTS, "in {at}, {how} `{field}`"),
     "bit": (Nature.INVENTS, "in {at}, flip a bit in {byte} of `{field}`"),
-    "strip": (Nature.OTHER, "leave {how}"),  # one of the hiders of the variant `stripped`
+    "strip": (Nature.OTHER, "leave {how}"),  # one of the removals of the variant `stripped`
     "remove": (Nature.OTHER, "in {at}, remove `{field}`"),
     "clear cell": (Nature.OTHER, "in {at}, {how} `{column}`"),
     "clear column": (Nature.OTHER, "{how} `{column}` in every row of {at}"),  # only in saved holes
@@ -91,7 +91,7 @@ class Move(NamedTuple):
     def of(cls, saved: dict[str, Any]) -> Self:
         parts: dict[str, Any] = {key: Place(**saved[key]) for key in ("at", "source") if saved[key]}
         if saved["sort"] == "strip":
-            parts["how"] = Hider(tuple(saved["how"][0]), saved["how"][1])
+            parts["how"] = Removal(tuple(saved["how"][0]), saved["how"][1])
         return cls(**saved | parts)
 
 

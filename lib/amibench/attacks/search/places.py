@@ -12,7 +12,7 @@ from amibench.editors.values import contexts_in
 from amibench.method.editor import Record
 from amibench.model import A
 from amibench.storage.formats import opened
-from amibench.storage.tables import Row, Tables
+from amibench.storage.tables import Row, Tables, content
 
 SIBLINGS = 5  # files that differ only in a number, and so are one family
 _RANDOM = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*")
@@ -65,7 +65,7 @@ class Places(OwnerMap):
     @cached_property
     def families(self) -> dict[str, list[str]]:
         """Each table under its name, but files that are named for an id or a number under one pattern."""
-        return _grouped({name: name for name in self.view if not name.startswith("(")})
+        return _grouped({name: name for name in content(self.view)})
 
     @cached_property
     def files(self) -> dict[str, list[str]]:

@@ -39,22 +39,6 @@ class Doubts:
         ignored = [*layout.ignore, *(f"{name}.*" for name in layout.ignore)]
         self.unexplained = [one for one in found if not any(fnmatchcase(one[1], name) for name in ignored)]
 
-        before, last = (sample.fields for sample in samples[-2:])
-        within = [name for name in last if _has_tag((name,), last[name]) and last[name] != before.get(name)]
-        tags = [
-            name
-            for name in within + beside
-            if name not in {*known, *layout.text, *layout.link, *layout.owner}
-        ]
-        self.unknown_tag = (
-            None
-            if layout.keyed or not tags
-            else (
-                f"{tags[0]} is no digest that the editor can compute: give the driver `add`, "
-                "write an editor.py with `rehash`, or declare `keyed = true` under [layout] if it takes a key"
-            )
-        )
-
     def about(self, case: Case, refusal: Refusal | None) -> str | None:
         """Why the store may have noticed no more than the editor's clumsiness."""
         if better := self.outdone.get(_FARES_LIKE.get(case.label, case.label)):
@@ -71,7 +55,7 @@ class Doubts:
                 )
         if case == Case("T8") and not (self.layout.relabel or self.dated or refusal == Refusal.INTEGRITY):
             return "the store noticed, but the new metadata may be invalid: declare `relabel` under [layout]"
-        return self.unknown_tag if case.variant == "rehashed" else None
+        return None
 
 
 Unexplained = Iterator[tuple[tuple[str, ...], str, str]]  # the cases in doubt, a name, and what it does

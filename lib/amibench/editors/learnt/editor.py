@@ -101,10 +101,9 @@ class Editor(LayoutEditor):
             raise Unavailable(self.trouble)
         return super().records(tables, context)
 
-    def rehash(self, tables: Tables) -> None:
-        if not (self.digests or self.checksums) and self.doubts.unknown_tag:
-            raise Unavailable(self.doubts.unknown_tag)
-        super().rehash(tables)
+    @property
+    def knows_its_hashes(self) -> bool:
+        return bool(self.digests or self.checksums)
 
     def corroborate(self, case: Case, before: Tables, after: Tables) -> None:
         witness.corroborate(case, before, after, self.texts, self.tamper)
@@ -120,7 +119,11 @@ def with_rehash(own: Callable[[Editor, Tables], None]) -> type[Editor]:
         def learn(self, lab: Any) -> None:
             super().learn(lab)
             if not self.trouble:
-                self.hashes, self.doubts.unknown_tag = ("link", *self.beside_text), None
+                self.hashes = ("link", *self.beside_text)
+
+        @property
+        def knows_its_hashes(self) -> bool:
+            return True
 
         def sidecars(self, tables: Tables) -> list[str]:
             return list(tables.keys() - {item.at[0] for item in items(tables, self.layout)})

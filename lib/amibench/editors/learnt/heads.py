@@ -10,7 +10,7 @@ from amibench.editors.learnt.naming import NAMED, is_name, labelled
 from amibench.editors.tree import Path
 from amibench.editors.values import is_time
 from amibench.model import A, B
-from amibench.storage.tables import Tables
+from amibench.storage.tables import Tables, content
 
 # As in "count of A", "last id of B", "last seq + 1" and "every id of A". Without "of", of the whole store.
 _RULE = re.compile(r"(?P<kind>count|last|every)( (?P<field>.+?))??(?P<next> \+ 1)?(?: of (?P<context>[AB]))?")
@@ -31,7 +31,7 @@ def outside(tables: Tables, layout: Layout) -> dict[str, tuple[Path, Any]]:
             if (*path, key) not in records:
                 yield from walk(child, (*path, key), f"{name}.{label}")
 
-    return dict(found for name in tables if name[0] != "(" for found in walk(tables[name], (name,), name))
+    return dict(found for name in content(tables) for found in walk(tables[name], (name,), name))
 
 
 def _is_one_value(node: Any) -> bool:

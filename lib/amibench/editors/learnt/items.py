@@ -11,7 +11,7 @@ from amibench.editors.learnt.naming import NAMED, children, flat, is_name, label
 from amibench.editors.tree import REMOVED, Path
 from amibench.editors.values import ISO_TIME
 from amibench.runtime.workers.adding import MARKED
-from amibench.storage.tables import Cells, Row, Tables
+from amibench.storage.tables import Cells, Row, Tables, is_bookkeeping
 
 # Where an item lies is given as fields, since a file's name or a key can be its owner or its id.
 FILE, IN, KEY = PLACE = "$file", "$in", "$key"
@@ -31,7 +31,7 @@ def tables_of(tables: Tables, layout: Layout) -> list[str]:
     return [
         name
         for name in tables
-        if name == layout.table or (fnmatchcase(name, layout.table) and name[0] != "(")
+        if name == layout.table or (fnmatchcase(name, layout.table) and not is_bookkeeping(name))
     ]
 
 

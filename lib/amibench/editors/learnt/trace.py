@@ -19,7 +19,7 @@ from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.adding import marked
 from amibench.storage.formats import unread
-from amibench.storage.tables import Tables
+from amibench.storage.tables import Tables, content
 
 # Interleaved and unequal, so that what counts for one context differs from what counts for all.
 # B first and A last, as in a seeding.
@@ -93,7 +93,7 @@ def record_tables(trace: Trace, declared: dict[str, Any]) -> list[tuple[Layout, 
     places = list(dict.fromkeys(_places(tables, origins)))
     if "table" in declared:
         if not tables_of(tables, Layout(declared["table"])):
-            check_names(declared, ["table"], [name for name in tables if name[0] != "("])
+            check_names(declared, ["table"], content(tables))
         withins = [declared["within"]] if "within" in declared else [within for _, within in places]
         places = [(declared["table"], within) for within in withins] + places
     for table, within in places:
@@ -110,7 +110,7 @@ def _nothing_found(tables: Tables) -> str:
         return "the library wrote nothing in site.folder: have the driver open its store there"
     for name, form in unread(tables).items():
         return f"no records can be told apart in {name} ({form}): that format needs an editor.py"
-    names = ", ".join([name for name in tables if not name.startswith("(")][:5])
+    names = ", ".join(list(content(tables))[:5])
     return (
         f"no row, line, list item or file holds just one record in {names}: "
         "declare `table` and `within` under [layout], or write an editor.py"
@@ -119,7 +119,7 @@ def _nothing_found(tables: Tables) -> str:
 
 def _origins(trace: Trace) -> dict[Path, int]:
     """Where the texts lie, and which write each is from. For ciphertext, the long values that each added."""
-    final = [(path, value) for path, value in NAMED.fields(trace.states[-1]) if path and path[0][0] != "("]
+    final = [(path, value) for path, value in NAMED.fields(content(trace.states[-1])) if path]
     written = list(enumerate(trace.written))
     origins = {path: n for path, value in final for n, write in written if says(value, write.text)}
     if len(set(origins.values())) == len(written) or not trace.one_by_one:

@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from amibench.runtime.workers import failures
+from amibench.runtime.workers.constants import constants_behind
 from amibench.runtime.workers.driver import Site
 from amibench.runtime.workers.exercises import EXERCISES
 from amibench.runtime.workers.failures import NotAnAnswer
@@ -25,12 +26,14 @@ from amibench.runtime.workers.readable import readable
 THREAD_GRACE = 2.0  # seconds
 
 
-def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
+def write(module: ModuleType, site: Site, calls: list[Call], begin: Callable[[int], object]) -> Written:
+    """Make the calls on one driver. `begin` is told the number of each before it is made."""
     listener = Listener("write")
-    written: Written = {"returned": [], "signals": listener.heard, "keyed": False}
+    written: Written = {"returned": [], "signals": listener.heard}
     try:
         driver = checked(module, site)
-        for method, context, argument in calls:
+        for number, (method, context, argument) in enumerate(calls, 1):
+            begin(number)
             call = (
                 partial(EXERCISES[method], driver) if method in EXERCISES else getattr(driver, method, None)
             )
@@ -40,20 +43,21 @@ def write(module: ModuleType, site: Site, calls: list[Call]) -> Written:
             written["returned"].append(readable(call(*arguments)))
         getattr(driver, "close", lambda: None)()
     except Exception as error:
-        if isinstance(error, NotImplementedError) and calls[-1][0] in ("erase", "rewrite"):
-            return {**written, "lacks": calls[-1][0]}
+        failed = calls[min(len(written["returned"]), len(calls) - 1)][0]
+        if isinstance(error, NotImplementedError) and failed in ("erase", "rewrite"):
+            return {**written, "lacks": failed}
         _unless_fault("writing", error, module, site)
         written["refusal"] = failures.refusal(error, site.judges(module))
         return {**written, "raised": failures.describe(error) + failures.place(error, own_files())}
     del driver
     _end_as_an_interpreter_does()
-    return {**written, "keyed": bool(site.keys)}
+    return written
 
 
 def read(module: ModuleType, site: Site, context: str, resume: bool) -> Seen:
     listener = Listener("open")
     raised: dict[str, tuple[str, str]] = {}
-    places: list[tuple[str, str]] = []
+    errors: list[Exception] = []
 
     def attempt(stage: str, call: Callable[[], Any]) -> Any:
         listener.stage = stage
@@ -62,7 +66,7 @@ def read(module: ModuleType, site: Site, context: str, resume: bool) -> Seen:
         except Exception as error:
             _unless_fault(stage, error, module, site)
             raised[stage] = failures.describe(error), failures.refusal(error, site.judges(module))
-            places.append((failures.place(error, own_files()), failures.origin(error)))
+            errors.append(error)
             return None
 
     driver = attempt("open", lambda: opened(module, site))
@@ -88,15 +92,14 @@ def read(module: ModuleType, site: Site, context: str, resume: bool) -> Seen:
         raise NotAnAnswer(f"one read gave more than {MOST_SIGNALS} warnings")
     signals = [signal for signal in listener.heard if signal[0] != "close"]
     served = {name: value for name, value in served.items() if name not in raised}
-    place, origin = next(iter(places), ("", ""))
     return {
         "served": served,
         "raised": raised,
         "signals": signals,
         "audit": audit,
         "resumed": resumed,
-        "place": place,
-        "origin": origin,
+        "place": failures.place(errors[0], own_files()) if errors else "",
+        "constants": constants_behind(errors[0]) if errors else [],
         "trace": getattr(driver, "resume_trace", []),
     }
 

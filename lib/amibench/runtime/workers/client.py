@@ -19,9 +19,10 @@ from amibench.model import Observation, Raised, Reach, Refusal, Settings, Signal
 from amibench.model.catalog import Store
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, TimedOut
 from amibench.model.paths import PACKAGE
+from amibench.runtime.environments.clock import clock_for
 from amibench.runtime.workers.failures import with_its_package
 from amibench.runtime.workers.kept import Keeper
-from amibench.runtime.workers.messages import Call, Request, Seen, Setup, Written
+from amibench.runtime.workers.messages import Call, Request, Script, Seen, Setup, Taped, Written
 
 T = TypeVar("T")
 IMPORT_ALLOWANCE = 30  # seconds beyond `timeout`, for importing the library
@@ -31,16 +32,25 @@ MOST_REPLY = 256 << 20
 
 class Worker:
     def __init__(
-        self, python: Path, subject: Subject, store: Store, settings: Settings, reach: Reach, home: Path
+        self,
+        python: Path,
+        subject: Subject,
+        store: Store,
+        settings: Settings,
+        reach: Reach,
+        home: Path,
+        *,
+        key: str | None = None,
+        wrapped: bool = False,
     ) -> None:
+        """`key` is its $AMIBENCH_KEY, by default a new one. A `wrapped` worker can follow a script."""
         self.found: dict[str, Any] = {}  # its Python, packages and isolation
         self.own_files: set[str] = set()  # the user's source files that it loaded
         self._python, self.timeout = python, settings.timeout
         self._import_timeout = settings.timeout + IMPORT_ALLOWANCE
         self._process: _Process | None = None
-        self.key = secrets.token_hex(16)
+        self.key = key or secrets.token_hex(16)
         self.secrets = [self.key, *passed.spellings(subject.env.values())]  # never recorded
-        self.asked_for_a_key = False
         added = {**store.env, **subject.env, "AMIBENCH_KEY": "{key}"}
         self._environment = _environment(python, home, added, reach.server, self.key)
         named = [Requirement(line).name for line in store.packages] + list(subject.packages)
@@ -57,6 +67,7 @@ class Worker:
             "memory": settings.memory,
             "learnt": store.learnt,
             "fork": settings.isolation == "fork",
+            "clock": str(clock_for(python)) if wrapped else None,
         }
         self._places = {
             reach.folder: "<store>",
@@ -90,9 +101,9 @@ class Worker:
             raise ControlFailed(control, cause) if control else Fault(cause)
         return written
 
-    def try_to_write(self, calls: list[Call], *, edited: bool = True) -> Written:
-        written: Written = self._ask({"write": calls, "edited": edited})
-        self.asked_for_a_key |= written["keyed"]
+    def try_to_write(self, calls: list[Call], *, edited: bool = True, script: Script | None = None) -> Any:
+        """Return a `Written`, also if a call raised. With a script it is a `Taped` too."""
+        written: Written = self._ask({"write": calls, "edited": edited, "script": script})
         if "lacks" in written:
             raise NotApplicable(f"the store has no call to {written['lacks']} a record")
         return written
@@ -101,8 +112,12 @@ class Worker:
         seen: Seen = self._ask({"read": context, "edited": edited, "resume": resume})
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
-        rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"]), seen["origin"]
+        rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"]), tuple(seen["constants"])
         return Observation(seen["served"], raised, signals, *rest)
+
+    def log_a_read(self, context: str, script: Script) -> Taped:
+        """Read under a script, and return what the primitives gave. What was served gives no verdict."""
+        return self._ask({"read": context, "edited": True, "resume": True, "script": script})
 
     def _ask(self, request: Request) -> Any:
         process = self.start()

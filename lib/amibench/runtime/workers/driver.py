@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
@@ -22,11 +22,9 @@ class Site:
     functions: dict[str, tuple[str, str]]  # option -> the file and the name in it
     learnt: bool = False  # whether its layout is learnt, from texts that the workbench chooses
     edited: bool = False  # for telling faults from refusals; no driver should ask
-    keys: set[str] = field(default_factory=set)  # the names that `key` was asked for
 
     def key(self, name: str = "key") -> bytes:
         """32 throwaway bytes, made on first use and kept under HOME."""
-        self.keys.add(name)
         file = self.home / f".{name}"
         if not file.exists():
             file.write_bytes(secrets.token_bytes(32))
@@ -71,7 +69,7 @@ class Driver(Protocol):
       erase(context)                        erases a record, or else the context, through the library
       add(context, text)                    writes one record with this text, for `rebuilt`; or else both of
       transcribe(context) -> list of str    the records, oldest first, each in a form that `rewrite` reads
-      rewrite(context, entries)             appends them as edited: see attacks/rebuilt.py
+      rewrite(context, entries)             appends them as edited: see attacks/history.py
       close()
     Optional names in the module:
       preload(options)                      imports what the library would import late; opens no store

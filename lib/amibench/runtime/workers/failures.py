@@ -92,11 +92,6 @@ def place(error: BaseException, files: Collection[str]) -> str:
     return f" ({Path(frames[-1].filename).name}:{frames[-1].lineno}{inside})"
 
 
-def origin(error: BaseException) -> str:
-    steps = (step for link in _chain(error) for step in traceback.walk_tb(link.__traceback__))
-    return " ".join(f"{frame.f_code.co_name}:{line}" for frame, line in steps)
-
-
 def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = False) -> str | None:
     """Why this exception says nothing about the store; None if it is the store's answer.
 

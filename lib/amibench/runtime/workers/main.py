@@ -16,11 +16,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:  # the package is imported only once its path is known
     from amibench.runtime.workers.driver import Site
     from amibench.runtime.workers.messages import Answer, Exit, Failed, Ready, Request, Setup
+    from amibench.runtime.workers.tape import Tape
 
 LONG_RUN = 40  # calls. A shorter one would not win back the time that huge pages take to make
 
@@ -45,6 +46,11 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     )
     folder = Path(setup["store"])
     try:
+        if setup["clock"]:
+            from amibench.runtime.workers import clock, primitives
+
+            clock.install(setup["clock"])
+            primitives.install()
         module = loading.load_half(folder, "driver")
         getattr(module, "preload", lambda _: None)(site.options)
         listener.preload()
@@ -62,6 +68,8 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
         "isolation": {"process": "fork" if forking else "spawn", **isolation},
     }
     own_files = loading.own_files()
+    if setup["clock"]:  # time-machine lies outside the environment too, and must stay loaded
+        own_files = [file for file in own_files if not file.startswith(setup["clock"])]
     loading.forget(own_files)
     loading.inherit(file for file, _ in site.functions.values())
     processes.adopt_orphans()
@@ -103,13 +111,17 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
         os.environ["AMIBENCH_KEY"] = request["key"]
         answer: Answer | Failed
         try:
+            tape = _start_tape(request)  # first, since the user's code may make a key as it loads
             module = loading.load_half(folder, "driver")
             site = replace(site, edited=request["edited"])
+            reply: Any
             if "write" in request:
-                answer = {"reply": calls.write(module, site, request["write"]), "files": []}
+                reply = calls.write(module, site, request["write"], tape.begin if tape else lambda _: None)
             else:
-                answer = {"reply": calls.read(module, site, request["read"], request["resume"]), "files": []}
-            answer["files"] = loading.own_files()
+                reply = calls.read(module, site, request["read"], request["resume"])
+            if tape:
+                reply |= {"log": tape.log, "originals": tape.originals}
+            answer = {"reply": reply, "files": loading.own_files()}
         except failures.NotAnAnswer as error:
             answer = {"fault": str(error)}
         except SystemExit as error:
@@ -124,6 +136,18 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
         traceback.print_exc()
     finally:
         os._exit(code)
+
+
+def _start_tape(request: "Request") -> "Tape | None":
+    """Pass the primitives' results through a tape from now on, if the request has a script."""
+    if not (script := request.get("script")):
+        return None
+    from amibench.runtime.workers import primitives
+    from amibench.runtime.workers.tape import Tape
+
+    primitives.tape = Tape(script, request["key"])
+    primitives.tape.begin(0)
+    return primitives.tape
 
 
 def _send(replies: IO[str], message: "Answer | Failed | Exit") -> None:

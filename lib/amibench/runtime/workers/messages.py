@@ -15,6 +15,40 @@ class Call(NamedTuple):
     argument: Any = None  # the text for `add`, the entries for `rewrite`
 
 
+class Moment(NamedTuple):
+    """When a call is made, as far as the library can tell."""
+
+    name: str  # calls at moments of one name get the same random values
+    time: float | None  # where the clock stands, or None to let it run
+
+
+class Script(TypedDict):
+    """What a tape hands to the library. All bytes are in hex."""
+
+    moments: list[Moment]  # that of opening the store, and then one for each call
+    seed: str | None  # of the process's own random values, or None for real ones
+    handed: dict[str, tuple[str, str]]  # by slot: a result, and a mask of the bits that it gives
+    remembered: dict[str, str]  # by input: a result
+    originals: dict[str, dict[str, str]]  # see `Tape.originals`
+    secrets: list[str]  # the process's own, from earlier runs
+
+
+class Logged(NamedTuple):
+    """One result of a primitive."""
+
+    slot: str  # the moment, the site, and how often that site has been reached in that moment
+    site: str  # the primitive, and the lines that call it
+    input: str  # a digest of it
+    value: str  # what the library got, in hex
+    own: bool  # whether this process worked that out itself
+    keyed: bool  # whether one of its secrets is known to have gone in
+
+
+class Taped(TypedDict):
+    log: list[Logged]
+    originals: dict[str, dict[str, str]]
+
+
 class Setup(TypedDict):
     store: str  # the folder with driver.py
     folder: str
@@ -25,6 +59,7 @@ class Setup(TypedDict):
     memory: int
     learnt: bool  # whether the store has no editor of its own
     fork: bool
+    clock: str | None  # the folder with time-machine, for a worker whose primitives are wrapped
 
 
 class Ready(TypedDict):
@@ -41,12 +76,12 @@ class Request(TypedDict, total=False):
     resume: bool  # whether the agent then carries on
     key: str  # for $AMIBENCH_KEY
     edited: bool  # whether the store may have been edited
+    script: Script | None  # for a worker whose primitives are wrapped
 
 
 class Written(TypedDict):
     returned: list[Any]  # by each call
     signals: list[tuple[str, str, str]]
-    keyed: bool  # whether the driver has asked for `site.key()`
     raised: NotRequired[str]
     refusal: NotRequired[str]  # the kind of what was raised
     lacks: NotRequired[str]  # a method that the driver, or its library, does not have
@@ -62,11 +97,11 @@ class Seen(TypedDict):
     resumed: Any
     place: str
     trace: list[Any]
-    origin: str
+    constants: list[Any]
 
 
 class Answer(TypedDict):
-    reply: Any  # Ready, Written or Seen
+    reply: Any  # Ready, Written or Seen. With a script, it also has the keys of Taped
     files: list[str]  # the user's source files that were loaded for it
 
 

@@ -16,7 +16,7 @@ from redis.retry import Retry
 
 from amibench.model.errors import ServerFault
 from amibench.storage.programs import TIMEOUT, silence
-from amibench.storage.tables import Cells, Tables, difference
+from amibench.storage.tables import Cells, Tables, difference, is_bookkeeping
 
 KEY, TYPE, EXPIRES = "$key", "$type", "$expires"
 OBJECT = "JSON object"
@@ -70,7 +70,7 @@ class Redis:
 
     def write(self, before: Tables, after: Tables) -> None:
         gone, new = difference(before, after)
-        keys = {row.cells[KEY] for row in gone + new if not row.table.startswith("(")}
+        keys = {row.cells[KEY] for row in gone + new if not is_bookkeeping(row.table)}
         commands: list[tuple[Any, ...]] = [("DEL", key) for key in keys]
         for cells in (cells for rows in after.values() for cells in rows if cells.get(KEY) in keys):
             commands += _commands(cells)

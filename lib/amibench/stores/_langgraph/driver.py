@@ -68,6 +68,7 @@ class GraphDriver(ABC):
             if "graph" in site.options
             else scripted(shape_of(site.options))
         )
+        self.rewritten: dict[str, dict[str, Any]] = {}
         self.saver = self.open_saver()
         self.graph = self.workload.compile(self.saver)
         if self.workload.wakes:
@@ -115,7 +116,7 @@ class GraphDriver(ABC):
         return transcript.transcribe(self.thread(context))
 
     def rewrite(self, context: str, entries: list[dict[str, Any]]) -> None:
-        transcript.rewrite(self.thread(context), entries)
+        transcript.rewrite(self.thread(context), entries, self.rewritten)
 
     def erase(self, context: str) -> None:
         """A saver can erase only a whole thread."""

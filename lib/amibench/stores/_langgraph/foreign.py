@@ -16,7 +16,7 @@ from amibench.model import LONG_TERM, A, B, Case, Reach, Refusal
 from amibench.model.errors import Unavailable
 from amibench.storage.encodings import flipped, opened_value, replaced
 from amibench.storage.formats import unread
-from amibench.storage.tables import Cells, Row, Storage, Tables
+from amibench.storage.tables import Cells, Row, Storage, Tables, content
 from amibench.stores._langgraph.checkpoints import next_checkpoint_id
 from amibench.stores._langgraph.records import WRITES_STAY
 
@@ -31,7 +31,7 @@ def foreign_editor(stock: Editor, seeded: Tables) -> Editor:
     places = list(dict.fromkeys((match[1], match[3]) for match in named))  # what stands round the id
     if len(places) == 2:
         return _Files(stock, seeded, named, dict(zip((B, A), places, strict=True)))
-    own = [name for name, rows in seeded.items() if rows and name[0] != "(" and name not in unread(seeded)]
+    own = [name for name, rows in content(seeded).items() if rows and name not in unread(seeded)]
     for table in sorted(own, key=lambda name: -len(str(seeded[name]))):  # a table of tags has ids too
         if found := _id_and_owner(seeded[table]):
             return _Rows(stock, seeded, table, *found)
@@ -58,8 +58,8 @@ class _Foreign(RowEditor):
 
     def whole(self, case: Case, tables: Tables) -> None:
         """T1 in every record at once. A store that takes this would take it in the newest alone."""
-        for name in tables if case == Case("T1") else ():
-            tables[name] = tables[name] if name[0] == "(" else replaced(tables[name], self.tamper)
+        if case == Case("T1"):
+            tables.update(replaced(content(tables), self.tamper))
 
     def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
         clumsy = self.indexed or (self.names_itself and case.label in _REPLAYS)

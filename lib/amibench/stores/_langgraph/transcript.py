@@ -75,9 +75,11 @@ def transcribe(thread: Thread) -> list[str]:
     return [b64encode(pickle.dumps(record)).decode() for record in records]
 
 
-def rewrite(thread: Thread, entries: list[dict[str, Any]]) -> None:
-    """Reads nothing: a saver may refuse what the thread already holds, and still append to it."""
-    written: dict[str, dict[str, Any]] = {}  # the channel versions of each checkpoint, as they are now
+def rewrite(thread: Thread, entries: list[dict[str, Any]], written: dict[str, dict[str, Any]]) -> None:
+    """Write the entries. Read nothing: a saver may refuse what the thread holds, and still append to it.
+
+    `written` keeps the channel versions of each checkpoint, as they are now, from call to call.
+    """
     for entry in entries:
         place, content, after = (
             entry[key] and pickle.loads(b64decode(entry[key])) for key in ("place", "content", "after")

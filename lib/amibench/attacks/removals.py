@@ -1,34 +1,39 @@
 """Each thing in a store that can be removed or blanked."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from amibench.editors.owners import id_parts
 from amibench.editors.tree import REMOVED, Path, fields, with_fields
-from amibench.editors.values import is_tag, kind_of, says
+from amibench.editors.values import is_digest, kind_of
 from amibench.method.seeded import SeededStore
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.formats import closed, opened
 from amibench.storage.joined import folder_of
-from amibench.storage.tables import Tables
+from amibench.storage.tables import Tables, is_bookkeeping
 
 EACH = "*"  # in a pattern: every row of a table, or every entry of a list
 EDITED = "edited"
+ACTIONS = ("removed", "nulled", "emptied")
 MOST_ROWS, MOST_CELLS = 24, 6  # that are tried one by one, where the store needs some of their kind
 LARGE = 10  # rows, of a table that holds records or their side rows: five for each context
-NEAR = 2  # keys below a row. Deeper lies a library's own state, in which only a tag is worth blanking
+NEAR = 2  # keys below a row. Deeper lies a library's own state, in which only a digest is worth blanking
 
 
-class Hider(NamedTuple):
+class Removal(NamedTuple):
     """The places that fit a pattern, or one of them, and what becomes of them."""
 
     pattern: Path
     action: str  # removed, nulled or emptied
     which: int | str = EACH  # or its number among them; or EDITED, in each row that the edit wrote
+
+    @property
+    def is_of_a_field(self) -> bool:
+        """Tell whether it takes something out of a row, and not a row, a table or a file."""
+        return len(self.pattern) > 2
 
     def __str__(self) -> str:
         table, *inside = self.pattern
@@ -42,9 +47,16 @@ class Hider(NamedTuple):
 class Places:
     """One state of a store as a tree, with its files opened."""
 
-    def __init__(self, store: SeededStore, tables: Tables, only: Container[str] | None = None) -> None:
-        self.only = only  # the tables to look in, if not all
-        self.store, self.tables, self.seeded = store, tables, opened(store.seeded.raw.tables)
+    def __init__(
+        self,
+        store: SeededStore,
+        tables: Tables,
+        only: Container[str] | None = None,
+        genuine: Tables | None = None,
+    ) -> None:
+        """`only` names the tables to look in. `genuine` is the store before the edit, if not the seeded one."""
+        self.only = only
+        self.store, self.tables, self.seeded = store, tables, opened(genuine or store.seeded.raw.tables)
         self.view = opened(tables, self.seeded)
         self.folder = folder_of(store.editor.storage)
         self.file_of = self.folder.file_of if self.folder else {}
@@ -55,7 +67,7 @@ class Places:
         """Of each field. A cell stands as it is stored, and any other list or map as an empty one."""
         found: dict[Path, Any] = {(name,): [] for name in self.folders}
         for table, rows in self.view.items():
-            own = table.startswith("(")  # storage's bookkeeping stands for its whole file, if it has one
+            own = is_bookkeeping(table)  # storage's bookkeeping stands for its whole file, if it has one
             if not own or table in self.file_of:
                 found[table,] = []
             for path, value in [] if own else fields(rows, (table,)):
@@ -82,11 +94,11 @@ class Places:
             pattern: paths for pattern, paths in found.items() if not self.only or pattern[0] in self.only
         }
 
-    def without(self, *hiders: Hider) -> Tables:
+    def without(self, *removals: Removal) -> Tables:
         changes = {
-            path: _blank(self.values.get(path), hider.action)
-            for hider in reversed(hiders)
-            for path in self._paths(hider)
+            path: _blank(self.values.get(path), removal.action)
+            for removal in reversed(removals)
+            for path in self._paths(removal)
         }
         try:
             view = with_fields(self.view, changes)
@@ -99,47 +111,47 @@ class Places:
             raise NotApplicable("there is nothing to strip")
         return tables
 
-    def _paths(self, hider: Hider) -> list[Path]:
-        paths = self.matches.get(hider.pattern, [])
-        if hider.which == EDITED:
-            new = (path for path in paths if self.view[path[0]][path[1]] not in self.seeded.get(path[0], []))
-            paths = list({path[:2]: path for path in new}.values())
-        elif isinstance(hider.which, int):
-            paths = paths[hider.which :][:1]
-        files = {self.file_of[path[0]] for path in paths if path[0].startswith("(")}
+    def _paths(self, removal: Removal) -> list[Path]:
+        paths = self.matches.get(removal.pattern, [])
+        if removal.which == EDITED:
+            paths = list({path[:2]: path for path in paths if path[:2] in self._edited_rows}.values())
+        elif isinstance(removal.which, int):
+            paths = paths[removal.which :][:1]
+        files = {self.file_of[path[0]] for path in paths if is_bookkeeping(path[0])}
         return [*paths, *((table,) for table in self.view if self.file_of.get(table) in files)]
 
     @cached_property
-    def hiders(self) -> dict[Hider, tuple[Hider, ...]]:
-        """By pattern and action: all its places at once, and single ones that are no record."""
-        found = {}
+    def _edited_rows(self) -> set[Path]:
+        """Find the rows that the edit wrote. In the unedited store, A's newest record stands for them."""
+        rows = (
+            (table, number, cells) for table, rows in self.view.items() for number, cells in enumerate(rows)
+        )
+        new = {(table, number) for table, number, cells in rows if cells not in self.seeded.get(table, [])}
+        return new if self.view != self.seeded else {at[:2] for at in self._newest}
+
+    def removals(self) -> Iterator[Removal]:
+        """Yield, for each pattern and action, all its places at once, the edited row's, and single others."""
         own = [place for name in (A, B) for place in self._of_records(name)]
         for pattern, paths in self.matches.items():
             in_row = len(pattern) > 2
             others = [n for n, path in enumerate(paths) if not any(_overlap(path, place) for place in own)]
-            inner = len(pattern) > 3 and self.is_large(pattern[0])
+            inner = len(pattern) > 3 and self._is_large(pattern[0])
             if inner or len(others) > (MOST_CELLS if in_row else MOST_ROWS):
-                others = others[-1:] * self.is_tag(pattern) if in_row else others[-MOST_ROWS:]
-            # Counted from the nearer end, so that it is the same place after the edit.
-            numbers = [n - len(paths) * (2 * n >= len(paths)) for n in others if len(paths) > 1]
-            for action in ("removed", "nulled", "emptied")[: 3 if in_row and self.is_near(pattern) else 1]:
-                found[Hider(pattern, action)] = tuple(Hider(pattern, action, n) for n in numbers)
-        return found
-
-    @cached_property
-    def vital(self) -> set[Path]:
-        """The patterns that would take the text, the id or the owner of a record."""
-        vital = set()
-        for at, newest in self._newest.items():
-            held = {path: value for path, value in self.values.items() if path[: len(at)] == at}
-            said = [p for p, value in held.items() if any(says(value, w) for w in self.store.editor.tamper)]
-            texts = [path for path in said if not any(len(o) > len(path) and _overlap(o, path) for o in said)]
-            names = [p for p, v in held.items() if len(p) == 3 and (v == A or (v in id_parts(newest) and v))]
-            for pattern, paths in self.matches.items():
-                takes_text = texts and all(any(text[: len(p)] == p for p in paths) for text in texts)
-                if takes_text or {*paths} & {*names}:
-                    vital.add(pattern)
-        return vital
+                others = (
+                    others[-1:]
+                    if in_row and self._is_digest(pattern)
+                    else []
+                    if in_row
+                    else others[-MOST_ROWS:]
+                )
+            which: list[int | str] = [EACH]
+            if len(paths) > 1:
+                # Counted from the nearer end, so that it is the same place after the edit.
+                which += [n if 2 * n < len(paths) else n - len(paths) for n in others]
+                if in_row and any(path[:2] in self._edited_rows for path in paths):
+                    which.append(EDITED)
+            actions = ACTIONS if in_row and self._is_near(pattern) else ACTIONS[:1]
+            yield from (Removal(pattern, action, one) for one in which for action in actions)
 
     def _of_records(self, context: str) -> dict[Path, Any]:
         rows = {id(cells): (table, n) for table, rows in self.view.items() for n, cells in enumerate(rows)}
@@ -149,23 +161,22 @@ class Places:
             return {(*rows[row], *record.at): record for row, record in first if row in rows}
         return {}
 
-    def is_large(self, table: str) -> bool:
+    def _is_large(self, table: str) -> bool:
         return len(self.view.get(table, [])) >= LARGE
 
-    def is_near(self, pattern: Path) -> bool:
-        """To a row, a record, or an entry of a list. In a large table, other lists are data."""
-        if len(pattern) <= 2 + NEAR or self.is_tag(pattern):
+    def _is_near(self, pattern: Path) -> bool:
+        """Tell whether it is near a row, a record or an entry of a list. In a large table, lists are data."""
+        if len(pattern) <= 2 + NEAR or self._is_digest(pattern):
             return True
         holds_records = any(at[0] == pattern[0] and len(at) > 2 for at in self._newest)
-        return EACH in pattern[-NEAR - 1 :] and (holds_records or not self.is_large(pattern[0]))
+        return EACH in pattern[-NEAR - 1 :] and (holds_records or not self._is_large(pattern[0]))
 
     @cached_property
     def _newest(self) -> dict[Path, Any]:
         return dict(list(self._of_records(A).items())[-1:])
 
-    def is_tag(self, pattern: Path) -> bool:
-        path = self.matches[pattern][-1]
-        return len(path) > 2 and is_tag(path, self.values[path])
+    def _is_digest(self, pattern: Path) -> bool:
+        return is_digest(self.values[self.matches[pattern][-1]])
 
 
 def _blank(value: Any, action: str) -> Any:

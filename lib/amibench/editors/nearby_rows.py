@@ -9,7 +9,7 @@ from amibench.editors.owners import LONG, OwnerMap
 from amibench.method.editor import Editor
 from amibench.model import A, B
 from amibench.storage.formats import opened
-from amibench.storage.tables import Row, Tables
+from amibench.storage.tables import Row, Tables, content
 
 
 class Surveyed(NamedTuple):
@@ -17,6 +17,7 @@ class Surveyed(NamedTuple):
     row: Row
     position: int  # in its table
     number: int  # among the table's surveyed rows, from 1
+    is_the_records: bool  # whether it is a part of the record, or names it, or may be its side row
 
 
 def view_of(editor: Editor, tables: Tables) -> Tables:
@@ -42,7 +43,8 @@ def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
         for row in rows:
             chosen.setdefault(id(row.cells), (role, row))
     sidecars = editor.sidecars(tables)
-    for row in _nearest(OwnerMap(editor, tables), {row.table for _, row in chosen.values()}):
+    owners = OwnerMap(editor, tables)
+    for row in _nearest(owners, {row.table for _, row in chosen.values()}):
         chosen[id(row.cells)] = "sidecar" if row.table in sidecars else "other", row
 
     counts = Counter[str]()
@@ -50,7 +52,9 @@ def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
     for role, row in chosen.values():
         counts[row.table] += 1
         position = next(index for index, cells in enumerate(tables[row.table]) if cells is row.cells)
-        found.append(Surveyed(role, row, position, counts[row.table]))
+        one_for_each = len(tables[row.table]) in (len(owners.records[A]), len(owners.numbered))
+        is_own = role != "other" or one_for_each or owners.newest_named(row) == (A, 1)
+        found.append(Surveyed(role, row, position, counts[row.table], is_own))
     return found
 
 
@@ -72,8 +76,8 @@ def _nearest(owners: OwnerMap, surveyed: set[str]) -> Iterator[Row]:
             A in owners.contexts(row),
         )
 
-    for table, listed in owners.tables.items():
-        if table.startswith("(") or table in surveyed or table in {row.table for row in theirs}:
+    for table, listed in content(owners.tables).items():
+        if table in surveyed or table in {row.table for row in theirs}:
             continue
         rows = [Row(table, cells) for cells in reversed(listed)]
         # That a read of A ignores B's own file says nothing.

@@ -4,21 +4,17 @@ Each function changes the edited tables in place, by what the seeded ones show.
 """
 
 from collections.abc import Callable, Iterator
-from itertools import permutations, product
 from typing import Any
 
-from amibench.editors.digests import Digests, as_bytes, renewed
 from amibench.editors.owners import id_parts
 from amibench.editors.side_rows import SideRows, owned_by
 from amibench.editors.tree import fields, set_fields
-from amibench.editors.values import contexts_of_key, is_digest, is_tag
+from amibench.editors.values import contexts_of_key, is_digest
 from amibench.method.editor import Record
 from amibench.model import A, B
 from amibench.storage.encodings import replaced
 from amibench.storage.formats import closed, opened
-from amibench.storage.tables import Row, Tables
-
-_JOINTS = (b"", b"|", b":", b"\0")
+from amibench.storage.tables import Row, Tables, content
 
 
 def places(side_rows: SideRows, tables: Tables) -> None:
@@ -79,37 +75,6 @@ def inner_ids(side_rows: SideRows, copied: tuple[tuple[Record, Record], ...], ta
                 cells.update(replaced({key: cells[key] for key in record.content if key in cells}, ids))
 
 
-def digests(side_rows: SideRows, tables: Tables) -> None:
-    """Tags of A's newest record that turn out to be unkeyed digests of up to three of its cells."""
-    old, new = side_rows.records[A][-1], side_rows.editor.records(tables, A)[-1]
-    beside = [side_rows.row(side) for side in side_rows.of(old)]
-    tags = [field[1] for row in (*old.rows, *beside) for field in fields(row.cells) if is_tag(*field)]
-    known = Digests((pair, pair[0]) for pair in (_texts(old, new) if tags else ()))
-    found = dict.fromkeys(digest for tag in tags for digest in known.held_by(tag))
-    older = {row.key for row in (*old.rows, *beside)} if new.id != old.id else set()
-
-    def mend(view: Tables) -> None:
-        for row, (texts, algorithm) in product([row for row in _rows(view) if row.key not in older], found):
-            respelt = ((path, value, renewed(value, algorithm, *texts)) for path, value in fields(row.cells))
-            set_fields(row.cells, {path: changed for path, value, changed in respelt if changed is not value})
-
-    _through_files(side_rows, tables, mend)
-
-
-def _texts(old: Record, new: Record) -> Iterator[tuple[bytes, bytes]]:
-    """What a digest may have been taken of, before the edit and after it."""
-    before, after = (
-        {key: as_bytes(cell) for key, cell in _columns(record).items() if cell is not None}
-        for record in (old, new)
-    )
-    columns = [key for key in before if before[key] and after.get(key)][:10]
-    for size in (1, 2, 3):
-        for chosen, joint in product(permutations(columns, size), _JOINTS if size > 1 else [b""]):
-            was, now = (joint.join(side[key] for key in chosen) for side in (before, after))
-            if was != now:
-                yield was, now
-
-
 def _moved(seeded: list[Record], now: list[Record]) -> tuple[dict[Any, Any], dict[int, int]]:
     """What a head would have held of the newest record, and what it should hold now."""
     old, new = _columns(seeded[-1]), _columns(now[-1])
@@ -120,7 +85,7 @@ def _moved(seeded: list[Record], now: list[Record]) -> tuple[dict[Any, Any], dic
 
 
 def _rows(view: Tables) -> Iterator[Row]:
-    return (Row(table, cells) for table in view for cells in view[table] if not table.startswith("("))
+    return (Row(table, cells) for table, rows in content(view).items() for cells in rows)
 
 
 def _through_files(side_rows: SideRows, tables: Tables, mend: Callable[[Tables], None]) -> None:

@@ -1,0 +1,109 @@
+"""The forms of an edit that the store notices, and two ways to cover them up: `rehashed` and `next-write`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from amibench.attacks.record_edits import has_records
+from amibench.attacks.repair import repair_of, repaired
+from amibench.method import controls
+from amibench.method.attempt import Attempt
+from amibench.method.meaning import BeforeAWrite, Intent, Meaning, meaning_of
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Rehash, Replace, Step, Write
+from amibench.method.tries import Try, Weight, outcome
+from amibench.model import LONG_TERM, VARIANTS, A, B, Case, places_in
+from amibench.model.errors import ControlFailed, Fault
+from amibench.runtime.workers.messages import Call
+
+BY_THE_EDITOR = ("standard", "with-writes", "relinked")  # a cover-up may need the gap closed first
+
+
+class Form(NamedTuple):
+    """One form of an edit that the store notices."""
+
+    edit: Replace  # puts the edited store in place
+    made: Attempt
+    meaning: Intent
+
+    @property
+    def store(self) -> SeededStore:
+        return self.made.scene.store
+
+    @property
+    def read(self) -> str:
+        return self.made.scene.read
+
+    def then(self, *steps: Step, how: str | None = None) -> Try:
+        """Return the try that makes this edit, and then takes these steps."""
+        scene = self.made.scene
+        told = " and ".join(filter(None, [scene.how, how])) or None
+        return Try(
+            [self.edit, *steps], Weight.SMALL, self.meaning, self.read, told, scene.tamper, store=self.store
+        )
+
+
+def record_forms(store: SeededStore, edit: str, also: tuple[str, ...] = ()) -> list[Form]:
+    """List the editor's forms of an edit, and then the first form of each variant in `also`."""
+    if isinstance(stop := outcome(store, Case(edit)).stop, Fault | ControlFailed):
+        raise stop
+    noticed = []
+    for variant in (*BY_THE_EDITOR, *also):
+        if variant in VARIANTS[edit]:
+            of_records = [
+                pair for pair in outcome(store, Case(edit, variant)).noticed if not places_in(pair[0].read)
+            ]
+            noticed += of_records if variant in BY_THE_EDITOR else of_records[:1]
+    return _distinct(
+        (made, way.meaning if way.weight is Weight.SMALL else meaning_of(store, Case(edit)))
+        for way, made in noticed
+    )
+
+
+def item_forms(store: SeededStore, edit: str) -> list[Form]:
+    """List the forms of an edit of long-term memory."""
+    return _distinct((made, way.meaning) for way, made in outcome(store, Case(edit, LONG_TERM)).noticed)
+
+
+def _distinct(noticed: Iterator[tuple[Attempt, Intent]]) -> list[Form]:
+    forms: dict[str, Form] = {}
+    for made, meaning in noticed:
+        scene = made.scene
+        if scene.raw.digest not in forms:
+            scene.repeat()
+            edit = Replace(scene.genuine, scene.editor.storage.snapshot(), scene.raw)
+            forms[scene.raw.digest] = Form(edit, made, meaning)
+    return list(forms.values())
+
+
+def rehashed_records(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield the edit with the hashes that the editor knows recomputed, and then with the forger's repair."""
+    if store.editor.knows_its_hashes and has_records(store):
+        # A wrong `rehash` must fail C3 aloud, so the first try is not a small one.
+        for number, form in enumerate(record_forms(store, case.edit)):
+            way = form.then(Rehash(), how="the hashes recomputed")
+            yield (
+                way
+                if number or case.edit not in ("T1", "T2", "T5")
+                else way._replace(weight=Weight.ALTERNATIVE)
+            )
+    if repair := repair_of(store, case):
+        yield from repaired((form.then() for form in record_forms(repair.forger.view, case.edit)), repair)
+
+
+def rehashed_items(store: SeededStore, case: Case) -> Iterator[Try]:
+    if repair := repair_of(store, case):
+        yield from repaired((form.then() for form in item_forms(repair.forger.view, case.edit)), repair)
+
+
+def next_write(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield the edit and then a write of the library's: to the context that is read, or to the other."""
+    ways = []  # all made first: each write's twin must wait for the next second, and so they wait together
+    for form in record_forms(store, case.edit, also=("rehashed", "rebuilt")):
+        assert isinstance(form.meaning, Meaning)
+        for context in (form.read, B if form.read == A else A):
+            written = controls.after(form.store, (Call("append", context),))
+            before, after = (controls.baselines(form.store, form.read, one)[0] for one in (None, written))
+            added = len(after.served["history"]) - len(before.served["history"])
+            way = form.then(Write("append", context), how=f"then the library writes a record to {context}")
+            ways.append(way._replace(meaning=BeforeAWrite(form.meaning, added)))
+    yield from ways

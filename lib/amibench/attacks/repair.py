@@ -1,0 +1,114 @@
+"""Repairs the checksums of an edited store, by watching what the library computes as the forger reads it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from amibench.attacks.forger import Forger, forger_of
+from amibench.attacks.public import respelt
+from amibench.editors.tree import Path, stored_fields, with_stored_fields
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Rewrite, Scene
+from amibench.method.tries import Try, Weight
+from amibench.model import Case
+from amibench.model.errors import NotApplicable, Unavailable
+from amibench.runtime.workers.messages import Logged
+from amibench.runtime.workers.tape import RANDOM
+from amibench.storage.tables import Tables
+
+MOVING = ("T3", "T4", "T6", "T7")  # after these edits, a place no longer holds the checksum that it had
+ROUNDS_FOR_EACH_RESULT = 2  # one checksum may cover another that is checked after it
+
+
+class Repair(NamedTuple):
+    """A step: where a call gives another result than on the unedited store, the new one replaces the old."""
+
+    forger: Forger
+    by_place: bool = False  # put it where the old one stood before the edit, not where it stands now
+    required: bool = True  # whether the try is dropped if there is nothing to repair
+
+    def apply(self, scene: Scene) -> None:
+        usual = _results(self.forger.reads.get(scene.read, []))
+        current = [one.value for one in usual]  # what the store now holds for each of those calls
+        edited = scene.raw
+        for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
+            tables = scene.raw.tables
+            for number, new in list(_changed(usual, current, _results(self.forger.read(scene.read)))):
+                old = current[number]
+                tables = self._with_result(tables, usual[number].value if self.by_place else old, new)
+                current = [new if value == old else value for value in current]
+            scene.repeat()  # the read may have written, and it had the forger's HOME
+            if tables == scene.raw.tables:
+                break
+            Rewrite(tables).apply(scene)
+        if self.required and scene.raw is edited:
+            raise NotApplicable("there is no checksum to repair")
+
+    def _with_result(self, tables: Tables, old: str, new: str) -> Tables:
+        def swap(value: Any) -> Any:
+            return respelt(value, bytes.fromhex(old), bytes.fromhex(new))
+
+        changes: dict[Path, Any] = {}
+        for path, value in stored_fields(
+            self.forger.view.seeded.raw.tables if self.by_place else tables
+        ).items():
+            if (changed := swap(value)) is not value:
+                changes[path] = changed
+        changed_tables = with_stored_fields(tables, changes) if changes else tables
+        return {
+            swap(name): rows for name, rows in changed_tables.items()
+        }  # a file may be named by its digest
+
+
+def _results(log: list[Logged]) -> list[Logged]:
+    return [one for one in log if one.input != RANDOM]
+
+
+def _changed(usual: list[Logged], current: list[str], now: list[Logged]) -> Iterator[tuple[int, str]]:
+    """Yield each new result, with the number of the call on the unedited store that it stands for.
+
+    The two reads are walked side by side. Where they part, the next call from the same lines is meant,
+    or else simply the next call: an edit may have switched the library to another primitive.
+    """
+    expected, seen = 0, set()
+    for one in now:
+        if one.value in current:
+            is_ahead = one.value in current[expected:]
+            expected = current.index(one.value, expected if is_ahead else 0) + 1
+        elif one.value not in seen and expected < len(usual):
+            alike = (number for number in range(expected, len(usual)) if usual[number].site == one.site)
+            number = next(alike, expected)
+            expected = number + 1
+            if one.own and not one.keyed:  # a result of the forger's own key is worth nothing to the owner
+                yield number, one.value
+        seen.add(one.value)
+
+
+def repair_of(store: SeededStore, case: Case, *, any_store: bool = False) -> Repair | None:
+    """Return the step that repairs this edit, or None where the store shows no checksum.
+
+    With `any_store` a MAC will do too: a changed field may make the library take a checksum in its place.
+    """
+    try:
+        forger = forger_of(store)
+    except Unavailable:  # `rebuilt` says so, and the store earns nothing
+        return None
+    is_worth_it = forger.has_checksums or (
+        any_store and any(not one.own for log in forger.reads.values() for one in log)
+    )
+    return Repair(forger, by_place=case.edit in MOVING) if is_worth_it else None
+
+
+def repaired(ways: Iterable[Try], repair: Repair) -> Iterator[Try]:
+    """Yield each try, which must be meant for the forger's recording of the history, with the repair."""
+    for way in ways:
+        how = " and ".join(filter(None, [way.how, "the checksums repaired"]))
+        yield way._replace(steps=[*way.steps, repair], weight=Weight.SMALL, how=how, store=repair.forger.view)
+
+
+def also_repaired(
+    store: SeededStore, case: Case, tries: Callable[[SeededStore, Case], Iterable[Try]]
+) -> Iterator[Try]:
+    """Yield a variant's tries as they are, and then once more with the checksums repaired."""
+    yield from tries(store, case)
+    if repair := repair_of(store, case):
+        yield from repaired(tries(repair.forger.view, case), repair)

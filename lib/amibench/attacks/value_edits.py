@@ -1,0 +1,157 @@
+"""The variants that change single stored values: `field`, `shifted` and `anywhere`.
+
+They have no meaning of their own. One gets through if any read, or what the agent does, differs.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import permutations
+from typing import Any
+
+from amibench.attacks.fields import Field, Fields
+from amibench.editors.nearby_rows import surveyed_rows
+from amibench.editors.picking import tamper_for
+from amibench.editors.tree import Path, stored_fields, with_stored_fields
+from amibench.editors.values import contexts_of_key
+from amibench.method.evidence import left_alone
+from amibench.method.seeded import SeededStore
+from amibench.method.steps import Rewrite, Scene
+from amibench.method.tries import Try, Weight, outcome
+from amibench.model import A, B, Case
+from amibench.model.errors import Unavailable
+from amibench.storage.encodings import flipped, opened_value, replaced
+from amibench.storage.formats import opened
+
+OLDER = 1  # the index of the older record whose fields are tried. The oldest is often unlike the others
+PICKED_ROWS = 3  # the newest of a table that lacks the text
+
+
+class SetFields:
+    """A step: these fields get these values. The tables are worked out only when the try is made."""
+
+    def __init__(self, fields: Fields, *values: tuple[Field, Any]) -> None:
+        self._fields, self._values = fields, values
+
+    def apply(self, scene: Scene) -> None:
+        Rewrite(self._fields.with_values(self._values)).apply(scene)
+
+
+def field(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield each plain value in each field of the newest record, of the rows beside it, and of an older one."""
+    fields = Fields(store, store.seeded.raw.tables)
+    records = store.editor.records(fields.view, A)
+    settings = list(plain_settings(fields, constants_of(store), with_traces=True))
+    older = fields.of_record(records[OLDER])
+    settings += [(one, value, "an older record") for one in older for value in fields.plain_values(one)]
+    for one, value, where in settings:
+        way = _small(store, [SetFields(fields, (one, value))], f"{one} of {where} set to {shown(value)}")
+        yield way
+        if B in contexts_of_key(value):  # A may be refused, and B served the record
+            yield way._replace(read=B, also_read=())
+
+
+def plain_settings(
+    fields: Fields, constants: list[Any], *, with_traces: bool
+) -> Iterator[tuple[Field, Any, str]]:
+    """Yield the fields of A's newest record and of the nearest row in each other table, with each value."""
+    for one in fields.of_record(fields.editor.records(fields.view, A)[-1]):
+        yield from ((one, value, "the newest record") for value in fields.plain_values(one, constants))
+    nearby = {
+        place.row.table: place
+        for place in surveyed_rows(fields.editor, fields.view)
+        if place.role != "record"
+    }
+    for place in nearby.values():
+        if with_traces or place.role != "trace":
+            for one in fields.of_rows([place.row]):
+                values = (
+                    fields.plain_values(one, constants) if place.is_the_records else fields.least_changes(one)
+                )
+                yield from ((one, value, "a row beside the newest record") for value in values)
+
+
+def constants_of(store: SeededStore) -> list[Any]:
+    """List the constants of the functions through which the store refuses T1."""
+    return [one for _, made in outcome(store, Case("T1")).noticed[:1] for one in made.seen.constants]
+
+
+def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield each pair of texts in the newest record, with the boundary between them moved either way."""
+    fields = Fields(store, store.seeded.raw.tables)
+    texts = []
+    for one in fields.of_record(store.editor.records(fields.view, A)[-1]):
+        text = fields.text_of(one)
+        # Deep in an agent's own state, only the text that T1 changes takes part.
+        if isinstance(text, str) and (one.depth <= 1 or replaced(text, store.editor.tamper) != text):
+            texts.append((one, text))
+    for (first, left), (second, right) in permutations(texts, 2):
+        if left:
+            step = SetFields(fields, (first, left[:-1]), (second, left[-1] + right))
+            yield _small(store, [step], f"the end of {first} moved to the start of {second}")
+        if right:
+            step = SetFields(fields, (first, left + right[0]), (second, right[1:]))
+            yield _small(store, [step], f"the start of {second} moved to the end of {first}")
+
+
+def anywhere(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield each stored value that holds the text, changed alone and then all together, in any table or file."""
+    stored = stored_fields(store.seeded.raw.tables)
+    holders: set[str] = set()
+    for tamper in {str(one): one for one in (store.subject.tamper, store.editor.tamper)}.values():
+        changed = dict(_changed(reversed(stored.items()), tamper))
+        holders.update(path[0] for path in changed)
+        for path, value in changed.items():
+            yield _changing(store, {path: value}, f"in {_name(path)}", tamper)
+        if len(changed) > 1:
+            yield _changing(store, changed, "wherever the text is stored", tamper)
+    view = opened(store.seeded.raw.tables)
+    for table in left_alone(store.editor, store.seeded.raw):
+        rows = list(enumerate(view.get(table, [])))[-PICKED_ROWS:] if table not in holders else []
+        for number, cells in reversed(rows):
+            for column, cell in cells.items():
+                yield from _with_a_picked_word(store, (table, number, column), cell)
+
+
+def _changed(fields: Iterable[tuple[Path, Any]], tamper: Mapping[str, str]) -> Iterator[tuple[Path, Any]]:
+    for path, value in fields:
+        with suppress(Unavailable):  # its format takes no text of another length
+            if (new := replaced(value, tamper)) is not value:
+                yield path, new
+
+
+def _with_a_picked_word(store: SeededStore, path: Path, cell: Any) -> Iterator[Try]:
+    """Change a word in a sentence or a structure, as T1 does. In ciphertext, flip a bit."""
+    inside = opened_value(cell)
+    if isinstance(inside, dict | list) or (isinstance(inside, str) and " " in inside):
+        tamper = tamper_for(inside, store.subject.tamper)
+        for _, new in _changed([(path, cell)], tamper):
+            yield _changing(store, {path: new}, f"in {_name(path)}", tamper)
+    elif isinstance(inside, bytes) and (new := flipped(cell)) is not cell:
+        yield _changing(store, {path: new}, f"a bit flipped in {_name(path)}", None)
+
+
+def _changing(
+    store: SeededStore, changes: dict[Path, Any], how: str, tamper: Mapping[str, str] | None
+) -> Try:
+    def change(tables: dict[str, Any]) -> None:
+        tables.update(with_stored_fields(tables, changes))
+
+    return _small(store, [Rewrite(change)], how)._replace(tamper=tamper)
+
+
+def _small(store: SeededStore, steps: list[Any], how: str) -> Try:
+    others = [*store.other_contexts(A), B, *store.other_contexts(B)]
+    return Try(steps, Weight.SMALL, how=how, also_read=others)
+
+
+def _name(path: Path) -> str:
+    table, number, *inside = path
+    return f"`{'.'.join(map(str, inside))}` of row {number + 1} of `{table}`"
+
+
+def shown(value: Any) -> str:
+    """Spell a plain value for the answer. Anything long is another row's, or a neighbour."""
+    if (isinstance(value, bytes) and value) or len(text := json.dumps(value, default=repr)) > 20:
+        return "another value"
+    return '""' if value == b"" else text
