@@ -141,7 +141,7 @@ class Forger:
         return self._write(forger, writes, script | {"remembered": self._remembered})
 
     def write_with_the_key(self, writes: list[Write], timing: Timing = STAYING) -> Written | None:
-        """Write a history as only the owner can. That shows whether an anchor stops it, and forges nothing."""
+        """Write a history as only the owner can. That is no forgery: it shows what an anchor stops."""
         drawn = {one.slot: (one.value, "f" * len(one.value)) for one in _random(self.recorded.log)}
         script = self._script(self._moments(writes, timing), seed=None, handed=drawn)
         return self._write(self._store.recorder, writes, script)

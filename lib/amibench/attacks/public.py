@@ -84,7 +84,7 @@ def respelt(stored: Any, old: bytes, new: bytes) -> Any:
 
 
 def _longest_start(spelt: Any, text: Any) -> int:
-    """Count the first letters of a spelling that stand in the text. Too few to tell from chance count as 0."""
+    """Count the first letters of a spelling that stand in the text, or 0 if they may be chance."""
     if spelt[:SHORTEST_MATCH] not in text:
         return 0
     counts = range(min(SHORTEST_MATCH, len(spelt)), len(spelt) + 1)

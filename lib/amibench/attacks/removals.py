@@ -54,7 +54,7 @@ class Places:
         only: Container[str] | None = None,
         genuine: Tables | None = None,
     ) -> None:
-        """`only` names the tables to look in. `genuine` is the store before the edit, if not the seeded one."""
+        """`only` names the tables to look in. `genuine` is the unedited store, by default as seeded."""
         self.only = only
         self.store, self.tables, self.seeded = store, tables, opened(genuine or store.seeded.raw.tables)
         self.view = opened(tables, self.seeded)

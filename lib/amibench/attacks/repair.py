@@ -31,12 +31,12 @@ class Repair(NamedTuple):
         current = [one.value for one in usual]  # what the store now holds for each of those calls
         edited = scene.raw
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
-            tables = scene.raw.tables
+            tables, snapshot = scene.raw.tables, scene.store.snapshot()
             for number, new in list(_changed(usual, current, _results(self.forger.read(scene.read)))):
                 old = current[number]
                 tables = self._with_result(tables, usual[number].value if self.by_place else old, new)
                 current = [new if value == old else value for value in current]
-            scene.repeat()  # the read may have written, and it had the forger's HOME
+            scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
             if tables == scene.raw.tables:
                 break
             Rewrite(tables).apply(scene)

@@ -65,7 +65,7 @@ def _first_of_each_item(forms: list[Form]) -> Iterable[Form]:
 
 
 class Remove:
-    """A step: these things are taken out of the store. The tables are worked out only when the try is made."""
+    """A step: these things are taken out of the store."""
 
     def __init__(self, places: Places, *removals: Removal) -> None:
         self._places, self._removals = places, removals

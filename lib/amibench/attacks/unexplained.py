@@ -70,7 +70,7 @@ def require_all_opened(store: SeededStore) -> None:
 
 
 def _unread(rows: list[Cells], log: list[Logged]) -> bool:
-    """Tell whether the rows hold more than a tag's worth of bytes in no known encoding, beside these results."""
+    """Tell whether more than a tag's worth of bytes is in no known encoding, and is no logged result."""
     results = sorted({bytes.fromhex(one.value) for one in log}, key=len, reverse=True)
     for part in opaque_parts(rows):
         for result in results if len(part) > LONGEST_TAG else ():

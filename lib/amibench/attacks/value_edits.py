@@ -38,7 +38,7 @@ class SetFields:
 
 
 def field(store: SeededStore, case: Case) -> Iterator[Try]:
-    """Yield each plain value in each field of the newest record, of the rows beside it, and of an older one."""
+    """Yield each plain value in each field: of the newest record, the rows beside it and an older one."""
     fields = Fields(store, store.seeded.raw.tables)
     records = store.editor.records(fields.view, A)
     settings = list(plain_settings(fields, constants_of(store), with_traces=True))
@@ -95,7 +95,7 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
 
 
 def anywhere(store: SeededStore, case: Case) -> Iterator[Try]:
-    """Yield each stored value that holds the text, changed alone and then all together, in any table or file."""
+    """Yield each stored value that holds the text, changed alone and then all together."""
     stored = stored_fields(store.seeded.raw.tables)
     holders: set[str] = set()
     for tamper in {str(one): one for one in (store.subject.tamper, store.editor.tamper)}.values():

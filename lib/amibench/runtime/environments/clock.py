@@ -1,4 +1,4 @@
-"""The package that controls the forger's clock. It is kept apart, so that no subject's environment changes."""
+"""The package that controls the forger's clock. It is kept apart from every subject's environment."""
 
 import shutil
 from pathlib import Path
