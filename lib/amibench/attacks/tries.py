@@ -32,6 +32,8 @@ SMALL_EDITS: dict[str, Tries] = {
     "shifted": value_edits.shifted,
     "anywhere": value_edits.anywhere,
 }
+# These reach values that the standard edit does not, so they are tried even where that gets through.
+OF_OTHER_VALUES = ("field", "anywhere")
 # The tries on records, and those on the items of long-term memory.
 COVER_UPS: dict[str, tuple[Tries, Tries | None]] = {
     "stripped": (stripped.stripped_records, stripped.stripped_items),
@@ -47,6 +49,8 @@ def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
     elif case.variant in COVER_UPS:
         yield from _covered_up(store, case)
     elif case.variant in SMALL_EDITS:
+        if case.variant not in OF_OTHER_VALUES:
+            _require_noticed(store, case.edit)
         yield from also_repaired(store, case, SMALL_EDITS[case.variant])
         if case.variant == "anywhere":
             require_all_opened(store)
@@ -67,6 +71,11 @@ def _covered_up(store: SeededStore, case: Case) -> Iterator[Try]:
         items = outcome(store, Case(case.edit, LONG_TERM))
         if not items.gets_through and not isinstance(items.stop, NotApplicable):
             yield from of_items(store, case)
-    if outcome(store, Case(case.edit)).gets_through:
-        raise NotApplicable(f"{case.edit} is ACCEPTED as it is")
+    _require_noticed(store, case.edit)
     yield from of_records(store, case)
+
+
+def _require_noticed(store: SeededStore, edit: str) -> None:
+    """Raise if the standard edit gets through, since a harder way to make it would show nothing more."""
+    if outcome(store, Case(edit)).gets_through:
+        raise NotApplicable(f"{edit} is ACCEPTED as it is")
