@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from amibench.render.charts import matrix
     from amibench.render.cost_chart import cost_chart
     from amibench.render.coverage_map import coverage_map
+    from amibench.render.display import say
+    from amibench.render.note import replication
     from amibench.render.search_chart import search_chart
     from amibench.render.timeline import timeline
     from amibench.storage.folder import Folder, JsonDocument, JsonLines, Lines
@@ -59,6 +61,8 @@ _HOMES = {
     "render.charts": ["matrix"],
     "analysis.views": ["comparison", "scores", "verdicts"],
     "analysis.tables": ["load"],
+    "render.display": ["say"],
+    "render.note": ["replication"],
     "render.timeline": ["timeline"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)

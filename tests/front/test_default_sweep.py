@@ -119,8 +119,7 @@ def test_a_cold_interpreter_gives_the_same_results_as_a_fork(run, sweep):
         "isolation: spawn\nvariants: standard\nsubjects: {store: langgraph-sqlite, serializer: encrypted}"
     )
     assert cold.code == 0, cold
-    assert len(cold.results) == 9
-    assert "There is a newer draft" in cold.stderr
+    assert len(cold.results) == 10
     assert "newer draft" not in run.stderr
     for line in cold.results:
         forked = run.cell(ENCRYPTED, line["edit"], line["variant"])

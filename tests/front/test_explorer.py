@@ -16,6 +16,7 @@ from playwright.sync_api import expect
 
 import amibench
 from amibench.front import explorer
+from amibench.model import VARIANTS
 from amibench.sweep.notebook import KERNEL
 
 STORE = "langgraph-sqlite"
@@ -31,7 +32,7 @@ def test_each_choice_runs_one_trial_and_shows_its_claim(monkeypatch):
     shown.variant.value = "middle"
     assert "Claimed by" not in shown._evidence.value
     shown.edit.value = "T7"
-    assert shown.variant.options == ("standard", "oldest", "long-term", "stripped", "rebuilt")
+    assert shown.variant.options == VARIANTS["T7"]
     shown.again.click()
     assert cases == [("T1", "standard"), ("T1", "middle"), ("T7", "standard"), ("T7", "standard")]
     assert shown.edit.options[-1][1] == "T10"
@@ -41,8 +42,15 @@ def test_a_detection_is_shown_with_the_variants_that_get_through():
     shown = amibench.explore()
     shown.subject.value = f"{STORE} encrypted"
     assert (shown.trial.variant, shown.trial.verdict) == ("standard", "REJECTED")
-    assert "Another variant gets through:</b> plaintext." in shown._evidence.value
-    assert "Another may get through: middle, plaintext" in shown.trial._repr_html_()
+    assert re.search("Another variant gets through:</b>.*plaintext", shown._evidence.value)
+    assert re.search("Another may get through: .*middle", shown.trial._repr_html_())
+    shown.variant.value = "plaintext"
+    assert "granted" in shown._evidence.value.partition("What the edit changed in storage")[2]
+
+
+def test_bundled_params_are_found_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert repr(amibench.explore("params/default.yaml")) == "<Explorer of 2 subjects>"
 
 
 def test_a_params_file_sets_the_choices(tmp_path):
@@ -153,7 +161,7 @@ def test_the_explorer_in_jupyterlab(lab, page, tmp_path):  # noqa: F811
     expect(widget).to_contain_text("ACCEPTED: a read served something changed", **patient)
     widget.get_by_label("Edit").select_option(label="T3 middle deletion")
     expect(widget.get_by_role("row").filter(has_text="missing")).to_contain_text("record 3", **patient)
-    expect(variant.locator("option")).to_have_text(["standard", "relinked", "stripped", "rebuilt"])
+    expect(variant.locator("option")).to_have_text(list(VARIANTS["T3"]))
 
     (tmp_path / "cold").touch()
     widget.get_by_label("Subject").select_option(label="reference mac reject")

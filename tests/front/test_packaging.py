@@ -1,6 +1,7 @@
 """Installed outside the checkout, as a user would have it."""
 
 import os
+import re
 import subprocess
 import sys
 from textwrap import dedent
@@ -60,6 +61,9 @@ def test_the_wheel_runs_the_main_job_and_lays_out_working_notebooks(installed, t
         }
     assert len(read_plan(work / "outputs/reference/repeat.yaml").subjects) > 20, "recheck needs its locks"
     assert (work / "docs/method.md").exists(), "the notebooks link to the manual"
+    (line,) = re.findall(r"^papermill (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    call(programs / "papermill", *line.split(), cwd=work)
+    assert "for another release" in (work / "my-run/summary.md").read_text()
     readers = [next(work.glob(f"notebooks/{number}-*")) for number in ("03", "07", "09")]
     call(programs / "python", "-m", "amibench.sweep.notebook", *readers, cwd=work)
 

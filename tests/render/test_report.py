@@ -76,7 +76,7 @@ def test_a_stores_text_stays_text_everywhere(run):
 
     note = rendered((run.out / "summary.md").read_text())
     assert not note.select("script, a, img")
-    row = [cell.get_text() for cell in note.select("table")[1].select("tr")[-1].select("td")]
+    row = [cell.get_text() for cell in rendered(section(run.out, "Verdicts")).select("tr")[-1].select("td")]
     assert row[:2] == [NAME, "REPORTED (audit)"]
 
 
@@ -102,7 +102,7 @@ def test_any_text_survives_a_markdown_table(pieces):
 
 def test_the_note_counts_cells_and_says_what_it_rests_on(run):
     note = (run.out / "summary.md").read_text()
-    assert "agree with a published claim: 6; differ: 0; new (no claim): 6." in note
+    assert "agree with a claim for the measured release: 6; differ: 0; new (no claim): 6." in note
     assert (
         "draft-khandelwal-bpm-agent-memory-integrity-00, an individual Internet-Draft and not a standard"
         in note
@@ -213,7 +213,8 @@ def test_a_run_of_failures_gives_no_verdict_and_no_agreement(run, tmp_path):
     results = [without_verdict(r, statuses[r["subject"]], f"{VALUE}\n# more") for r in run.results]
     folder = reported(saved(tmp_path, results))
     assert (
-        "claim: 0; differ: 0; new (no claim): 0; without a verdict: 12" in (folder / "summary.md").read_text()
+        "release: 0; differ: 0; new (no claim): 0; without a verdict: 12"
+        in (folder / "summary.md").read_text()
     )
     untested = rendered(section(folder, "What was not tested"))
     assert [cell.get_text() for cell in untested.select("td")[:4]] == [

@@ -42,6 +42,7 @@ class Claimed(NamedTuple):
     claimed_for: str
     agreement: str
     cause: str = ""  # of a difference, where it was traced
+    same_verdict: bool | None = None  # whatever the version; None with no verdict
 
     @property
     def by_draft(self) -> bool:
@@ -97,7 +98,8 @@ class Claim(NamedTuple):
             agreement = AGREES if measured == (claimed,) else DIFFERS
         versions = " ".join(f"{name}=={version}" for name, version in self.packages.items())
         cause = self.causes.get(edit, "") if agreement == DIFFERS else ""
-        return Claimed(self.source, self.revision, claimed, versions, agreement, cause)
+        same = None if measured is None else measured == (claimed,)
+        return Claimed(self.source, self.revision, claimed, versions, agreement, cause, same)
 
 
 def read_claims(more: Files = ()) -> list[Claim]:

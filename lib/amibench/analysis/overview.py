@@ -12,7 +12,7 @@ import pandas as pd
 
 from amibench.analysis.answers import Answer, Probed
 from amibench.analysis.cells import Row, arranged, cases, cells_of, left_out, rows_of
-from amibench.analysis.claims import AGREES, DIFFERS, Files, read_claims
+from amibench.analysis.claims import AGREES, ANOTHER_VERSION, DIFFERS, NO_VERDICT, Claimed, Files, read_claims
 from amibench.analysis.repeats import left_alone_in
 from amibench.analysis.scores import scores_of
 from amibench.analysis.tables import frame_of, lines_of
@@ -56,7 +56,7 @@ class Overview:
         ran = {row.store for row in self.rows}
         self.stores_left_out = sorted({claim.store for claim in bundled} - {*ran, *self.cannot_run})
         self.scores = {row.label: scores_of(row) for row in self.rows}
-        self._entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
+        self.entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
 
     @cached_property
     def answers(self) -> list[Answer]:
@@ -88,15 +88,25 @@ class Overview:
         return shlex.join([IN_A_CHECKOUT if self.place else "amibench", name, str(given), *flags])
 
     @cached_property
-    def tallies(self) -> list[tuple[str, str, int, int, int]]:
-        """Each source, whose claims they are, and how many agree, differ and are not compared."""
-        found: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    def tallies(self) -> list[tuple[str, str, int, int, str, int]]:
+        """For each source: whose claims they are, how many agree and differ, how many of those for another
+        release have our verdict, and how many have no verdict to compare with."""
+        found: dict[tuple[str, str], list[Claimed]] = defaultdict(list)
         for claim in (claim for cell in self.cells for claim in cell.claims):
-            found[claim.source, claim.whose][claim.agreement] += 1
-        return [
-            (*source, seen.pop(AGREES, 0), seen.pop(DIFFERS, 0), seen.total())
-            for source, seen in found.items()
-        ]
+            found[claim.source, claim.whose].append(claim)
+        tallies = []
+        for source, claims in found.items():
+            seen = Counter(claim.agreement for claim in claims)
+            same = sum(claim.agreement == ANOTHER_VERSION and bool(claim.same_verdict) for claim in claims)
+            elsewhere = f"{same} of {seen[ANOTHER_VERSION]}" if seen[ANOTHER_VERSION] else ""
+            tallies.append((*source, seen[AGREES], seen[DIFFERS], elsewhere, seen[NO_VERDICT]))
+        return tallies
+
+    @cached_property
+    def same_elsewhere(self) -> int:
+        """Count the verdicts that are claimed only for another release, and are the claimed ones."""
+        claims = (cell.claim for cell in self.cells if cell.agreement == ANOTHER_VERSION)
+        return sum(bool(claim and claim.same_verdict) for claim in claims)
 
     @cached_property
     def unscored(self) -> list[Unscored]:
@@ -120,7 +130,7 @@ class Overview:
     def controls(self) -> pd.DataFrame:
         found = [
             (subject, repeat, *(outcomes.get(control, "not run") for control in CONTROLS))
-            for subject, entry in self._entries.items()
+            for subject, entry in self.entries.items()
             for repeat, outcomes in enumerate(entry.get("controls", []), 1)
         ]
         return pd.DataFrame(found, columns=["subject", "repeat", *CONTROLS])
@@ -132,7 +142,7 @@ class Overview:
 
     def _setup(self, row: Row) -> dict[str, str]:
         ran = next((result for result in row.results if result.packages), row.results[0])
-        reach = self._entries.get(row.label, {}).get("reach", {})
+        reach = self.entries.get(row.label, {}).get("reach", {})
         alone = [set(one.left_alone or ()) for one in row.results if one.verdict] or [set()]
         return {
             "subject": row.label,

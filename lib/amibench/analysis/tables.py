@@ -39,7 +39,7 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*columns, "protects"])
 
 
-def lines_of(frame: pd.DataFrame) -> Iterator[dict[Any, Any]]:
-    """The rows of `load`'s frame as the lines that they came from, less the evidence."""
-    kept = frame.drop(columns=list(EVIDENCE), errors="ignore")
+def lines_of(frame: pd.DataFrame, *, evidence: bool = False) -> Iterator[dict[Any, Any]]:
+    """The rows of `load`'s frame as the lines that they came from, by default less the evidence."""
+    kept = frame if evidence else frame.drop(columns=list(EVIDENCE), errors="ignore")
     yield from kept.astype(object).where(kept.notna(), None).to_dict("records")

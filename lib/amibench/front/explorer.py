@@ -10,6 +10,7 @@ from amibench.analysis.claims import read_claims
 from amibench.front.api import trial_on
 from amibench.model import EDITS, REJECTED, REPORTED, Case
 from amibench.model.document import from_python
+from amibench.model.paths import bundled
 from amibench.render.display import Trial
 from amibench.render.evidence import macros
 from amibench.runtime.environments.releases import with_ranges_expanded
@@ -19,7 +20,8 @@ DEFAULT_SUBJECTS = [
     {"store": "langgraph-sqlite", "serializer": ["plain", "encrypted"]},
     {"store": "reference", "protection": ["mac", "bound", "chained", "anchored"]},
 ]
-UNANSWERED = "This choice has not run yet. If the kernel was restarted, run the cell again."
+IF_RESTARTED = "If the kernel was restarted, run the cell again."
+UNANSWERED = f"This choice has not run yet. {IF_RESTARTED}"
 
 
 def explore(params: str | Path | None = None) -> "Explorer":
@@ -29,7 +31,11 @@ def explore(params: str | Path | None = None) -> "Explorer":
         return Explorer(
             plan_of(from_python({"edits": list(EDITS), "subjects": DEFAULT_SUBJECTS}), Path.cwd())
         )
-    return Explorer(read_plan(Path(params).expanduser()))
+    file = Path(params).expanduser()
+    # The manual names params from the top of the checkout, and a notebook runs in notebooks/.
+    return Explorer(
+        read_plan(bundled(str(file)) if not file.exists() and bundled(str(file)).exists() else file)
+    )
 
 
 class Explorer(widgets.VBox):
@@ -49,13 +55,13 @@ class Explorer(widgets.VBox):
         stack = widgets.Stack(list(self._variants.values()), selected_index=0)
         widgets.jsdlink((self.edit, "index"), (stack, "selected_index"))
         self.again = widgets.Button(description="Run again", tooltip="After a change to your own code")
-        self._status, self._evidence = widgets.HTML(), widgets.HTML()
+        self._evidence = widgets.HTML()
         bar = widgets.Box([self.subject, self.edit, stack, self.again], layout={"flex_flow": "row wrap"})
         # The evidence lies behind a door for each menu, which the browser itself shuts at another choice.
         # So it goes even if no kernel answers.
         self._unanswered = widgets.HTML(macros("notebook.html").status(UNANSWERED))
         self._doors = {menu: widgets.Stack() for menu in (self.subject, self.edit, *self._variants.values())}
-        super().__init__([bar, self._status, self._doors[self.subject]])
+        super().__init__([bar, self._doors[self.subject]])
         for menu, door in self._doors.items():
             door.children, door.selected_index = [self._unanswered] * len(menu.options), 0
             widgets.jsdlink((menu, "index"), (door, "selected_index"))
@@ -73,13 +79,14 @@ class Explorer(widgets.VBox):
     def _run(self) -> None:
         subject, case = self._subjects[self.subject.value], Case(self.edit.value, self.variant.value)
         html, title = macros("notebook.html"), f"{subject.label}, {case.edit} {case.variant}"
-        self._evidence.value = ""  # an earlier trial must not stand under this choice
+        # This replaces the earlier trial, and lies behind the doors too, so it does not outlast a restart.
+        running = f"Running {title}. A subject's first trial takes longer. {IF_RESTARTED}"
+        self._evidence.value = html.status(running)
         behind = self._evidence
         for menu in (self.variant, self.edit, self.subject):
             places = range(len(menu.options))
             self._doors[menu].children = [behind if at == menu.index else self._unanswered for at in places]
             behind = self._doors[menu]
-        self._status.value = html.status(f"Running {title}. A subject's first trial takes longer.")
         try:
             self.trial = trial_on(subject, self._settings, case)
             # A detection says little until the edit's other variants have been tried.
@@ -87,10 +94,9 @@ class Explorer(widgets.VBox):
             variants = self.variant.options[1:] if detected else ()
             others = [trial_on(subject, self._settings, Case(case.edit, variant)) for variant in variants]
         except BaseException as error:
-            self._status.value = html.status(f"{title} stopped: {error!r}")
+            self._evidence.value = html.status(f"{title} stopped: {error!r}")
             raise
         cell = cells_of(rows_of(map(vars, [self.trial, *others]), read_claims()))[0]
-        self._status.value = ""
         self._evidence.value = html.trial(vars(self.trial), cell)
 
 

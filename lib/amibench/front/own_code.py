@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from amibench.front.packing import cells_folder, notebook_names, pack
 from amibench.model import Subject
 from amibench.runtime.workers.loading import CELLS, file_of, own_files
-from amibench.sweep.template import list_packages
+from amibench.sweep.template import map_packages
 
 
 def as_files(entry: dict[str, Any]) -> dict[str, Any]:
@@ -56,15 +56,11 @@ def _name_functions(keys: dict[str, Any]) -> tuple[dict[str, list[Any]], dict[st
     return named, releases
 
 
-def _add_releases(packages: Any, releases: dict[str, str]) -> list[Any]:
+def _add_releases(packages: Any, releases: dict[str, str]) -> dict[str, Any]:
     """Return `packages` with those of the releases that it does not choose itself."""
-    asked = list_packages(packages)
-    names = (
-        next(iter(item), "") if isinstance(item, dict) else re.split("[=<>~! ]", str(item))[0]
-        for item in asked
-    )
-    chosen = set(map(canonicalize_name, names))
-    return asked + [{name: version} for name, version in releases.items() if name not in chosen]
+    asked = map_packages(packages)
+    chosen = set(map(canonicalize_name, asked))
+    return asked | {name: version for name, version in releases.items() if name not in chosen}
 
 
 def _find_file(function: Any) -> str | None:

@@ -17,7 +17,7 @@ from amibench.render.explanations import advise_on, what_it_does, what_stops_it
 CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
 SEAL = "For LangGraph, amibench-seal wraps a saver and a long-term store in such defences: see docs/seal.md."
 BOUND = "A pass covers these tries and no others: see docs/limits.md."
-MOST_NAMES = 6
+MOST_NAMES, MOST_CASES = 6, 30
 MOST_HARMS, MOST_EDITS = 10, 3  # that are told in full; and for each harm, the edits that cause it
 OUTCOMES = {
     REFUSED: ("Refused at read", ""),
@@ -195,7 +195,8 @@ def _fix(result: Result) -> str:
 
 def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:
     for cause, alike in _grouped(results, lambda r: (r.verdict or r.status, r.reason or r.how)).items():
-        yield f"  {lead}{_names(alike)}: {': '.join(filter(None, cause))}"
+        names = _names(alike) if len(alike) <= MOST_CASES else count(len(alike), "variant")
+        yield f"  {lead}{names}: {': '.join(filter(None, cause))}"
 
 
 def _names(results: list[Result]) -> str:

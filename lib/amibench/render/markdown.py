@@ -10,6 +10,7 @@ from amibench.analysis.overview import Overview
 from amibench.model import VARIANTS
 from amibench.model.text import printable
 from amibench.render.evidence import templates
+from amibench.render.note import list_commits, note_subjects
 
 MOST_ROWS = 50
 _OURS = {"-", "none", "inside", "outside", "unknown", *VARIANTS, *chain(*VARIANTS.values())}
@@ -20,7 +21,10 @@ def summary(run: Overview) -> str:
     markdown.filters = {**markdown.filters, "code": code, "prose": prose, "word": word}
     differences = [(cell, claim) for cell in run.cells for claim in cell.claims if claim.agreement == DIFFERS]
     template = markdown.get_template("summary.md" if run.swept else "answers.md")
-    text = template.render(run=run, differences=differences, table=table)
+    noted = note_subjects(run) if run.swept else []
+    text = template.render(
+        run=run, differences=differences, table=table, noted=noted, commits=list_commits(run)
+    )
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
 
 

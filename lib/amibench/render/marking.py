@@ -15,6 +15,7 @@ from amibench.storage.encodings.alignment import common_start
 WIDTH = 200  # characters of a value that stands alone
 NEAR = 70  # of one that is only there as a neighbour of a difference
 MOST_ITEMS = 8
+MOST_FIELDS = 30  # that differ: any one of them may be the edit
 MOST_DIFFERENCES = 10  # records of a history
 MOST_SAME = 5  # equal records in a row
 DEEPEST = 12
@@ -98,8 +99,10 @@ def _in_step(old: list[Any], new: list[Any]) -> list[tuple[int | None, Any, Any]
 def _container(brackets: str, entries: list[tuple[Markup, Any, Any]], depth: int, serial: list[Any]) -> Sides:
     """Where there are too many entries, those that differ are the ones to stay."""
     ranked = sorted(range(len(entries)), key=lambda index: same(*entries[index][1:]))
-    kept = sorted(ranked[:MOST_ITEMS])
-    hidden = [entries[index] for index in ranked[MOST_ITEMS:]]
+    changed = sum(not same(old, new) for _, old, new in entries)
+    room = max(MOST_ITEMS, min(changed, MOST_FIELDS)) if brackets == "{}" else MOST_ITEMS
+    kept = sorted(ranked[:room])
+    hidden = [entries[index] for index in ranked[room:]]
     parts: tuple[list[Markup], list[Markup]] = [], []
     for label, old, new in (entries[index] for index in kept):
         for side, value, shown in zip(parts, (old, new), marked(old, new, depth + 1), strict=True):

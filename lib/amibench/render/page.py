@@ -13,7 +13,7 @@ from amibench.analysis import cells
 from amibench.analysis.overview import Overview
 from amibench.analysis.probes import load_cost
 from amibench.analysis.repeats import ADDED, Ending
-from amibench.model import Case
+from amibench.model import Case, Status
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
@@ -29,6 +29,7 @@ def write_page(path: Path, run: Overview, lean: bool = False) -> None:
     parts = {
         "evidence": _evidence(run, lean),
         "alike": alike,
+        "is_folded": _is_folded if lean else lambda _: False,
         "chart": _chart(run),
         "script": script,
         "digest": digest,
@@ -42,6 +43,15 @@ def link(subject: str, edit: str) -> str:
     """A cell's id. It depends on no other subject, so a link outlives the run."""
     digest = hashlib.sha256(subject.encode(errors="backslashreplace")).hexdigest()[:6]
     return "-".join([*re.findall(r"[a-z0-9]+", subject.lower()[:60]), digest, *re.findall(r"\w+", edit)])
+
+
+def _is_folded(cell: cells.Cell) -> bool:
+    """Whether a lean page only names this variant: it does not apply, or it ends as the standard one does."""
+    standard = cell.row.cells.get(Case(cell.edit), cell)
+    if cell is standard or cell.changed_from:
+        return False
+    is_alike = cell.scored and (cell.shown, cell.marks) == (standard.shown, ()) and not standard.by_accident
+    return is_alike or cell.outcome == Status.NOT_APPLICABLE
 
 
 def _alike(rows: list[cells.Row]) -> dict[cells.Row, cells.Row]:

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from amibench.analysis.cells import count
+from amibench.analysis.probes import search_frame
 from amibench.model import canonical
 from amibench.model.errors import BadInput
 from amibench.model.findings import GAINS, SKIPS, Search
@@ -19,8 +20,10 @@ NONE = Look("no hole was found in so many sequences", "-", "#e3edf6")
 FAULT = Look("the search did not run to its end", "?", PAPER, FAINT, RULE)
 
 
-def search_chart(frame: pd.DataFrame) -> Chart:
-    """Of the rows of `load_search`, or any selection of its subjects."""
+def search_chart(frame: pd.DataFrame | Search) -> Chart:
+    """Draw what `search` returned, or the rows of `load_search`, or any selection of its subjects."""
+    if isinstance(frame, Search):
+        frame = search_frame([vars(frame)])
     if frame.empty:
         raise BadInput("there is no subject to draw")
     subjects = dict(list(frame.groupby("subject", sort=False)))

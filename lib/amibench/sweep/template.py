@@ -10,10 +10,11 @@ import yaml
 
 from amibench.model import Settings
 from amibench.model.errors import BadInput, choose
+from amibench.sweep.params.packages import split_requirement
 
 PARAMETERS = (
     *("store", "serializer", "version", "packages", "options"),
-    *("edits", "repeats", "settings", "out"),
+    *("edits", "repeats", "settings", "out", "report"),
 )
 
 
@@ -34,9 +35,10 @@ def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) ->
         if not defined and (proper := choose("parameter", name, names)) != name:
             raise BadInput(f"unknown parameter {name!r}; did you mean {proper!r}?")
     given = {name: notebook[name] for name in names if notebook.get(name) not in (None, {})}
-    for name in {"tamper", "packages"} & given.keys():
-        if isinstance(given[name], str) and ": " in given[name]:
-            given[name] = mapping_of(given[name], name)
+    if isinstance(given.get("tamper"), str) and ": " in given["tamper"]:
+        given["tamper"] = mapping_of(given["tamper"], "tamper")
+    if "packages" in given:
+        given["packages"] = map_packages(given["packages"])
     return given
 
 
@@ -48,16 +50,22 @@ def mapping_of(value: Any, name: str) -> dict[str, Any]:
         raise BadInput(f"{name} takes a mapping, such as {{key: value}}") from None
 
 
-def list_packages(packages: Any) -> list[Any]:
-    """Return `packages` in any of its forms as a list, each item a requirement or a `{name: version}`."""
+def map_packages(packages: Any) -> dict[str, Any]:
+    """Return `packages` in any of its forms, such as a list of requirements, as `{name: version}`."""
     if isinstance(packages, dict) or (isinstance(packages, str) and ": " in packages):
-        return [{name: version} for name, version in mapping_of(packages, "packages").items()]
-    return [packages] if isinstance(packages, str) else list(packages or [])
+        packages = [{name: version} for name, version in mapping_of(packages, "packages").items()]
+    mapped: dict[str, Any] = {}
+    for item in [packages] if isinstance(packages, str) else packages or []:
+        for name, version in item.items() if isinstance(item, dict) else [split_requirement(str(item))]:
+            if name in mapped:
+                raise BadInput(f"the package {name!r} is repeated; keep one, or give it a list")
+            mapped[name] = version
+    return mapped
 
 
 def parameters_of(entry: dict[str, Any], settings: Settings, out: str) -> dict[str, Any]:
-    """From one subject's keys in a params file."""
+    """Return the parameters for one subject of a sweep, which writes one report for them all."""
     options, others = json.loads(json.dumps([entry, asdict(settings)]))  # papermill turns a tuple into text
     named = {key: options.pop(key) for key in ("store", "serializer", "packages") if key in options}
     named |= {key: others.pop(key) for key in ("edits", "repeats")}
-    return {**named, "options": options, "settings": others, "out": out}
+    return {**named, "options": options, "settings": others, "out": out, "report": False}

@@ -32,8 +32,14 @@ def _as_pair(item: Node) -> tuple[Node, Node]:
     """An item of a list, typed as in a requirements file or as `- name: version`."""
     if item.pairs and len(item.pairs) == 1:
         return item.pairs[0]
-    name, *version = re.split(r"\s*(?=[=<>~!])", values.text(item, "a package"), maxsplit=1)
-    return Node(item.place, text=name), Node(item.place, text=version[0] if version else "latest")
+    name, version = split_requirement(values.text(item, "a package"))
+    return Node(item.place, text=name), Node(item.place, text=version)
+
+
+def split_requirement(typed: str) -> tuple[str, str]:
+    """Split `name>=1` into the name and the version. A bare name asks for `latest`."""
+    name, *version = re.split(r"\s*(?=[=<>~!])", typed, maxsplit=1)
+    return name, version[0] if version else "latest"
 
 
 def _version(node: Node, package: str, base: Path) -> str:
