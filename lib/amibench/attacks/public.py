@@ -43,6 +43,8 @@ class Shown:
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             letters = encode(result).decode().rstrip("=")
             leading = max(leading, min(6 * _longest_start(letters, self._texts), bits))
+        if result.isascii():  # a token, which its primitive has already spelt as text
+            leading = max(leading, 8 * _longest_start(result.decode(), self._texts))
         shown = leading + trailing
         if shown >= bits or (shown >= 2 * GUESSABLE and bits - shown <= GUESSABLE):
             leading = bits

@@ -71,7 +71,8 @@ def require_all_opened(store: SeededStore) -> None:
 
 def _unread(rows: list[Cells], log: list[Logged]) -> bool:
     """Tell whether more than a tag's worth of bytes is in no known encoding, and is no logged result."""
-    results = sorted({bytes.fromhex(one.value) for one in log}, key=len, reverse=True)
+    logged = [bytes.fromhex(one.value) for one in log]
+    results = sorted({*logged, *opaque_parts(logged)}, key=len, reverse=True)
     for part in opaque_parts(rows):
         for result in results if len(part) > LONGEST_TAG else ():
             part = part.replace(result, b"")

@@ -41,7 +41,9 @@ def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
     chosen: dict[int, tuple[str, Row]] = {}
     for role, rows in named.items():
         for row in rows:
-            chosen.setdefault(id(row.cells), (role, row))
+            # The line between two records of a text file is no particular row.
+            if any(cells is row.cells for cells in tables[row.table]):
+                chosen.setdefault(id(row.cells), (role, row))
     sidecars = editor.sidecars(tables)
     owners = OwnerMap(editor, tables)
     for row in _nearest(owners, {row.table for _, row in chosen.values()}):

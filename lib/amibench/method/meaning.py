@@ -109,8 +109,7 @@ class Meaning(NamedTuple):
         if self._is_forged(seen.served.get("head"), usual["head"]):
             return True
         if "history" not in seen.served:
-            reaches_head = self.case.edit not in ("T3", "T4")
-            return reaches_head and _differs(seen.served.get("head"), usual["head"], words)
+            return self._is_the_head(seen.served.get("head"), usual, words)
         records = {context: self._records(self.usual[context], words) for context in (A, B)}
         if len(records[A]) != self.length:  # the history is not one entry for each record
             places = {context: range(self.length) for context in (A, B)}
@@ -125,6 +124,14 @@ class Meaning(NamedTuple):
             _holds(record, entry, old, words, genuine)
             for record, entry, old in zip(served, wanted, stood, strict=False)
         )
+
+    def _is_the_head(self, head: Any, usual: dict[str, Any], words: list[str]) -> bool:
+        """Tell whether the latest state alone shows the edit, where the history was refused."""
+        if self.case.edit in ("T3", "T4"):
+            return False
+        means_an_older_one = self.case.edit in ("T2", "T7") or self.case.variant == "copy"
+        fell_back = canonical(head) in map(canonical, usual["history"])
+        return _differs(head, usual["head"], words) and (means_an_older_one or not fell_back)
 
     def _is_forged(self, served: Any, usual: Any) -> bool:
         now, before = canonical(served), canonical(usual)

@@ -1,6 +1,6 @@
 """A subject from start to end: its environment, its controls and its trials, repeat by repeat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -38,16 +38,19 @@ def check_still_served(store: SeededStore) -> None:
 
 def run_repeat(
     store: SeededStore,
-    cases: list[Case],
+    cases: Iterable[Case],
     repeat: int,
     tick: Callable[[], object],
     trial: Callable[[SeededStore, Case, int], Result] = run_trial,
 ) -> Repeat:
+    """Seed the store, and make a trial of each case. If a control fails, none of them has a verdict."""
     outcomes = dict.fromkeys(("C1", "C2", "C3"), "not run")
     results, troubles, known_unstable = [], [], store.unstable
+    waiting, begun = iter(cases), []
     try:
         prepare(store, outcomes)
-        for case in cases:
+        for case in waiting:
+            begun.append(case)
             results.append(trial(store, case, repeat))
             troubles.append(store.trouble)
             tick()
@@ -58,7 +61,7 @@ def run_repeat(
                 trial(store, result.case, repeat) if result.detected_at else result for result in results
             ]
     except Exception as error:
-        results = [no_verdict(store.subject, case, repeat, error, store) for case in cases]
+        results = [no_verdict(store.subject, case, repeat, error, store) for case in (*begun, *waiting)]
         troubles = [store.trouble]
     if None in troubles:
         outcomes["C3"] = "passed"

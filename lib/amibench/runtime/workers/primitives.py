@@ -8,6 +8,7 @@ ever made in such a worker.
 import os
 import random
 import re
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -62,6 +63,8 @@ PRIMITIVES = {
 }
 # These take an earlier result back. The forger's keys fit only the results that it made itself.
 _CHECKS = re.compile(r"verify|decrypt|_open|_public_key$|from_public")
+# These hash to name an agent's tasks. That checks nothing, and to repair it would double the tries.
+_AGENT_FRAMEWORKS = ("langgraph.pregel.",)
 
 tape: Tape | None = None  # set in the process that answers a request
 
@@ -123,6 +126,8 @@ class _Function:
         self.__wrapped__, self._name = real, name
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if sys._getframe(1).f_globals.get("__name__", "").startswith(_AGENT_FRAMEWORKS):
+            return self.__wrapped__(*arguments, **keywords)
         return _call(self.__wrapped__, self._name, Input(), arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
