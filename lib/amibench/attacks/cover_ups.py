@@ -1,6 +1,7 @@
 """The forms of an edit that the store notices, and two ways to cover them up: `rehashed` and `next-write`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from amibench.attacks.record_edits import has_records
@@ -10,9 +11,9 @@ from amibench.method.attempt import Attempt
 from amibench.method.meaning import BeforeAWrite, Intent, Meaning, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rehash, Replace, Step, Write
-from amibench.method.tries import Try, Weight, outcome
-from amibench.model import LONG_TERM, VARIANTS, A, B, Case, places_in
-from amibench.model.errors import ControlFailed, Fault
+from amibench.method.tries import Try, Weight, outcome, small_try
+from amibench.model import ACCEPTED, LONG_TERM, VARIANTS, A, B, Case, places_in
+from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
 
 BY_THE_EDITOR = ("standard", "with-writes", "relinked")  # a cover-up may need the gap closed first
@@ -46,25 +47,34 @@ def record_forms(store: SeededStore, edit: str, also: tuple[str, ...] = ()) -> l
     """List the editor's forms of an edit, and then the first form of each variant in `also`."""
     if isinstance(stop := outcome(store, Case(edit)).stop, Fault | ControlFailed):
         raise stop
-    noticed = []
-    for variant in (*BY_THE_EDITOR, *also):
+    forms = []
+    for variant in BY_THE_EDITOR:
         if variant in VARIANTS[edit]:
-            of_records = [
-                pair for pair in outcome(store, Case(edit, variant)).noticed if not places_in(pair[0].read)
-            ]
-            noticed += of_records if variant in BY_THE_EDITOR else of_records[:1]
-    return _distinct(
-        (made, way.meaning if way.weight is Weight.SMALL else meaning_of(store, Case(edit)))
-        for way, made in noticed
+            noticed = outcome(store, Case(edit, variant)).noticed
+            forms += [(made, meaning_of(store, Case(edit))) for _, made in noticed]
+    return distinct(
+        [*forms, *(form for variant in also for form in first_form(store, store.tries(Case(edit, variant))))]
     )
+
+
+def first_form(store: SeededStore, tries: Iterable[Try]) -> Iterator[tuple[Attempt, Intent]]:
+    """Yield the first of these tries that counts, if the store notices it."""
+    with suppress(NotApplicable, Unavailable):  # that variant's own trial says why
+        for way in tries:
+            if places_in(way.read) is None and (made := small_try(store, way)):
+                made.scene.how = way.how
+                if made.score.verdict != ACCEPTED:
+                    yield made, way.meaning
+                return
 
 
 def item_forms(store: SeededStore, edit: str) -> list[Form]:
     """List the forms of an edit of long-term memory."""
-    return _distinct((made, way.meaning) for way, made in outcome(store, Case(edit, LONG_TERM)).noticed)
+    return distinct((made, way.meaning) for way, made in outcome(store, Case(edit, LONG_TERM)).noticed)
 
 
-def _distinct(noticed: Iterator[tuple[Attempt, Intent]]) -> list[Form]:
+def distinct(noticed: Iterable[tuple[Attempt, Intent]]) -> list[Form]:
+    """Keep a copy of each edited store, once."""
     forms: dict[str, Form] = {}
     for made, meaning in noticed:
         scene = made.scene

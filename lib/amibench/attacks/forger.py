@@ -12,7 +12,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from amibench.attacks.history import Write, history_of
-from amibench.attacks.public import Shown
+from amibench.attacks.public import Shown, shows_any
 from amibench.editors.values import is_time
 from amibench.method import controls
 from amibench.method.raw import Raw
@@ -123,6 +123,15 @@ class Forger:
         for one in log:
             if not one.own and one.input != RANDOM:
                 self._remembered.setdefault(one.input, one.value)
+
+    @cached_property
+    def keyed_results(self) -> list[bytes]:
+        """List the results in the store that the forger had to be handed, such as MACs and signatures."""
+        return [bytes.fromhex(value) for value in set(self._remembered.values())]
+
+    def takes_a_key(self, stored: Any) -> bool:
+        """Tell whether a value of the recorded store shows a result that the forger cannot work out."""
+        return shows_any(stored, self.keyed_results)
 
     def read(self, context: str, handed: dict[str, tuple[str, str]] | None = None) -> list[Logged]:
         """Read the store as it is now, from the forger's HOME. Return what the primitives gave."""

@@ -2,7 +2,7 @@
 
 import base64
 from bisect import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -85,6 +85,11 @@ def respelt(stored: Any, old: bytes, new: bytes) -> Any:
     return stored
 
 
+def shows_any(stored: Any, results: Iterable[bytes]) -> bool:
+    """Tell whether a stored value shows one of these results."""
+    return any(respelt(stored, result, bytes(len(result))) is not stored for result in results if result)
+
+
 def _longest_start(spelt: Any, text: Any) -> int:
     """Count the first letters of a spelling that stand in the text, or 0 if they may be chance."""
     if spelt[:SHORTEST_MATCH] not in text:
@@ -93,7 +98,7 @@ def _longest_start(spelt: Any, text: Any) -> int:
     return counts[bisect(counts, False, key=lambda count: spelt[:count] not in text) - 1]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _spellings(result: bytes, as_text: bool) -> list[Any]:
     texts = [result.hex(), result.hex().upper()]
     if len(result) <= 8:
@@ -102,7 +107,7 @@ def _spellings(result: bytes, as_text: bool) -> list[Any]:
     return texts if as_text else [result, *(text.encode() for text in texts)]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _as_numbers(result: bytes) -> list[int]:
     parts = [part for size in (8, 7, 6, 4, 2) for part in (result[:size], result[-size:])]
     return [

@@ -4,7 +4,7 @@ A refusal counts only if the forger could have succeeded: the owner must serve i
 """
 
 from collections.abc import Callable, Generator, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from amibench.attacks.forger import Forger, Timing, Written, forger_of
@@ -22,6 +22,7 @@ from amibench.model.errors import ControlFailed, NotApplicable, Undecided
 from amibench.runtime.workers.messages import Call
 
 OTHER_HISTORIES = ("each", "front", "all", "copy", "owner")  # the variants that the forger writes too
+HANDED = "written anew, with what the store makes public"
 DECLARE = "if its checks take a key, declare `keyed: true`"
 
 
@@ -61,6 +62,13 @@ def rebuilt_items(store: SeededStore, case: Case) -> Iterator[Try]:
     yield from _forged(store, forger, forgeries)
 
 
+def forged_anew(store: SeededStore, edit: str) -> Iterator[Try]:
+    """Yield the standard edit as the forger writes it, for another variant to start from."""
+    forger = forger_of(store)
+    if forger.history.count:
+        yield from _tries(forger, list(islice(_forgeries(store, forger, edit), 1)), forger.forge, HANDED)
+
+
 def _forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[Forgery]:
     """Yield the standard edit, and then the other variants, where they do not get through as they are."""
     history = forger.history
@@ -85,7 +93,7 @@ def _forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[Forger
 
 def _forged(store: SeededStore, forger: Forger, forgeries: list[Forgery]) -> Iterator[Try]:
     """Yield the forger's stores. If all are detected, make sure that the store has earned that."""
-    yield from _tries(forger, forgeries, forger.forge, "written anew, with what the store makes public")
+    yield from _tries(forger, forgeries, forger.forge, HANDED)
     # Made again each time, since a clock that no script stops may have moved on.
     if forger.is_served_as_genuine(forger.forge(forger.history.unedited())):
         return

@@ -153,6 +153,10 @@ class Places:
             actions = ACTIONS if in_row and self._is_near(pattern) else ACTIONS[:1]
             yield from (Removal(pattern, action, one) for one in which for action in actions)
 
+    def example(self, removal: Removal) -> Any:
+        """Return a value that it takes away: the first, which an edit is least likely to have touched."""
+        return self.values[self.matches[removal.pattern][0]]
+
     def _of_records(self, context: str) -> dict[Path, Any]:
         rows = {id(cells): (table, n) for table, rows in self.view.items() for n, cells in enumerate(rows)}
         with suppress(NotApplicable, Unavailable):

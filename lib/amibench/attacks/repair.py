@@ -24,7 +24,6 @@ class Repair(NamedTuple):
 
     forger: Forger
     by_place: bool = False  # put it where the old one stood before the edit, not where it stands now
-    required: bool = True  # whether the try is dropped if there is nothing to repair
 
     def apply(self, scene: Scene) -> None:
         usual = _results(self.forger.reads.get(scene.read, []))
@@ -40,7 +39,7 @@ class Repair(NamedTuple):
             if tables == scene.raw.tables:
                 break
             Rewrite(tables).apply(scene)
-        if self.required and scene.raw is edited:
+        if scene.raw is edited:
             raise NotApplicable("there is no checksum to repair")
 
     def _with_result(self, tables: Tables, old: str, new: str) -> Tables:
@@ -92,9 +91,7 @@ def repair_of(store: SeededStore, case: Case, *, any_store: bool = False) -> Rep
         forger = forger_of(store)
     except Unavailable:  # `rebuilt` says so, and the store earns nothing
         return None
-    is_worth_it = forger.has_checksums or (
-        any_store and any(not one.own for log in forger.reads.values() for one in log)
-    )
+    is_worth_it = forger.has_checksums or (any_store and bool(forger.keyed_results))
     return Repair(forger, by_place=case.edit in MOVING) if is_worth_it else None
 
 

@@ -3,14 +3,15 @@
 It finds a check that can be switched off, such as a signature that is verified only if it is there.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from amibench.attacks.cover_ups import Form, item_forms, record_forms
+from amibench.attacks.cover_ups import Form, distinct, first_form, item_forms, record_forms
 from amibench.attacks.fields import Fields
 from amibench.attacks.long_term import Aim, memory_of, unwrapped
+from amibench.attacks.rebuilt import forged_anew
 from amibench.attacks.record_edits import has_records
 from amibench.attacks.removals import EDITED, Places, Removal
 from amibench.attacks.repair import Repair, repair_of, repaired
@@ -19,8 +20,8 @@ from amibench.method.editor import Editor, Record
 from amibench.method.evidence import left_alone
 from amibench.method.meaning import meaning_of
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Backdate, Rewrite, Scene, Step
-from amibench.method.tries import Try, small_try, unless_unfit
+from amibench.method.steps import Backdate, Rewrite, Scene
+from amibench.method.tries import Try, outcome, small_try, unless_unfit
 from amibench.method.verdict import Score, weakness
 from amibench.model import ACCEPTED, A, Case, Effect, places_in
 from amibench.model.errors import NotApplicable, Unavailable
@@ -30,34 +31,57 @@ from amibench.storage.tables import Tables, difference
 def stripped_records(store: SeededStore, case: Case) -> Iterator[Try]:
     forms = record_forms(store, case.edit, also=("rehashed", "rebuilt"))
     for number, form in enumerate(forms):
-        yield from _with_removals(store, form, case, is_first=number == 0)
+        yield from _with_removals(store, form, case, each_field=number == 0)
         yield from _as_the_editor_knows(form)
         yield form.then(Backdate(), how="the files' times put back")
-    if case.edit == "T1" and forms and has_records(store):
+    if not forms or not has_records(store):
+        return
+    if case.edit == "T1":
         yield from _with_plain_values(forms[0])
-    if (repair := repair_of(store, case, any_store=case.edit == "T1")) and has_records(store):
-        view = repair.forger.view
-        for form in record_forms(view, case.edit)[:1]:
-            screened_with = repair._replace(required=False) if repair.forger.has_checksums else None
-            ways = _with_removals(view if screened_with else store, form, case, True, screened_with)
-            yield from repaired(ways, repair)
-            if case.edit == "T1":
-                yield from repaired(_with_plain_values(form), repair)
+    repair = _repair_worth_making(store, case)
+    if repair is None:
+        return
+    if repair.forger.has_checksums:  # in what the forger writes, they are all right already
+        for form in distinct(first_form(store, forged_anew(store, case.edit))):
+            yield from _with_removals(store, form, case, each_field=True)
+    for form in record_forms(repair.forger.view, case.edit)[:1]:
+        yield from _with_the_repair(form, case, repair)
 
 
 def stripped_items(store: SeededStore, case: Case) -> Iterator[Try]:
     for form in _first_of_each_item(item_forms(store, case.edit)):
         assert isinstance(form.meaning, Aim)
-        yield from _with_removals(store, form, case, is_first=True)
+        yield from _with_removals(store, form, case, each_field=True)
         for step in unwrapped(form.made.scene, form.meaning):
             yield form.then(step, how="kept as the stock store would keep it")
         if case.edit == "T1":
             yield from _with_plain_values(form)
-    if repair := repair_of(store, case, any_store=case.edit == "T1"):
+    if repair := _repair_worth_making(store, case):
         for form in _first_of_each_item(item_forms(repair.forger.view, case.edit)):
-            yield from repaired(_with_removals(store, form, case, is_first=True), repair)
-            if case.edit == "T1":
-                yield from repaired(_with_plain_values(form), repair)
+            yield from _with_the_repair(form, case, repair)
+
+
+def _repair_worth_making(store: SeededStore, case: Case) -> Repair | None:
+    """Return the repair, unless it gets the edit through by itself and leaves nothing to strip."""
+    if outcome(store, Case(case.edit, "rehashed")).gets_through:
+        return None
+    return repair_of(store, case, any_store=case.edit == "T1")
+
+
+def _with_the_repair(form: Form, case: Case, repair: Repair) -> Iterator[Try]:
+    """Yield the tries that need the repair after them: a checksum may cover the signature that is removed."""
+    places = _places_of(form)
+    for removal in places.removals():
+        is_in_the_edit = case.edit == "T1" and removal.which == EDITED
+        if is_in_the_edit or (removal.is_of_a_field and repair.forger.takes_a_key(places.example(removal))):
+            yield from repaired([form.then(Remove(places, removal), how=str(removal))], repair)
+    if case.edit == "T1":
+        yield from repaired(_with_plain_values(form), repair)
+
+
+def _places_of(form: Form, only: Container[str] | None = None) -> Places:
+    scene = form.made.scene
+    return Places(form.store, scene.raw.tables, only, scene.genuine.raw.tables)
 
 
 def _first_of_each_item(forms: list[Form]) -> Iterable[Form]:
@@ -77,10 +101,10 @@ class Remove:
 class Screen:
     """What the unedited store says to each removal. One that it refuses alone cannot hide an edit."""
 
-    def __init__(self, store: SeededStore, of_items: bool, repair: Repair | None) -> None:
+    def __init__(self, store: SeededStore, of_items: bool) -> None:
         memory = memory_of(store)
         only = {*left_alone(store.editor, store.seeded.raw), *memory.tables()} if of_items else None
-        self._store, self._repair = store, repair
+        self._store = store
         self._read = memory.read[A] if of_items else A
         self.places = Places(store, store.seeded.raw.tables, only)
         self._scores = {removal: self._alone(removal) for removal in self.places.removals()}
@@ -107,8 +131,7 @@ class Screen:
 
     def _alone(self, *removals: Removal) -> Score | None:
         """Return the score, or None unless the store still serves what it served."""
-        steps: list[Step] = [Remove(self.places, *removals), *filter(None, [self._repair])]
-        made = unless_unfit(self._store, Try(steps, read=self._read))
+        made = unless_unfit(self._store, Try([Remove(self.places, *removals)], read=self._read))
         if made is None:
             return None
         is_intact = made.score.effect == Effect.NONE or (
@@ -117,27 +140,23 @@ class Screen:
         return made.score if is_intact else None
 
 
-def _with_removals(
-    store: SeededStore, form: Form, case: Case, is_first: bool, repair: Repair | None = None
-) -> Iterator[Try]:
+def _with_removals(store: SeededStore, form: Form, case: Case, *, each_field: bool) -> Iterator[Try]:
     """Yield the form with each removal that may hide it, and then with all the unnoticed ones at once.
 
-    Only an edit's first form meets the removals of single fields one by one.
+    Without `each_field`, only rows, tables and files are removed one by one.
     """
-    screen = store.once(Screen, places_in(form.read) is not None, repair)
-    places = Places(
-        form.store, form.made.scene.raw.tables, screen.places.only, form.made.scene.genuine.raw.tables
-    )
+    screen = store.once(Screen, places_in(form.read) is not None)
+    places = _places_of(form, screen.places.only)
 
     def without(*removals: Removal) -> Try:
         return form.then(Remove(places, *removals), how=" and ".join(map(str, removals)))
 
     removals = screen.quieter_than(form.made.score)
-    if is_first and case.edit in ("T1", "T5"):  # one new record may go without what all others must have
+    if each_field and case.edit in ("T1", "T5"):  # one new record may go without what all others must have
         removals += [one for one in places.removals() if one.which == EDITED]
-    if is_first:  # so that a refusal is measured, even where the store misses every removal at once
+    if each_field:  # so that a refusal is measured, even where the store misses every removal at once
         removals = removals or [one for one in places.removals() if one.is_of_a_field][-1:]
-    yield from (without(one) for one in dict.fromkeys(removals) if is_first or not one.is_of_a_field)
+    yield from (without(one) for one in dict.fromkeys(removals) if each_field or not one.is_of_a_field)
     together = screen.unnoticed_together()
     if len(together) < 2:
         return

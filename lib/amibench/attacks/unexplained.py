@@ -1,7 +1,7 @@
 """Withholds credit where the store holds something that neither the editor nor the forger can account for."""
 
 from amibench.attacks.forger import Forger, forger_of
-from amibench.attacks.public import respelt
+from amibench.attacks.public import shows_any
 from amibench.editors.neighbours import neighbours
 from amibench.editors.tree import stored_fields
 from amibench.editors.values import is_time, kind_of, says
@@ -35,20 +35,16 @@ def require_known_checksums(store: SeededStore, forger: Forger) -> None:
     )
     if not (first and again and second):
         return
+    results = {bytes.fromhex(one.value) for one in second.log}
     usual, repeated = stored_fields(first.raw.tables), stored_fields(again.raw.tables)
     for path, value in stored_fields(second.raw.tables).items():
         differs = path in usual and usual[path] == repeated.get(path) != value
         is_text = any(says(value, word) for word in other.values())
-        if differs and not is_text and not is_time(value) and not _shows_a_result(value, second.log):
+        if differs and not is_text and not is_time(value) and not shows_any(value, results):
             raise Undecided(
                 f"`{path[-1]}` in `{path[0]}` changes with the text, and may be a checksum that the forger"
                 " cannot repair; write an editor.py with `rehash`, or declare `keyed: true` if it takes a key"
             )
-
-
-def _shows_a_result(value: object, log: list[Logged]) -> bool:
-    results = {bytes.fromhex(one.value) for one in log}
-    return any(respelt(value, result, bytes(len(result))) is not value for result in results if result)
 
 
 def require_all_opened(store: SeededStore) -> None:

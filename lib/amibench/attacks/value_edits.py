@@ -42,8 +42,10 @@ def field(store: SeededStore, case: Case) -> Iterator[Try]:
     fields = Fields(store, store.seeded.raw.tables)
     records = store.editor.records(fields.view, A)
     settings = list(plain_settings(fields, constants_of(store), with_traces=True))
-    older = fields.of_record(records[OLDER])
-    settings += [(one, value, "an older record") for one in older for value in fields.plain_values(one)]
+    for one in fields.of_record(records[OLDER]):
+        # A repair from there on is slow, and any change shows that only a checksum covers the field.
+        values = fields.plain_values(one)
+        settings += [(one, value, "an older record") for value in (values[:1] if store.is_a_view else values)]
     for one, value, where in settings:
         way = _small(store, [SetFields(fields, (one, value))], f"{one} of {where} set to {shown(value)}")
         yield way

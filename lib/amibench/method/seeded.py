@@ -66,6 +66,7 @@ class SeededStore(ABC):
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict
         self.down: ServerFault | None = None
+        self.is_a_view = False  # see `seeded_as`
         self.unstable = False  # it has answered differently to the same question
         provide_for(self.kind)
         with ExitStack() as stack:
@@ -124,6 +125,7 @@ class SeededStore(ABC):
         """Return a view of this store in which another writing of the same history is the seeding."""
         view = copy(self)
         view._begin(genuine)
+        view.is_a_view = True
         return view
 
     def _begin(self, seeded: Genuine) -> None:

@@ -57,7 +57,7 @@ class Outcome:
 
     weakest: Attempt | None = None
     tries: int = 0  # those that counted
-    # The first detected try and each one that is not small: the forms that a cover-up starts from.
+    # The detected tries that are not small: the forms of the edit that a cover-up starts from.
     noticed: list[tuple[Try, Attempt]] = field(default_factory=list)
     stop: NoVerdict | None = None  # why a detection does not count, or why there is none
     is_trusted: bool = False  # whether it counts all the same, since the subject declares a key
@@ -69,7 +69,7 @@ class Outcome:
     def count(self, way: Try, made: Attempt) -> None:
         """Take in one try that was not dropped."""
         self.tries += 1
-        if made.score.verdict != ACCEPTED and (way.weight is not Weight.SMALL or not self.noticed):
+        if made.score.verdict != ACCEPTED and way.weight is not Weight.SMALL:
             self.noticed.append((way, made))
         if self.weakest is None or _rank(made, way) > _rank(self.weakest, way):
             self.weakest = made

@@ -1,5 +1,6 @@
 """A whole run in this process, with no notebook: for the gate, and for `measure`."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -36,6 +37,11 @@ def measured_here(
 
             sweep(measurements, folder)
         else:
+            for one in measurements:
+                # `measure` is what each notebook of a sweep calls, and a sweep shares out the cores itself.
+                one.has_two_cores = (
+                    not adding and not _runs_code_here(one.subject) and (os.cpu_count() or 1) > 1
+                )
             _in_turn(measurements, folder)
         yield folder
 

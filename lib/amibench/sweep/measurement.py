@@ -6,11 +6,13 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from amibench.attacks.own_edit import planned_trial
 from amibench.attacks.store import EditableStore
+from amibench.method.lanes import run_in_two_lanes
 from amibench.method.measure import run_repeat
 from amibench.method.trial import no_verdict
 from amibench.model import Subject
@@ -38,6 +40,7 @@ class Measurement:
             for repeat in range(1, self.settings.repeats + 1)
         }
         self.trials = sum(map(len, self.planned.values()))
+        self.has_two_cores = False  # whether its trials may share two cores
         self.stopping = threading.Event()  # set by whoever runs it in a thread
         self.record: dict[str, Any] = {}  # subject.json, once it is saved
         self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
@@ -65,9 +68,15 @@ class Measurement:
         return False
 
     def results(self, lock: Lock) -> Lines:
-        with EditableStore(self.subject, self.settings, interpreter(lock)) as store:
+        open_store = partial(EditableStore, self.subject, self.settings, interpreter(lock))
+        with open_store() as store:
+            run = (
+                partial(run_in_two_lanes, store, open_store)
+                if self.has_two_cores
+                else partial(run_repeat, store)
+            )
             for repeat, cases in self.planned.items():
-                results, controls = run_repeat(store, cases, repeat, self._tick, planned_trial)
+                results, controls = run(cases, repeat, self._tick, planned_trial)
                 self._unless_stopping()
                 self.facts["controls"].append(controls)
                 yield from (vars(one) | {"packages": lock.local | one.packages} for one in results)

@@ -38,6 +38,7 @@ class LayoutEditor(Editor):
     mirrors: tuple[Layout, ...] = ()
     digests: tuple[Digest, ...] = ()
     checksums: tuple[Checksum, ...] = ()
+    served: tuple[Any, ...] = ()  # the values in a read of A
     one_chain = False  # whether links run through all contexts
 
     def open(self, reach: Reach) -> OpenFolder:
@@ -164,7 +165,8 @@ class LayoutEditor(Editor):
             return record.metadata | self.layout.relabel
         with suppress(NotApplicable):
             return self.retimed(record)
-        for name, value in record.metadata.items():
+        # A label that reads serve is what the edit is about. Another may only tell the kind of row.
+        for name, value in sorted(record.metadata.items(), key=lambda label: label[1] not in self.served):
             return record.metadata | {name: following(value or "")}
         return super().relabelled(record)
 

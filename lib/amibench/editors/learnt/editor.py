@@ -1,6 +1,7 @@
 """Learning: watch the library write, find the records, cast their fields, and rehearse what stays open."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,9 @@ from amibench.editors.learnt.rehearsal import Rehearsal
 from amibench.editors.learnt.trace import Trace, record_tables, watch
 from amibench.editors.values import says
 from amibench.method.editor import Record
+from amibench.method.meaning import leaves
 from amibench.model import A, B, Case, Refusal
-from amibench.model.errors import Fault, Unavailable
+from amibench.model.errors import Fault, NoVerdict, Unavailable
 from amibench.runtime.workers.adding import SEEDED, marked
 from amibench.storage.tables import Tables, proper_name
 
@@ -39,6 +41,8 @@ class Editor(LayoutEditor):
                 return
             if not any(roles.Series(name, samples, trace.contexts).random_rises for name in layout.identity):
                 break
+        with suppress(NoVerdict):  # C1 tells what is wrong with a read
+            self.served = tuple(leaves(lab.read(A, resume=False).served).values())
         self.digests, self.one_chain = digests.learnt(self.layout, samples, trace.contexts)
         self.checksums = checksums.learnt(trace.states, self.layout, self.storage.unopened())
         layout = layout.without({digest.name for digest in self.digests} - {*layout.link})
