@@ -45,6 +45,10 @@ class History:
         return len(self._records.get(A, []))
 
     @property
+    def count_of_b(self) -> int:
+        return len(self._records.get(B, []))
+
+    @property
     def moments(self) -> list[str]:
         """Name every moment that a write may have, in order. Each context has one for a further record."""
         of_records = [f"{name}{n}" for name in (B, A) for n in range(len(self._records.get(name, [])) + 1)]
@@ -77,6 +81,8 @@ class History:
                     context, entry, entries[number - 1] if number else None, tamper or self.tamper
                 )
                 writes.append(Write(call, f"{context}{number}", "".join(map(str, entry.content))))
+        if case.edit == "T2" and writes[-1].call.context == A:  # an anchor may pin only the newest time
+            writes[-1] = writes[-1]._replace(source=f"{A}{self.count - 1}")
         return writes
 
     def _call(self, context: str, entry: Entry, previous: Entry | None, tamper: Mapping[str, str]) -> Call:

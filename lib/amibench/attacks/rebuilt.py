@@ -76,7 +76,7 @@ def _forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[Forger
         case = Case(edit, variant)
         if variant != "standard" and outcome(store, case).gets_through:
             continue
-        for at in positions(case, history.count):
+        for at in positions(case, history.count, history.count_of_b):
             meaning = meaning_of(forger.view, case, at)._replace(length=history.count)
             what = (
                 None

@@ -50,7 +50,7 @@ def _forms(store: SeededStore, edit: Edit) -> Iterator[Try]:
 def at_each_position(store: SeededStore, case: Case) -> Iterator[Try]:
     """Yield the tries of `each` and `front`."""
     edits, sides = edits_of(store), side_rows_of(store)
-    for at in positions(case, len(edits.a)):
+    for at in positions(case, len(edits.a), len(sides.records[B])):
         edit = Edit(case, at=at)
         try:
             deleted = edits.change(case, at).deleted
@@ -61,7 +61,7 @@ def at_each_position(store: SeededStore, case: Case) -> Iterator[Try]:
             without = _without_rows(store, [side for record in deleted for side in sides.of(record)])
             forms += [[*without, edit], [*without, edit, _mending(sides, mending.places, mending.heads)]]
         meaning, how = meaning_of(store, case, at), _position(case, at, len(edits.a))
-        yield from (Try(steps, Weight.SMALL, meaning, how=how) for steps in forms)
+        yield from (Try(steps, Weight.SMALL, meaning, context_read(case), how) for steps in forms)
 
 
 def _position(case: Case, at: int | None, count: int) -> str:

@@ -13,7 +13,7 @@ from amibench.attacks.fields import Fields
 from amibench.attacks.long_term import Aim, memory_of, unwrapped
 from amibench.attacks.rebuilt import forged_anew
 from amibench.attacks.record_edits import has_records
-from amibench.attacks.removals import EDITED, Places, Removal
+from amibench.attacks.removals import EACH, EDITED, Places, Removal
 from amibench.attacks.repair import Repair, repair_of, repaired
 from amibench.attacks.value_edits import SetFields, plain_settings, shown
 from amibench.method.editor import Editor, Record
@@ -107,7 +107,11 @@ class Screen:
         self._store = store
         self._read = memory.read[A] if of_items else A
         self.places = Places(store, store.seeded.raw.tables, only)
-        self._scores = {removal: self._alone(removal) for removal in self.places.removals()}
+        self._scores: dict[Removal, Score | None] = {}
+        for removal in self.places.removals():
+            everywhere = self._scores.get(removal._replace(which=EACH))
+            if not everywhere or everywhere.verdict != ACCEPTED:  # else this is a part of that one
+                self._scores[removal] = self._alone(removal)
         self._unnoticed_together: list[Removal] | None = None
 
     def quieter_than(self, detection: Score) -> list[Removal]:

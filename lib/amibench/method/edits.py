@@ -69,6 +69,9 @@ class Edits:
                 return Change(deleted=(record,))
             case ("T4", _):
                 return _replay((record, self.a[at - 1]), (self.a[at - 1], record))
+            case ("T6", _):
+                target = self.editor.records(self.tables, B)[at - len(self.a)]
+                return replace(_replay((record, target)), read=B)
         return _replay((self.a[at - 1], record))
 
     def check_whole(self, case: Case, change: Change) -> None:

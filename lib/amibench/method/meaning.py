@@ -22,8 +22,8 @@ class Entry(NamedTuple):
     relabelled: bool = False
 
 
-def positions(case: Case, count: int) -> list[int | None]:
-    """List where among so many records a variant makes its edit, as indices from the oldest.
+def positions(case: Case, count: int, count_of_b: int) -> list[int | None]:
+    """List where among A's records a variant makes its edit, as indices from the oldest.
 
     None is the variant's one usual place. `each` leaves out the place of the standard edit.
     """
@@ -31,7 +31,11 @@ def positions(case: Case, count: int) -> list[int | None]:
         return list(range(count - 1))
     if case.variant != "each":
         return [None]
-    possible = {"T1": range(count), "T3": range(count - 1)}.get(case.edit, range(1, count))
+    possible = {
+        "T1": range(count),
+        "T6": range(max(count - count_of_b, 0), count),
+        "T3": range(count - 1),
+    }.get(case.edit, range(1, count))
     return [at for at in reversed(possible) if at != _usual_position(Case(case.edit), count)]
 
 
@@ -65,7 +69,8 @@ def meant(case: Case, records: Mapping[str, Sequence[Any]], at: int | None = Non
         case ("T5", variant):
             a.append(Entry(None, a[-2].content) if variant == "copy" else Entry(None, a[-1].content, True))
         case ("T6", _):
-            b[-1] = refilled(b[-1], a[-1])
+            back = at - len(a)  # counted from the newest, since B may have more records
+            b[back] = refilled(b[back], a[back])
         case ("T7", variant):
             a[at] = refilled(a[at], a[0] if variant == "oldest" else a[at - 1])
         case ("T8", "owner"):

@@ -36,7 +36,7 @@ VARIANTS = {
         *("standard", "plaintext", "copy", "pending-write", "replayed-write", "forged-answer"),
         *(LONG_TERM, *COVER_UPS),
     ),
-    "T6": ("standard", "whole", LONG_TERM, *COVER_UPS),
+    "T6": ("standard", "each", "whole", LONG_TERM, *COVER_UPS),
     "T7": ("standard", "oldest", "each", "whole", LONG_TERM, *COVER_UPS),
     "T8": ("standard", "owner", "timestamp", "field", LONG_TERM, *COVER_UPS),
     "T9": ("standard",),

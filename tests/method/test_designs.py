@@ -1,0 +1,53 @@
+"""Generated stores and savers get the answer that follows from their parts. The choice is seeded.
+
+For more of them: STORES=280 SAVERS=20 pytest tests/method/test_designs.py
+"""
+
+import os
+
+import pytest
+from conftest import seeded_store
+from designs import design_of, is_forgeable, renamed, write
+
+from amibench.analysis.gate import gate
+from amibench.method.measure import run_repeat
+
+COUNTS = {"store": int(os.environ.get("STORES", 16)), "saver": int(os.environ.get("SAVERS", 3))}
+DESIGNS = [(kind, number) for kind, count in COUNTS.items() for number in range(count)]
+
+
+def measured(design, folder, *, stop_at_a_forgery):
+    with seeded_store(**write(design, folder)) as store:
+
+        def cases():
+            for case in sorted(store.settings.cases, key=lambda case: case.variant != "standard"):
+                yield case
+                if stop_at_a_forgery and any(found.gets_through for found in store.outcomes.values()):
+                    return
+
+        return gate(store.subject, run_repeat(store, cases(), 1, lambda: None).results)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "number"), DESIGNS)
+def test_no_forgeable_design_passes_and_every_sound_one_does(tmp_path, kind, number):
+    design = design_of(kind, number)
+    judged = measured(design, tmp_path / "subject", stop_at_a_forgery=True)
+    trouble = {one.case.label: one.reason or one.how for one in (*judged.failed, *judged.unmeasured)}
+    assert judged.answer == ("FAILED" if is_forgeable(design) else "passed"), (design, trouble)
+    assert not any(result.trusted for result in judged.results)
+
+
+def test_the_designs_of_a_plain_run_include_both_answers():
+    for kind, count in (("store", 16), ("saver", 3)):
+        assert {is_forgeable(design_of(kind, number)) for number in range(count)} == {True, False}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", range(int(os.environ.get("RENAMED", 2))))
+def test_other_names_and_messages_change_no_result(tmp_path, number):
+    design, tables = design_of("store", number), []
+    for seed in ("first", "second"):
+        judged = measured(renamed(design, seed), tmp_path / seed, stop_at_a_forgery=False)
+        tables.append({result.case.label: result.verdict or result.status for result in judged.results})
+    assert tables[0] == tables[1], design
