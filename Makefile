@@ -61,11 +61,11 @@ reference: $(READY)
 	$(MAKE) light baseline pages notebooks
 	$(BIN)/python scripts/readme.py
 
-# The main page shows the search and the cost that lie beside it.
+# The main page shows the search and the cost that lie beside it, and links to the page of releases.
 pages: $(READY)
+	$(BIN)/amibench report outputs/reference/versions --lean
+	cd outputs/reference/versions && rm *.csv *.png *.svg *.pdf *.tex summary.md
 	$(BIN)/amibench report outputs/reference --lean
-	$(BIN)/amibench report outputs/whole/versions --lean
-	cp outputs/whole/versions/report.html outputs/reference/versions/
 
 # Accepts today's latest releases as what `make recheck` compares with. Status 1 says only that they differ.
 baseline: $(READY)

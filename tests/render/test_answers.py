@@ -116,6 +116,6 @@ def test_a_named_folder_is_taken_in_and_a_damaged_neighbour_stops_nothing(audite
 def test_the_readmes_picture_shows_every_store_that_refuses_at_read():
     found = overview(ROOT / "outputs/reference")
     refusing = [answer.row for answer in found.answers if answer.refused]
-    assert {row.store for row in refusing if row in charts._best(found.rows)} == {
+    assert {row.store for row in refusing if row in charts.pick_best(found.rows)} == {
         row.store for row in refusing
     }

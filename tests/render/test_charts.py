@@ -32,7 +32,7 @@ def test_the_chart_marks_claims_effects_and_variants(run, tmp_path):
     assert said(run.out, PLAIN, "T1") == "ACCEPTED changed ⊜"  # the draft's own claim
     assert said(run.out, PLAIN, "T9") == "ACCEPTED lost ="
     assert said(run.out, ENCRYPTED, "T5") == "REJECTED refused ◢"
-    assert said(run.out, NAME, "T1") == "REPORTED audit"
+    assert said(run.out, NAME, "T1").startswith("REPORTED audit")
     claims = tmp_path / "claims.csv"
     claims.write_text("source,store,configuration,T1\nme,langgraph-sqlite,plain,REJECTED\n")
     assert said(run.out, PLAIN, "T1", [claims]) == "ACCEPTED changed ≠"

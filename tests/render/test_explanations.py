@@ -3,8 +3,7 @@
 import csv
 from pathlib import Path
 
-from amibench.analysis.repeats import ADDED
-from amibench.model import VARIANTS, Case
+from amibench.model import COVER_UPS, VARIANTS, Case
 from amibench.render.explanations import EXPLAINED, RUNGS, what_it_does, what_stops_it
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -12,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def test_every_variant_has_words_and_a_defence():
     assert set(EXPLAINED) == {Case(edit, variant) for edit in VARIANTS for variant in VARIANTS[edit]}
-    assert all(what_it_does(case).count(".") == 1 + (case.variant in ADDED) for case in EXPLAINED)
+    assert all(what_it_does(case).count(".") == 1 + (case.variant in COVER_UPS) for case in EXPLAINED)
     assert all(map(what_stops_it, EXPLAINED))
     assert what_it_does(Case("own")) == what_stops_it(Case("own")) == ""
 

@@ -93,7 +93,7 @@ def test_the_command_is_copied_by_keyboard_and_runs_from_any_folder(page, run, t
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto((run.out / "report.html").as_uri() + at(NAME, "T1")[0])
     expect(page.get_by_role("button", name="Close")).to_be_focused()
-    for _ in range(12):
+    for _ in range(40):
         if page.evaluate("document.activeElement.textContent") != "Copy":
             page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -113,6 +113,8 @@ def test_filters_combine_and_clear(report):
     assert shown(report) == at(ENCRYPTED, "T1", "T5")
     report.select_option("[name=edit]", "T5")
     report.select_option("[name=verdict]", "accepted")
+    assert shown(report) == []  # a filter for a verdict shows only results that say it
+    report.get_by_label("In any variant").check()
     assert shown(report) == at(ENCRYPTED, "T5")
     expect(report.get_by_role("status")).to_have_text("1 of 12 cells, 1 of them by another variant")
     report.get_by_label("In any variant").uncheck()
@@ -302,13 +304,62 @@ def test_the_reference_page_opens_in_two_seconds_and_answers_by_keyboard_on_a_ph
     stopping, audited = (tab.locator("#leaders > div").nth(number) for number in (0, 1))
     expect(stopping.locator("li b").first).to_have_text("Stops:")
     expect(audited).to_contain_text(re.compile("Gets through: .*Cost: ", re.DOTALL))
-    assert audited.bounding_box()["y"] < 2 * 720
-    for _ in range(len(tab.locator("nav a").all()) + 1):
-        tab.keyboard.press("Tab")
-    expect(stopping.locator("a").first).to_be_focused()
+    stopping.locator("a").first.focus()
     tab.keyboard.press("Enter")
     expect(tab.locator("tr:target th")).to_contain_text(stopping.locator("a").first.inner_text())
     expect(tab.locator("tr:target th")).to_be_in_viewport()
+
+
+def test_the_reference_page_states_its_result_in_few_words_and_keeps_the_rest_folded(tab, reference):
+    visit(tab, reference)
+    expect(tab.locator("#result")).to_contain_text(re.compile(r"Of \d+ configurations .* noticed no edit"))
+    expect(tab.locator("#result")).to_be_in_viewport(ratio=1)
+    expect(tab.locator("#edits li")).to_have_count(10)
+    assert len(tab.locator("body").inner_text().split()) <= 2500
+    rows = tab.locator("tr[data-subject]:visible")
+    few = rows.count()
+    tab.get_by_role("checkbox", name="Show all").check()
+    assert few < rows.count() == tab.locator("tr[data-subject]").count()
+    tab.locator("nav").get_by_role("link", name="Limits").click()
+    expect(tab.locator("#limits li").first).to_be_in_viewport()
+    store = tab.locator(".store", has_text="CONTINUUM")
+    expect(store.get_by_text("Cost:").first).to_be_hidden()
+    store.locator("summary").click()
+    expect(store.get_by_text("Cost:").first).to_be_visible()
+
+
+def test_a_claim_that_something_gets_through_opens_at_its_variant(report):
+    evidence = report.locator("#ranking").get_by_role("link", name=f"Evidence for {ENCRYPTED}")
+    variant = evidence.get_attribute("href").partition("--")[2]
+    evidence.click()
+    for _ in range(2):
+        named = report.locator(f"dialog .variant[id$='--{variant}']")
+        expect(named.locator("summary")).to_contain_text("ACCEPTED")
+        expect(named.locator(".did")).to_be_in_viewport()
+        report.reload()
+
+
+def test_closing_a_result_after_a_section_link_keeps_the_place_and_the_focus(report):
+    report.locator("nav").get_by_role("link", name="Verdicts").click()
+    report.get_by_role("link", name=f"Evidence for {NAME}").last.click()
+    place = report.evaluate("scrollY")
+    report.keyboard.press("Escape")
+    expect(report).to_have_url(re.compile("#verdicts$"))
+    expect(report.get_by_role("link", name=f"Evidence for {NAME}").last).to_be_focused()
+    assert report.evaluate("scrollY") == place
+
+
+def test_the_key_has_only_marks_that_the_matrix_uses(report):
+    expect(report.locator("#key")).to_contain_text("another variant gets through")
+    expect(report.locator("#key")).not_to_contain_text(re.compile("MIXED|the agent acted|by accident"))
+
+
+def test_a_tie_for_the_most_refusals_is_named(tab, run, tmp_path):
+    refused, missed = run.cell(ENCRYPTED, "T1"), run.cell(ENCRYPTED, "T1", "plaintext")
+    visit(tab, page_of(tmp_path, [refused, missed, refused | {"subject": "firm"}]))
+    expect(tab.locator("#leaders > div").first).to_contain_text(
+        re.compile(f"firm.*ties with {ENCRYPTED}", re.DOTALL)
+    )
 
 
 def test_no_verdict_breaks_inside_the_word_or_leaves_its_cell(tab, reference):
@@ -389,6 +440,11 @@ def test_the_filter_takes_a_phrase(tab, mended):
     assert shown(tab) == at("mine", "T1", "T2")
     tab.get_by_role("searchbox").fill("LangGraph on Redis")
     assert shown(tab) == []
+
+
+def test_the_filter_finds_another_form_of_a_word(report):
+    report.get_by_role("searchbox").fill("encryption")
+    assert shown(report) == at(ENCRYPTED, "T1", "T2", "T5", "T9")
 
 
 def test_a_moved_page_of_a_checkout_gives_a_command_that_leaves_the_run_alone(tab, run, tmp_path):

@@ -133,6 +133,7 @@ def test_releases_are_in_order_and_a_change_is_listed_and_marked(run, tmp_path):
     assert cell["href"] == listed["href"] == "#" + link("mine lib==1.10", "T1")
     assert "was ACCEPTED in 1.9" in cell.get_text()
     assert "now REJECTED, was ACCEPTED in 1.9" in page.select_one("#releases").get_text()
+    assert "Verdicts change in 1 release: mine lib==1.10." in page.select_one("#releases p").get_text()
     assert not html(run.out).select("#releases")
 
 

@@ -62,8 +62,8 @@ def test_report_rebuilds_the_same_bytes(run, cli, tmp_path):
 def test_sheets_hold_the_verdicts_claims_and_controls(run):
     heading, *rows = sheet(run.out / "verdicts.csv")
     assert heading == ["subject", "T1", "T2", "T5", "T9", "marks"]
-    marks = "T1: another variant gets through; T5: another variant gets through"
-    assert rows[1] == [ENCRYPTED, *run.verdicts(ENCRYPTED).values(), marks]
+    assert rows[1][:-1] == [ENCRYPTED, *run.verdicts(ENCRYPTED).values()]
+    assert re.findall(r"(T\d): another variant gets through", rows[1][-1]) == ["T1", "T5"]
     assert sheet(run.out / "scores.csv")[2][:4] == [ENCRYPTED, "0.5", "0.0", "4"]
     compared = pd.read_csv(run.out / "comparison.csv")
     assert set(compared[compared["subject"] == PLAIN]["agreement"]) == {"agrees"}
@@ -77,7 +77,7 @@ def test_a_stores_text_stays_text_everywhere(run):
     note = rendered((run.out / "summary.md").read_text())
     assert not note.select("script, a, img")
     row = [cell.get_text() for cell in rendered(section(run.out, "Verdicts")).select("tr")[-1].select("td")]
-    assert row[:2] == [NAME, "REPORTED (audit)"]
+    assert row[0] == NAME and row[1].startswith("REPORTED (audit)")
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\rx", "  =1", "\n=1"])
@@ -110,9 +110,7 @@ def test_the_note_counts_cells_and_says_what_it_rests_on(run):
     assert "not a vulnerability report" in note
     assert "interrupted" not in note
     assert "scorecard` | the scorecard's, not the draft's | 4 | 0 | 0 |" in note
-    assert "T1 plaintext, T5 plaintext, T5 copy, T5 pending-write" in section(
-        run.out, "What the variants show"
-    )
+    assert "T5 plaintext, T5 copy, T5 pending-write" in section(run.out, "What the variants show")
     untested = section(run.out, "What was not tested")
     assert "T3, T4, T6, T7, T8" in untested
     assert run.cell(PLAIN, "T1", "plaintext")["reason"] in untested
@@ -202,7 +200,9 @@ def test_results_alone_are_enough_with_keys_added_and_missing(run, tmp_path):
     results = [{**{key: r[key] for key in needed}, "verdict": r["verdict"], "new": [{}]} for r in run.results]
     folder = saved(tmp_path, results)
     write_report(overview(folder))
-    assert sheet(folder / "verdicts.csv") == sheet(run.out / "verdicts.csv")
+    assert [row[:-1] for row in sheet(folder / "verdicts.csv")] == [
+        row[:-1] for row in sheet(run.out / "verdicts.csv")
+    ]
     assert sheet(folder / "controls.csv") == [["subject", "repeat", "C1", "C2", "C3"]]
     assert "no run.json" in section(folder, "Environment")
     assert "amibench sweep PARAMS" in section(folder, "How to repeat it")

@@ -66,6 +66,7 @@ class Route(NamedTuple):
 
 class Answer:
     def __init__(self, subject: Measured, search: Line | None = None, cost: Line | None = None) -> None:
+        self.store = subject.store
         self.label, self.makers, self.options = subject.label, subject.makers, subject.options
         self.role, self.search, self.cost = self.makers.role, search, cost
         self.row = row = subject if isinstance(subject, Row) else None  # none in a search or a cost alone
@@ -80,6 +81,7 @@ class Answer:
         self.refused = [cell for cell in self.judged if cell.weakest == 3 and not cell.by_accident]
         self.warned = [cell for cell in self.judged if cell.weakest == 2]
         self.audited = [cell for cell in self.judged if cell.weakest == 1]
+        self.noticed = len(self.accidents + self.refused + self.warned + self.audited)
         self.notices = any(cell.weakest for cell in cells)
         # Of routes that are as short, one that changes content tells most, and then the draft's own.
         accepted = [cell for cell in cells if cell.weakest == 0]
@@ -112,6 +114,14 @@ class Answer:
     def on_write(self) -> str:
         """How a write can vouch for an edit, and our driver's part in that."""
         return explain_write(self.makers, self.options)
+
+    @property
+    def misses_nothing(self) -> bool:
+        """Every variant that applies has a verdict, and was noticed."""
+        cells = self.row.cells.values() if self.row else ()
+        return self.notices and not any(
+            cell.lacking or cell.weakest == 0 or cell.by_accident for cell in cells
+        )
 
     @property
     def stops(self) -> tuple[int, int]:

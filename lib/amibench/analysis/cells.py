@@ -46,6 +46,7 @@ class Way(NamedTuple):
     edits: str
     how: str
     note: str  # what its makers declare for this configuration, or our driver's part
+    first: str  # of the edits, for a link to its evidence
 
 
 class Row(Measured):
@@ -85,7 +86,7 @@ class Row(Measured):
                 note = makers_note(self.store, self.options, cell.case)
                 edits.setdefault((cell.variant, cell.how, note), []).append(cell.edit)
         return [
-            Way(self.label, variant, ", ".join(alike), how, note)
+            Way(self.label, variant, ", ".join(alike), how, note, alike[0])
             for (variant, how, note), alike in edits.items()
         ]
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from amibench.analysis.cells import Row, rows_of
 from amibench.analysis.pairing import paired
-from amibench.analysis.repeats import ADDED, EVIDENCE, MARKS, Ending, Repeats
-from amibench.model import ACCEPTED, Case, Status
+from amibench.analysis.repeats import EVIDENCE, MARKS, Ending, Repeats
+from amibench.model import ACCEPTED, COVER_UPS, Case, Status
 from amibench.model.errors import BadInput
 from amibench.model.results import MANIFEST, RESULTS, read_manifest, read_results, saved_file
 from amibench.model.text import brief, printable
@@ -112,7 +112,7 @@ def _changes(old: Row | None, new: Row | None) -> list[Change]:
     plain = [
         case.edit for case, cell in after.items() if cell.outcome == ACCEPTED and case == Case(case.edit)
     ]
-    needless = {Case(edit, variant) for edit in plain for variant in ADDED}
+    needless = {Case(edit, variant) for edit in plain for variant in COVER_UPS}
     needless &= {case for case, cell in after.items() if cell.outcome == Status.NOT_APPLICABLE}
     cases = [case for case in before | after if case not in needless]
     return [Change(case, before.get(case, Repeats()), after.get(case, Repeats())) for case in cases]

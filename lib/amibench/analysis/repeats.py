@@ -9,8 +9,6 @@ from amibench.model.errors import BadInput
 
 EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
 
-# These variants are the standard edit with a step added, so they are needless where that gets through.
-ADDED = ("stripped", "rehashed", "rebuilt", "next-write")
 MARKED = ("stripped", "rebuilt", "next-write")  # reports name each of these that gets through
 
 # What a verdict alone would hide. Each key is an attribute of a cell, or a variant.

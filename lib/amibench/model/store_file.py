@@ -72,6 +72,7 @@ class Store:
     name: str
     folder: Path
     title: str = ""
+    about: str = ""  # what it is, in one sentence
     role: str = "custom"
     protects: str = ""  # what its makers say that it protects
     # Where they declare that something gets through, in rules as for `head`: {key = "none", way = "lost"}.

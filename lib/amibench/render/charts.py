@@ -72,7 +72,7 @@ def write_charts(run: Path, rows: list[Row]) -> None:
 def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, paper: bool = False) -> Chart:
     cases, words = cells.cases(subjects), macros("captions.j2")
     columns = [case for case in cases if everything or case.variant == "standard"] or cases
-    remarks = _best(subjects) if best else dict.fromkeys(subjects, "")
+    remarks = pick_best(subjects) if best else dict.fromkeys(subjects, "")
     rows = {row: _label(row, remark, paper) for row, remark in remarks.items()}
     column, widths = (
         (40, {**SCORES, "Score": 70, "Strict": 52}) if paper else (56, {} if everything else SCORES)
@@ -134,7 +134,7 @@ def tile(cell: Cell | None, paper: bool = False) -> Tile:
     return Tile(look, word, note, signs)
 
 
-def _best(rows: Iterable[Row]) -> dict[Row, str]:
+def pick_best(rows: Iterable[Row]) -> dict[Row, str]:
     """Of each store, the first subject that detects most: a high share of few edits would flatter it.
     If that refuses nothing at read and another does, that one too."""
     stores: dict[str, list[Answer]] = defaultdict(list)

@@ -12,6 +12,7 @@ from amibench.model.catalog import is_path
 _TEXT = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 WORDS: dict[str, str] = _TEXT["words"]
 VERDICTS: dict[str, str] = _TEXT["verdicts"]
+PLAIN: dict[str, str] = _TEXT["plain"]
 RUNGS: dict[str, str] = _TEXT["rungs"]
 
 

@@ -10,15 +10,19 @@ from pathlib import Path
 import pandas as pd
 
 from amibench.analysis import cells
+from amibench.analysis.answers import Answer
 from amibench.analysis.overview import Overview
 from amibench.analysis.probes import load_cost
-from amibench.analysis.repeats import ADDED, Ending
-from amibench.model import Case, Status
+from amibench.analysis.repeats import Ending
+from amibench.model import COVER_UPS, Case, Status
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
 from amibench.model.results import read_results
+from amibench.render.charts import MANY_STORES, MOST_ROWS, pick_best
 from amibench.render.cost_chart import cost_chart
 from amibench.render.evidence import HTML, evidence_html
+
+MOST_IN_FULL = 12  # subjects. A longer page shows signs in place of words, and folds its sections
 
 
 def write_page(path: Path, run: Overview, lean: bool = False) -> None:
@@ -29,6 +33,10 @@ def write_page(path: Path, run: Overview, lean: bool = False) -> None:
     parts = {
         "evidence": _evidence(run, lean),
         "alike": alike,
+        "compact": len(run.rows) > MOST_IN_FULL,
+        "chosen": _choose_rows(run.rows),
+        "stores": _group_by_store(run),
+        "has_releases": (run.folder / "versions/report.html").is_file(),
         "is_folded": _is_folded if lean else lambda _: False,
         "chart": _chart(run),
         "script": script,
@@ -39,10 +47,27 @@ def write_page(path: Path, run: Overview, lean: bool = False) -> None:
         stream.dump(str(draft), "utf-8", "backslashreplace")
 
 
-def link(subject: str, edit: str) -> str:
-    """A cell's id. It depends on no other subject, so a link outlives the run."""
+def link(subject: str, edit: str, variant: str = "") -> str:
+    """Return the id of a result, or of one of its variants. No other subject of the run changes it."""
     digest = hashlib.sha256(subject.encode(errors="backslashreplace")).hexdigest()[:6]
-    return "-".join([*re.findall(r"[a-z0-9]+", subject.lower()[:60]), digest, *re.findall(r"\w+", edit)])
+    result = "-".join([*re.findall(r"[a-z0-9]+", subject.lower()[:60]), digest, *re.findall(r"\w+", edit)])
+    return f"{result}--{re.sub('[^A-Za-z0-9]+', '-', variant)}" if variant else result
+
+
+def _choose_rows(rows: list[cells.Row]) -> list[cells.Row]:
+    """Return the rows that the matrix shows at first: of many stores, each one's best, and any change."""
+    if len(rows) <= MOST_ROWS or len({row.store for row in rows}) < MANY_STORES:
+        return rows
+    best = pick_best(rows)
+    return [row for row in rows if row in best or any(cell.changed_from for cell in row.cells.values())]
+
+
+def _group_by_store(run: Overview) -> list[list[Answer]]:
+    """Return the answers of each store, the best first. A saver of one's own is not its framework's."""
+    stores: dict[tuple[str, str], list[Answer]] = defaultdict(list)
+    for answer in run.answers:
+        stores[answer.role, answer.store if answer.makers.title else answer.label].append(answer)
+    return list(stores.values())
 
 
 def _is_folded(cell: cells.Cell) -> bool:
@@ -91,7 +116,7 @@ def _evidence(run: Overview, lean: bool) -> Iterator[tuple[cells.Row, dict[tuple
         key = case, Ending.of(result)
         if wanted[subject] and key not in held[subject]:
             # The blind ones show whole stores, and would be half of the page.
-            standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in ADDED
+            standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in COVER_UPS
             brief = blind or (lean and case.variant != "standard")
             told = brief and result["verdict"] and standard and key[1] in standard.endings
             shown = {**result, "raw": None, "left_alone": []} if lean and blind else result

@@ -27,6 +27,7 @@ def timeline(frame: pd.DataFrame, package: str) -> Chart:
     column = max(480 / len(releases), 40, *(width(f"▼{version}", SIZE, True) + 6 for version in releases))
     grid = Tiles(f"Verdicts by release of {package}", {_label(c.case) for c in cells}, len(releases), column)
     grid.line(f"{span.capitalize()} {releases[-1]}: {answer}.", 9)
+    drawn: list[Tile] = []
     for name, alike in groupby(rows, lambda row: row.name):
         grid.section(name)
         found = {(cell.case, cell.row.release): cell for cell in cells_of(alike)}
@@ -34,8 +35,10 @@ def timeline(frame: pd.DataFrame, package: str) -> Chart:
         grid.heading("▼" * (version in changes) + version for version in releases)
         for case in in_order(cell.case for cell in found.values() if _gets_a_row(cell)):
             bars = groupby(_tile(found[case, at]) if (case, at) in found else EMPTY for at in releases)
-            grid.row(_label(case), [bar._replace(span=len(list(run))) for bar, run in bars])
-    notes = str(macros("captions.j2").notes(list(map(_tile, cells)), {}))
+            tiles = [bar._replace(span=len(list(run))) for bar, run in bars]
+            grid.row(_label(case), tiles)
+            drawn += tiles
+    notes = str(macros("captions.j2").notes(drawn, {}))
     turn = ["▼ a verdict differs from the last one measured before"] * bool(changed)
     grid.key(LOOKS.values(), turn + notes.splitlines())
     grid.line(f"{CAVEAT}.", 8)

@@ -7,10 +7,15 @@ const evidenceOf = new Map([...document.querySelectorAll("noscript")].map((held)
 const dialog = document.querySelector("dialog");
 const rows = [...matrix.querySelectorAll("tr[data-subject]")];
 const cells = [...matrix.querySelectorAll(".cell")];
+const isVisible = (cell) =>
+  !cell.closest(".more") || matrix.classList.contains("filtered") || document.getElementById("every").checked;
 const cellsOf = (row) => [...row.querySelectorAll(".cell:not(.out)")];
 // The page holds no path, but knows where it lies; with that, a command runs from any folder.
 const folder = location.protocol === "file:" && decodeURIComponent(location.pathname).match(/^(\/[^:]*)\//)?.[1];
 let entry = null;
+let opener = null; // the link that opened the evidence, and how far the page was scrolled
+// An address names a result, and after two hyphens perhaps one of its variants.
+const resultOf = (address) => address.split("--")[0];
 
 // The matrix is one stop for the Tab key; the arrow keys move within it.
 function enterAt(cell) {
@@ -22,23 +27,28 @@ function enterAt(cell) {
 // A word matches where one of the subject's begins with it: "signed" is not in "unsigned".
 const spaced = (text) => " " + text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim();
 
+// "encryption" finds "encrypted".
+const stem = (word) => (word.length > 7 ? word.replace(/(ion|ing|ed|s)$/, "") : word);
+
 const LINKING = new Set([" on", " with", " in", " over", " of", " and", " the", " a"]);
 
 function filter() {
   if (!rows.length) return;
   const { subject, edit, verdict, note, variants } = Object.fromEntries(new FormData(form));
-  const typed = subject.trim().split(/\s+/).map(spaced);
+  const typed = subject.trim().split(/\s+/).map(spaced).map(stem);
   const words = typed.length > 1 ? typed.filter((word) => !LINKING.has(word)) : typed;
   const wanted = [verdict, note].filter(Boolean);
   const itself = (cell) => wanted.every((name) => cell.classList.contains(name));
   const inAny = (cell) =>
     wanted.every((name) => cell.classList.contains(name) || cell.dataset.variants.split(" ").includes(name));
+  matrix.classList.toggle("filtered", Boolean(subject.trim() || edit || wanted.length));
   let byVariant = 0;
   for (const row of rows) {
     const named = words.every((word) => spaced(row.dataset.subject).includes(word));
     for (const cell of row.querySelectorAll(".cell")) {
       const found = named && (!edit || cell.dataset.edit === edit) && inAny(cell);
       byVariant += found && !itself(cell);
+      cell.classList.toggle("by-variant", found && !itself(cell));
       cell.classList.toggle("out", !found || !(variants || itself(cell)));
     }
     row.hidden = cellsOf(row).length === 0;
@@ -48,9 +58,10 @@ function filter() {
   notes.forEach((said, index) => (said.hidden = said.dataset.store === notes[index - 1]?.dataset.store));
   for (const group of matrix.tBodies) group.hidden = !group.querySelector(".cell:not(.out)");
   const shown = cellsOf(matrix);
+  const visible = shown.filter(isVisible);
   const more = variants ? `, ${byVariant} of them by another variant` : `; ${byVariant} more match in another variant`;
-  document.getElementById("matches").textContent = `${shown.length} of ${cells.length} cells${byVariant ? more : ""}`;
-  if (!shown.includes(entry)) enterAt(shown[0]);
+  document.getElementById("matches").textContent = `${visible.length} of ${cells.length} cells${byVariant ? more : ""}`;
+  if (!visible.includes(entry)) enterAt(visible[0]);
 }
 
 // Most points first, or the quickest write. Ties keep the first order, and what was not measured is last.
@@ -71,7 +82,7 @@ function sort() {
 }
 
 function neighbour(cell, key) {
-  const shown = cellsOf(matrix);
+  const shown = cellsOf(matrix).filter(isVisible);
   const row = cellsOf(cell.closest("tr"));
   const column = shown.filter((other) => other.dataset.edit === cell.dataset.edit);
   return {
@@ -86,18 +97,29 @@ function neighbour(cell, key) {
 
 // The address names the open cell, so that it can be passed on, and Back and Forward close and open it.
 function show(event) {
-  const address = location.hash;
+  const address = resultOf(location.hash);
+  const variant = location.hash === address ? null : location.hash;
+  unfold(location.hash);
   const gone = document.getElementById("gone");
   if (gone) gone.hidden = evidenceOf.has(address) || !/-T\d+$/.test(address);
   if (gone && !gone.hidden) gone.scrollIntoView({ block: "center" });
-  if (!evidenceOf.has(address)) return dialog.close("by address");
+  if (!evidenceOf.has(address)) {
+    dialog.close("by address");
+    // Going back to a section's address would jump to that section, and take the focus there.
+    if (opener && opener.from === location.hash) {
+      opener.link.focus({ preventScroll: true });
+      scrollTo(0, opener.top);
+    }
+    opener = null;
+    return;
+  }
   dialog.returnValue = "";
   const opened = history.state?.opened;
   if (!dialog.open && !opened) cells.find((cell) => cell.hash === address)?.focus();
   // A link that was opened afresh has no step before it on this page, so the matrix is made one.
   if (event?.type === "pageshow" && !opened) {
     history.replaceState(null, "", location.href.split("#")[0]);
-    history.pushState({ opened: true }, "", address);
+    history.pushState({ opened: true }, "", variant ?? address);
   }
   const parsed = document.createElement("template");
   parsed.innerHTML = evidenceOf.get(address).textContent;
@@ -111,6 +133,24 @@ function show(event) {
   if (!dialog.open) dialog.showModal();
   document.getElementById("close").focus();
   document.getElementById("scrolled").scrollTop = 0;
+  const named = variant && [...evidence.querySelectorAll(".variant")].find((one) => "#" + one.id === variant);
+  if (named) {
+    named.open = true;
+    named.scrollIntoView();
+  }
+}
+
+// Open the folded section that an address names or lies in.
+function unfold(address) {
+  const target = document.getElementById(address.slice(1));
+  if (!target || dialog.contains(target)) return;
+  let details = target.querySelector(":scope > .section") ?? target.closest("details");
+  for (; details; details = details.parentElement.closest("details")) {
+    if (!details.open) {
+      details.open = true;
+      target.scrollIntoView();
+    }
+  }
 }
 
 async function copy(button) {
@@ -127,9 +167,10 @@ async function copy(button) {
 document.addEventListener("click", (event) => {
   if (event.target.matches(".copy")) return copy(event.target);
   const link = event.target.closest("a[href^='#']");
-  if (!link || event.ctrlKey || event.metaKey || !evidenceOf.has(link.hash)) return;
+  if (!link || event.ctrlKey || event.metaKey || !evidenceOf.has(resultOf(link.hash))) return;
   event.preventDefault();
   link.focus();
+  if (!dialog.open) opener = { link, top: scrollY, from: location.hash };
   history[dialog.open ? "replaceState" : "pushState"]({ opened: true }, "", link.hash);
   show();
 });
@@ -151,12 +192,13 @@ dialog.querySelector("header").addEventListener("keydown", (event) => {
 });
 // This comes late: when the address has closed the cell, Forward may already name one again.
 dialog.addEventListener("close", () => {
-  if (dialog.open || dialog.returnValue || !evidenceOf.has(location.hash)) return;
+  if (dialog.open || dialog.returnValue || !evidenceOf.has(resultOf(location.hash))) return;
   if (history.state?.opened) history.back();
   else history.replaceState(null, "", "#");
 });
 sorter.addEventListener("input", sort);
 form.addEventListener("input", filter);
+document.getElementById("every")?.addEventListener("input", filter);
 form.addEventListener("reset", () => setTimeout(filter));
 form.addEventListener("submit", (event) => event.preventDefault());
 // Not before the page is whole: the browser then takes the focus away, to follow the address itself.
