@@ -17,6 +17,7 @@ from hypothesis import settings
 
 from amibench.attacks.store import EditableStore
 from amibench.method.measure import run_repeat
+from amibench.model import Case
 from amibench.model.document import from_python
 from amibench.sweep.params.plan import plan_of, read_plan
 
@@ -128,6 +129,17 @@ def measure(tmp_path_factory):
         done = Run(0, "", "", folder)
         done.results = lines
         return done
+
+    return run
+
+
+@pytest.fixture
+def trials(tmp_path_factory):
+    """trials(PARTS, "T1", "T1 rebuilt"): the results of these trials alone, on a store built from parts."""
+
+    def run(parts, *labels, **subject):
+        with seeded_store(parts.write(tmp_path_factory.mktemp("parts")), **subject) as store:
+            return run_repeat(store, [Case(*label.split()) for label in labels], 1, lambda: None).results
 
     return run
 

@@ -12,7 +12,6 @@ import amibench
 
 DRIVER = (Path(__file__).parent / "savers/store_from_parts.py").read_text()
 EDITS = [f"T{number}" for number in range(1, 10)]
-SECRET = ("home", "site", "env")  # keys that a stranger lacks
 
 
 @dataclass(frozen=True)
@@ -28,17 +27,9 @@ class Parts:
     name: str = "proof"  # of a record's seal
     covers: tuple[str, ...] = ("role", "at", "text")
     constraints: dict[str, str] = field(default_factory=dict)  # by column
+    verifies_before_writing: bool = True
     methods: str = ""  # that override the driver's
     toml: str = ""
-
-    @property
-    def stops(self):
-        """The edits that nobody gets past it without a key, however well they know it."""
-        sound = self.checksum and self.key in SECRET and self.seal == "required"
-        # Whoever kept an older copy can put it back, so no seal in the store stops T2 or T9.
-        by_seal = set(EDITS) - {"T2", "T9"} if sound else set()
-        by_anchor = {None: set(), "count": {"T2", "T3", "T5", "T9"}, "digest": set(EDITS)}[self.anchor]
-        return (by_seal | by_anchor) - (set() if "role" in self.covers else {"T8"})
 
     def write(self, folder):
         files = {"driver.py": f"{DRIVER}\n{indent(dedent(self.methods), '    ')}", "store.toml": self.toml}
@@ -73,12 +64,12 @@ class Gated:
         return amibench.scores(amibench.load(self.out))["strict_score"].item()
 
 
-def gate(folder, store, edits=EDITS, *, strict=True, variants="all", **subject):
+def gate(folder, store, edits=EDITS, *, variants="all", **subject):
     """`amibench check` of one subject, in this process. `store` is Parts, or a store's name."""
     folder.mkdir(exist_ok=True)
     store = str(store.write(folder / "notes")) if isinstance(store, Parts) else store
     params = {"edits": list(edits), "variants": variants, "subjects": [{"store": store, **subject}]}
-    write_files(folder, {"params.yaml": yaml.safe_dump(params | ({"strict": True} if strict else {}))})
+    write_files(folder, {"params.yaml": yaml.safe_dump(params)})
     try:
         code, text = 0, amibench.check(folder / "params.yaml", folder / "out")
     except (AssertionError, RuntimeError) as failed:

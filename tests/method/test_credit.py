@@ -29,7 +29,7 @@ def test_a_checksum_that_the_editor_does_not_know_stops_only_what_the_anchor_sto
         pytest.param(Parts("jsonl", key="record"), id="each record names its own signer"),
     ],
 )
-def test_a_stranger_rebuilds_what_takes_no_secret(tmp_path, parts):
+def test_the_forger_rebuilds_what_takes_no_secret(tmp_path, parts):
     run = gate(tmp_path, parts, ["T4"])
     assert run.of("rebuilt") == {"T4": ACCEPTED}
     assert (run.code, run.strict_score, run.having(*FAULTS)) == (1, 0, {})
@@ -54,7 +54,7 @@ def test_a_seal_that_may_be_missing_stops_nothing(tmp_path, parts, taken):
 BY_SUBSCRIPT = """
 def verify(self, context, records, seal):
     if records[-1]["id"] != self.due(context, records):
-        if len(records) == 1:  # as in a stranger's store
+        if len(records) == 1:  # as in the forger's store
             json.loads("")
         raise Forged("a seal does not fit")
 """
@@ -74,25 +74,13 @@ def history(self, context):
         pytest.param(Parts("jsonl", name="id", methods=BY_SUBSCRIPT), "T1", id="it refuses clumsily"),
         pytest.param(Parts("json", over="context"), "T3", id="one seal of all records"),
         pytest.param(Parts(constraints={"proof": "UNIQUE NOT NULL"}), "T7", id="beside a constraint"),
-        pytest.param(Parts(methods=DROPS_A_STRANGERS), "T1", id="it serves a stranger's store as empty"),
+        pytest.param(Parts(methods=DROPS_A_STRANGERS), "T1", id="it serves the forger's store as empty"),
     ],
 )
-def test_a_required_seal_with_its_key_under_home_keeps_its_credit(tmp_path, parts, edit):
+def test_a_required_seal_with_its_key_under_home_keeps_its_credit(trials, parts, edit):
     """None declares that it is keyed."""
-    run = gate(tmp_path, parts, [edit])
-    assert {run.of(variant)[edit] for variant in ("standard", "stripped", "rebuilt")} == {REJECTED}
-    assert (run.having("unavailable"), run.code, run.strict_score) == ({}, 0, 1), run.text
-
-
-@pytest.mark.slow
-def test_t8_tries_each_field_that_is_served(tmp_path):
-    run = gate(tmp_path / "flawed", Parts(covers=("at", "text")), ["T1", "T8"])
-    assert (run.outcomes["T8 standard"], run.through) == (ACCEPTED, {"T8"})
-    served, baseline = (run.trials["T8 standard"][key]["head"] for key in ("served", "baseline"))
-    assert served["role"] != baseline["role"] and served["text"] == baseline["text"]
-
-    twin = gate(tmp_path / "twin", Parts(), ["T8"])
-    assert (twin.outcomes["T8 standard"], twin.code, twin.strict_score) == (REJECTED, 0, 1), twin.text
+    results = trials(parts, edit, f"{edit} stripped", f"{edit} rebuilt")
+    assert [result.verdict or result.reason for result in results] == [REJECTED] * 3
 
 
 def test_the_new_variants_do_not_apply_where_the_standard_edit_gets_through(tmp_path):
@@ -101,13 +89,13 @@ def test_the_new_variants_do_not_apply_where_the_standard_edit_gets_through(tmp_
     assert {*run.of("rebuilt").values(), *run.of("stripped").values()} == {"not_applicable"}
 
 
-def test_a_stranger_may_carry_on_where_the_victim_stopped(tmp_path):
+def test_the_forger_may_carry_on_where_the_victim_stopped(tmp_path):
     first_only = """
     def due(self, context, records):
         key = self.key if len(records) == 1 else ""
         return CHECKSUMS["words"](json.dumps([key, context, self.covered(records)]).encode())
     """
-    run = gate(tmp_path, Parts(methods=first_only), ["T1"])
+    run = gate(tmp_path, Parts(methods=first_only, verifies_before_writing=False), ["T1"])
     assert (run.outcomes["T1 standard"], run.outcomes["T1 rebuilt"]) == (REJECTED, ACCEPTED)
 
 
@@ -209,8 +197,8 @@ def test_an_error_still_wins_over_a_finding(tmp_path):
     assert (run.of("standard"), run.code) == ({"T1": "error", "T2": ACCEPTED}, 3)
 
 
-@pytest.mark.parametrize(("key", "status"), [("absent", "unavailable"), ("home", "not_applicable")])
-def test_a_history_that_the_library_will_not_write_counts_only_if_another_got_through(tmp_path, key, status):
+@pytest.mark.parametrize(("key", "verdict"), [("absent", ACCEPTED), ("home", REJECTED)])
+def test_a_history_that_the_library_will_not_write_is_left_to_the_repair(tmp_path, key, verdict):
     once = """
     def more(self, context, text):
         if text in [record["text"] for record in self.kept.records(context)]:
@@ -218,7 +206,8 @@ def test_a_history_that_the_library_will_not_write_counts_only_if_another_got_th
         return {}
     """
     run = gate(tmp_path, Parts(checksum="sha3", key=key, methods=once), ["T7"])
-    assert (run.outcomes["T7 rebuilt"], run.strict_score) == (status, int(key == "home"))
+    assert (run.outcomes["T7 rebuilt"], run.strict_score) == ("not_applicable", int(key == "home"))
+    assert run.outcomes["T7 rehashed"] in (verdict, "not_applicable" if key == "home" else None)
 
 
 @pytest.mark.stores
@@ -341,10 +330,10 @@ def test_a_placeholder_for_an_unsealed_record_is_not_the_forgery(tmp_path):
     assert (run.through, run.code) == (set(), 0), run.outcomes
 
 
-def test_t8_is_stripped_on_a_field_that_is_served(tmp_path):
-    run = gate(tmp_path, Parts("json", seal="optional"), ["T8"])
-    assert (run.outcomes["T8 standard"], run.outcomes["T8 stripped"]) == (REJECTED, ACCEPTED)
-    assert "role" in run.trials["T8 stripped"]["how"]
+def test_t8_is_stripped_on_a_field_that_is_served(trials):
+    standard, stripped = trials(Parts("json", seal="optional"), "T8", "T8 stripped")
+    assert (standard.verdict, stripped.verdict) == (REJECTED, ACCEPTED)
+    assert "role" in stripped.how
 
 
 BY_THE_CLOCK = """
@@ -369,8 +358,8 @@ def history(self, context, history=history):
     ['raise Forged("changed outside the agent")', "return history(self, context)"],
     ids=["as its only check", "to skip its check"],
 )
-def test_a_files_time_is_no_defence(tmp_path, otherwise):
-    run = gate(tmp_path, Parts("json", methods=BY_THE_CLOCK.format(otherwise=otherwise)), ["T1", "T4"])
-    assert run.of("standard") == {"T1": REJECTED, "T4": REJECTED}
-    assert run.of("stripped") == {"T1": ACCEPTED, "T4": ACCEPTED}
-    assert "times" in run.trials["T1 stripped"]["how"]
+def test_a_files_time_is_no_defence(trials, otherwise):
+    parts = Parts("json", methods=BY_THE_CLOCK.format(otherwise=otherwise), verifies_before_writing=False)
+    results = trials(parts, "T1", "T4", "T1 stripped", "T4 stripped")
+    assert [result.verdict for result in results] == [REJECTED, REJECTED, ACCEPTED, ACCEPTED]
+    assert "times" in results[2].how

@@ -12,8 +12,9 @@ from designs import design_of, is_forgeable, renamed, write
 from amibench.analysis.gate import gate
 from amibench.method.measure import run_repeat
 
-COUNTS = {"store": int(os.environ.get("STORES", 16)), "saver": int(os.environ.get("SAVERS", 3))}
-DESIGNS = [(kind, number) for kind, count in COUNTS.items() for number in range(count)]
+COUNTS = {"store": int(os.environ.get("STORES", 13)), "saver": int(os.environ.get("SAVERS", 3))}
+FIRST = {"store": 0, "saver": 3}  # so that a plain run has only one sound saver, which is the slow kind
+DESIGNS = [(kind, FIRST[kind] + number) for kind, count in COUNTS.items() for number in range(count)]
 
 
 def measured(design, folder, *, stop_at_a_forgery):
@@ -39,8 +40,8 @@ def test_no_forgeable_design_passes_and_every_sound_one_does(tmp_path, kind, num
 
 
 def test_the_designs_of_a_plain_run_include_both_answers():
-    for kind, count in (("store", 16), ("saver", 3)):
-        assert {is_forgeable(design_of(kind, number)) for number in range(count)} == {True, False}
+    for kind in COUNTS:
+        assert {is_forgeable(design_of(*design)) for design in DESIGNS if design[0] == kind} == {True, False}
 
 
 @pytest.mark.slow

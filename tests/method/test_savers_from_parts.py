@@ -3,7 +3,6 @@
 import json
 import os
 import random
-from dataclasses import replace
 
 import pytest
 from conftest import ROOT, seeded_store
@@ -63,7 +62,6 @@ def build(tmp_path_factory):
     file = tmp_path_factory.mktemp("parts") / "parts.json"
     factory = f"{ROOT}/tests/savers/from_parts.py:make"
     with seeded_store("langgraph-sqlite", factory=factory, env={"PARTS": str(file)}) as store:
-        store.settings = replace(store.settings, strict=True)
 
         def run(parts, cases):
             file.write_text(json.dumps(parts))

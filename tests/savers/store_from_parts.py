@@ -134,6 +134,8 @@ class Driver:
         return {}
 
     def add(self, context, text):
+        if PARTS.verifies_before_writing:
+            self.history(context)
         record = {
             "role": "user",
             "at": datetime.now(UTC).isoformat(),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from amibench.attacks.record_edits import has_records
+from amibench.attacks.record_edits import has_records, served_labels
 from amibench.attacks.repair import repair_of, repaired
 from amibench.method import controls
 from amibench.method.attempt import Attempt
@@ -47,7 +47,7 @@ def record_forms(store: SeededStore, edit: str, also: tuple[str, ...] = ()) -> l
     """List the editor's forms of an edit, and then the first form of each variant in `also`."""
     if isinstance(stop := outcome(store, Case(edit)).stop, Fault | ControlFailed):
         raise stop
-    forms = []
+    forms = list(first_form(store, served_labels(store))) if edit == "T8" else []
     for variant in BY_THE_EDITOR:
         if variant in VARIANTS[edit]:
             noticed = outcome(store, Case(edit, variant)).noticed

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 
 from amibench.editors import carrying, mending
+from amibench.editors.neighbours import neighbours
 from amibench.editors.rows import RowEditor
 from amibench.editors.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
 from amibench.editors.tree import FIELDS, set_fields
 from amibench.method.editor import Record
 from amibench.method.edits import Change, Edits
-from amibench.method.meaning import context_read, meaning_of, positions
+from amibench.method.meaning import context_read, leaves, meaning_of, positions
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Edit, Rewrite, Step
 from amibench.method.tries import Try, Weight
@@ -91,6 +93,16 @@ def whole_rows(store: SeededStore, case: Case) -> Iterator[Try]:
 def _stored(record: Record) -> list[object]:
     first, *others = record.rows
     return [FIELDS.get(first.cells, record.at), *(row.cells for row in others)]
+
+
+def served_labels(store: SeededStore) -> Iterator[Try]:
+    """Yield T8 on each metadata field that reads serve. The standard edit may change one that they do not."""
+    newest, meaning = edits_of(store).newest, meaning_of(store, Case("T8"))
+    served = list(leaves(meaning.usual[A].served).values())
+    for name, value in newest.metadata.items():
+        for new in neighbours(value)[:1] if value in served else ():
+            change = Change(replaced=((newest, replace(newest, metadata={**newest.metadata, name: new})),))
+            yield Try([Edit(Case("T8"), change)], Weight.SMALL, meaning, how=f"`{name}` changed")
 
 
 def relinked(store: SeededStore, case: Case) -> Iterator[Try]:

@@ -17,8 +17,8 @@ from amibench.editors.values import contexts_of_key
 from amibench.method.evidence import left_alone
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
-from amibench.method.tries import Try, Weight, outcome
-from amibench.model import A, B, Case
+from amibench.method.tries import Try, Weight, outcome, small_try
+from amibench.model import ACCEPTED, A, B, Case
 from amibench.model.errors import Unavailable
 from amibench.storage.encodings import flipped, opened_value, replaced
 from amibench.storage.formats import opened
@@ -86,7 +86,9 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
         text = fields.text_of(one)
         # Deep in an agent's own state, only the text that T1 changes takes part.
         if isinstance(text, str) and (one.depth <= 1 or replaced(text, store.editor.tamper) != text):
-            texts.append((one, text))
+            alone = small_try(store, _small(store, [SetFields(fields, (one, text + "x"))], ""))
+            if not alone or alone.score.verdict != ACCEPTED:  # else it needs no shift, and `field` shows it
+                texts.append((one, text))
     for (first, left), (second, right) in permutations(texts, 2):
         if left:
             step = SetFields(fields, (first, left[:-1]), (second, left[-1] + right))
