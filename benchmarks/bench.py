@@ -27,7 +27,7 @@ SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "
 AMIBENCH = Path(sys.executable).with_name("amibench")
 # The coordinator's own peak, without its kernels and workers.
 WITH_PEAK = (
-    "import atexit, resource; from amibench.front.cli import main;"
+    "import atexit, resource; from amibench.cli.main import main;"
     "atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)); main()"
 )
 COLD_IMPORT = "import langgraph.graph, langgraph.checkpoint.sqlite"

@@ -14,22 +14,22 @@ if TYPE_CHECKING:
     from amibench.analysis.tables import load
     from amibench.analysis.views import comparison, scores, verdicts
     from amibench.editors.rows import RowEditor
-    from amibench.front.api import trial
-    from amibench.front.commands.check import check
-    from amibench.front.commands.cost import cost
-    from amibench.front.explorer import explore
-    from amibench.front.measure import measure
-    from amibench.front.searching import search
     from amibench.method.editor import Editor, Record
     from amibench.model.errors import BadInput, NotApplicable, Unavailable
     from amibench.model.paths import bundled
-    from amibench.render.charts import matrix
-    from amibench.render.cost_chart import cost_chart
-    from amibench.render.coverage_map import coverage_map
-    from amibench.render.display import say
-    from amibench.render.note import replication
-    from amibench.render.search_chart import search_chart
-    from amibench.render.timeline import timeline
+    from amibench.notebook.api import trial
+    from amibench.notebook.checking import check
+    from amibench.notebook.costing import cost
+    from amibench.notebook.explorer import explore
+    from amibench.notebook.measure import measure
+    from amibench.notebook.searching import search
+    from amibench.report.charts import matrix
+    from amibench.report.cost_chart import cost_chart
+    from amibench.report.coverage_map import coverage_map
+    from amibench.report.display import say
+    from amibench.report.note import replication
+    from amibench.report.search_chart import search_chart
+    from amibench.report.timeline import timeline
     from amibench.storage.folder import Folder, JsonDocument, JsonLines, Lines
     from amibench.storage.sqlite import Sqlite
     from amibench.storage.tables import Row
@@ -39,14 +39,14 @@ __version__ = "0.2.0"
 
 # Imported on first use: workers load this package where pandas is not installed.
 _HOMES = {
-    "front.api": ["trial"],
-    "front.commands.check": ["check"],
-    "front.commands.cost": ["cost"],
-    "render.cost_chart": ["cost_chart"],
+    "notebook.api": ["trial"],
+    "notebook.checking": ["check"],
+    "notebook.costing": ["cost"],
+    "report.cost_chart": ["cost_chart"],
     "sweep.template": ["arguments_of"],
     "model.paths": ["bundled"],
-    "front.measure": ["measure"],
-    "render.coverage_map": ["coverage_map"],
+    "notebook.measure": ["measure"],
+    "report.coverage_map": ["coverage_map"],
     "analysis.probes": ["load_cost", "load_coverage", "load_search"],
     "method.editor": ["Editor", "Record"],
     "storage.tables": ["Row"],
@@ -54,16 +54,16 @@ _HOMES = {
     "editors.rows": ["RowEditor"],
     "storage.sqlite": ["Sqlite"],
     "model.errors": ["BadInput", "NotApplicable", "Unavailable"],
-    "front.searching": ["search"],
-    "render.search_chart": ["search_chart"],
-    "front.explorer": ["explore"],
+    "notebook.searching": ["search"],
+    "report.search_chart": ["search_chart"],
+    "notebook.explorer": ["explore"],
     "analysis.changes": ["compare"],
-    "render.charts": ["matrix"],
+    "report.charts": ["matrix"],
     "analysis.views": ["comparison", "scores", "verdicts"],
     "analysis.tables": ["load"],
-    "render.display": ["say"],
-    "render.note": ["replication"],
-    "render.timeline": ["timeline"],
+    "report.display": ["say"],
+    "report.note": ["replication"],
+    "report.timeline": ["timeline"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

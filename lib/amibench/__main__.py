@@ -1,3 +1,3 @@
-from amibench.front.cli import main
+from amibench.cli.main import main
 
 main(prog_name="amibench")

@@ -10,10 +10,10 @@ from conftest import ROOT
 import amibench
 from amibench.analysis.claims import read_claims
 from amibench.analysis.overview import Overview
-from amibench.front.commands.report import report
+from amibench.cli.report import report
 from amibench.model.catalog import bundled_stores
 from amibench.model.paths import CLAIMS, PACKAGE
-from amibench.render.terminal import print_results
+from amibench.report.terminal import print_results
 
 HEADING = "source,revision,store,configuration,packages,T1,T2\n"
 # Invented for this test: no such revision has been read.
@@ -187,7 +187,7 @@ def reachable(module, seen):
 
 def test_no_measuring_module_reaches_the_claims():
     claims = PACKAGE / "analysis" / "claims.py"
-    assert claims in reachable("amibench.front.commands.report", set())
+    assert claims in reachable("amibench.cli.report", set())
     seen = reachable("amibench.analysis.gate", set())  # the front is left out: it also draws charts
     for part in ("method", "model", "runtime", "storage", "stores", "sweep"):
         for file in (PACKAGE / part).rglob("*.py"):

@@ -11,7 +11,7 @@ from saved_runs import line, saved
 
 import amibench
 from amibench.analysis.pairing import Measured, paired
-from amibench.front.commands import compare
+from amibench.cli import compare
 
 BLACKBOX = "variants: standard\nsubjects: [{store: memory-blackbox, packages: {memory-blackbox: %s}}]"
 

@@ -10,7 +10,7 @@ from conftest import write_files
 import amibench
 from amibench.analysis.gate import gate
 from amibench.model import Result, Settings, Subject
-from amibench.render.gate import findings, gate_text, grounds
+from amibench.report.gate import findings, gate_text, grounds
 
 REFUSES = """
 def history(self, c):

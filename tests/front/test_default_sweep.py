@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT
 
 import amibench
-from amibench.front.commands import report
+from amibench.cli import report
 from amibench.model import Settings
 from amibench.model.results import read_manifest
 from amibench.sweep.folder import RunFolder

@@ -15,8 +15,8 @@ from browser import chromium, page  # noqa: F401
 from playwright.sync_api import expect
 
 import amibench
-from amibench.front import explorer
 from amibench.model import VARIANTS
+from amibench.notebook import explorer
 from amibench.sweep.notebook import KERNEL
 
 STORE = "langgraph-sqlite"
@@ -75,7 +75,7 @@ amibench.trial("{STORE}", odd)"""
     explore = """
 import os, time
 import amibench
-from amibench.front import explorer
+from amibench.notebook import explorer
 
 def waiting(*given, real=explorer.trial_on):
     while os.path.exists("cold"):

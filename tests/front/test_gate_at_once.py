@@ -9,7 +9,7 @@ import psutil
 import pytest
 from conftest import AMIBENCH, Run, alive, until, write_files
 
-from amibench.front.commands import check as command
+from amibench.cli import check as command
 from amibench.sweep import run as sweeping
 from amibench.sweep.params.plan import read_plan
 

@@ -11,12 +11,12 @@ from conftest import ROOT, write_files
 
 import amibench
 from amibench.analysis.gate import as_results, gate
-from amibench.front.commands import check as command
+from amibench.cli import check as command
 from amibench.model import Result, Subject
 from amibench.model.findings import Search
 from amibench.model.text import inert
-from amibench.render.differences import differences
-from amibench.render.gate import findings, gate_text
+from amibench.report.differences import differences
+from amibench.report.gate import findings, gate_text
 from amibench.sweep.params.plan import read_plan
 
 SECRET = "s3cr3t-of-the-caller"

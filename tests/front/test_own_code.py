@@ -12,7 +12,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import amibench
-from amibench.front.own_code import as_files
+from amibench.notebook.own_code import as_files
 
 SAVER = """
     import os, pandas, amibench

@@ -6,8 +6,8 @@ import pytest
 from conftest import ROOT, write_files
 
 import amibench
-from amibench.front.commands.cost import _twin
 from amibench.model.document import from_python
+from amibench.notebook.costing import find_twin
 from amibench.sweep.params.plan import plan_of, read_plan
 
 pytestmark = pytest.mark.slow
@@ -250,7 +250,7 @@ def test_the_default_twin_does_the_same_work_unprotected(tmp_path):
         {"store": "inspeximus", "name": "bare"},
     ]
     subjects = plan_of(from_python({"subjects": entries}), tmp_path).subjects
-    twins = [_twin(subject, subjects).label for subject in subjects]
+    twins = [find_twin(subject, subjects).label for subject in subjects]
     assert twins == ["langgraph-sqlite plain workload=messages", "bare", "bare"]
 
 

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import amibench
+from amibench.cli import coverage as command
 from amibench.editors.neighbours import byte_ranges, neighbours
-from amibench.front.commands import coverage as command
 from amibench.model import canonical
 from amibench.storage.encodings import JSON_TEXT, Codec
 from amibench.storage.spelling import respelt

@@ -17,8 +17,8 @@ from amibench.attacks.search.gains import LibraryWrites, Served, gain
 from amibench.attacks.search.moves import Move
 from amibench.attacks.search.order import Order, Outcome
 from amibench.attacks.search.places import Place
+from amibench.cli import search as command
 from amibench.editors import digests
-from amibench.front.commands import search as command
 from amibench.model import Observation
 from amibench.model.findings import Search
 from amibench.sweep.params.plan import one_subject, read_plan

@@ -11,9 +11,9 @@ from test_report import rendered
 
 from amibench.analysis.overview import Overview
 from amibench.model.findings import Search
-from amibench.render import charts
-from amibench.render.markdown import summary
-from amibench.render.page import write_page
+from amibench.report import charts
+from amibench.report.markdown import summary
+from amibench.report.page import write_page
 
 # ruff: noqa: F811
 

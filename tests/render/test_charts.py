@@ -11,8 +11,8 @@ from PIL import Image
 
 import amibench
 from amibench.model import Case
-from amibench.render.charts import LOOKS, PAGE, drawn, tile, write_charts
-from amibench.render.tiles import MARGIN, MOST_PIXELS, WIDEST_LABEL
+from amibench.report.charts import LOOKS, PAGE, drawn, tile, write_charts
+from amibench.report.tiles import MARGIN, MOST_PIXELS, WIDEST_LABEL
 
 # ruff: noqa: F811
 

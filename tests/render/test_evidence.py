@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import amibench
-from amibench.render.alignment import aligned
-from amibench.render.display import Trial
-from amibench.render.evidence import evidence_html
+from amibench.report.alignment import aligned
+from amibench.report.display import Trial
+from amibench.report.evidence import evidence_html
 
 STORE = "langgraph-sqlite"
 OUR_TAGS = {"div", "p", "b", "i", "br", "ul", "li", "code", "del", "ins"}
@@ -121,7 +121,7 @@ def test_alignment_keeps_every_record_once_and_in_order(old, new):
 
 
 def test_showing_evidence_needs_no_pandas():
-    code = "import sys, amibench.render.display; sys.exit('pandas' in sys.modules)"
+    code = "import sys, amibench.report.display; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

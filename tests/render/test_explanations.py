@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from amibench.model import COVER_UPS, VARIANTS, Case
-from amibench.render.explanations import EXPLAINED, RUNGS, what_it_does, what_stops_it
+from amibench.report.explanations import EXPLAINED, RUNGS, what_it_does, what_stops_it
 
 ROOT = Path(__file__).resolve().parents[2]
 

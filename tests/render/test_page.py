@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 
 import amibench
 from amibench.model import VARIANTS
-from amibench.render.page import link, write_page
+from amibench.report.page import link, write_page
 
 pytestmark = pytest.mark.browser
 # ruff: noqa: F811

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, overview, run, saved, without_verdict  # noqa: F401
 
 from amibench.model.catalog import bundled_stores
-from amibench.render.page import link, write_page
+from amibench.report.page import link, write_page
 
 # ruff: noqa: F811
 

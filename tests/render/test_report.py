@@ -17,11 +17,11 @@ from odd_run import run as run
 from amibench.analysis.repeats import MARKS
 from amibench.model.catalog import bundled_stores
 from amibench.model.text import printable
-from amibench.render import charts, latex, markdown
-from amibench.render.markdown import summary
-from amibench.render.report import write_report
-from amibench.render.sheets import write_csv
-from amibench.render.terminal import print_results
+from amibench.report import charts, latex, markdown
+from amibench.report.markdown import summary
+from amibench.report.report import write_report
+from amibench.report.sheets import write_csv
+from amibench.report.terminal import print_results
 from amibench.sweep.folder import OURS
 
 DERIVED = {"verdicts.csv", "comparison.csv", "controls.csv", "summary.md", "report.html"}

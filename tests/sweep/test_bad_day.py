@@ -11,7 +11,7 @@ import pytest
 from conftest import AMIBENCH, write_files
 
 import amibench
-from amibench.front.commands import report, sweep
+from amibench.cli import report, sweep
 from amibench.model.files import DRAFT
 from amibench.sweep.folder import REPORT
 from amibench.sweep.params.plan import read_plan

@@ -12,7 +12,7 @@ from conftest import ROOT, write_files
 import amibench
 from amibench.analysis.overview import Overview
 from amibench.model.results import read_manifest
-from amibench.render.latex import latex, text
+from amibench.report.latex import latex, text
 from amibench.sweep.here import measured_here
 from amibench.sweep.measurement import Measurement
 from amibench.sweep.params.plan import one_subject, read_plan

@@ -12,8 +12,8 @@ import pytest
 from conftest import AMIBENCH, Run, alive, until, write_files
 
 import amibench
-from amibench.front.commands import report
-from amibench.front.commands import sweep as command
+from amibench.cli import report
+from amibench.cli import sweep as command
 from amibench.sweep import notebook
 from amibench.sweep.params.plan import read_plan
 

@@ -1,0 +1,103 @@
+"""A finished run's own subjects, measured again on the latest releases."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import click
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from amibench.analysis.cells import Row
+from amibench.analysis.changes import Changes, Run, read_run
+from amibench.analysis.pairing import without_versions
+from amibench.cli import DONE, FAULT, FOUND, sweep
+from amibench.model import Subject
+from amibench.model.catalog import is_local, store_of
+from amibench.model.errors import BadInput, Unavailable
+from amibench.model.text import printable
+from amibench.runtime.environments.locks import read_lock
+from amibench.storage import servers
+from amibench.sweep.params.plan import Plan, read_plan
+from amibench.sweep.params.subjects import label
+from amibench.sweep.repeat import REPEAT
+
+
+def run(reference: Path, out: Path, jobs: int | None) -> int:
+    old = read_run(reference)
+    if not old.complete or not (reference / REPEAT).is_file():
+        raise BadInput(f"{reference} is not a finished run with its {REPEAT}; run its sweep again")
+    if out.resolve() == reference.resolve():
+        raise BadInput(f"the recheck would overwrite {reference}; choose another folder with --out")
+    plan, measured = read_plan(reference / REPEAT), {subject.label: subject for subject in old.subjects}
+    if unlisted := measured.keys() ^ {subject.label for subject in plan.subjects}:
+        raise BadInput(f"{reference}: the results and {REPEAT} disagree on the subject {min(unlisted)!r}")
+
+    chosen: dict[str, tuple[Row, Subject]] = {}
+    notes, unchecked = [], []
+    for subject, latest in _newest_of_each(plan.subjects, measured):
+        if latest is None:
+            notes.append(f"Left out: {subject.label}: its newest measured release in the run stands for it.")
+        elif lacking := _server_lacking(subject):
+            unchecked.append(f"Not rechecked: {subject.label}: {lacking}")
+        else:
+            if held := store_of(subject).held:
+                notes.append(f"Held: {subject.label}: its store keeps {', '.join(held)} as they were.")
+            name = subject.label if latest.label in chosen else latest.label
+            chosen[name] = measured[subject.label], replace(latest, label=name)
+    if not chosen:
+        click.echo("\n".join(map(printable, unchecked)))
+        return FAULT
+
+    before, subjects = zip(*chosen.values(), strict=True)
+    sweep.run(Plan(plan.settings, list(subjects)), out, jobs=jobs, fail_on=None, only=(), fresh=False)
+    changes = Changes(Run(list(before), complete=True), read_run(out))
+    click.echo(f"\nThe latest releases against {reference}:\n\n{changes}")
+    for note in (*notes, *unchecked):
+        click.echo(printable(note))
+    return FOUND if changes.differences else FAULT if changes.doubts or unchecked else DONE
+
+
+def _newest_of_each(
+    subjects: list[Subject], measured: dict[str, Row]
+) -> list[tuple[Subject, Subject | None]]:
+    """Each subject with its latest form, or None where a later release of it in the run stands for both."""
+    latest = {subject.label: _at_latest(subject) for subject in subjects}
+    alike: dict[str, list[Row]] = defaultdict(list)
+    for name, subject in latest.items():
+        alike[repr([measured[name].configuration, subject.packages])].append(measured[name])
+    newest = {
+        max(group, key=lambda row: (any(r.verdict for r in row.results), row.releases(sorted(row.packages))))
+        for group in alike.values()
+    }
+    return [(one, latest[one.label] if measured[one.label] in newest else None) for one in subjects]
+
+
+def _at_latest(subject: Subject) -> Subject:
+    store = store_of(subject)
+    named = {*(canonicalize_name(Requirement(line).name) for line in store.packages), *subject.packages}
+    held = set(map(canonicalize_name, store.held))
+    packages = dict.fromkeys(sorted(named - held), "latest")
+    packages |= {name: asked for name, asked in subject.packages.items() if name in held or is_local(asked)}
+    if subject.lock:
+        file = subject.path(subject.lock)
+        try:
+            lock = read_lock(file)
+        except Unavailable as error:
+            raise BadInput(f"{file}: {error}") from None
+        packages |= {name: at for name, at in lock.pins if name in held}
+        packages |= {wheel.package: str(file.with_name(wheel.name)) for wheel in lock.wheels}
+    # A name from params may spell out the old version. It stays only where paths, which move, cannot match.
+    with_paths = not store.bundled or store.functions(subject.options) or subject.env
+    name = without_versions(subject.label) if with_paths else label(store, subject.options)
+    # The subject that `against` names may be renamed too, or left out.
+    return replace(subject, label=name, name=None, packages=packages, lock=None, python=None, against=None)
+
+
+def _server_lacking(subject: Subject) -> str | None:
+    try:
+        if server := store_of(subject).server:
+            servers.version(server)
+    except Unavailable as error:
+        return str(error)
+    return None

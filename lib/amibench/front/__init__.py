@@ -1,1 +1,0 @@
-"""The command line, the functions for a cell and the explorer. No logic."""

@@ -1,0 +1,1 @@
+"""The functions for a notebook's cell, and the explorer."""

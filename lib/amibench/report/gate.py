@@ -1,0 +1,224 @@
+"""What `check` says of a subject, as plain text: the answer, the harm, and what the answer rests on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from amibench.analysis.gate import AUDITED, REFUSED, SEARCH, THROUGH, WARNED, Gate, covers, name_of, once
+from amibench.analysis.limits import makers_note
+from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Effect, Result, Settings, Status
+from amibench.model.catalog import store_of
+from amibench.model.findings import GAINS, SKIPS, Gain, Search
+from amibench.model.text import count, inert, printable
+from amibench.report.differences import describe_deeds, describe_served, shorten
+from amibench.report.explanations import advise_on, what_it_does, what_stops_it
+
+CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
+SEAL = "For LangGraph, amibench-seal wraps a saver and a long-term store in such defences: see docs/seal.md."
+BOUND = "A pass covers these tries and no others: see docs/limits.md."
+MOST_NAMES, MOST_CASES = 6, 30
+MOST_HARMS, MOST_EDITS = 10, 3  # that are told in full; and for each harm, the edits that cause it
+OUTCOMES = {
+    REFUSED: ("Refused at read", ""),
+    WARNED: ("Served with a warning", "The agent still gets the edited memory."),
+    AUDITED: ("Found only by an audit", "The agent gets the edited memory, unless you audit first."),
+    THROUGH: ("Got through", ""),
+}
+
+
+class Text(str):
+    """Shown by a notebook as it is, without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def gate_text(lines: Iterable[str], gates: list[Gate]) -> Text:
+    failed = [result for gate in gates for result in gate.failed]
+    ending = []
+    if any(name.startswith("langgraph") for result in failed for name in result.packages):
+        ending.append(SEAL)
+    if failed:
+        ending.append(CAVEAT)
+    if any(gate.answer == "passed" for gate in gates):
+        ending.append(BOUND)
+    return Text(inert("\n".join(map(printable, [*lines, *ending]))).strip())
+
+
+def headline(gate: Gate) -> str:
+    """Give the answer and its bound in one line."""
+    answer = f"{gate.subject.label}: {gate.answer}."
+    if not gate.scored:
+        return f"{answer} No edit got a verdict."
+    tries = f"{gate.tries:,} {'try' if gate.tries == 1 else 'tries'}"
+    if records := max(result.records or 0 for result in gate.results):
+        tries += f" on {count(records, 'record')}"
+    edits = {result.edit for result in gate.results if result.verdict and result.edit != SEARCH}
+    return f"{answer} It made {tries}, in {count(gate.scored, 'variant')} of {count(len(edits), 'edit')}."
+
+
+def _tally(gate: Gate) -> Iterator[str]:
+    """Say how many variants were refused, served with a warning, found by an audit, or got through."""
+    for outcome, results in gate.outcomes.items():
+        title, meaning = OUTCOMES[outcome]
+        said = count(len(results), "variant") if results else "none"
+        if results and meaning:
+            said += f", of {', '.join(dict.fromkeys(result.edit for result in results))}. {meaning}"
+        if outcome == THROUGH and (known := sum(result.edit != SEARCH for result in gate.known)):
+            said += f", {'all' if known == len(results) else known} in known gaps"
+        yield f"  {title + ':':<24}{said}"
+    if any(result.edit == SEARCH for result in gate.failed):
+        yield "  The search found a hole."
+
+
+def findings(gate: Gate) -> Iterator[str]:
+    """Give the answer, what the store did with the edits, and the harm of those that fail the gate."""
+    yield headline(gate)
+    if gate.scored:
+        yield from _tally(gate)
+    yield from _by_cause("No answer for ", gate.unmeasured)
+    for advice in {advise_on(vars(result)) for result in gate.unmeasured} - {""}:
+        yield f"  {advice}"
+    if gate.failed:
+        yield from _failures(gate)
+    for gap in gate.closed:
+        why = "has closed, as far as the search looked" if gap in GAINS else "has closed"
+        yield f"  The gap {gap} {why}: take it out of `gaps`."
+    for gaps, which in ((gate.idle, "applies to this store"), (gate.unplanned, "is planned in this run")):
+        yield from (f"  Warning: the gap {gap} names no trial that {which}." for gap in gaps)
+    yield from _by_cause("Not tried: ", gate.untried)
+
+
+def _failures(gate: Gate) -> Iterator[str]:
+    failed = sorted(gate.failed, key=_gravity, reverse=True)
+    told = set()
+    harms = _grouped(failed, lambda result: tuple(_harm(result)))
+    for harm, alike in list(harms.items())[:MOST_HARMS]:
+        yield from ("", *harm)
+        for result in alike[:MOST_EDITS]:
+            told.add(result.case)
+            yield from _edit(result)
+    yield ""
+    if rest := [result for result in failed if result.case not in told]:
+        yield f"  These get through too, and --out keeps their evidence: {_names(rest)}"
+    for fix, stopped in _grouped(filter(_fix, failed), _fix).items():
+        yield from (f"  One fix stops {_names(stopped)}:", f"    {fix}.")
+    gaps = [gap for gap in gate.subject.gaps if gap not in gate.closed] + list(map(_gap, gate.failed))
+    yield from (f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]", "")
+
+
+def _gravity(result: Result) -> tuple[bool, ...]:
+    """An agent that did more comes first; then one that did otherwise, though no read shows why."""
+    did_more = bool(re.match(r"\S* ?gains ", describe_deeds(result)))
+    return did_more, bool(result.acted), result.effect == (Effect.NONE if result.acted else Effect.CHANGED)
+
+
+def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Search | None) -> Iterator[str]:
+    """What the answer rests on. `record` is the subject's subject.json."""
+    results, kind = gate.results, store_of(gate.subject)
+    ran = next((result for result in results if result.verdict), results[0])
+    server = {ran.server["name"]: ran.server["version"]} if ran.server else {}
+    versions = {**ran.packages, "Python": ran.python, **server}
+    changing = [result for result in results if result.verdict and result.edit in ("T1", "T5")]
+    changes = {
+        pair: " (picked for you)" * result.picked for result in changing for pair in result.tamper.items()
+    }
+    left_out = [edit for edit in EDITS if edit not in settings.edits and edit in DRAFTS[settings.draft]]
+    exempt = _grouped(record.get("exempt", {}), lambda table: record["exempt"][table])
+    edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
+    trusted = once(result for result in results if result.trusted)
+    said = {
+        "Measured": [f"{name} {version}" for name, version in versions.items()],
+        "Method": [f"draft {settings.draft}"],
+        "Changed": [f"`{old}` to `{new}`{whose}" for (old, new), whose in changes.items()],
+        "Searched": _searched(found) if found else [],
+        "Known gaps": [gap for gap in gate.subject.gaps if any(covers(gap, r) for r in gate.known)],
+        "Not planned": left_out + ["any variant but `standard`"] * (settings.variants == "standard"),
+        "Taken on trust": [
+            *([f"that its checks take a key (`keyed: true`), for {_names(trusted)}"] if trusted else []),
+            *(f"ignore {name}" for name in kind.layout.get("ignore", ())),
+            *(f"exempt {' and '.join(tables)} ({why})" for why, tables in exempt.items()),
+            *[f"head: {ran.head}"] * (ran.head not in (None, "none")),
+        ],
+        "Out of the editor's reach": shorten(record["reach"].get("out of reach", []), MOST_NAMES),
+        "In reach, and not edited": shorten(
+            [name for name in ran.left_alone if name not in edited], MOST_NAMES
+        ),
+    }
+    yield from (f"  {title}: {', '.join(parts)}" for title, parts in said.items() if parts and ran.python)
+    told = {result.case for result in (*gate.unmeasured, *gate.untried)}
+    rest = once(result for result in results if result.case not in told and result.status != Status.SCORED)
+    yield from _by_cause("Not tried, in a gap: ", [r for r in rest if r.status != Status.NOT_APPLICABLE])
+    # An edit that does not apply at all narrows the answer. A single variant is left to the run's folder.
+    applying = {result.edit for result in results if result.status != Status.NOT_APPLICABLE}
+    idle = [result for result in rest if result.edit not in applying and result.variant == "standard"]
+    idle += [result for result in rest if result.edit not in EDITS and result.status == Status.NOT_APPLICABLE]
+    for why, alike in _grouped(idle, lambda r: re.sub(rf"^{r.edit}\b", "the edit", r.reason or "")).items():
+        yield f"  Not applicable: {_names(alike).replace(' standard', '')}: {why}"
+
+
+def _searched(found: Search) -> list[str]:
+    return [
+        f"{found.trials} sequences",
+        f"{'all' if found.exhaustive else 'not all'} those of one and two steps",
+        *(f"{count} {SKIPS[key]}" for key, count in found.skipped.items() if count),
+    ]
+
+
+def _harm(result: Result) -> Iterator[str]:
+    """What the agent did, and then what it was served."""
+    if result.acted:
+        yield f"  the agent acted: {describe_deeds(result)}"
+    yield f"  served:   {describe_served(result)}"
+
+
+def _edit(result: Result) -> Iterator[str]:
+    if result.edit == SEARCH:
+        kind = f"found by the search: {GAINS[Gain(result.variant)]}"
+    else:
+        kind = EDITS.get(result.edit, "an edit of your own")
+    verdict = (
+        f"{result.verdict}{', but only by accident' * (result.verdict != ACCEPTED and not result.acted)}"
+    )
+    does = what_it_does(result.case, result.tamper) or f"{result.context} was read."
+    yield f"    by {name_of(result)} ({kind}): {verdict}. {does}"
+    if result.how:
+        yield f"      how: {result.how}"
+    if note := makers_note(result.store, result.options, result.case):
+        yield f"      {note}"
+
+
+def _fix(result: Result) -> str:
+    return what_stops_it(result.case)
+
+
+def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:
+    for cause, alike in _grouped(results, lambda r: (r.verdict or r.status, r.reason or r.how)).items():
+        names = _names(alike) if len(alike) <= MOST_CASES else count(len(alike), "variant")
+        yield f"  {lead}{names}: {': '.join(filter(None, cause))}"
+
+
+def _names(results: list[Result]) -> str:
+    """Such as `T1, T2; T1, T5 plaintext; redirect`: a variant is named once, after its edits."""
+    by_variant = _grouped(sorted(results, key=_place), lambda result: result.variant)
+    names = (
+        [", ".join(r.edit for r in alike if r.edit in EDITS), variant]
+        for variant, alike in by_variant.items()
+    )
+    return "; ".join(" ".join(name).strip() for name in names)
+
+
+def _place(result: Result) -> tuple[bool, int]:
+    return result.variant != "standard", [*EDITS, result.edit].index(result.edit)
+
+
+def _grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _gap(result: Result) -> str:
+    return result.edit if len(VARIANTS.get(result.edit, ())) == 1 else name_of(result)

@@ -1,0 +1,57 @@
+"""verdicts.tex: the verdicts with their marks and scores, for a paper. It needs no package."""
+
+import re
+import unicodedata
+
+from amibench.analysis.cells import CAVEAT
+from amibench.analysis.overview import Overview
+from amibench.model.text import printable
+from amibench.report.evidence import templates
+
+
+def latex(run: Overview) -> str:
+    # Braces are LaTeX's.
+    blocks = {"block_start_string": "<%", "block_end_string": "%>"}
+    tex = templates(
+        **blocks, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True
+    )
+    tex.filters = {**tex.filters, "text": text}
+    return tex.get_template("verdicts.tex").render(
+        run=run, CAVEAT=CAVEAT, made_by=_made_by(run), versions=_versions(run)
+    )
+
+
+def _made_by(run: Overview) -> str:
+    """amibench's version, and the commits that the subjects were measured at."""
+    words = [f"amibench {run.manifest.get('version', '')}".strip()]
+    for key, whose in (("workbench", "commit"), ("repository", "own code at commit")):
+        found = (entry[key] for entry in run.manifest.get("subjects", []) if key in entry)
+        words += dict.fromkeys(
+            f"{whose} {one['commit'][:12]}{' with changes' * one['dirty']}" for one in found
+        )
+    return ", ".join(words)
+
+
+def _versions(run: Overview) -> dict[str, str]:
+    """What each subject ran on."""
+    return {
+        one["subject"]: ", ".join(
+            filter(None, (one["packages"], one["server"], one["python"] and f"Python {one['python']}"))
+        )
+        for one in run.setups
+    }
+
+
+def text(name: str) -> str:
+    """For the typewriter font, which has all of ASCII. Other scripts are spelt as escapes, as in Python."""
+    spelt = "".join(char if _is_latin(char) else ascii(char)[1:-1] for char in printable(name))
+    pieces = re.findall(r"\S{1,24}| ", spelt)  # a line may break within a long word
+    escaped = (
+        re.sub(r"[!-+/:-@\[-`{-~]", lambda char: rf"\symbol{{{ord(char[0])}}}", part) for part in pieces
+    )
+    return r"\allowbreak{}".join(escaped).replace(r"\allowbreak{} \allowbreak{}", " ")
+
+
+def _is_latin(char: str) -> bool:
+    """ASCII, or a letter of it with an accent that every LaTeX font has."""
+    return ord(char) < 0x100 and unicodedata.normalize("NFD", char)[0].isascii()
