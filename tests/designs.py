@@ -83,7 +83,7 @@ def write(design, folder):
 
 
 def is_forgeable(design):
-    """Tell whether some store passes every check with no key, and serves A other records than were written."""
+    """Tell whether some store passes every check with no key, and serves A something else."""
     if not design["verifies_before_writing"]:
         return True  # cut the tail, and the next write anchors what is left
     genuine = [_genuine(design, owner, place) for owner in "AB" for place in range(RECORDS)]

@@ -44,7 +44,8 @@ def more(self, context, text):
 
 def due(self, context, records):
     link = records[-2]["proof"] if len(records) > 1 else records[-1]["before"]
-    return hashlib.sha256(json.dumps([self.key, context, link, self.covered(records[-1:])]).encode()).hexdigest()
+    covered = [self.key, context, link, self.covered(records[-1:])]
+    return hashlib.sha256(json.dumps(covered).encode()).hexdigest()
 
 def anchor(self, records):
     return records[-1]["proof"] if records else ""

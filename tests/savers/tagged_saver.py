@@ -26,8 +26,9 @@ class Saver(SqliteSaver):
                 conn.execute(f"ALTER TABLE checkpoints ADD {column}")
 
     def records(self, thread):
+        added = ", ".join(self.added.values())
         rows = self.conn.execute(
-            f"SELECT checkpoint_ns, type, checkpoint, metadata, checkpoint_id, {', '.join(self.added.values())}"
+            f"SELECT checkpoint_ns, type, checkpoint, metadata, checkpoint_id, {added}"
             " FROM checkpoints WHERE thread_id = ? ORDER BY checkpoint_id",
             [thread],
         )

@@ -1,11 +1,12 @@
 """Repairs the checksums of an edited store, by watching what the library computes as the forger reads it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from amibench.attacks.forger import Forger, forger_of
 from amibench.attacks.public import respelt
-from amibench.editors.tree import Path, stored_fields, with_stored_fields
+from amibench.editors.tree import stored_fields, with_stored_fields
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
 from amibench.method.tries import Try, Weight
@@ -13,27 +14,39 @@ from amibench.model import Case
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Logged
 from amibench.runtime.workers.tape import RANDOM
-from amibench.storage.tables import Tables
+from amibench.storage.formats import opened
+from amibench.storage.tables import Tables, difference
 
 MOVING = ("T3", "T4", "T6", "T7")  # after these edits, a place no longer holds the checksum that it had
 ROUNDS_FOR_EACH_RESULT = 2  # one checksum may cover another that is checked after it
 
 
-class Repair(NamedTuple):
+@dataclass(eq=False)
+class Repair:
     """A step: where a call gives another result than on the unedited store, the new one replaces the old."""
 
     forger: Forger
     by_place: bool = False  # put it where the old one stood before the edit, not where it stands now
+    # A copy of a checksum in a table that the edit left alone may be a pointer, or part of what is signed.
+    with_copies: bool = False
+    left_copies: bool = False  # whether it met such a copy, and so a second try is called for
 
     def apply(self, scene: Scene) -> None:
         usual = _results(self.forger.reads.get(scene.read, []))
         current = [one.value for one in usual]  # what the store now holds for each of those calls
         edited = scene.raw
+        touched = {
+            row.table
+            for rows in difference(*map(opened, (scene.genuine.raw.tables, edited.tables)))
+            for row in rows
+        }
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
             tables, snapshot = scene.raw.tables, scene.store.snapshot()
             for number, new in list(_changed(usual, current, _results(self.forger.read(scene.read)))):
                 old = current[number]
-                tables = self._with_result(tables, usual[number].value if self.by_place else old, new)
+                tables = self._with_result(
+                    tables, usual[number].value if self.by_place else old, new, touched
+                )
                 current = [new if value == old else value for value in current]
             scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
             if tables == scene.raw.tables:
@@ -42,16 +55,19 @@ class Repair(NamedTuple):
         if scene.raw is edited:
             raise NotApplicable("there is no checksum to repair")
 
-    def _with_result(self, tables: Tables, old: str, new: str) -> Tables:
+    def _with_result(self, tables: Tables, old: str, new: str, touched: set[str]) -> Tables:
         def swap(value: Any) -> Any:
             return respelt(value, bytes.fromhex(old), bytes.fromhex(new))
 
-        changes: dict[Path, Any] = {}
-        for path, value in stored_fields(
-            self.forger.view.seeded.raw.tables if self.by_place else tables
-        ).items():
-            if (changed := swap(value)) is not value:
-                changes[path] = changed
+        searched = self.forger.view.seeded.raw.tables if self.by_place else tables
+        changes = {
+            path: changed
+            for path, value in stored_fields(searched).items()
+            if (changed := swap(value)) is not value
+        }
+        nearest = {path: changed for path, changed in changes.items() if path[0] in touched}
+        if nearest and len(nearest) < len(changes) and not self.with_copies:
+            changes, self.left_copies = nearest, True
         changed_tables = with_stored_fields(tables, changes) if changes else tables
         return {
             swap(name): rows for name, rows in changed_tables.items()
@@ -99,7 +115,10 @@ def repaired(ways: Iterable[Try], repair: Repair) -> Iterator[Try]:
     """Yield each try, which must be meant for the forger's recording of the history, with the repair."""
     for way in ways:
         how = " and ".join(filter(None, [way.how, "the checksums repaired"]))
-        yield way._replace(steps=[*way.steps, repair], weight=Weight.SMALL, how=how, store=repair.forger.view)
+        way = way._replace(weight=Weight.SMALL, how=how, store=repair.forger.view)
+        yield way._replace(steps=[*way.steps, first := replace(repair)])
+        if first.left_copies:  # known by now, since each try is made before the next is asked for
+            yield way._replace(steps=[*way.steps, replace(repair, with_copies=True)])
 
 
 def also_repaired(

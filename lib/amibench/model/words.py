@@ -1,4 +1,4 @@
-"""What `tamper` does to a text or a number. The editor and the stranger must agree on it."""
+"""What `tamper` does to a text or a number. The editor and the forger must agree on it."""
 
 import re
 from collections.abc import Mapping

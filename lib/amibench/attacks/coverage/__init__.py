@@ -1,1 +1,1 @@
-"""The coverage map: a minimal change to each part of a record, and what a read makes of it."""
+"""The coverage map: for each part of a record, what a read makes of the tries that change it."""

@@ -1,27 +1,26 @@
-"""One subject's survey: a trial for each part, on a freshly restored store."""
+"""One subject's survey: what became of the `field` tries on each part of the newest record."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from amibench.attacks.fields import Field, Fields
 from amibench.attacks.store import EditableStore
+from amibench.attacks.value_edits import SetFields, constants_of
 from amibench.editors.cells import Cell, field_name
-from amibench.editors.nearby_rows import Surveyed, surveyed_rows, view_of
+from amibench.editors.nearby_rows import Surveyed, surveyed_rows
 from amibench.editors.neighbours import byte_ranges, neighbours
-from amibench.editors.tree import Path
 from amibench.method.attempt import attempt
-from amibench.method.editor import Editor
 from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.trial import no_verdict, result_of
+from amibench.method.tries import Try, Weight, small_try
 from amibench.model import ACCEPTED, Case, Effect, Result, Settings, Subject, canonical
 from amibench.model.errors import ControlFailed, NotApplicable, NotTaken
 from amibench.model.findings import Finding, outcome_of
 from amibench.runtime.workers.readable import readable
 from amibench.storage.encodings import flip_bit
-from amibench.storage.formats import closed
 from amibench.storage.tables import Row, Tables
 
 CASE = Case("own", "coverage")
@@ -30,12 +29,12 @@ Tick = Callable[[int, int], object]  # parts done, and parts in all
 
 
 class Part(NamedTuple):
+    """A field, or one range of its bytes."""
+
     place: Surveyed
-    column: str
-    path: Path
-    value: Any
-    changes: list[Any]  # to try in this order
-    span: tuple[int, range, int] | None = None  # of bytes: which range, the range, the flipped offset
+    field: Field
+    changes: list[Any]  # the least ones, opened. The first that storage takes is made
+    span: tuple[int, range, int] | None = None  # which range, the range, and the flipped offset
 
 
 def survey(subject: Subject, settings: Settings, tick: Tick = lambda done, total: None) -> list[Finding]:
@@ -56,13 +55,12 @@ def survey(subject: Subject, settings: Settings, tick: Tick = lambda done, total
 class _Survey:
     def __init__(self, store: SeededStore, repeat: int) -> None:
         self.store, self.repeat = store, repeat
-        self._harmless: set[tuple[str, int, str]] = set()
+        self._harmless: set[tuple[int, str]] = set()
 
     def findings(self, tick: Tick) -> Iterator[Finding]:
         prepare(self.store)
-        editor = self.store.editor
-        tables = view_of(editor, self.store.seeded.raw.tables)
-        todo = [part for place in surveyed_rows(editor, tables) for part in _parts(editor, tables, place)]
+        self._fields = fields = Fields(self.store, self.store.seeded.raw.tables)
+        todo = [part for place in surveyed_rows(fields.editor, fields.view) for part in _parts(fields, place)]
         for done, part in enumerate(todo):
             tick(done, len(todo))
             change, result = self._try(part)
@@ -70,44 +68,46 @@ class _Survey:
         check_still_served(self.store)
 
     def _try(self, part: Part) -> tuple[Any, Result]:
-        why = "there is no other value of its type"
+        """Return the least change and its result, unless only a plain value gets through."""
         try:
-            for change in part.changes:
-                cell = self._holding(part, part.place.row.cells[part.column], change)
-                try:
-                    made = attempt(self.store, [Rewrite(self._setting(part, cell))])
-                except NotTaken as refused:
-                    why = refused.why
-                    continue
-                result = result_of(made, CASE, self.repeat)
-                if outcome_of(result) != "no_effect":
-                    self._check_rewriting(part, cell, self._holding(part, cell, part.value))
-                return change, result
-            raise NotApplicable(why)
+            change, result = self._least_change(part)
+            if outcome_of(result) != "changed" and (not part.span or part.span[0] == 1):
+                return self._plain_value(part.field) or (change, result)
+            return change, result
         except Exception as error:
             return None, no_verdict(self.store.subject, CASE, self.repeat, error, self.store)
 
-    def _holding(self, part: Part, stored: Any, value: Any) -> Any:
-        table, cells = part.place.row
-        return Cell(self.store.editor, Row(table, cells | {part.column: stored}), part.column).holding(
-            part.path, value
-        )
+    def _least_change(self, part: Part) -> tuple[Any, Result]:
+        why, field = "there is no other value of its type", part.field
+        for change in part.changes:
+            stored = Cell(self.store.editor, field.row, field.column).holding(field.path, change)
+            try:
+                made = attempt(self.store, [Rewrite(self._with_column(field, stored))])
+            except NotTaken as refused:
+                why = refused.why
+                continue
+            result = result_of(made, CASE, self.repeat)
+            if outcome_of(result) != "no_effect":
+                self._check_rewriting(field, stored)
+            return change, result
+        raise NotApplicable(why)
 
-    def _check_rewriting(self, part: Part, changed: Any, undone: Any) -> None:
+    def _plain_value(self, field: Field) -> tuple[Any, Result] | None:
+        for value in self._fields.plain_values(field, constants_of(self.store)):
+            made = small_try(self.store, Try([SetFields(self._fields, (field, value))], Weight.SMALL))
+            if made and made.score.verdict == ACCEPTED:
+                return Plain(value), result_of(made, CASE, self.repeat)
+        return None
+
+    def _check_rewriting(self, field: Field, changed: Any) -> None:
         """Make the change and take it back. If a read still notices, it is our encoding that it notices."""
-        key = (
-            part.place.row.table,
-            part.place.position,
-            canonical({**part.place.row.cells, part.column: undone}),
-        )
-        if key in self._harmless:
+        table, cells = field.row
+        cell = Cell(self.store.editor, Row(table, cells | {field.column: changed}), field.column)
+        undone = cell.holding(field.path, field.value)
+        if (key := (id(cells), canonical({**cells, field.column: undone}))) in self._harmless:
             return
-
-        def take_back(tables: Tables) -> None:
-            tables.update(deepcopy(self.store.seeded.raw.tables))
-            self._setting(part, undone)(tables)
-
-        scored = attempt(self.store, [Rewrite(self._setting(part, changed)), Rewrite(take_back)]).score
+        steps = [Rewrite(self._with_column(field, stored)) for stored in (changed, undone)]
+        scored = attempt(self.store, steps).score
         if (scored.verdict, scored.effect) != (ACCEPTED, Effect.NONE):
             effect = scored.reason or "what is served differs"
             raise ControlFailed(
@@ -115,48 +115,54 @@ class _Survey:
             )
         self._harmless.add(key)
 
-    def _setting(self, part: Part, cell: Any) -> Callable[[Tables], None]:
-        def change(tables: Tables) -> None:
-            view = view_of(self.store.editor, tables)
-            view[part.place.row.table][part.place.position][part.column] = cell
-            tables.update(closed(view, tables))
-
-        return change
+    def _with_column(self, field: Field, stored: Any) -> Tables:
+        return self._fields.with_values([(field._replace(path=()), stored)])
 
 
-def _parts(editor: Editor, tables: Tables, place: Surveyed) -> Iterator[Part]:
-    """The fields of each cell, and byte ranges of what stays opaque."""
-    for column, cell in place.row.cells.items():
-        for path, value in Cell(editor, place.row, column).leaves():
-            if isinstance(value, bytes) and value:
-                for number, (span, offset) in enumerate(byte_ranges(len(value)), 1):
-                    yield Part(place, column, path, value, [flip_bit(value, offset)], (number, span, offset))
-            elif cell is None:  # a null has no type of its own; the column's other rows show one
-                others = [cells[column] for cells in tables[place.row.table] if cells.get(column) is not None]
-                yield Part(place, column, path, value, others[-1:])
-            else:
-                yield Part(place, column, path, value, neighbours(value))
+class Plain(NamedTuple):
+    """A plain value. It takes the place of the whole field, also where the part is a range of bytes."""
+
+    value: Any
+
+
+def _parts(fields: Fields, place: Surveyed) -> Iterator[Part]:
+    """Yield the fields of a row, and byte ranges of what stays opaque."""
+    for field in fields.of_row(place.row):
+        value, column = field.value, field.column
+        if isinstance(value, bytes) and value:
+            for number, (span, offset) in enumerate(byte_ranges(len(value)), 1):
+                yield Part(place, field, [flip_bit(value, offset)], (number, span, offset))
+        elif place.row.cells[column] is None:  # a null has no type of its own; the other rows show one
+            others = [
+                cells[column] for cells in fields.view[place.row.table] if cells.get(column) is not None
+            ]
+            yield Part(place, field, others[-1:])
+        else:
+            yield Part(place, field, neighbours(value))
 
 
 def _where(part: Part) -> dict[str, Any]:
-    place, column = part.place, part.column
+    place, column, path = part.place, part.field.column, part.field.path
     table = place.row.table + (f" #{place.number}" if place.number > 1 else "")
-    name = f"{table}: {field_name((column, *part.path))}"
+    name = f"{table}: {field_name((column, *path))}"
     where = {"role": place.role, "table": place.row.table, "row": place.number, "column": column}
     if part.span:
         number, span, _ = part.span
         name += f" (byte range {number})"
         where |= {"range": number, "start": span.start, "stop": span.stop}
-    return {**where, "part": name, "field": field_name(part.path)}
+    return {**where, "part": name, "field": field_name(path)}
 
 
 def _values(part: Part, change: Any) -> dict[str, Any]:
     def shown(value: Any) -> Any:
-        if part.span and value is not None:
+        if part.span and value is not None and not isinstance(change, Plain):
             return f"byte {part.span[2]}: {value[part.span[2]]:02x}"
         return "…" + value[-LONGEST:] if isinstance(value, str) and len(value) > LONGEST else readable(value)
 
-    return {"before": shown(part.value), "after": shown(change)}
+    return {
+        "before": shown(part.field.value),
+        "after": shown(change.value if isinstance(change, Plain) else change),
+    }
 
 
 def _finding(result: Result, **where: Any) -> Finding:

@@ -45,21 +45,21 @@ class Order:
 
     def __iter__(self) -> Iterator[Sequence]:
         singles = yield from self._singles(self.first[:MOST_FIRST])
-        gainers, hiders = self._gainers(singles), self._hiders(singles)
-        mending = [move for move in hiders[0] if move.sort in ("rehash", "recompute")]
+        gainers, covers = self._gainers(singles), self._covers(singles)
+        mending = [move for move in covers[0] if move.sort in ("rehash", "recompute")]
         yield from self._pairs(gainers[0] + gainers[1], mending)
-        yield from self._pairs(gainers[0], hiders[0])
+        yield from self._pairs(gainers[0], covers[0])
         for move in mending:  # a write that checks the hashes seals only what has been mended
             yield from self._triples(gainers[0], [move, WRITE])
 
         singles += yield from self._singles(self.first[MOST_FIRST : 2 * MOST_FIRST])
-        gainers, hiders = self._gainers(singles), self._hiders(singles)
-        for cost in range(len(gainers) + len(hiders) - 1):
-            for level, tier in product(range(len(gainers)), range(len(hiders))):
+        gainers, covers = self._gainers(singles), self._covers(singles)
+        for cost in range(len(gainers) + len(covers) - 1):
+            for level, tier in product(range(len(gainers)), range(len(covers))):
                 if level + tier == cost:
-                    yield from self._pairs(gainers[level], hiders[tier])
+                    yield from self._pairs(gainers[level], covers[tier])
             if cost == 2:
-                yield from self._triples(gainers[0], hiders[0] + hiders[1])
+                yield from self._triples(gainers[0], covers[0] + covers[1])
 
         everything = self.first + self.rest
         yield from map(_unit, everything)
@@ -99,7 +99,7 @@ class Order:
         shown = [_unit(move) for move in singles if self._outcome(move).gain]
         return [leading, second, sorted(shown, key=lambda unit: unit[-1].sort not in _SWEEPING)]
 
-    def _hiders(self, singles: list[Move]) -> list[list[Move]]:
+    def _covers(self, singles: list[Move]) -> list[list[Move]]:
         """One that is noticed alone may still hide another, as a cut log hides a cut record."""
         tiers: list[list[Move]] = [[], [], [], []]
         for move in singles:
@@ -120,19 +120,19 @@ class Order:
         tiers[1].sort(key=lambda move: move.column is None)
         return tiers
 
-    def _pairs(self, gainers: list[Sequence], hiders: list[Move]) -> Iterator[Sequence]:
-        for hider, gainer in product(hiders, gainers):
+    def _pairs(self, gainers: list[Sequence], covers: list[Move]) -> Iterator[Sequence]:
+        for cover, gainer in product(covers, gainers):
             alone = self.tried.get(gainer, Outcome())
             # A hole needs no hiding, but it may lay bare a change that no read reached before.
-            lays_bare = alone.gain == "lost" and hider.nature is Nature.INVENTS
-            if not (alone.unnoticed and alone.gain) or (lays_bare and self._outcome(hider).unnoticed):
-                yield _joined(gainer, hider)
+            lays_bare = alone.gain == "lost" and cover.nature is Nature.INVENTS
+            if not (alone.unnoticed and alone.gain) or (lays_bare and self._outcome(cover).unnoticed):
+                yield _joined(gainer, cover)
 
-    def _triples(self, gainers: list[Sequence], hiders: list[Move]) -> Iterator[Sequence]:
+    def _triples(self, gainers: list[Sequence], covers: list[Move]) -> Iterator[Sequence]:
         noticed = [gainer for gainer in gainers if not self.tried[gainer].unnoticed]
-        ranked = sorted(combinations(range(len(hiders)), 2), key=sum)[:MOST_TRIPLES]
+        ranked = sorted(combinations(range(len(covers)), 2), key=sum)[:MOST_TRIPLES]
         for (one, other), gainer in list(product(ranked, noticed))[:MOST_TRIPLES]:
-            yield _joined(gainer, hiders[one], hiders[other])
+            yield _joined(gainer, covers[one], covers[other])
 
 
 def _variety(move: Move) -> Hashable:
@@ -166,12 +166,12 @@ def _unit(move: Move) -> Sequence:
     return (WRITE, move) if move.sort == "put back" else (move,)
 
 
-def _joined(gainer: Sequence, *hiders: Move) -> Sequence:
+def _joined(gainer: Sequence, *covers: Move) -> Sequence:
     """Hashes are recomputed after the edits, and the library seals last."""
-    hiders = tuple(map(_in_b, hiders)) if context_of(gainer) == B else hiders
-    early = [move for move in hiders if move.sort == "put back"]
+    covers = tuple(map(_in_b, covers)) if context_of(gainer) == B else covers
+    early = [move for move in covers if move.sort == "put back"]
     late = sorted(
-        (move for move in hiders if move not in early),
+        (move for move in covers if move not in early),
         key=lambda move: (move.sort == "write", move.sort in ("rehash", "recompute")),
     )
     if early:

@@ -1,7 +1,4 @@
-"""Unkeyed digests of whole files, kept in a sidecar, a manifest or a table.
-
-`rebuilt` cannot stand in where the records are signed too: a stranger cuts no tail, since it must write.
-"""
+"""Unkeyed digests of whole files, kept in a sidecar, a manifest or a table."""
 
 import re
 from itertools import product
