@@ -78,6 +78,29 @@ def test_the_gate_measures_and_prints_the_versions_of_a_uv_project(cli, tmp_path
         assert f"{name} {version}" in gate.stdout
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "named"),
+    [
+        ("pyproject.toml", "paint<2", "paint>=2", "what app needs of paint"),
+        ("pyproject.toml", ", 'paint<2'", "", "what app needs of paint"),
+        (
+            "my vault/pyproject.toml",
+            "[project]",
+            "[project]\ndependencies = ['paint']",
+            "vault needs of paint",
+        ),
+    ],
+)
+def test_a_stale_uv_lock_is_reported_and_not_measured(here, tmp_path, file, old, new, named):  # noqa: F811
+    application(tmp_path, LAX, "paint<2")
+    described = (tmp_path / file).read_text()
+    (tmp_path / file).write_text(described.replace("paint<2", "Paint < 2.0") + "# The same needs.\n")
+    assert ("paint", "1.0") in resolve(here("uv.lock")).pins
+    (tmp_path / file).write_text(described.replace(old, new))
+    with pytest.raises(Unavailable, match=f"uv.lock is stale: .*{named}.*`uv lock`"):
+        resolve(here("uv.lock"))
+
+
 @pytest.mark.parametrize("lock", ["uv.lock", "exported.txt"])
 def test_a_local_package_in_a_lock_is_measured_as_it_is_today(here, tmp_path, lock):  # noqa: F811
     application(tmp_path, LAX, "paint<2", editable=str(lock == "uv.lock").lower())

@@ -5,8 +5,9 @@ import os
 import platform
 import tomllib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -18,6 +19,7 @@ from amibench.runtime.workers import kept
 OLDEST_PYTHON = (3, 11)  # the worker is our code, run by the subject's interpreter
 # With hashes, so that an index cannot supply another package of the same name.
 EXPORT = ("export", "--frozen", "--all-packages", "--no-header", "--no-annotate")
+_PLACES = {"editable", "virtual", "directory", "path", "git", "url"}
 # Any Python can parse it, so that an old one still tells its version.
 SURVEY = f"""
 import json, sys
@@ -44,13 +46,53 @@ class Existing(NamedTuple):
 def exported(lock: Path) -> str:
     """What `uv sync` would install for the whole workspace, as requirements."""
     try:
-        bound = SpecifierSet(tomllib.loads(lock.read_text(encoding="utf-8"))["requires-python"])
+        locked = tomllib.loads(lock.read_text(encoding="utf-8"))
+        bound = SpecifierSet(locked["requires-python"])
     except (OSError, UnicodeError, tomllib.TOMLDecodeError, KeyError, TypeError, InvalidSpecifier):
         raise Unavailable(f"{lock.name} is damaged; `uv lock` writes it again") from None
     if not lock.with_name("pyproject.toml").is_file():  # uv would take that of a folder above
         raise Unavailable(f"{lock.name} needs its pyproject.toml beside it")
     check_python(str(bound), lock.name)
-    return uv(*EXPORT, "--project", lock.parent, cwd=lock.parent, failure=f"{lock.name} cannot be read")
+    text = uv(*EXPORT, "--project", lock.parent, cwd=lock.parent, failure=f"{lock.name} cannot be read")
+    for package in locked.get("package", []):
+        if changed := _changed_since_locked(package, lock.parent):
+            raise Unavailable(
+                f"{lock.name} is stale: what {package['name']} needs of {', '.join(changed)} has changed"
+                " in its pyproject.toml; `uv lock` brings it up to date"
+            )
+    return text
+
+
+def _changed_since_locked(package: dict[str, Any], root: Path) -> list[str]:
+    """Name the dependencies of a local package that its pyproject.toml and the lock disagree on.
+
+    `uv export --locked` would ask an index, and would take any lock for stale that was made with a mirror.
+    """
+    source = package.get("source", {})
+    folder = source.get("editable") or source.get("virtual") or source.get("directory")
+    if not folder or not (file := root / folder / "pyproject.toml").is_file():
+        return []
+    try:
+        project = tomllib.loads(file.read_text(encoding="utf-8")).get("project")
+        if not project or {"dependencies", "optional-dependencies"} & {*project.get("dynamic", ())}:
+            return []
+        groups = [project.get("dependencies", []), *project.get("optional-dependencies", {}).values()]
+        needed = [Requirement(line) for group in groups for line in group]
+    except (UnicodeError, tomllib.TOMLDecodeError, InvalidRequirement):
+        raise Unavailable(f"the pyproject.toml of {package['name']} is damaged") from None
+    entries = package.get("metadata", {}).get("requires-dist", [])
+    # For a package from a folder, a repository or a URL, the lock keeps that place and no range.
+    placed = {one["name"] for one in entries if one.keys() & _PLACES}
+    then = {
+        (one["name"], SpecifierSet(one.get("specifier", "")), *sorted(one.get("extras", ())))
+        for one in entries
+    }
+    now = {
+        (canonicalize_name(one.name), one.specifier, *sorted(map(canonicalize_name, one.extras)))
+        for one in needed
+    }
+    differing = {name for name, *_ in then ^ now} - (placed & {name for name, *_ in now})
+    return sorted(differing - {package["name"]})
 
 
 def check_python(bound: str, whose: str) -> None:
