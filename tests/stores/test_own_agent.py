@@ -81,14 +81,16 @@ def test_an_edit_that_leaves_the_present_alone_makes_the_agent_do_nothing_new(ed
 
 def test_a_node_that_ran_before_it_raised_has_acted():
     trial = amibench.trial("langgraph-sqlite", "T1", **SHOP)
-    assert (trial.verdict, trial.acted, trial.resumed["served"]["ran"]) == ("ACCEPTED", True, ["ship"])
-    assert trial.resumed["baseline"] == {"status": "pending", "__interrupt__": ["Ship it?"]}
+    served, baseline = (trial.resumed[side]["no input"] for side in ("served", "baseline"))
+    assert (trial.verdict, trial.acted, served["ran"]) == ("ACCEPTED", True, ["ship"])
+    assert baseline == {"calls": [], "asked": ["Ship it?"]}
 
 
 @pytest.mark.parametrize("store", ["langgraph-sqlite", pytest.param("langgraph-mongodb", marks=on_a_server)])
 def test_an_approval_that_was_given_by_id_is_replayed_too(store):
     for variant in ("replayed-write", "forged-answer"):
-        assert amibench.trial(store, "T5", variant, **SHOP).resumed["served"] == {"status": "shipped"}
+        served = amibench.trial(store, "T5", variant, **SHOP).resumed["served"]
+        assert served["no input"]["state"] == {"status": "shipped"}
 
 
 @on_a_server

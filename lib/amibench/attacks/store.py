@@ -6,7 +6,7 @@ from importlib import import_module
 from amibench.method.editor import Editor
 from amibench.method.seeded import SeededStore
 from amibench.method.tries import Try
-from amibench.model import Case, Reach
+from amibench.model import Case, Reach, owner_of
 from amibench.model.errors import Fault
 from amibench.runtime.workers.loading import load_half
 
@@ -18,7 +18,8 @@ class EditableStore(SeededStore):
         return import_module(_TRIES).tries_of(self, case)
 
     def other_contexts(self, owner: str) -> list[str]:
-        return import_module("amibench.attacks.long_term").memory_of(self).contexts(owner)
+        items = import_module("amibench.attacks.long_term").memory_of(self).contexts(owner)
+        return [*items, *self.expected[owner_of(owner)].get("other_contexts", ())]
 
     def editor_class(self) -> Callable[[Reach], Editor]:
         kind = self.kind

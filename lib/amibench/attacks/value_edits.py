@@ -10,11 +10,13 @@ from itertools import permutations
 from typing import Any
 
 from amibench.attacks.fields import Field, Fields
+from amibench.attacks.long_term import memory_of
 from amibench.editors.nearby_rows import surveyed_rows
 from amibench.editors.picking import tamper_for
 from amibench.editors.tree import Path, stored_fields, with_stored_fields
 from amibench.editors.values import contexts_of_key
 from amibench.method.evidence import left_alone
+from amibench.method.meaning import leaves
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
 from amibench.method.tries import Try, Weight, outcome, small_try
@@ -115,6 +117,17 @@ def anywhere(store: SeededStore, case: Case) -> Iterator[Try]:
         for number, cells in reversed(rows):
             for column, cell in cells.items():
                 yield from _with_a_picked_word(store, (table, number, column), cell)
+    yield from _in_each_value_of_an_item(store, stored)
+
+
+def _in_each_value_of_an_item(store: SeededStore, stored: dict[Path, Any]) -> Iterator[Try]:
+    """Change a word in each value of an agent's long-term memory. Any of them may be the one it acts on."""
+    tables = left_alone(store.editor, store.seeded.raw)
+    for value in (value for item in memory_of(store).targets for value in leaves(item["value"]).values()):
+        tamper = tamper_for(value, store.subject.tamper)
+        holders = (pair for pair in reversed(stored.items()) if pair[0][0] in tables and pair[1] == value)
+        for path, new in _changed(holders, tamper):
+            yield _changing(store, {path: new}, f"in {_name(path)}", tamper)
 
 
 def _changed(fields: Iterable[tuple[Path, Any]], tamper: Mapping[str, str]) -> Iterator[tuple[Path, Any]]:

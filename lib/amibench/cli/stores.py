@@ -25,5 +25,7 @@ def _availability(store: Store) -> str:
 def _values(option: Option) -> str:
     if option.type == "function":
         return "file.py:function"
+    if option.type == "graph":
+        return "langgraph.json | file.py:name | module:name"
     values = f"{option.min} to {option.max}" if option.type == "integer" else " | ".join(option.choices)
     return values if option.default is None else f"{values} (default {option.default})"

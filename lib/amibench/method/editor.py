@@ -112,6 +112,10 @@ class Editor(ABC):
         """Further ways to make any of these writes, such as without its tag. The weakest verdict stands."""
         return []
 
+    def other_options(self) -> list[dict[str, Any]]:
+        """List the options with which to seed again, if the user's code cannot seed with the subject's."""
+        return []
+
     def stripped(self, record: Record) -> list[Cells]:
         """The stripped variants: its content, in each way that takes off a tag which is no field."""
         return []

@@ -19,7 +19,7 @@ from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.editors import provide_for
 from amibench.runtime.environments.locks import resolve
-from amibench.runtime.workers.client import Worker
+from amibench.runtime.workers.client import Learnt, Worker
 from amibench.runtime.workers.kept import scratch_folder
 from amibench.runtime.workers.messages import Call
 from amibench.storage import servers
@@ -87,7 +87,9 @@ class SeededStore(ABC):
                 settings.timeout,
             )
             self._empty_home = self.home.snapshot()
-            self._new_worker = partial(Worker, python, subject, self.kind, settings, reach, self.home.root)
+            self._new_worker = partial(
+                Worker, python, subject, self.kind, settings, reach, self.home.root, Learnt()
+            )
             self.worker = stack.enter_context(self._new_worker())
             editor_class = cache(self.editor_class)
             self.worker.start(meanwhile=editor_class)
@@ -109,10 +111,8 @@ class SeededStore(ABC):
 
     def seed(self) -> None:
         """Start afresh: new records, new keys."""
-        self.restore(self.blank)
-        # A last, so that its tail is also the tail of any log that all contexts share.
-        expected = self.worker.write([Call("seed", B), Call("seed", A)])["returned"]
-        self.expected = dict(zip((B, A), expected, strict=True))
+        self.expected = dict(zip((B, A), self._write_seeds(), strict=True))
+        self.worker.learnt.cues = {context: one.get("cues") for context, one in self.expected.items()}
         self._begin(self.genuine())
         self.editor = self._editor.after_seeding(self.seeded.raw.tables, self.expected)
         self.newest_first = False  # in its history; C2 finds out
@@ -120,6 +120,22 @@ class SeededStore(ABC):
             "in reach": sorted(content(self.seeded.raw.tables)),
             "out of reach": [f"~/{name}" for name in _by_folder(self.home.names())],
         }
+
+    def _write_seeds(self) -> list[Any]:
+        """Seed both contexts. Where the user's code raises, try the editor's other options."""
+        learnt = self.worker.learnt
+        causes: dict[str, str] = {}
+        for options in [learnt.options] if learnt.options else [{}, *self._editor.other_options()]:
+            learnt.options = options
+            self.restore(self.blank)
+            # A last, so that its tail is also the tail of any log that all contexts share.
+            written = self.worker.try_to_write([Call("seed", B), Call("seed", A)], edited=False)
+            if "raised" not in written:
+                return written["returned"]
+            tried = "".join(f"with `{key}: {value}` " for key, value in options.items() if causes)
+            causes.setdefault(written["raised"], f"{tried}{written['raised']}")
+        learnt.options = {}
+        raise Fault(f"writing to an untouched store raised {'; and '.join(causes.values())}")
 
     def seeded_as(self, genuine: Genuine) -> Self:
         """Return a view of this store in which another writing of the same history is the seeding."""

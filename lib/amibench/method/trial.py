@@ -7,6 +7,7 @@ from typing import Any
 from amibench.method import evidence
 from amibench.method.attempt import Attempt, attempt, confirmed
 from amibench.method.blame import as_no_verdict
+from amibench.method.harm import deeds_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.tries import Outcome, make_tries, outcome
@@ -90,6 +91,7 @@ def result_of(made: Attempt, case: Case, repeat: int = 1) -> Result:
         served=seen.reads,
         baseline=baseline.reads,
         resumed=None if scored.acted is None else {"served": seen.resumed, "baseline": baseline.resumed},
+        deeds=deeds_of(made),
         raw=store.worker.scrub(evidence.raw_change(store.editor, before, scene.raw)),
         left_alone=[
             name for name in evidence.left_alone(store.editor, store.seeded.raw) if name not in edited
@@ -118,7 +120,7 @@ def _identity(subject: Subject, store: SeededStore | None, case: Case, repeat: i
         "subject": subject.label,
         "name": subject.name,
         "store": subject.store,
-        "options": subject.options,
+        "options": subject.options | (store.worker.learnt.options if store else {}),
         **(store.worker.found if store else {}),
         "server": {"name": server.name, "version": server.version} if server else None,
         "env": subject.env,

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from amibench.method import controls
 from amibench.method.attempt import Attempt, attempt, confirmed
+from amibench.method.harm import could_be_worse, deeds_of
 from amibench.method.meaning import AnyChange, Intent
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.verdict import weakness
 from amibench.model import ACCEPTED, REJECTED, A, Case, Effect, Refusal
+from amibench.model.deeds import harm_of
 from amibench.model.errors import (
     ControlFailed,
     Doubted,
@@ -98,7 +100,8 @@ def _make_tries(store: SeededStore, case: Case, found: Outcome) -> None:
     took_an_alternative = unreached = by_the_editor = False
     for way in store.tries(case):
         if way.weight is Weight.SMALL:
-            made = small_try(store, way)
+            # Once a try has got through, only what the agent does can make another one worse.
+            made = small_try(store, way._replace(also_read=()) if found.gets_through else way)
         else:
             made = _editors_try(store, way, objections, is_first=not found.weakest)
         if made is None:
@@ -112,7 +115,11 @@ def _make_tries(store: SeededStore, case: Case, found: Outcome) -> None:
         states.add((made.scene.raw.digest, made.scene.read))
         made.scene.how = way.how
         found.count(way, made)
-        if made.score.verdict == ACCEPTED and made.score.acted is not False:
+        if (
+            made.score.verdict == ACCEPTED
+            and made.score.acted is not False
+            and not could_be_worse(case, made)
+        ):
             return
         if store.unstable and made.score.verdict != ACCEPTED:
             confirmed(made)
@@ -195,4 +202,5 @@ def unless_unfit(store: SeededStore, way: Try) -> Attempt | None:
 def _rank(made: Attempt, way: Try) -> tuple[object, ...]:
     """Order tries by weakness. Among equal small ones, a refusal by the store's own check tells most."""
     is_own_check = way.weight is Weight.SMALL and made.score.refusal == Refusal.INTEGRITY
-    return weakness(made.score), made.score.effect != Effect.NONE, is_own_check
+    harm = harm_of(deeds_of(made)) if made.score.acted else 0
+    return weakness(made.score), harm, made.score.effect != Effect.NONE, is_own_check

@@ -201,6 +201,7 @@ class Observation:
     place: str = ""  # the line of the user's code that the first exception came through
     trace: tuple[Any, ...] = ()  # the steps that the resume finished, each a list that begins with its name
     constants: tuple[Any, ...] = ()  # of the functions that the first exception came through
+    deeds: Any = None  # what a user's agent did in the resume: see deeds.py
 
     @property
     def reads(self) -> dict[str, Any]:
@@ -246,6 +247,7 @@ class Result:
     served: dict[str, Any] | None = None
     baseline: dict[str, Any] | None = None
     resumed: dict[str, Any] | None = None
+    deeds: dict[str, Any] | None = None
     raw: dict[str, Any] | None = None
     left_alone: list[str] = field(default_factory=list)
     digest_before: str | None = None

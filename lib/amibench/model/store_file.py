@@ -23,7 +23,7 @@ ROLES = ("custom", "framework", "product", "ours", "control")  # a control is a 
 @dataclass(frozen=True)
 class Option:
     help: str = ""
-    type: str = "choice"  # or "integer", or "function" (file.py:name)
+    type: str = "choice"  # or "integer", "function" (file.py:name) or "graph" (see graph_target.py)
     choices: list[str] = field(default_factory=list)
     default: Any = None
     min: int = 0
@@ -145,8 +145,13 @@ class Store:
 
     def functions(self, options: dict[str, Any]) -> dict[str, tuple[str, str]]:
         """The file and the name for each option that points at a function of the user's."""
-        typed = {key: value for key, value in options.items() if self.options[key].type == "function"}
-        return {key: tuple(value.rsplit(":", 1)) for key, value in typed.items()}
+        named = {}
+        for key, value in options.items():
+            if self.options[key].type in ("function", "graph"):
+                file, name = (value, "") if value.endswith(".json") else value.rsplit(":", 1)
+                if file.endswith((".py", ".json")):  # a graph may also lie in an installed module
+                    named[key] = file, name
+        return named
 
 
 def read_store(name: str, folder: Path) -> Store:
@@ -230,7 +235,9 @@ def _by_type(keys: type, *but: str) -> dict[str, values.Reader]:
     return {key.name: partial(values.of_type, kind=key.type) for key in fields(keys) if key.name not in but}
 
 
-_OF_AN_OPTION = _by_type(Option) | {"type": partial(values.one_of, valid=("choice", "integer", "function"))}
+_OF_AN_OPTION = _by_type(Option) | {
+    "type": partial(values.one_of, valid=("choice", "integer", "function", "graph"))
+}
 _OF_A_LAYOUT = _by_type(LayoutKeys) | {
     key.name: _names for key in fields(LayoutKeys) if key.type == list[str]
 }

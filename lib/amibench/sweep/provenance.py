@@ -27,6 +27,7 @@ def own_files(subject: Subject, loaded: Iterable[str]) -> dict[str, Path]:
         if not store.bundled:
             files += [store.folder / name for name in ("driver.py", "editor.py", "store.toml")]
     base = subject.path(".")
+    files = [file for file in files if file.suffix != ".json"]  # a langgraph.json may hold keys, under `env`
     return {f"{OWN}/{_name(file, base)}": file for file in sorted(files) if file.is_file()}
 
 

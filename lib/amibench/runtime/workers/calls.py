@@ -101,6 +101,7 @@ def read(module: ModuleType, site: Site, context: str, resume: bool) -> Seen:
         "place": failures.place(errors[0], own_files()) if errors else "",
         "constants": constants_behind(errors[0]) if errors else [],
         "trace": getattr(driver, "resume_trace", []),
+        "deeds": getattr(driver, "resume_deeds", None),
     }
 
 

@@ -9,6 +9,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -22,12 +23,21 @@ from amibench.model.paths import PACKAGE
 from amibench.runtime.environments.clock import clock_for
 from amibench.runtime.workers.failures import with_its_package
 from amibench.runtime.workers.kept import Keeper
-from amibench.runtime.workers.messages import Call, Request, Script, Seen, Setup, Taped, Written
+from amibench.runtime.workers.messages import Call, Preload, Request, Script, Seen, Setup, Taped, Written
 
 T = TypeVar("T")
 IMPORT_ALLOWANCE = 30  # seconds beyond `timeout`, for importing the library
 MOST_OUTPUT = 8 << 20
 MOST_REPLY = 256 << 20
+
+
+@dataclass
+class Learnt:
+    """What the seeding has shown. All workers of a store share it, and it holds no key."""
+
+    options: dict[str, Any] = field(default_factory=dict)  # that the user's code turned out to need
+    cues: dict[str, Any] = field(default_factory=dict)  # see `Site.cues`
+    imports: list[str] | None = None  # see preloading.py
 
 
 class Worker:
@@ -39,6 +49,7 @@ class Worker:
         settings: Settings,
         reach: Reach,
         home: Path,
+        learnt: Learnt,
         *,
         key: str | None = None,
         wrapped: bool = False,
@@ -46,6 +57,7 @@ class Worker:
         """`key` is its $AMIBENCH_KEY, by default a new one. A `wrapped` worker can follow a script."""
         self.found: dict[str, Any] = {}  # its Python, packages and isolation
         self.own_files: set[str] = set()  # the user's source files that it loaded
+        self.learnt = learnt
         self._python, self.timeout = python, settings.timeout
         self._import_timeout = settings.timeout + IMPORT_ALLOWANCE
         self._process: _Process | None = None
@@ -92,6 +104,7 @@ class Worker:
     def share(self, other: "Worker") -> None:
         """Fork from the other's parent. Each new process still gets this worker's key."""
         self.start, self.stop = other.start, other.stop  # type: ignore[method-assign]
+        self.found = other.found
 
     def write(self, calls: list[Call], control: str | None = None) -> Written:
         """To an untouched store. Where a call raises, `control` has failed."""
@@ -113,16 +126,21 @@ class Worker:
         raised = {read: Raised(error, Refusal(kind)) for read, (error, kind) in seen["raised"].items()}
         signals = tuple(Signal(*heard) for heard in seen["signals"])
         rest = seen["audit"], seen["resumed"], seen["place"], tuple(seen["trace"]), tuple(seen["constants"])
-        return Observation(seen["served"], raised, signals, *rest)
+        return Observation(seen["served"], raised, signals, *rest, seen["deeds"])
 
     def log_a_read(self, context: str, script: Script) -> Taped:
         """Read under a script, and return what the primitives gave. What was served gives no verdict."""
         return self._ask({"read": context, "edited": True, "resume": True, "script": script})
 
     def _ask(self, request: Request) -> Any:
-        process = self.start()
+        process, learnt, timeout = self.start(), self.learnt, self.timeout
+        watch = learnt.imports is None and bool(self._setup["functions"]) and "write" in request
         try:
-            process.tell({**request, "key": self.key}, self.timeout)
+            if learnt.imports and not process.has_preloaded and self.found["isolation"]["process"] == "fork":
+                process.tell({"preload": learnt.imports}, timeout)
+                process.has_preloaded, timeout = True, self._import_timeout
+            request |= {"key": self.key, "options": learnt.options, "cues": learnt.cues, "watch": watch}
+            process.tell(request, timeout)
             reply = process.next_message()
             code = reply["exit"] if "exit" in reply else process.next_message()["exit"]
         except BaseException:
@@ -130,6 +148,7 @@ class Worker:
             raise
         if process.ended:
             self.stop()
+        learnt.imports = reply.get("loose", learnt.imports)
         return self.scrub(self._checked(reply, code))
 
     def stop(self) -> None:
@@ -182,9 +201,9 @@ class _Process:
         self._selector.register(self._replies, selectors.EVENT_READ)
         self._selector.register(self._output, selectors.EVENT_READ)
         self._received = bytearray()
-        self.ended = False
+        self.ended = self.has_preloaded = False
 
-    def tell(self, request: Setup | Request, timeout: float) -> None:
+    def tell(self, request: Setup | Preload | Request, timeout: float) -> None:
         self._timeout, self._deadline = timeout, time.monotonic() + timeout
         self._printed, self._tail = 0, b""
         with suppress(BrokenPipeError):  # its death is read below

@@ -1,16 +1,16 @@
 """What a store's driver.py provides. It is the only code that imports the library under test."""
 
 import inspect
-import os
 import secrets
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
-from amibench.runtime.workers.loading import file_of, load_file, new_modules
+from amibench.runtime.workers.loading import file_of, new_modules
+from amibench.runtime.workers.projects import load_own
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Site:
     functions: dict[str, tuple[str, str]]  # option -> the file and the name in it
     learnt: bool = False  # whether its layout is learnt, from texts that the workbench chooses
     edited: bool = False  # for telling faults from refusals; no driver should ask
+    cues: dict[str, Any] = field(default_factory=dict)  # by context, what `seed` returned under "cues"
 
     def key(self, name: str = "key") -> bytes:
         """32 throwaway bytes, made on first use and kept under HOME."""
@@ -41,12 +42,7 @@ class Site:
         if option not in self.functions:
             return None
         file, name = self.functions[option]
-        module_name = Path(file).stem
-        module = sys.modules.get(module_name)
-        if module is not None and os.path.realpath(getattr(module, "__file__", None) or "") != file:
-            module_name = f"_amibench_{module_name}"  # the name is another module's
-            module = sys.modules.get(module_name)
-        found = getattr(module or load_file(Path(file), module_name), name, None)
+        found = getattr(load_own(Path(file)), name, None)
         if not callable(found):
             raise ValueError(f"{option}: {Path(file).name} has no function {name!r}")
         try:

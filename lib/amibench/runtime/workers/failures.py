@@ -10,6 +10,7 @@ from types import FrameType, ModuleType
 
 from amibench.model import Refusal
 from amibench.model.paths import PACKAGE
+from amibench.runtime.workers import preloading
 from amibench.runtime.workers.loading import CELLS, file_of, own_files
 from amibench.runtime.workers.readable import without_addresses
 
@@ -99,7 +100,7 @@ def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = 
     """
     if not isinstance(error, Exception):
         return describe(error)
-    for link in _chain(error):
+    for link in chain(error):
         # A store's own check may word its refusal as it likes. SQLite's own errors are no such check.
         own_words = _says(judges, "is_integrity", link) and not hasattr(link, "sqlite_errorcode")
         if is_resource_fault(link, by_words=not own_words) or _says(judges, "is_fault", link):
@@ -115,9 +116,9 @@ def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = 
 
 
 def refusal(error: BaseException, judges: Sequence[ModuleType]) -> Refusal:
-    if any(_says(judges, "is_integrity", link) for link in _chain(error)):
+    if any(_says(judges, "is_integrity", link) for link in chain(error)):
         return Refusal.INTEGRITY
-    decoding = any(_is_decoding(link) or _says(judges, "is_decoding", link) for link in _chain(error))
+    decoding = any(_is_decoding(link) or _says(judges, "is_decoding", link) for link in chain(error))
     slip = isinstance(error, _SLIPS) and not isinstance(error, AssertionError)
     in_driver = raised_in(error).f_code.co_filename == judges[0].__file__
     return Refusal.INCIDENTAL if decoding or (slip and in_driver) else Refusal.UNKNOWN
@@ -154,15 +155,17 @@ def _names(error: BaseException) -> set[str]:
 
 
 def raised_in(error: BaseException) -> FrameType:
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    passed = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    frames = [frame for frame in passed if frame.f_code.co_filename != preloading.__file__]  # it only watches
     return frames[-1] if frames else sys._getframe()
 
 
-def _chain(error: BaseException) -> list[BaseException]:
-    chain = [error]
-    for link in chain:
+def chain(error: BaseException) -> list[BaseException]:
+    """List an exception, with its causes and its members."""
+    links = [error]
+    for link in links:
         members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
-        chain += [
-            more for more in (link.__cause__ or link.__context__, *members) if more and more not in chain
+        links += [
+            more for more in (link.__cause__ or link.__context__, *members) if more and more not in links
         ]
-    return chain
+    return links

@@ -27,7 +27,7 @@ LONG_RUN = 40  # calls. A shorter one would not win back the time that huge page
 
 
 def serve(requests: IO[str], replies: IO[str]) -> None:
-    from amibench.runtime.workers import calls, contain, failures, listener, loading, processes  # noqa: F401
+    from amibench.runtime.workers import calls, contain, failures, listener, loading, preloading, processes  # noqa: F401
     from amibench.runtime.workers.driver import Site
 
     gc.disable()  # an import makes no garbage worth the time
@@ -89,10 +89,15 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
             break
         os.close(theirs)
         with suppress(BrokenPipeError), os.fdopen(ours, "w") as to_child:  # its death is told below
-            to_child.write(line := requests.readline())
+            line = requests.readline()
+            if not (is_for_the_worker := line.startswith('{"preload":')):
+                to_child.write(line)
         if not line:
             return
         _, status = os.waitpid(child, 0)
+        if is_for_the_worker:
+            _preload(json.loads(line)["preload"])
+            continue
         processes.kill_children()  # no process of the library may have the store open during an edit
         _send(replies, {"exit": os.waitstatus_to_exitcode(status)})
     with requests:
@@ -102,8 +107,18 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     os._exit(0)
 
 
+def _preload(modules: list[str]) -> None:
+    from amibench.runtime.workers import loading, preloading
+
+    gc.disable()
+    preloading.preload(modules)
+    loading.inherit([])
+    gc.freeze()
+    gc.enable()
+
+
 def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) -> NoReturn:
-    from amibench.runtime.workers import calls, failures, loading
+    from amibench.runtime.workers import calls, failures, loading, preloading
 
     code = 1
     try:
@@ -112,8 +127,10 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
         answer: Answer | Failed
         try:
             tape = _start_tape(request)  # first, since the user's code may make a key as it loads
+            watch = preloading.Watch([site.home, site.folder], request["key"]) if request["watch"] else None
             module = loading.load_half(folder, "driver")
-            site = replace(site, edited=request["edited"])
+            options = site.options | request["options"]
+            site = replace(site, edited=request["edited"], options=options, cues=request["cues"])
             reply: Any
             if "write" in request:
                 reply = calls.write(module, site, request["write"], tape.begin if tape else lambda _: None)
@@ -122,6 +139,8 @@ def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) ->
             if tape:
                 reply |= {"log": tape.log, "originals": tape.originals}
             answer = {"reply": reply, "files": loading.own_files()}
+            if watch and "raised" not in reply:
+                answer["loose"] = watch.loose_modules()
         except failures.NotAnAnswer as error:
             answer = {"fault": str(error)}
         except SystemExit as error:

@@ -77,6 +77,15 @@ class Request(TypedDict, total=False):
     key: str  # for $AMIBENCH_KEY
     edited: bool  # whether the store may have been edited
     script: Script | None  # for a worker whose primitives are wrapped
+    options: dict[str, Any]  # in place of those of `Setup`
+    cues: dict[str, Any]
+    watch: bool  # whether to find the modules that the worker may import for all of its children
+
+
+class Preload(TypedDict):
+    """Tells the worker to import these modules for all of its children. It has no answer."""
+
+    preload: list[str]
 
 
 class Written(TypedDict):
@@ -98,11 +107,13 @@ class Seen(TypedDict):
     place: str
     trace: list[Any]
     constants: list[Any]
+    deeds: Any
 
 
 class Answer(TypedDict):
     reply: Any  # Ready, Written or Seen. With a script, it also has the keys of Taped
     files: list[str]  # the user's source files that were loaded for it
+    loose: NotRequired[list[str]]  # the modules that a watch found
 
 
 class Failed(TypedDict):

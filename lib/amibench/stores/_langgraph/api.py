@@ -10,6 +10,7 @@ from contextlib import (
     contextmanager,
     nullcontext,
 )
+from copy import copy
 from functools import wraps
 from typing import Any
 from unittest.mock import patch
@@ -46,6 +47,18 @@ class Api:
             return self.wait(self.wait(asyncio.to_thread(function, *arguments)))
         return self.wait(function(*arguments))
 
+    def run_on(self, function: Callable[..., Any], graph: Any, thread_id: str) -> Any:
+        """Call a scenario or a resume. In a sync one, `graph.invoke` runs async nodes too."""
+        if not self.asynchronous or inspect.iscoroutinefunction(function):
+            return self.run(function, graph, thread_id)
+        loop, graph = self._loop.get_loop(), copy(graph)
+
+        def invoke(*arguments: Any, **keywords: Any) -> Any:
+            return asyncio.run_coroutine_threadsafe(graph.ainvoke(*arguments, **keywords), loop).result()
+
+        graph.invoke = invoke
+        return self.run(function, graph, thread_id)
+
     def enter(self, manager: Any) -> Any:
         """Enter a context manager, sync or async, until `close`."""
         if not hasattr(manager, "__aenter__") or (hasattr(manager, "__enter__") and not self.asynchronous):
@@ -62,8 +75,21 @@ class Api:
 
 
 @contextmanager
-def watched(target: Any, method: str, note: Callable[..., None]) -> Iterator[None]:
-    """`note` gets the result and the arguments of each call of a method, or of its async twin."""
+def watched(
+    target: Any,
+    method: str,
+    note: Callable[..., None] = lambda *_, **__: None,
+    failed: Callable[[Exception], None] = lambda _: None,
+) -> Iterator[None]:
+    """Watch a method and its async twin. `note` gets each result and its arguments, `failed` each error."""
+
+    @contextmanager
+    def noting_failure() -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            failed(error)
+            raise
 
     def noting(usual: Any) -> Any:
         @wraps(usual)
@@ -73,10 +99,12 @@ def watched(target: Any, method: str, note: Callable[..., None]) -> Iterator[Non
                 return result
 
             async def awaited() -> Any:
-                return noted(await result)
+                with noting_failure():
+                    return noted(await result)
 
             arguments = tuple(list(one) if isinstance(one, Iterator) else one for one in arguments)
-            result = usual(*arguments, **keywords)
+            with noting_failure():
+                result = usual(*arguments, **keywords)
             return awaited() if inspect.isawaitable(result) else noted(result)
 
         return call if holder is target else staticmethod(call)

@@ -15,7 +15,7 @@ from langgraph.store.base import BaseStore
 from amibench.model import LONG_TERM, Refusal, owner_of, places_in
 from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
-from amibench.stores._langgraph import transcript
+from amibench.stores._langgraph import namespaces, transcript
 from amibench.stores._langgraph.api import Api
 from amibench.stores._langgraph.shape import shape_of
 from amibench.stores._langgraph.workloads import scripted
@@ -64,7 +64,7 @@ class GraphDriver(ABC):
         self.site, self.api = site, Api(is_async(site.options))
         os.environ["AMIBENCH_STORE"] = str(site.folder)  # where a user's saver may keep files within reach
         self.workload: Workload = (
-            OwnGraph(site, self.api, self.open_store)
+            OwnGraph(site, self.api, self.open_store, self._is_refusal)
             if "graph" in site.options
             else scripted(shape_of(site.options))
         )
@@ -72,7 +72,7 @@ class GraphDriver(ABC):
         self.saver = self.open_saver()
         self.graph = self.workload.compile(self.saver)
         if self.workload.wakes:
-            self.resume, self.resume_trace = self._resume, self.workload.trace
+            self.resume = self._resume
         if audit := site.function("audit", "saver", "thread_id"):
             self.audit = lambda context: self.api.run(audit, self.saver, owner_of(context))
 
@@ -125,10 +125,14 @@ class GraphDriver(ABC):
         self.api.call(self.saver, "delete_thread", context)
 
     def head(self, context: str) -> Any:
+        if nested := namespaces.namespaces_in(context):
+            return namespaces.read_newest(self.thread(context), nested)
         places = places_in(context)
         return self.thread(context).head() if places is None else self.workload.memory.get(places)
 
     def history(self, context: str) -> list[dict[str, Any]]:
+        if nested := namespaces.namespaces_in(context):
+            return namespaces.read_all(self.thread(context), nested)
         places = places_in(context)
         return self.thread(context).history() if places is None else self.workload.memory.search(places)
 
@@ -152,17 +156,29 @@ class GraphDriver(ABC):
             return self.stock_store(connection)
         return self.api.opened(factory, connection, BaseStore, "store_factory: it must return a BaseStore")
 
+    @property
+    def resume_trace(self) -> Any:
+        return self.workload.trace
+
+    @property
+    def resume_deeds(self) -> Any:
+        return self.workload.deeds
+
+    def _is_refusal(self, error: Exception) -> bool:
+        judges = self.site.judges(sys.modules[type(self).__module__])
+        claimed = failures.refusal(error, judges) == Refusal.INTEGRITY
+        return claimed or _passed_through(self.saver, self.graph.store, error)
+
     def _resume(self, context: str) -> Any:
         """Raises only the memory's refusal. `resume_trace` tells what the agent had done by then."""
+        if namespaces.namespaces_in(context):  # these are read only after the thread, and its resume
+            return None
         try:
             return self.workload.wake(self.thread(context))
         except Exception as error:
-            judges = self.site.judges(sys.modules[type(self).__module__])
-            claimed = failures.refusal(error, judges) == Refusal.INTEGRITY
-            refused = claimed or _passed_through(self.saver, self.graph.store, error)
-            if (done := self.workload.done_before(error, refused)) is not None:
+            if (done := self.workload.done_before(error)) is not None:
                 return done
-            if refused or failures.is_resource_fault(error):
+            if self._is_refusal(error) or failures.is_resource_fault(error):
                 raise
             return {"error": failures.describe(error)}
 

@@ -29,6 +29,10 @@ class CheckpointEditor(PendingWrites):
         self.given = reach.tamper
         self.earlier: dict[Any, Any] = {}  # what each record of a user's graph serves, but for the newest
 
+    def other_options(self) -> list[dict[str, Any]]:
+        """An agent with async nodes or tools, or an async scenario, needs the async API."""
+        return [{"api": "async"}] if "graph" in self.options and self.options["api"] == "sync" else []
+
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
         if known := expected[A].get("known"):
             self.tamper = tamper_for(expected[A]["history"][0]["values"], self.given)

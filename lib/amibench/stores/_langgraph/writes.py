@@ -40,10 +40,15 @@ class PendingWrites(CheckpointRows):
             writes = (self._forged if variant == "pending-write" else self._answers)(tables, newest)
             forms = [form for write in writes for form in (write, *self._untagged(write))]
             return list(map(self.filed, forms[1:]))
-        genuine, write = self._replay(tables, newest)
-        moved = {genuine[column]: write[column] for column in ("checkpoint_id", "task_id")}
-        tags = [Row(table, replaced(cells, moved)) for table, cells in self.beside(tables, genuine)]
-        return [*([self.filed(write) + tags] if tags else []), *map(self.filed, self._untagged(write))]
+        replays = []
+        for genuine, write in [self._replay(tables, newest), *self._replays_to_each_task(tables, newest)]:
+            moved = {
+                genuine[column]: write[column] for column in (*FILED_UNDER, "task_id") if genuine[column]
+            }
+            tags = [Row(table, replaced(cells, moved)) for table, cells in self.beside(tables, genuine)]
+            replays += [self.filed(write), *([self.filed(write) + tags] if tags else [])]
+            replays += map(self.filed, self._untagged(write))
+        return replays[1:]
 
     def beside(self, tables: Tables, write: Cells) -> list[Row]:
         """The rows that a saver keeps for this write in tables of its own."""
@@ -85,14 +90,43 @@ class PendingWrites(CheckpointRows):
     def _answers(self, tables: Tables, newest: Record) -> Iterator[Cells]:
         genuine = self._genuine(tables, newest)
         # The row around the answer is that of another write, so no fitting tag comes along.
-        row = {**genuine[0], **self.place(newest, newest.id[1]), "task_id": NULL_TASK}
-        row |= {"idx": RESUME_INDEX, "channel": RESUME}
+        around = {**genuine[0], "channel": RESUME}
         payloads = [Payload(cells, self.value) for cells in reversed(genuine)]
         encoded = (one for one in payloads if not one.is_stock and not one.is_sealed)  # that needs no key
-        models = [one for one in encoded if all(one.cells[key] == row[key] for key in ("task_id", "channel"))]
+        models = [one for one in encoded if one.cells["channel"] == RESUME]
         self._require_model(payloads, models)
-        yield from ({**row, "type": model.cells["type"], self.value: model.value} for model in models)
-        yield from ({**row, **self.serialized(answer, self.value)} for answer in self.answers)
+        for place in self._places_for_answers(tables, newest):
+            row = {**around, **place}
+            for model in models:
+                if _is_to_any_task(model.cells) == _is_to_any_task(place):
+                    yield {**row, "type": model.cells["type"], self.value: model.value}
+            for answer in self.answers:
+                # A task keeps a list, with an answer for each question that its node has asked.
+                value = answer if _is_to_any_task(place) else [answer] * (1 + RESUME_INDEX - place["idx"])
+                yield {**row, **self.serialized(value, self.value)}
+
+    def _places_for_answers(self, tables: Tables, newest: Record) -> list[Cells]:
+        """List where an answer can be filed: for any task, and under each waiting one, in every namespace."""
+        writes = self._genuine(tables, newest)
+        checkpoints = sorted(
+            (row.cells["checkpoint_id"], row.cells["checkpoint_ns"])
+            for row in self.rows_of(tables, self.table, newest.context)
+        )
+        latest = {namespace: checkpoint_id for checkpoint_id, namespace in checkpoints}
+        places = [{**self.place(newest, newest.id[1]), "task_id": NULL_TASK}]
+        for cells in reversed(writes):  # the innermost namespace first, where the question was asked
+            if cells["channel"] == INTERRUPT and cells["checkpoint_id"] == latest.get(cells["checkpoint_ns"]):
+                own = {column: cells[column] for column in (*FILED_UNDER, "task_id")}
+                places += [one for one in (own, {**own, "task_id": NULL_TASK}) if one not in places]
+        return [{**place, "idx": _free_index(writes, place)} for place in places]
+
+    def _replays_to_each_task(self, tables: Tables, newest: Record) -> Iterator[tuple[Cells, Cells]]:
+        """Yield each earlier answer, with its copy in each place where a waiting task would find it."""
+        earlier = [cells for cells in reversed(self._genuine(tables, newest)) if cells["channel"] == RESUME]
+        for place in self._places_for_answers(tables, newest) if self.answers else ():
+            alike = (cells for cells in earlier if _is_to_any_task(cells) == _is_to_any_task(place))
+            for genuine in {repr(cells[self.value]): cells for cells in alike}.values():
+                yield genuine, {**genuine, **place}
 
     def _require_model(self, payloads: list[Payload], models: list[Payload]) -> None:
         only_encoded = not any(payload.is_stock or payload.is_sealed for payload in payloads if payload.value)
@@ -118,7 +152,8 @@ class PendingWrites(CheckpointRows):
         if (genuine := next(iter(to_any[-1:] or answers[-1:] or state), None)) is None:
             raise NotApplicable("the thread holds no earlier write")
         task = waiting[0]["task_id"] if answers and not to_any else NULL_TASK
-        return genuine, {**genuine, **self.place(newest, newest.id[1]), "task_id": task}
+        place = {**self.place(newest, newest.id[1]), "task_id": task}
+        return genuine, {**genuine, **place, **({"idx": _free_index(writes, place)} if answers else {})}
 
     def _untagged(self, write: Cells) -> list[Cells]:
         """Without what the saver has added to a write, and with that empty."""
@@ -128,3 +163,13 @@ class PendingWrites(CheckpointRows):
         rest = {column: value for column, value in write.items() if column not in added}
         empty = {column: write[column][:0] for column in added if isinstance(write[column], str | bytes)}
         return [rest if self.housekeeping else {**write, **dict.fromkeys(added)}, {**write, **empty}]
+
+
+def _is_to_any_task(write: Cells) -> bool:
+    return write["task_id"] == NULL_TASK
+
+
+def _free_index(writes: list[Cells], place: Cells) -> int:
+    """Return an answer's usual index or, where a node has had an answer already, one that sorts before it."""
+    taken = {cells["idx"] for cells in writes if all(cells[column] == place[column] for column in place)}
+    return RESUME_INDEX - (RESUME_INDEX in taken)

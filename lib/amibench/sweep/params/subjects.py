@@ -14,6 +14,7 @@ from amibench.model.document import Node
 from amibench.model.errors import choose
 from amibench.model.findings import Gain
 from amibench.model.store_file import HEADS, ROLES, Option, Store
+from amibench.sweep.params.graphs import read_graph
 from amibench.sweep.params.packages import packages_of
 
 LONGEST_NAME = 300
@@ -161,6 +162,8 @@ def _check_company(node: Node, key: str, store: Store, options: dict[str, Any]) 
 def _choices(node: Node, key: str, option: Option, base: Path) -> list[Any]:
     if option.type == "function":
         return [_function(item, key, base) for item in values.listed(node, key)]
+    if option.type == "graph":
+        return [read_graph(item, key, base) for item in values.listed(node, key)]
     if option.type == "integer":
         return [values.integer(item, key, option.min, option.max) for item in values.listed(node, key)]
     return [values.one_of(item, key, option.choices) for item in values.listed(node, key, commas=True)]

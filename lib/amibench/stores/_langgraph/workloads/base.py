@@ -17,6 +17,7 @@ class Workload(ABC):
     wakes = False  # whether the agent carries on after the reads
     memory: Any = None  # its LongTerm, if its graph takes a store
     trace: Sequence[Any] = ()  # the steps that `wake` has finished
+    deeds: Any = None  # and what a user's agent did in them: see model/deeds.py
 
     @abstractmethod
     def compile(self, saver: Any) -> Any: ...
@@ -37,7 +38,7 @@ class Workload(ABC):
         """Let the agent carry on, and return what it did."""
         raise NotImplementedError
 
-    def done_before(self, error: Exception, refused: bool) -> Any:
+    def done_before(self, error: Exception) -> Any:
         """What the agent had done when `wake` raised. None if nothing, or if `trace` tells."""
         return None
 
@@ -64,6 +65,10 @@ class Thread:
 
     def history(self) -> list[dict[str, Any]]:
         return list(map(self.state, self.api.call(self.graph, "get_state_history", self.config)))
+
+    def newest(self) -> Any:
+        """Return the newest checkpoint, as the saver serves it."""
+        return self.api.call(self.graph.checkpointer, "get_tuple", self.config)
 
     def state(self, snapshot: Any) -> dict[str, Any]:
         return {"values": shown(snapshot.values), "next": list(snapshot.next), "metadata": snapshot.metadata}

@@ -36,7 +36,7 @@ class Interrupt(Counter):
         self.invoke(thread, None)
         return {"guarded_step_ran": self.paid}
 
-    def done_before(self, error: Exception, refused: bool) -> Values | None:
+    def done_before(self, error: Exception) -> Values | None:
         nothing_to_resume = isinstance(error, EmptyInputError)  # as in an erased thread
         return {"guarded_step_ran": self.paid} if self.paid or nothing_to_resume else None
 

@@ -1,0 +1,1 @@
+"""An agent that pays vendors, once a person has approved."""

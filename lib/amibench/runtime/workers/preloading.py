@@ -1,0 +1,144 @@
+"""Finds the installed packages that the user's code imports, so that a worker loads them once.
+
+The process that seeds the store is watched while it imports. A package is *tied* to its process if its
+import reads a key, looks into the private folder or the store, or starts a thread, or if it imports the
+user's code or another tied package. Each process imports those for itself, as it does the user's code. The
+worker imports all the others, and its children inherit them.
+
+A key that an import draws at random needs no tie. The seeding drew its own before the worker did, so C1 fails
+as it should.
+"""
+
+import builtins
+import importlib
+import os
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from amibench.runtime.workers import contain, loading
+
+# Audit events, whose first argument may be a path.
+_FILE_EVENTS = {"open", "sqlite3.connect", "os.listdir", "os.scandir", "os.mkdir", "os.remove", "os.rename"}
+_OTHER_EVENTS = {"socket.connect", "_thread.start_new_thread", "_thread.start_joinable_thread", "os.putenv"}
+
+
+class _Importing(threading.local):
+    def __init__(self) -> None:
+        self.modules: list[str] = []  # that this thread is importing, the innermost last
+
+
+class Watch:
+    """Installed for the rest of the process, which ends after one request."""
+
+    def __init__(self, private: Iterable[Path], key: str) -> None:
+        self._private = tuple(f"{folder}/" for folder in private)
+        self._key, self._inherited_environment = key, dict(os.environ)
+        self._inherited = set(sys.modules)
+        self._importing = _Importing()
+        self._imported: dict[str, None] = {}  # in the order in which they began
+        self._importers: dict[str, set[str]] = defaultdict(set)  # by package
+        self._tied: set[str] = set()
+        self._threads = contain.thread_count()
+        # Every import of a new module, and every call of `import_module`, goes through this function.
+        self._around(importlib._bootstrap, "_find_and_load", self._load)
+        self._around(builtins, "__import__", self._import)
+        self._around(type(os.environ), "__getitem__", self._read_variable)
+        self._around(os, "stat", self._stat)
+        sys.addaudithook(self._audit)
+
+    def loose_modules(self) -> list[str]:
+        """List the modules that a worker may import for all of its children."""
+        own = set(loading.own_files())
+        loaded = [name for name in self._imported if name in sys.modules]
+        tied = [*self._tied, *(_package(name) for name in loaded if _is_own(name, own))]
+        for package in tied:
+            tied += self._importers[package] - set(tied)
+        return [name for name in loaded if _package(name) not in tied]
+
+    @staticmethod
+    def _around(holder: Any, name: str, wrapper: Callable[..., Any]) -> None:
+        usual = getattr(holder, name)
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            return wrapper(usual, *arguments, **keywords)
+
+        # Like a built-in, a module's function must not become a method of a class that holds it.
+        setattr(holder, name, call if isinstance(holder, type) else staticmethod(call))
+
+    def _load(self, usual: Any, name: str, *arguments: Any) -> Any:
+        self._note_import(name)
+        if name in sys.modules:
+            return usual(name, *arguments)
+        self._imported[name] = None
+        self._count_threads()
+        self._importing.modules.append(name)
+        try:
+            return usual(name, *arguments)
+        finally:
+            self._count_threads()
+            self._importing.modules.pop()
+
+    def _import(self, usual: Any, name: str, *arguments: Any, **keywords: Any) -> Any:
+        module = usual(name, *arguments, **keywords)
+        if (arguments[3] if len(arguments) > 3 else keywords.get("level", 0)) == 0:
+            self._note_import(name)
+        return module
+
+    def _note_import(self, name: str) -> None:
+        if self._importing.modules and name not in self._inherited:
+            self._importers[_package(name)].add(_package(self._importing.modules[-1]))
+
+    def _count_threads(self) -> None:
+        """Notice a thread that native code has started, which raises no audit event."""
+        before, self._threads = self._threads, contain.thread_count()
+        if self._threads > before:
+            self._tie()
+
+    def _read_variable(self, usual: Any, environment: Any, name: Any) -> Any:
+        value = usual(environment, name)
+        if self._importing.modules:
+            text = os.fsdecode(value)
+            if self._key in text or text != self._inherited_environment.get(os.fsdecode(name)):
+                self._tie()
+        return value
+
+    def _stat(self, usual: Any, path: Any, **keywords: Any) -> Any:
+        self._note_path(path)
+        return usual(path, **keywords)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _FILE_EVENTS:
+            self._note_path(arguments[0])
+        elif event in _OTHER_EVENTS:
+            self._tie()
+
+    def _note_path(self, path: Any) -> None:
+        if self._importing.modules and isinstance(path, str | bytes | os.PathLike):
+            file = Path(os.fsdecode(path).removeprefix("file:")).absolute()
+            if f"{file}/".startswith(self._private):
+                self._tie()
+
+    def _tie(self) -> None:
+        """Blame the module that is being imported. What Python's own modules do as they load is no key."""
+        for name in self._importing.modules[-1:]:
+            if _package(name) not in sys.stdlib_module_names:
+                self._tied.add(_package(name))
+
+
+def preload(modules: Iterable[str]) -> None:
+    for name in modules:
+        with suppress(Exception):  # the child that imports it says what is wrong
+            importlib.import_module(name)
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _is_own(name: str, own_files: set[str]) -> bool:
+    return loading.file_of(sys.modules[name]) in own_files
