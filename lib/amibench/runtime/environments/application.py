@@ -91,7 +91,7 @@ def _changed_since_locked(package: dict[str, Any], root: Path) -> list[str]:
         (canonicalize_name(one.name), one.specifier, *sorted(map(canonicalize_name, one.extras)))
         for one in needed
     }
-    differing = {name for name, *_ in then ^ now} - (placed & {name for name, *_ in now})
+    differing = {str(name) for name, *_ in then ^ now} - (placed & {name for name, *_ in now})
     return sorted(differing - {package["name"]})
 
 
