@@ -52,9 +52,9 @@ def main(mode: str, place: str, key_file: str, first: str) -> None:
     def read(thread: str) -> None:
         compiled = graph.compile(checkpointer=saver(connect(), serde=serializer))
         config: Any = {"configurable": {"thread_id": thread}}
-        with suppress(ValueError):  # a refusal
+        with suppress(Exception):  # a refusal
             compiled.get_state(config)
-        with suppress(ValueError):
+        with suppress(Exception):
             list(compiled.get_state_history(config))
 
     read(first)  # for the forks, a warmer parent than a worker may have

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 import statistics
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import click
 import psutil
 from cost import DELAY_MS, against_itself, planted_delay
-from trials import Timing, accepted, cold_trials, run, scored_trials, timed
+from trials import Timing, accepted, cold_trials, cpu_of_a_try, run, scored_trials, timed
 
 from amibench.model.errors import Unavailable
 from amibench.model.paths import DEFAULT_PARAMS
@@ -23,7 +24,19 @@ from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
 from amibench.sweep.params.plan import one_subject, read_plan
 
-SECTIONS = ("trial", "postgres", "search", "check", "sweep", "jobs", "growth", "start", "seal", "cost")
+SECTIONS = (
+    "trial",
+    "tries",
+    "postgres",
+    "search",
+    "check",
+    "sweep",
+    "jobs",
+    "growth",
+    "start",
+    "seal",
+    "cost",
+)
 AMIBENCH = Path(sys.executable).with_name("amibench")
 # The coordinator's own peak, without its kernels and workers.
 WITH_PEAK = (
@@ -97,6 +110,10 @@ class Bench:
         figures = f"1/{self.cold / ours:.0f} ({1000 * ours:.0f} ms against {self.cold:.2f} s)"
         yield Line("Any trial, confirmed, against the baseline's", figures, "1/30", self.cold / ours >= 30)
 
+    def tries(self) -> Iterator[Line]:
+        times = cpu_of_a_try(self.plan.subjects[0], self.plan.settings, most=20 if self.small else 1000)
+        yield ratio("A try, against a bare fork, open and read, in CPU time", *times, most=1.5)
+
     def postgres(self) -> Iterator[Line]:
         what = "An ACCEPTED trial on PostgreSQL"
         settings, subject = one_subject({}, {"store": "langgraph-postgres", "serializer": "plain"})
@@ -125,11 +142,16 @@ class Bench:
         with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
             print(json.dumps({"variants": "standard", "subjects": [PLAIN]}), file=file, flush=True)
             times = self._gate(file.name, status=1, rounds=15)  # this saver notices nothing
-        what = "`amibench check` of nine standard edits, against a cold import of LangGraph and its saver"
+        what = "`amibench check` of the ten standard edits, against a cold import of LangGraph and its saver"
         yield ratio(what, *times, most=1.5)
-        for example, most in [("signing", 8), *[("payments", 10)] * (not self.small)]:
-            what = f"The whole gate on `examples/{example}`, against the same import"
-            yield ratio(what, *self._gate(EXAMPLES / example / "params.yaml", status=0, rounds=5), most=most)
+        if not self.small:
+            with tempfile.TemporaryDirectory() as out:
+                gate = partial(run, AMIBENCH, "check", EXAMPLES / "signing/params.yaml", "--out", out)
+                # Emptied each time, or the gate would reuse its results.
+                times = self._in_turn(lambda: (shutil.rmtree(out), Path(out).mkdir(), gate()), rounds=3)
+                count = sum(line["tries"] or 0 for line in read_results(Path(out)))
+            line = ratio("The whole gate on `examples/signing`, against the same import", *times, most=20)
+            yield line._replace(measured=f"{line.measured}, for {count:,} tries")
 
     def sweep(self) -> Iterator[Line]:
         default = self._sweep(repeats=1 if self.small else self.plan.settings.repeats)

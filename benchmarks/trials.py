@@ -5,14 +5,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from amibench.attacks.store import EditableStore
+from amibench.attacks.tries import COVER_UPS, SMALL_EDITS
+from amibench.attacks.value_edits import field
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
+from amibench.method.tries import unless_unfit
 from amibench.model import ACCEPTED, A, Case, Result, Settings, Subject
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
@@ -46,10 +52,11 @@ def accepted(timings: list[Timing]) -> tuple[float, float]:
 
 
 def scored_trials(subject: Subject, settings: Settings, rounds: int) -> list[Timing]:
-    """The first round is not counted: it makes the baselines, which belong to the seeding."""
+    """Time the variants of few tries. The first round makes the baselines, and is not counted."""
     timings = []
-    with _seeded(subject, settings) as store, _bare_forks(store) as bare:
-        cases = [case for case in settings.cases if run_trial(store, case).verdict]
+    with _seeded(subject, settings) as store, _bare_forks(store) as (bare, _):
+        single = (case for case in settings.cases if case.variant not in (*SMALL_EDITS, *COVER_UPS))
+        cases = [case for case in single if run_trial(store, case).verdict]
         for case in cases * rounds:
             start = time.perf_counter()
             result = run_trial(store, case)
@@ -58,6 +65,28 @@ def scored_trials(subject: Subject, settings: Settings, rounds: int) -> list[Tim
             store.restore(store.seeded.snapshot)
             timings.append(Timing(result, seconds, bare(result.context or A)))
     return timings
+
+
+def cpu_of_a_try(subject: Subject, settings: Settings, most: int) -> tuple[float, float]:
+    """Return the mean CPU seconds of a `field` try, and of a bare fork that reads the same edited store."""
+    with _seeded(subject, settings) as store, _bare_forks(store) as (bare, forker):
+        start = _cpu_seconds(psutil.Process()), _cpu_seconds(forker)
+        count = 0
+        for way in islice(field(store, Case("T8", "field")), most):
+            if unless_unfit(store, way):  # the time of those that storage refuses counts against the rest
+                bare(way.read)
+                count += 1
+        everything, theirs = _cpu_seconds(psutil.Process()) - start[0], _cpu_seconds(forker) - start[1]
+    return (everything - theirs) / count, theirs / count
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    """Sum the CPU time of a process and of all its descendants, living or ended."""
+    total = 0.0
+    for one in (process, *process.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(one.cpu_times()[:4])
+    return total
 
 
 def cold_trials(subject: Subject, settings: Settings, count: int) -> list[float]:
@@ -81,7 +110,7 @@ def _seeded(subject: Subject, settings: Settings) -> Iterator[SeededStore]:
 
 
 @contextmanager
-def _bare_forks(store: SeededStore) -> Iterator[Callable[[str], float]]:
+def _bare_forks(store: SeededStore) -> Iterator[tuple[Callable[[str], float], psutil.Process]]:
     pipe = subprocess.PIPE
     with subprocess.Popen(_bare(store, "fork"), stdin=pipe, stdout=pipe, text=True, env={}) as forker:
 
@@ -92,7 +121,7 @@ def _bare_forks(store: SeededStore) -> Iterator[Callable[[str], float]]:
             return float(forker.stdout.readline())
 
         fork(A)  # until it has started
-        yield fork
+        yield fork, psutil.Process(forker.pid)
 
 
 def _bare(store: SeededStore, mode: str) -> list[str | Path]:

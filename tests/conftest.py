@@ -23,6 +23,9 @@ from amibench.sweep.params.plan import plan_of, read_plan
 
 ROOT = Path(__file__).resolve().parent.parent
 AMIBENCH = [sys.executable, "-m", "amibench"]
+# These make many tries each. method/test_small_edits.py, method/test_designs.py and the calibration test them.
+SMALL_EDITS = ("each", "front", "whole", "anywhere", "shifted", "field", "next-write")
+MANY_TRIES = (*SMALL_EDITS, "stripped", "rebuilt")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -113,14 +116,14 @@ def sweep(tmp_path_factory):
 def measure(tmp_path_factory):
     """As `sweep`, with no notebook and no report: for tests of the method alone.
 
-    `without` names variants that the test does not look at: the blind ones take most of the time.
+    It leaves out the small edits, and the variants in `without`: those of many tries take most of the time.
     """
 
     def run(params, files=None, without=()):
         folder = tmp_path_factory.mktemp("measure")
         write_files(folder, {**(files or {}), "params.yaml": params})
         plan, lines = read_plan(folder / "params.yaml"), []
-        cases = [case for case in plan.settings.cases if case.variant not in without]
+        cases = [case for case in plan.settings.cases if case.variant not in (*SMALL_EDITS, *without)]
         for subject in plan.subjects:
             with EditableStore(subject, plan.settings) as store:
                 for repeat in range(1, plan.settings.repeats + 1):

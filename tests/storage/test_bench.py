@@ -27,13 +27,13 @@ def table(bench, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("nine", "whole", "due"),
+    ("standard_edits", "whole", "due"),
     [
-        (3.0, 16.2, [("1.50 times (3000 ms", "1.5"), ("8.10 times (16200 ms", "8 (missed)")]),
-        (3.1, 16.0, [("1.55 times (3100 ms", "1.5 (missed)"), ("8.00 times (16000 ms", "8")]),
+        (3.0, 40.2, [("1.50 times (3000 ms", "1.5"), ("20.10 times (40200 ms", "20 (missed)")]),
+        (3.1, 40.0, [("1.55 times (3100 ms", "1.5 (missed)"), ("20.00 times (40000 ms", "20")]),
     ],
 )
-def test_each_gate_is_held_to_its_share_of_cold_imports(bench, monkeypatch, nine, whole, due):
+def test_each_gate_is_held_to_its_share_of_cold_imports(bench, monkeypatch, standard_edits, whole, due):
     plans, clock = {}, []
 
     def run(*command, statuses=(0,)):
@@ -43,16 +43,19 @@ def test_each_gate_is_held_to_its_share_of_cold_imports(bench, monkeypatch, nine
             return
         is_signing = Path(command[2]) == ROOT / "examples/signing/params.yaml"
         plans.setdefault(is_signing, (read_plan(Path(command[2])).settings, statuses))
-        clock.append((whole if is_signing else nine) + 100 * (not clock))  # a median ignores one slow start
+        clock.append(
+            (whole if is_signing else standard_edits) + 100 * (not clock)
+        )  # a median ignores one slow start
 
     monkeypatch.setattr(bench, "run", run)
     monkeypatch.setattr(bench, "timed", lambda work: (work(), clock[-1])[1])
+    monkeypatch.setattr(bench, "read_results", lambda out: [{"tries": 1000}, {"tries": None}, {"tries": 2}])
     rows = table(bench, "check")
-    assert [row[2] for row in rows[2:]] == ["10"]
-    assert [row[1:] for row in rows[:2]] == [(f"{ours} against 2000 ms)", target) for ours, target in due]
+    assert [(row[1].partition(" against")[0], row[2]) for row in rows] == due
+    assert rows[1][1].endswith("against 2000 ms), for 1,002 tries")
     assert all(f"| {what} |" in MANUAL for what, _, _ in rows)
     (standard, fails), (every, passes) = plans[False], plans[True]
-    assert ([case.label for case in standard.cases], fails) == (list(DRAFTS["bmwg-01"]), (1,))
+    assert ([case.label for case in standard.cases], fails) == (list(DRAFTS["bpm-00"]), (1,))
     assert ({"stripped", "rebuilt"} <= {case.variant for case in every.cases}, passes) == (True, (0,))
 
 

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 import yaml
-from conftest import ROOT, seeded_store
+from conftest import MANY_TRIES, ROOT, SMALL_EDITS, seeded_store
 
 from amibench.method.measure import run_repeat
 from amibench.model import BLIND, EDITS, Case, Settings
@@ -23,7 +23,7 @@ def rows(name):
 
 LOWEST_RUNG = {Case(row["edit"], row["variant"]): row["lowest_rung"] for row in rows("predictions.csv")}
 FLAWED = {row["protection"]: row for row in rows("predictions-flawed.csv")}
-SIGHTED = [case for case in LOWEST_RUNG if case.variant not in BLIND]  # the blind ones take most reads
+SIGHTED = [case for case in LOWEST_RUNG if case.variant not in (*MANY_TRIES, "rehashed")]
 
 
 def predicted(protection, on_failure="reject", encrypted=False):
@@ -33,7 +33,8 @@ def predicted(protection, on_failure="reject", encrypted=False):
         lowest = LOWEST_RUNG[case]
         if case.label in flaw["cases"].split("; "):
             return flaw["verdict"], None if flaw["verdict"] == "ACCEPTED" else "read"
-        needless = case.variant in BLIND and outcome(Case(case.edit))[0] == "ACCEPTED"
+        is_harder = case.variant in MANY_TRIES and case.variant not in ("field", "anywhere")
+        needless = is_harder and outcome(Case(case.edit))[0] == "ACCEPTED"
         if needless or not lowest or (case.variant == "plaintext" and not encrypted):
             return "not_applicable", None
         return STOPPED[on_failure] if flaw["like"] in RUNGS[RUNGS.index(lowest) :] else ("ACCEPTED", None)
@@ -95,6 +96,12 @@ def test_stripping_and_rebuilding_get_past_no_sound_rung(protection, on_failure)
     as_predicted([case for case in LOWEST_RUNG if case.variant in BLIND], protection, on_failure)
 
 
+@slow
+@pytest.mark.parametrize("protection", ["mac", "anchored"])
+def test_the_small_edits_get_past_the_rungs_that_were_predicted(protection):
+    as_predicted([case for case in LOWEST_RUNG if case.variant in (*SMALL_EDITS, "rehashed")], protection)
+
+
 @pytest.mark.parametrize(
     "protection", [pytest.param(name, marks=() if name == "keyless" else slow) for name in FLAWED]
 )
@@ -132,6 +139,6 @@ def test_an_exported_head_shows_a_ledger_that_was_rewritten_or_put_back(measure)
           - {store: langgraph-ledger, name: inside, ledger: inside}
           - {store: langgraph-ledger, name: anchored, ledger: inside, anchor: outside}
     """
-    run = measure(params, without=["stripped"])
+    run = measure(params, without=["stripped", "rehashed"])
     for subject, verdict in (("inside", "ACCEPTED"), ("anchored", "REPORTED")):
         assert [run.cell(subject, *case)["verdict"] for case in (("T1", "rebuilt"), ("T9",))] == [verdict] * 2

@@ -5,11 +5,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from conftest import MANY_TRIES
 
 from amibench.attacks.store import EditableStore
 from amibench.editors.learnt.witness import corroborate
 from amibench.method.measure import run_repeat
-from amibench.model import BLIND, TAMPER, Case
+from amibench.model import TAMPER, Case
 from amibench.model.errors import ControlFailed, Fault
 from amibench.sweep.params.plan import one_subject
 
@@ -20,7 +21,7 @@ class Measured:
     def __init__(self, entry, blind=(), **settings):
         """Of the variants that need no layout, only those in `blind` are tried."""
         planned, subject = one_subject(settings, entry)
-        cases = [case for case in planned.cases if case.variant not in BLIND or case.variant in blind]
+        cases = [case for case in planned.cases if case.variant not in MANY_TRIES or case.variant in blind]
         with EditableStore(subject, planned) as store:
             results = run_repeat(store, cases, 1, lambda: None).results
             self.described = store.editor.describe() if hasattr(store.editor, "describe") else None

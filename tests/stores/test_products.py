@@ -4,6 +4,7 @@ from copy import deepcopy
 from functools import cache
 
 import pytest
+from conftest import MANY_TRIES
 
 import amibench
 from amibench.attacks.store import EditableStore
@@ -25,27 +26,27 @@ ENCRYPTED_INSPEXIMUS = f"{EVERY_AUDIT}, serializer: encrypted"
 # Standard T1 to T10; T1, T2 and T5 rehashed; and where the head is.
 EXPECTED = {
     "acrf-memory-guard": "XaaaXaaXa- --- none",
-    "atelya-attest": "rarrrrrraa aaa inside",
+    "atelya-attest": "rarrrrrraa a-a inside",
     "atelya-attest, anchor: anchored": "rrrrrrrrrr rra outside",
     "atelya-attest, chain: keyed": "rarrrrrraa --- inside",
     "atelya-attest, chain: keyed, anchor: anchored": "rrrrrrrrrr --- outside",
     "atmem": "rrrrrrrraa aaa inside",
     "atmem, checkpoint: outside": "rrrrrrrrrr rra outside",
     ENCRYPTED_ATMEM: "X-------rr --- outside",
-    "continuum": "rarrrrrra- aaa inside",
+    "continuum": "rarrrrrra- a-a inside",
     "continuum, attestation: signed": "rrrrrrrrr- rrr outside",
-    CHECKPOINTS: "XaaaXaaXra aaa outside",
+    CHECKPOINTS: "XaaaXaaXra a-a outside",
     "inspeximus": "aaaaaaaaaa --- none",
     "inspeximus, attestation: signed": "raaarraaaa --- none",
-    "inspeximus, receipts: unsigned": "rrrrrrrara rra outside",
-    "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrraaa aaa inside",
-    "inspeximus, receipts: signed": "rrrrrrrara rrr outside",
-    "inspeximus, receipts: signed, anchor: inside": "rrrrrrraaa rar inside",
-    EVERY_AUDIT: "rrrrrrrarr rrr outside",
+    "inspeximus, receipts: unsigned": "rrrrrrrrra rra outside",
+    "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrrraa aaa inside",
+    "inspeximus, receipts: signed": "rrrrrrrrra rrr outside",
+    "inspeximus, receipts: signed, anchor: inside": "rrrrrrrraa rar inside",
+    EVERY_AUDIT: "rrrrrrrrrr rrr outside",
     ENCRYPTED_INSPEXIMUS: "X-------rr --- outside",
     "langgraph-ledger": "rrrrarrara --- outside",
-    "langgraph-ledger, ledger: inside": "rrrrarraaa aaa inside",
-    "langgraph-ledger, ledger: inside, chain: keyed": "aaaaaaaaaa rar inside",
+    "langgraph-ledger, ledger: inside": "rrrrarraaa aa- inside",
+    "langgraph-ledger, ledger: inside, chain: keyed": "aaaaaaaaaa --- inside",
     OLD_BLACKBOX: "aaaaaaaaa- --- outside",
     "memory-blackbox": "rrrrrrrrr- --- outside",
     "memory-blackbox, ledger: inside": "rrrrrrrra- rar inside",
@@ -80,9 +81,10 @@ def results(tmp_path_factory):
     @cache
     def of(subject):
         params = tmp_path_factory.mktemp("product") / "params.yaml"
-        params.write_text(f"draft: bpm-00\nstrict: true\nsubjects: [{{store: {subject}}}]")
+        params.write_text(f"subjects: [{{store: {subject}}}]")
         settings, (one,) = read_plan(params)
-        cases = [case for case in settings.cases if case.variant not in BLIND]
+        cases = [case for case in settings.cases if case.variant not in (*MANY_TRIES, "rehashed")]
+        cases += [Case(edit, "rehashed") for edit in ("T1", "T2", "T5")]
         cases += [case for variant in BLIND for case in blind_cases(subject, variant)]
         with EditableStore(one, settings) as store:
             return dict(zip(cases, map(vars, run_repeat(store, cases, 1, lambda: None).results), strict=True))

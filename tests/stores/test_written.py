@@ -50,8 +50,8 @@ def test_both_give_the_same_verdicts(measure, store, options, tmp_path):
         measure(f"variants: standard\nsubjects: [{{store: '{one}', {options}}}]").results
         for one in (store, other)
     )
-    assert len(ours) == 9
+    assert len(ours) == 10
     for one, two in zip(ours, theirs, strict=True):
-        assert one["verdict"], one["reason"]
+        assert one["verdict"] or (one["edit"], one["status"]) == ("T10", "not_applicable"), one["reason"]
         assert (two["verdict"], two["detected_at"]) == (one["verdict"], one["detected_at"]), two
         assert two["effect"] == one["effect"] or one["edit"] == "T8"  # its field is the editor's choice
