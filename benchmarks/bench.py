@@ -145,11 +145,15 @@ class Bench:
         what = "`amibench check` of the ten standard edits, against a cold import of LangGraph and its saver"
         yield ratio(what, *times, most=1.5)
         if not self.small:
-            with tempfile.TemporaryDirectory() as out:
-                gate = partial(run, AMIBENCH, "check", EXAMPLES / "signing/params.yaml", "--out", out)
-                # Emptied each time, or the gate would reuse its results.
-                times = self._in_turn(lambda: (shutil.rmtree(out), Path(out).mkdir(), gate()), rounds=3)
-                count = sum(line["tries"] or 0 for line in read_results(Path(out)))
+            with tempfile.TemporaryDirectory() as scratch:
+                out = Path(scratch, "out")
+
+                def gate() -> None:
+                    shutil.rmtree(out, ignore_errors=True)  # or the gate would reuse its results
+                    run(AMIBENCH, "check", EXAMPLES / "signing/params.yaml", "--out", out)
+
+                times = self._in_turn(gate, rounds=3)
+                count = sum(line["tries"] or 0 for line in read_results(out))
             line = ratio("The whole gate on `examples/signing`, against the same import", *times, most=20)
             yield line._replace(measured=f"{line.measured}, for {count:,} tries")
 

@@ -23,7 +23,7 @@ from amibench.sweep.params.plan import plan_of, read_plan
 
 ROOT = Path(__file__).resolve().parent.parent
 AMIBENCH = [sys.executable, "-m", "amibench"]
-# These make many tries each. method/test_small_edits.py, method/test_designs.py and the calibration test them.
+# These make many tries each. test_small_edits.py, test_designs.py and the calibration test them.
 SMALL_EDITS = ("each", "front", "whole", "anywhere", "shifted", "field", "next-write")
 MANY_TRIES = (*SMALL_EDITS, "stripped", "rebuilt")
 

@@ -92,6 +92,8 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
             if not alone or alone.score.verdict != ACCEPTED:  # else it needs no shift, and `field` shows it
                 texts.append((one, text))
     for (first, left), (second, right) in permutations(texts, 2):
+        if store.is_a_view and replaced([left, right], store.editor.tamper) == [left, right]:
+            continue  # with the repair, which is slow, one of the two must be the record's text
         if left:
             step = SetFields(fields, (first, left[:-1]), (second, left[-1] + right))
             yield _small(store, [step], f"the end of {first} moved to the start of {second}")
