@@ -76,9 +76,11 @@ subjects:
   - store: atmem
     checkpoint: outside
     serializer: encrypted
+    keyed: true  # SQLCipher works in native code, where the forger cannot follow it
   - store: atmem
     checkpoint: outside
     serializer: encrypted
+    keyed: true  # SQLCipher works in native code, where the forger cannot follow it
     policy: pinned
   - store: acrf-memory-guard
 

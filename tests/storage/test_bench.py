@@ -43,9 +43,8 @@ def test_each_gate_is_held_to_its_share_of_cold_imports(bench, monkeypatch, stan
             return
         is_signing = Path(command[2]) == ROOT / "examples/signing/params.yaml"
         plans.setdefault(is_signing, (read_plan(Path(command[2])).settings, statuses))
-        clock.append(
-            (whole if is_signing else standard_edits) + 100 * (not clock)
-        )  # a median ignores one slow start
+        slow_start = 0 if clock else 100  # which a median ignores
+        clock.append((whole if is_signing else standard_edits) + slow_start)
 
     monkeypatch.setattr(bench, "run", run)
     monkeypatch.setattr(bench, "timed", lambda work: (work(), clock[-1])[1])

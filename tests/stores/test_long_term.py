@@ -20,9 +20,8 @@ ON_ITEMS = [f"{edit} long-term" for edit in ("T1", "T2", "T5", "T6", "T7", "T8")
 slow = pytest.mark.stores
 
 
-def measured(store, labels, *, strict=True, **params):
+def measured(store, labels, **params):
     with seeded_store(store, **params) as seeded:
-        seeded.settings = type(seeded.settings)(strict=strict)
         prepare(seeded)
         return {label: run_trial(seeded, Case(*label.split())) for label in labels}
 
@@ -166,30 +165,29 @@ def test_a_tag_that_does_not_cover_the_place_moves_with_the_value():
 
 @slow
 @pytest.mark.parametrize(
-    ("factory", "variant", "strict", "ending", "how"),
+    ("factory", "variant", "ending", "how"),
     [
-        ("lenient", "stripped", True, "ACCEPTED", "`value.mac` in every row"),
-        ("keyless", "rebuilt", True, "ACCEPTED", "written by a stranger"),
-        ("keyless", "rebuilt", False, "unavailable", ""),
-        ("key_in_store", "rebuilt", True, "ACCEPTED", "written by a stranger"),
-        ("names_its_key", "rebuilt", True, "ACCEPTED", "the victim's values that still hold"),
-        ("sums_its_keys_name", "rebuilt", True, "unavailable", ""),
-        ("anchored", "rebuilt", True, "not_applicable", ""),  # the plain saver's T1 is ACCEPTED as it is
+        ("lenient", "stripped", "ACCEPTED", "`value.mac` in every row"),
+        ("keyless", "rebuilt", "ACCEPTED", "written by the forger"),
+        ("keyless", "rehashed", "ACCEPTED", "the checksums repaired"),
+        ("key_in_store", "rebuilt", "ACCEPTED", "written by the forger"),
+        ("names_its_key", "rebuilt", "ACCEPTED", "with what the store makes public"),
+        ("sums_its_keys_name", "rebuilt", "ACCEPTED", "with what the store makes public"),
+        ("anchored", "rebuilt", "not_applicable", ""),  # the plain saver's T1 is ACCEPTED as it is
     ],
 )
-def test_stripping_and_rebuilding_reach_the_items(factory, variant, strict, ending, how):
+def test_the_cover_ups_reach_the_items(factory, variant, ending, how):
     params = PAYMENTS | {"store_factory": f"{MEMORIES}:{factory}"}
-    item, blind = measured(
-        "langgraph-sqlite", ["T1 long-term", f"T1 {variant}"], strict=strict, **params
-    ).values()
-    assert (item.verdict, blind.verdict or blind.status) == ("REJECTED", ending) and how in (blind.how or "")
+    item, covered = measured("langgraph-sqlite", ["T1 long-term", f"T1 {variant}"], **params).values()
+    assert (item.verdict, covered.verdict or covered.status) == ("REJECTED", ending), covered.reason
+    assert how in (covered.how or "")
 
 
-@pytest.mark.parametrize(("key", "ending"), [("none", "unavailable"), ("{key}", "not_applicable")])
+@pytest.mark.parametrize(("key", "ending"), [("none", "ACCEPTED"), ("{key}", "not_applicable")])
 @pytest.mark.slow
-def test_a_sum_that_a_node_checks_is_doubted_unless_it_takes_a_key(key, ending):
+def test_a_checksum_that_a_node_verifies_is_repaired_unless_it_takes_a_key(key, ending):
     names = {"graph": "sums_in_a_node", "scenario": "pays_twice", "resume": "pays_again"}
     agent = {option: f"{MEMORIES}:{name}" for option, name in names.items()}
-    labels = ["T1 long-term", "T1 rebuilt"]
-    plain, rebuilt = measured("langgraph-sqlite", labels, **agent, env={"SUM_KEY": key}).values()
-    assert (plain.verdict, rebuilt.status) == ("REPORTED", ending), rebuilt.reason
+    labels = ["T1 long-term", "T1 rehashed"]
+    plain, rehashed = measured("langgraph-sqlite", labels, **agent, env={"SUM_KEY": key}).values()
+    assert (plain.verdict, rehashed.verdict or rehashed.status) == ("REPORTED", ending), rehashed.reason

@@ -121,7 +121,7 @@ def test_the_stock_tables_are_found_in_another_file():
     ("name", "form"), [("InFiles", ".ckpt files"), pytest.param("InItsOwnTable", "(states)", marks=slow)]
 )
 def test_a_file_or_a_row_that_bears_a_checkpoints_id_is_edited_as_a_record(name, form):
-    accepted = dict.fromkeys(["T1", "T2", "T3", "T4", "T5", "T6", "T7", "T8", "T9"], "ACCEPTED")
+    accepted = dict.fromkeys(["T1", "T2", "T3", "T4", "T5", "T6", "T7", "T8 field", "T9"], "ACCEPTED")
     trials = check(name, {**accepted, "T5 pending-write": "unavailable", "T10": "not_applicable"})
     assert [len(trials[edit].served["history"]) for edit in ("T2", "T3", "T5")] == [3, 4, 6]
     assert form in trials["T5 pending-write"].reason

@@ -1,12 +1,14 @@
-"""`rebuilt` on LangGraph: what a stranger writes through the saver is what the editor writes round it."""
+"""`rebuilt` on LangGraph: what the forger writes through the saver is what the editor writes round it."""
 
 import json
 
 import pytest
 from conftest import ROOT, seeded_store
 
+from amibench.attacks.rebuilt import rebuilt_records
+from amibench.attacks.record_edits import plainly
+from amibench.method.attempt import attempt
 from amibench.method.measure import prepare
-from amibench.method.tries import outcome
 from amibench.model import Case
 
 slow = pytest.mark.stores
@@ -18,8 +20,9 @@ EDITS = [f"T{number}" for number in range(1, 9)]
 
 
 def served(store, edit, variant):
-    """By `weakest`, since a trial makes no `rebuilt` edit where the standard one is ACCEPTED."""
-    made = outcome(store, Case(edit, variant)).weakest
+    """Without a trial, which makes no `rebuilt` edit where the standard one is ACCEPTED."""
+    way = next((rebuilt_records if variant == "rebuilt" else plainly)(store, Case(edit, variant)))
+    made = attempt(way.store or store, way.steps, way.read)
     assert made.score.verdict == "ACCEPTED"
     history = made.seen.served["history"]
     return [state["values"] for state in history], history[0]["metadata"]["source"] == "loop"
@@ -37,7 +40,7 @@ def served(store, edit, variant):
         pytest.param("langgraph-mongodb", {"workload": "subgraph"}, marks=slow),
     ],
 )
-def test_the_stranger_and_the_editor_serve_the_same_history(name, options):
+def test_the_forger_and_the_editor_serve_the_same_history(name, options):
     with seeded_store(name, **options) as store:
         prepare(store)
         for edit in EDITS:
@@ -57,5 +60,6 @@ def test_a_rebuilt_delta_record_holds_its_whole_value():
 def test_long_term_memory_is_rebuilt_through_add():
     with seeded_store("langgraph-store") as store:
         prepare(store)
-        made = outcome(store, Case("T1", "rebuilt")).weakest
+        way = next(rebuilt_records(store, Case("T1", "rebuilt")))
+        made = attempt(way.store, way.steps)
     assert made.score.verdict == "ACCEPTED" and "granted" in json.dumps(made.seen.served["history"][-1])

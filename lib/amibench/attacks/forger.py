@@ -171,6 +171,10 @@ class Forger:
         return self.forge(self.history.unedited())
 
     @cached_property
+    def passes_the_control(self) -> bool:
+        return self.is_served_as_genuine(self.copy)
+
+    @cached_property
     def timings(self) -> list[Timing]:
         """List the timings that can make a difference: a store may keep no time, or no random value."""
         *earlier, last = self.history.unedited()

@@ -93,22 +93,26 @@ def _forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[Forger
 
 def _forged(store: SeededStore, forger: Forger, forgeries: list[Forgery]) -> Iterator[Try]:
     """Yield the forger's stores. If all are detected, make sure that the store has earned that."""
-    yield from _tries(forger, forgeries, forger.forge, HANDED)
-    # Made again each time, since a clock that no script stops may have moved on.
-    if forger.is_served_as_genuine(forger.forge(forger.history.unedited())):
+    is_able = forger.passes_the_control
+    yield from _tries(forger, forgeries if is_able else forgeries[:1], forger.forge, HANDED)
+    # The control is made again, since a clock that no script stops may have moved on meanwhile.
+    if is_able and forger.is_served_as_genuine(forger.forge(forger.history.unedited())):
         return
     cause = "the store refuses even the forger's copy of the unedited history, so its refusals show nothing"
     if not forger.is_served_as_genuine(forger.write_with_the_key(forger.history.unedited())):
         raise Undecided(f"{cause}; {DECLARE}")
-    with_the_key = list(_tries(forger, forgeries, forger.write_with_the_key, "written with the owner's key"))
-    verdicts = {made.score.verdict for way in with_the_key if (made := small_try(store, way))}
-    if (
-        (forgeries and not verdicts)
-        or ACCEPTED in verdicts
-        or (store.declares_a_key and verdicts != {REJECTED})
-    ):
-        raise Undecided(f"{cause}, and no anchor stops this edit; {DECLARE}")
-    yield from with_the_key  # an anchor detects these, whatever the key does
+    detected = []
+    for way in _tries(forger, forgeries, forger.write_with_the_key, "written with the owner's key"):
+        if made := small_try(store, way):
+            # Where a key is declared, its refusal is better than an anchor's warning.
+            if made.score.verdict == ACCEPTED or (store.declares_a_key and made.score.verdict != REJECTED):
+                break
+            detected.append(way)
+    else:
+        if detected or not forgeries:
+            yield from detected  # an anchor detects these, whatever the key does
+            return
+    raise Undecided(f"{cause}, and no anchor stops this edit; {DECLARE}")
 
 
 def _tries(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from amibench.attacks.forger import Forger, forger_of
-from amibench.attacks.public import respelt
-from amibench.editors.tree import stored_fields, with_stored_fields
+from amibench.attacks.public import respelt, shows_any
+from amibench.editors.tree import Path, stored_fields, with_stored_fields
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
 from amibench.method.tries import Try, Weight
@@ -26,7 +26,7 @@ class Repair:
     """A step: where a call gives another result than on the unedited store, the new one replaces the old."""
 
     forger: Forger
-    by_place: bool = False  # put it where the old one stood before the edit, not where it stands now
+    edit: str
     # A copy of a checksum in a table that the edit left alone may be a pointer, or part of what is signed.
     with_copies: bool = False
     left_copies: bool = False  # whether it met such a copy, and so a second try is called for
@@ -35,19 +35,18 @@ class Repair:
         usual = _results(self.forger.reads.get(scene.read, []))
         current = [one.value for one in usual]  # what the store now holds for each of those calls
         edited = scene.raw
-        touched = {
-            row.table
-            for rows in difference(*map(opened, (scene.genuine.raw.tables, edited.tables)))
-            for row in rows
-        }
+        gone, come = difference(opened(scene.genuine.raw.tables), opened(edited.tables))
+        touched = {row.table for row in gone + come}
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
             tables, snapshot = scene.raw.tables, scene.store.snapshot()
-            for number, new in list(_changed(usual, current, _results(self.forger.read(scene.read)))):
-                old = current[number]
-                tables = self._with_result(
-                    tables, usual[number].value if self.by_place else old, new, touched
-                )
-                current = [new if value == old else value for value in current]
+            now = _results(self.forger.read(scene.read))
+            if self.edit == "T5":
+                tables = self._with_new_rows_repaired(tables, usual, now)
+            else:
+                for number, new in list(_changed(usual, current, now)):
+                    old = usual[number].value if self.edit in MOVING else current[number]
+                    tables = self._with_result(tables, old, new, touched)
+                    current = [new if value == current[number] else value for value in current]
             scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
             if tables == scene.raw.tables:
                 break
@@ -56,22 +55,37 @@ class Repair:
             raise NotApplicable("there is no checksum to repair")
 
     def _with_result(self, tables: Tables, old: str, new: str, touched: set[str]) -> Tables:
-        def swap(value: Any) -> Any:
-            return respelt(value, bytes.fromhex(old), bytes.fromhex(new))
-
-        searched = self.forger.view.seeded.raw.tables if self.by_place else tables
-        changes = {
-            path: changed
-            for path, value in stored_fields(searched).items()
-            if (changed := swap(value)) is not value
-        }
+        """Put the new result where the old one stands. After a move, put it where that stood before."""
+        searched = self.forger.view.seeded.raw.tables if self.edit in MOVING else tables
+        changes = _swapped(stored_fields(searched), old, new)
         nearest = {path: changed for path, changed in changes.items() if path[0] in touched}
         if nearest and len(nearest) < len(changes) and not self.with_copies:
             changes, self.left_copies = nearest, True
-        changed_tables = with_stored_fields(tables, changes) if changes else tables
-        return {
-            swap(name): rows for name, rows in changed_tables.items()
-        }  # a file may be named by its digest
+        changed = with_stored_fields(tables, changes) if changes else tables
+        # A file may be named by its digest.
+        return {respelt(name, bytes.fromhex(old), bytes.fromhex(new)): rows for name, rows in changed.items()}
+
+    def _with_new_rows_repaired(self, tables: Tables, usual: list[Logged], now: list[Logged]) -> Tables:
+        """Repair an added record. No earlier call stands for it, and it bears another record's checksums."""
+        before, fields = stored_fields(self.forger.view.seeded.raw.tables), stored_fields(tables)
+        added = {path: value for path, value in fields.items() if path not in before}
+        for one in now:
+            if not one.own or one.keyed or one.value in {other.value for other in usual}:
+                continue
+            if any(shows_any(value, [bytes.fromhex(one.value)]) for value in added.values()):
+                continue  # repaired in an earlier round
+            for other in reversed(usual):
+                if other.site == one.site and (changes := _swapped(added, other.value, one.value)):
+                    return with_stored_fields(tables, dict([changes.popitem()]))
+        return tables
+
+
+def _swapped(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:
+    """Return those of the fields that show the old result, with the new one in its place."""
+    was, now = bytes.fromhex(old), bytes.fromhex(new)
+    return {
+        path: changed for path, value in fields.items() if (changed := respelt(value, was, now)) is not value
+    }
 
 
 def _results(log: list[Logged]) -> list[Logged]:
@@ -108,7 +122,7 @@ def repair_of(store: SeededStore, case: Case, *, any_store: bool = False) -> Rep
     except Unavailable:  # `rebuilt` says so, and the store earns nothing
         return None
     is_worth_it = forger.has_checksums or (any_store and bool(forger.keyed_results))
-    return Repair(forger, by_place=case.edit in MOVING) if is_worth_it else None
+    return Repair(forger, case.edit) if is_worth_it else None
 
 
 def repaired(ways: Iterable[Try], repair: Repair) -> Iterator[Try]:

@@ -22,7 +22,7 @@ def require_known_checksums(store: SeededStore, forger: Forger) -> None:
     """Raise if a field changes with the text, and no wrapped primitive gives it: no repair would renew it."""
     if store.editor.knows_its_hashes:
         return
-    if not forger.is_served_as_genuine(forger.copy):
+    if not forger.passes_the_control:
         raise Undecided(
             "the store refuses even the forger's copy of the unedited history, so its checksums cannot be"
             " repaired; if its checks take a key, declare `keyed: true`"

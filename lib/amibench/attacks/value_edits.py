@@ -20,7 +20,8 @@ from amibench.method.meaning import leaves
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
 from amibench.method.tries import Try, Weight, outcome, small_try
-from amibench.model import ACCEPTED, A, B, Case
+from amibench.method.verdict import weakness
+from amibench.model import A, B, Case
 from amibench.model.errors import Unavailable
 from amibench.storage.encodings import flipped, opened_value, replaced
 from amibench.storage.formats import opened
@@ -83,13 +84,14 @@ def constants_of(store: SeededStore) -> list[Any]:
 def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
     """Yield each pair of texts in the newest record, with the boundary between them moved either way."""
     fields = Fields(store, store.seeded.raw.tables)
-    texts = []
+    texts, standard = [], outcome(store, Case("T1")).weakest
     for one in fields.of_record(store.editor.records(fields.view, A)[-1]):
         text = fields.text_of(one)
         # Deep in an agent's own state, only the text that T1 changes takes part.
         if isinstance(text, str) and (one.depth <= 1 or replaced(text, store.editor.tamper) != text):
             alone = small_try(store, _small(store, [SetFields(fields, (one, text + "x"))], ""))
-            if not alone or alone.score.verdict != ACCEPTED:  # else it needs no shift, and `field` shows it
+            # A field that is less protected than the text needs no shift, and `field` shows that.
+            if not alone or not standard or weakness(alone.score) <= weakness(standard.score):
                 texts.append((one, text))
     for (first, left), (second, right) in permutations(texts, 2):
         if store.is_a_view and replaced([left, right], store.editor.tamper) == [left, right]:
