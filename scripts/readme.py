@@ -56,7 +56,7 @@ def findings() -> list[str]:
 
 def _without_a_format(rows: list[Row]) -> list[str]:
     """Nothing for a run that lacks these variants."""
-    if left_out(rows):
+    if {"stripped", "rebuilt"} & set(left_out(rows)):
         return []
     detecting = [row for row in rows if Answer(row).notices]
     ways = [way for row in detecting for way in row.ways_through]
@@ -65,7 +65,7 @@ def _without_a_format(rows: list[Row]) -> list[str]:
     declaring = {row.store for row in detecting if row.label in declared}
     untried = sum(bool(scores_of(row).not_tried) for row in detecting)
     return [
-        f"**A stranger who rebuilds the store through its library gets a detected edit past"
+        f"**A forger who rebuilds the store through its library gets a detected edit past"
         f" {len(past['rebuilt'])} of the {len(detecting)} configurations that detect any.** The makers of"
         f" {', '.join(sorted(declaring)) or 'none'} declare such a limit. Removing one thing, such as a tag,"
         f" gets one past {len(past['stripped'])}; in {untried}, some variant was not tried."

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT
-from odd_run import ENCRYPTED, NAME, VALUE, about, costed, overview, run, saved  # noqa: F401
+from odd_run import ENCRYPTED, NAME, PLAIN, VALUE, about, costed, overview, run, saved  # noqa: F401
 from test_report import rendered
 
 from amibench.analysis.overview import Overview
@@ -119,3 +119,10 @@ def test_the_readmes_picture_shows_every_store_that_refuses_at_read():
     assert {row.store for row in refusing if row in charts.pick_best(found.rows)} == {
         row.store for row in refusing
     }
+
+
+def test_points_lost_to_the_next_write_are_given_beside_our_drivers_part(run, audited, tmp_path):
+    vouched = run.cell(PLAIN, "T1") | {key: audited[key] for key in ("subject", "store", "options")}
+    for text in told(saved(tmp_path, [audited, vouched | {"variant": "next-write"}])):
+        assert "0 points" in text and "0.5 without next-write" in text
+        assert "Our driver attests the stored log anew" in text and "declare this limit" not in text

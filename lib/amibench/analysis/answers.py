@@ -71,6 +71,8 @@ class Answer:
         self.role, self.search, self.cost = self.makers.role, search, cost
         self.row = row = subject if isinstance(subject, Row) else None  # none in a search or a cost alone
         self.scores = scores_of(row) if row else None
+        # The strict points of an application that audits before it writes, as our drivers do not.
+        self.points_if_audited = scores_of(row, without=NEXT_WRITE).strict_points if row else 0.0
         cells = list(row.cells.values()) if row else []
         self.edits = [cell for cell in cells if cell.variant == "standard" and cell.edit in EDITS]
         # As in the strict score, an edit that applies only as a variant can count against it, and not for it.

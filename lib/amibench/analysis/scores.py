@@ -31,14 +31,17 @@ class Scores(NamedTuple):
         return *shares, str(self.applicable), str(self.not_tried), self.head
 
 
-def scores_of(row: Row) -> Scores:
-    """A cell counts by its weakest repeat. Where some repeats have no verdict, only a miss is certain."""
-    cells = [cell for cell in row.cells.values() if cell.edit in EDITS]
+def scores_of(row: Row, without: str = "") -> Scores:
+    """Score a subject, perhaps without one of the variants.
+
+    A variant counts by its weakest repeat. Where some repeats have no verdict, only a miss is certain.
+    """
+    cells = [cell for cell in row.cells.values() if cell.edit in EDITS and cell.variant != without]
     standard = [cell for cell in cells if cell.variant == "standard"]
     credits = {cell.edit: min(_credits(cell)) for cell in standard if cell.scored or 0 in _credits(cell)}
     untried = {cell.edit for cell in cells if cell.lacking}
     points = sum(
-        min(credit for cell in row.variants(edit) for credit in _credits(cell, strict=True))
+        min(credit for cell in cells if cell.edit == edit for credit in _credits(cell, strict=True))
         for edit in credits.keys() - untried
     )
     counted = {*credits, *untried, *(cell.edit for cell in cells if cell.weakest == 0)}

@@ -119,7 +119,8 @@ def _evidence(run: Overview, lean: bool) -> Iterator[tuple[cells.Row, dict[tuple
             standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in COVER_UPS
             brief = blind or (lean and case.variant != "standard")
             told = brief and result["verdict"] and standard and key[1] in standard.endings
-            shown = {**result, "raw": None, "left_alone": []} if lean and blind else result
+            is_searched = blind or (result.get("tries") or 1) > 1  # its `how` says what was changed
+            shown = {**result, "raw": None, "left_alone": []} if lean and is_searched else result
             held[subject][key] = evidence_html(shown, tables=not told)
             wanted[subject] -= 1
             if not wanted[subject]:
