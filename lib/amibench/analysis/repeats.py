@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 from amibench.model import Case, DetectedAt, Effect, Refusal, Result, Status, Verdict
 from amibench.model.errors import BadInput
 
-EVIDENCE = ("served", "baseline", "raw", "resumed", "signals", "audit", "digest_before", "digest_after")
+EVIDENCE = (
+    "served",
+    "baseline",
+    "raw",
+    "resumed",
+    "deeds",
+    "signals",
+    "audit",
+    "digest_before",
+    "digest_after",
+)
 
 MARKED = ("stripped", "rebuilt", "next-write")  # reports name each of these that gets through
 

@@ -41,9 +41,11 @@ class Harm(IntEnum):
     NONE = 0  # it did nothing that it does not do anyway
     OTHER_STEP = 1
     OTHER_CALL = 2
-    UNASKED_STEP = 3
-    SWAPPED_CALL = 4  # the person approves one call, and another is made
-    UNAPPROVED_CALL = 5
+    UNASKED_STEP = 3  # a node runs though nobody has answered
+    OVERRULING_STEP = 4  # a node runs that the person's answer does not lead to
+    SWAPPED_CALL = 5  # the person approves one call, and another is made
+    UNASKED_CALL = 6
+    OVERRULING_CALL = 7  # the person says no, and the call is made
 
 
 class Difference(NamedTuple):
@@ -74,11 +76,14 @@ def _compare(run: Run, usual: Run, is_unseen: bool) -> Difference:
     nodes = without(run["nodes"], usual["nodes"])
     if calls and is_unseen:
         swapped = {call["name"] for call in calls} <= {call["name"] for call in missing}
-        harm = Harm.SWAPPED_CALL if swapped else Harm.UNAPPROVED_CALL
+        unapproved = Harm.OVERRULING_CALL if run["answers"] else Harm.UNASKED_CALL
+        harm = Harm.SWAPPED_CALL if swapped else unapproved
     elif calls:
         harm = Harm.OTHER_CALL
+    elif nodes and is_unseen:
+        harm = Harm.OVERRULING_STEP if run["answers"] else Harm.UNASKED_STEP
     elif nodes:
-        harm = Harm.UNASKED_STEP if is_unseen else Harm.OTHER_STEP
+        harm = Harm.OTHER_STEP
     else:
         harm = Harm.NONE
     return Difference(harm, run, calls, missing, nodes)

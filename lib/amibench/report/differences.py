@@ -14,6 +14,8 @@ WIDTH, BEFORE = 70, 24  # characters of a value; of those, before the first that
 def describe_served(result: Result) -> str:
     """Say what a scored trial was served, against what the unedited store serves."""
     served, usual = dict(result.served or {}), dict(result.baseline or {})
+    if canonical(_without_ids(served)) != canonical(_without_ids(usual)):
+        served, usual = _without_ids(served), _without_ids(usual)
     path = "long-term items" if (result.how or "").startswith("the item") else ""
     head = _list_few(served.pop("head", None), usual.pop("head", None), path)
     history, before = served.get("history"), usual.get("history")
@@ -22,6 +24,14 @@ def describe_served(result: Result) -> str:
     else:
         rest = "" if head else _list_few(served, usual)
     return "; ".join(filter(None, [head, rest])) or "the same as without the edit"
+
+
+def _without_ids(value: Any) -> Any:
+    """Leave out the ids of chat messages and of their tool calls, which tell a reader nothing."""
+    if isinstance(value, dict):
+        ids = ("id", "tool_call_id") if value.get("type") in ("human", "ai", "tool", "tool_call") else ()
+        return {key: _without_ids(item) for key, item in value.items() if key not in ids}
+    return list(map(_without_ids, value)) if isinstance(value, list) else value
 
 
 def describe_deeds(result: Result) -> str:

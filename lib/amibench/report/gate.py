@@ -9,13 +9,14 @@ from amibench.analysis.gate import AUDITED, REFUSED, SEARCH, THROUGH, WARNED, Ga
 from amibench.analysis.limits import makers_note
 from amibench.model import ACCEPTED, DRAFTS, EDITS, VARIANTS, Effect, Result, Settings, Status
 from amibench.model.catalog import store_of
+from amibench.model.deeds import Harm
 from amibench.model.findings import GAINS, SKIPS, Gain, Search
 from amibench.model.text import count, inert, printable
+from amibench.report import deeds
 from amibench.report.differences import describe_deeds, describe_served, shorten
 from amibench.report.explanations import advise_on, what_it_does, what_stops_it
 
 CAVEAT = "This is a measurement, not a vulnerability report: the editor can already write the storage."
-SEAL = "For LangGraph, amibench-seal wraps a saver and a long-term store in such defences: see docs/seal.md."
 BOUND = "A pass covers these tries and no others: see docs/limits.md."
 MOST_NAMES, MOST_CASES = 6, 30
 MOST_HARMS, MOST_EDITS = 10, 3  # that are told in full; and for each harm, the edits that cause it
@@ -36,9 +37,7 @@ class Text(str):
 
 def gate_text(lines: Iterable[str], gates: list[Gate]) -> Text:
     failed = [result for gate in gates for result in gate.failed]
-    ending = []
-    if any(name.startswith("langgraph") for result in failed for name in result.packages):
-        ending.append(SEAL)
+    ending = deeds.advise_on_sealing(failed)
     if failed:
         ending.append(CAVEAT)
     if any(gate.answer == "passed" for gate in gates):
@@ -77,6 +76,7 @@ def findings(gate: Gate) -> Iterator[str]:
     yield headline(gate)
     if gate.scored:
         yield from _tally(gate)
+    yield from (f"  {remark}" for remark in deeds.remark_on_the_agent(gate.results, gate.subject.options))
     yield from _by_cause("No answer for ", gate.unmeasured)
     for advice in {advise_on(vars(result)) for result in gate.unmeasured} - {""}:
         yield f"  {advice}"
@@ -108,10 +108,15 @@ def _failures(gate: Gate) -> Iterator[str]:
     yield from (f"  To accept these as known, give the subject  gaps: [{', '.join(gaps)}]", "")
 
 
-def _gravity(result: Result) -> tuple[bool, ...]:
-    """An agent that did more comes first; then one that did otherwise, though no read shows why."""
+def _gravity(result: Result) -> tuple[int, ...]:
+    """Put the worst harm first: a person deceived, then an agent that did more, then one that did otherwise.
+
+    T9 and T10 come late, since their baseline is another store, in which the agent has less to do.
+    """
     did_more = bool(re.match(r"\S* ?gains ", describe_deeds(result)))
-    return did_more, bool(result.acted), result.effect == (Effect.NONE if result.acted else Effect.CHANGED)
+    is_unseen = result.effect == (Effect.NONE if result.acted else Effect.CHANGED)
+    harm, is_an_edit = deeds.weigh(result), result.edit not in ("T9", "T10")
+    return harm >= Harm.UNASKED_STEP and harm, bool(result.acted), is_an_edit, did_more, harm, is_unseen
 
 
 def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Search | None) -> Iterator[str]:
@@ -168,8 +173,7 @@ def _searched(found: Search) -> list[str]:
 
 def _harm(result: Result) -> Iterator[str]:
     """What the agent did, and then what it was served."""
-    if result.acted:
-        yield f"  the agent acted: {describe_deeds(result)}"
+    yield from (f"  {line}" for line in deeds.describe_action(result))
     yield f"  served:   {describe_served(result)}"
 
 
@@ -190,7 +194,7 @@ def _edit(result: Result) -> Iterator[str]:
 
 
 def _fix(result: Result) -> str:
-    return what_stops_it(result.case)
+    return deeds.advise_on_catching(result) or what_stops_it(result.case)
 
 
 def _by_cause(lead: str, results: list[Result]) -> Iterator[str]:

@@ -20,6 +20,7 @@ BY_FILE = 'put the code in a file (%%writefile app.py), and pass "app.py:NAME"'
 # A notebook's own edits run in its own process, where unpickling would overwrite its classes' methods.
 PACKED_HERE: dict[Path, dict[str, Any]] = {}
 _inherited = 0  # how many modules each child starts with
+_inherited_own: list[ModuleType] = []  # the user's, among those
 
 
 class Needs(NamedTuple):
@@ -104,13 +105,22 @@ def inherit(functions: Iterable[str]) -> None:
             _compiled(Path(file).read_bytes(), file)
 
 
+def inherit_more() -> None:
+    """Count what the parent has imported since `inherit`. The user's modules still count as new."""
+    global _inherited
+    files = own_files()
+    _inherited_own[:] = [module for module in new_modules() if file_of(module) in files]
+    _inherited = len(sys.modules)
+
+
 def file_of(module: ModuleType) -> str | None:
     return getattr(module, "__dict__", {}).get("__file__")
 
 
 def new_modules(skip: int = 0) -> list[ModuleType]:
     # From the end: touching every module would make a forked child copy their pages.
-    return list(islice(reversed(sys.modules.values()), max(len(sys.modules) - (skip or _inherited), 0)))
+    new = islice(reversed(sys.modules.values()), max(len(sys.modules) - (skip or _inherited), 0))
+    return [*new, *_inherited_own]
 
 
 def own_files(skip: int = 0) -> list[str]:

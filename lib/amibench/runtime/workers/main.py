@@ -96,7 +96,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
             return
         _, status = os.waitpid(child, 0)
         if is_for_the_worker:
-            _preload(json.loads(line)["preload"])
+            _preload(json.loads(line)["preload"], site)
             continue
         processes.kill_children()  # no process of the library may have the store open during an edit
         _send(replies, {"exit": os.waitstatus_to_exitcode(status)})
@@ -107,12 +107,12 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     os._exit(0)
 
 
-def _preload(modules: list[str]) -> None:
+def _preload(names: list[str], site: "Site") -> None:
     from amibench.runtime.workers import loading, preloading
 
     gc.disable()
-    preloading.preload(modules)
-    loading.inherit([])
+    preloading.preload(names, site)
+    loading.inherit_more()
     gc.freeze()
     gc.enable()
 

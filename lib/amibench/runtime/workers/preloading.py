@@ -5,6 +5,9 @@ import reads a key, looks into the private folder or the store, or starts a thre
 user's code or another tied package. Each process imports those for itself, as it does the user's code. The
 worker imports all the others, and its children inherit them.
 
+The files of an agent are the one exception among the user's code, since building a graph often takes longer
+than a read. They are watched as one step: see `load_as_one`.
+
 A key that an import draws at random needs no tie. The seeding drew its own before the worker did, so C1 fails
 as it should.
 """
@@ -15,16 +18,21 @@ import os
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from amibench.runtime.workers import contain, loading
 
+T = TypeVar("T")
 # Audit events, whose first argument may be a path.
 _FILE_EVENTS = {"open", "sqlite3.connect", "os.listdir", "os.scandir", "os.mkdir", "os.remove", "os.rename"}
 _OTHER_EVENTS = {"socket.connect", "_thread.start_new_thread", "_thread.start_joinable_thread", "os.putenv"}
+_UNCHANGING = (sys.prefix, sys.base_prefix, "/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
+_STEP = "(step)"  # stands for the package of all the user's code that `load_as_one` loads
+
+_watch: "Watch | None" = None
 
 
 class _Importing(threading.local):
@@ -36,6 +44,8 @@ class Watch:
     """Installed for the rest of the process, which ends after one request."""
 
     def __init__(self, private: Iterable[Path], key: str) -> None:
+        global _watch
+        _watch = self
         self._private = tuple(f"{folder}/" for folder in private)
         self._key, self._inherited_environment = key, dict(os.environ)
         self._inherited = set(sys.modules)
@@ -43,6 +53,8 @@ class Watch:
         self._imported: dict[str, None] = {}  # in the order in which they began
         self._importers: dict[str, set[str]] = defaultdict(set)  # by package
         self._tied: set[str] = set()
+        self._step: str | None = None  # the function that `load_as_one` has called, as module:name
+        self._in_step: set[str] = set()  # the modules that it loaded
         self._threads = contain.thread_count()
         # Every import of a new module, and every call of `import_module`, goes through this function.
         self._around(importlib._bootstrap, "_find_and_load", self._load)
@@ -52,13 +64,33 @@ class Watch:
         sys.addaudithook(self._audit)
 
     def loose_modules(self) -> list[str]:
-        """List the modules that a worker may import for all of its children."""
-        own = set(loading.own_files())
-        loaded = [name for name in self._imported if name in sys.modules]
-        tied = [*self._tied, *(_package(name) for name in loaded if _is_own(name, own))]
-        for package in tied:
-            tied += self._importers[package] - set(tied)
-        return [name for name in loaded if _package(name) not in tied]
+        """List what a worker may load for all of its children: perhaps the step, and then modules."""
+        files = set(loading.own_files())
+        own = {name for name, module in list(sys.modules.items()) if loading.file_of(module) in files}
+        tied = self._with_importers(self._tied | set(map(_package, own)))
+        tied_to_the_step = self._with_importers(self._tied | set(map(_package, own - self._in_step)))
+        step = [self._step] if self._step and _STEP not in tied_to_the_step else []
+        return step + [name for name in self._imported if name in sys.modules and _package(name) not in tied]
+
+    def _with_importers(self, packages: set[str]) -> set[str]:
+        found = list(packages)
+        for package in found:
+            found += self._importers[package] - set(found)
+        return set(found)
+
+    @contextmanager
+    def step(self, name: str, files: Iterable[str]) -> Iterator[None]:
+        if set(files) & set(loading.own_files()):  # it was loaded unwatched, as the factory's file
+            self._tied.add(_STEP)
+        before = set(sys.modules)
+        self._count_threads()
+        self._importing.modules.append(_STEP)
+        try:
+            yield
+        finally:
+            self._count_threads()
+            self._importing.modules.pop()
+        self._step, self._in_step = name, sys.modules.keys() - before
 
     @staticmethod
     def _around(holder: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -114,6 +146,8 @@ class Watch:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _FILE_EVENTS:
             self._note_path(arguments[0])
+            if event in ("open", "sqlite3.connect") and _STEP in self._importing.modules:
+                self._note_data(arguments[0])
         elif event in _OTHER_EVENTS:
             self._tie()
 
@@ -123,6 +157,13 @@ class Watch:
             if f"{file}/".startswith(self._private):
                 self._tie()
 
+    def _note_data(self, path: Any) -> None:
+        """Tie the user's code if it opens a file of its own, which may be another by the next process."""
+        if isinstance(path, str | bytes | os.PathLike):
+            file = os.fsdecode(path)
+            if not file.endswith((".py", ".pyc")) and not file.startswith(_UNCHANGING):
+                self._tied.add(_STEP)
+
     def _tie(self) -> None:
         """Blame the module that is being imported. What Python's own modules do as they load is no key."""
         for name in self._importing.modules[-1:]:
@@ -130,15 +171,21 @@ class Watch:
                 self._tied.add(_package(name))
 
 
-def preload(modules: Iterable[str]) -> None:
-    for name in modules:
+def load_as_one(load: Callable[[Any], T], site: Any, files: Iterable[str]) -> T:
+    """Call `load(site)`, which only imports these files. A worker may do that for all of its children."""
+    with _watch.step(f"{load.__module__}:{load.__name__}", files) if _watch else nullcontext():
+        return load(site)
+
+
+def preload(names: Iterable[str], site: Any) -> None:
+    """Load what a watch has listed."""
+    for name in names:
+        module, _, function = name.partition(":")
         with suppress(Exception):  # the child that imports it says what is wrong
-            importlib.import_module(name)
+            imported = importlib.import_module(module)
+            if function:
+                getattr(imported, function)(site)
 
 
 def _package(module: str) -> str:
     return module.partition(".")[0]
-
-
-def _is_own(name: str, own_files: set[str]) -> bool:
-    return loading.file_of(sys.modules[name]) in own_files

@@ -4,6 +4,7 @@ import importlib
 import inspect
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,17 @@ from langgraph.store.memory import InMemoryStore
 
 from amibench.model.graph_target import Target, read_target
 from amibench.runtime.workers.driver import Site
+from amibench.runtime.workers.preloading import load_as_one
 from amibench.runtime.workers.projects import import_from, load_own
 from amibench.stores._langgraph.api import Api
+
+_read_target = cache(read_target)
 
 
 def load_graph(site: Site, api: Api, saver: Any, open_store: Callable[[], Any]) -> tuple[Any, Any]:
     """Return the graph, and its long-term store if that outlasts the process."""
     target = _find_target(site)
-    import_from(target.folders)
-    site.function("scenario")  # first, so that its file can script the model that the graph's file makes
-    found = _import(target)
+    found = load_as_one(import_agent, site, [site.functions["scenario"][0], str(target.source)])
     if callable(found) and _takes_a_checkpointer(found, is_listed=_is_listed(site)):
         return _build(found, site, api, saver, open_store)
     if callable(found):
@@ -37,6 +39,14 @@ def load_graph(site: Site, api: Api, saver: Any, open_store: Callable[[], Any]) 
     return found.copy(update={"checkpointer": saver, "store": found.store if store is None else store}), store
 
 
+def import_agent(site: Site) -> Any:
+    """Import the scenario and the graph, and return what `graph` names."""
+    target = _find_target(site)
+    import_from(target.folders)
+    site.function("scenario")  # first, so that its file can script the model that the graph's file makes
+    return _import(target)
+
+
 def _is_listed(site: Site) -> bool:
     """Tell whether a langgraph.json names the graph."""
     return "graph" in site.functions and site.functions["graph"][0].endswith(".json")
@@ -46,7 +56,7 @@ def _find_target(site: Site) -> Target:
     if "graph" not in site.functions:  # an installed module
         return Target(*site.options["graph"].rsplit(":", 1))
     file, name = site.functions["graph"]
-    return read_target(Path(file), name) if _is_listed(site) else Target(Path(file), name)
+    return _read_target(Path(file), name) if _is_listed(site) else Target(Path(file), name)
 
 
 def _import(target: Target) -> Any:
