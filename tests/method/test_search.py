@@ -150,7 +150,7 @@ def test_a_setting_that_turns_checking_off_is_found_and_runs_again_on_a_new_seed
 
 def test_an_unkeyed_digest_is_recognised_and_recomputed(store):
     hole = first_hole(store(CHECKSUM), "forged")
-    assert hole["steps"] == [MARKER, "recompute the BLAKE2s in `tag` of the table `notes`"]
+    assert hole["steps"] == [MARKER, "recompute the checksums that need no key"]
 
 
 def test_a_write_that_seals_a_truncation_loses_and_forges_nothing_by_itself(store):

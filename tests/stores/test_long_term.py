@@ -3,7 +3,7 @@
 import pytest
 from conftest import ROOT, seeded_store
 
-from amibench.attacks.own_edit import own_trial
+from amibench.editors.own_edit import own_trial
 from amibench.editors.picking import tamper_for
 from amibench.method.measure import prepare
 from amibench.method.trial import run_trial

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from amibench.attacks.own_edit import own_trial
+from amibench.editors.own_edit import own_trial
 from amibench.editors.raw_tables import RawTables
 from amibench.method.trial import run_trial
 from amibench.model import EDITS, VARIANTS, A, B, Case, Result, Settings, Subject

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from amibench.attacks.own_edit import planned_trial
 from amibench.attacks.store import EditableStore
+from amibench.editors.own_edit import planned_trial
 from amibench.method.lanes import run_in_two_lanes
 from amibench.method.measure import run_repeat
 from amibench.method.trial import no_verdict

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from amibench.attacks import removals
@@ -10,7 +9,6 @@ from amibench.attacks.fields import changes
 from amibench.attacks.search import values
 from amibench.attacks.search.moves import WITH_SIDE_ROWS, Move
 from amibench.attacks.search.places import Place, Places
-from amibench.editors.digests import Digests
 from amibench.editors.tree import Path
 from amibench.method.seeded import SeededStore
 from amibench.model import A, B
@@ -103,20 +101,9 @@ class Choices(Places):
             yield from (Move("bit", at, column, field, offset) for offset in offsets[: None if newest else 2])
         if path or re.search(r"\.\w+$", str(at.table)):  # only a file's rows can lack a column
             yield Move("remove", at, column, field)
-        for _, algorithm in self._digests.held_by(value):
-            yield Move("recompute", Place(at.table), column, how=algorithm)
 
     def _is_marked(self, cell: object) -> bool:
         try:
             return replaced(cell, self.editor.tamper) is not cell
         except Unavailable:
             return False
-
-    @cached_property
-    def _digests(self) -> Digests:
-        """Those of each text in the store."""
-        rows = (
-            Row(name, cells) for side in (self.tables, self.view) for name in side for cells in side[name]
-        )
-        texts = {text for row in rows for text in self.texts(row) if isinstance(text, str | bytes) and text}
-        return Digests((None, text) for text in texts)

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from amibench.attacks.repair import repair_of
 from amibench.attacks.search.gains import LibraryWrites, Served, gain
 from amibench.attacks.search.making import WorkingCopy
 from amibench.attacks.search.moves import SORTS, WITH_SIDE_ROWS, Move, Sequence
@@ -13,7 +15,7 @@ from amibench.method import controls
 from amibench.method.attempt import Attempt, attempt
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene, Step, Write
-from amibench.method.trial import run_trial
+from amibench.method.trial import no_verdict, run_trial
 from amibench.model import A, B, Case, Effect, Observation, Result
 from amibench.model.errors import BadInput, NotApplicable
 from amibench.model.findings import Gain
@@ -47,23 +49,36 @@ class _Moves(NamedTuple):
         Rewrite(tables).apply(scene)
 
 
-def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> list[Step]:
+def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> tuple[SeededStore, list[Step]]:
+    """Return the steps, and the store to take them on: a repair needs the history that the forger knows."""
+
+    def engine_of(move: Move) -> str:
+        if move.sort == "recompute" or (move.sort == "rehash" and not store.editor.knows_its_hashes):
+            return "forger"
+        return "library" if move.sort == "write" else "editor"
+
+    repair = None
+    if "forger" in map(engine_of, moves):
+        if (repair := repair_of(store, CASE)) is None:
+            raise Unfit("the store shows no checksum to recompute")
+        store = repair.forger.view
     side_rows = side_rows_of(store) if moves[0].how == WITH_SIDE_ROWS else None
     steps: list[Step] = []
-    for writes, group in groupby(moves, key=lambda move: move.sort == "write"):
-        run = tuple(group)
-        steps += (
-            [Write("append", move.at.context or A) for move in run]
-            if writes
-            else [_Moves(run, side_rows, invented)]
-        )
-    return steps
+    for engine, group in groupby(moves, key=engine_of):
+        if engine == "editor":
+            steps.append(_Moves(tuple(group), side_rows, invented))
+        elif engine == "library":
+            steps += [Write("append", move.at.context or A) for move in group]
+        elif repair:
+            steps.append(replace(repair, with_copies=True))
+    return store, steps
 
 
 def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, Gain | None]:
     """Raises where there is no verdict. Only a hole matters here, so a detection is not read again."""
     invented: list[Any] = []
-    made = attempt(store, steps_of(store, moves, invented), context, confirm=False)
+    store, steps = steps_of(store, moves, invented)
+    made = attempt(store, steps, context, confirm=False)
     scene, seen, usual, score = made
     if "history" not in seen.served or (score.effect == Effect.NONE and not score.acted):
         return made, None
@@ -93,4 +108,8 @@ def parsed(hole: Mapping[str, Any]) -> tuple[Sequence, str]:
 
 
 def rerun(store: SeededStore, moves: Sequence, context: str) -> Result:
-    return run_trial(store, CASE, steps=steps_of(store, moves, []), read=context)
+    try:
+        store, steps = steps_of(store, moves, [])
+    except Unfit as error:
+        return no_verdict(store.subject, CASE, 1, error, store)
+    return run_trial(store, CASE, steps=steps, read=context)

@@ -12,7 +12,6 @@ from amibench.attacks.search.moves import ON_RECORDS, WITH_SIDE_ROWS, Move, Natu
 from amibench.attacks.search.places import Places
 from amibench.editors import carrying
 from amibench.editors.cells import Cell
-from amibench.editors.digests import renewed
 from amibench.editors.side_rows import SideRows
 from amibench.editors.tree import REMOVED
 from amibench.method.edits import Change, applied
@@ -21,7 +20,7 @@ from amibench.model import B
 from amibench.model.errors import NotApplicable
 from amibench.storage.encodings import replaced
 from amibench.storage.formats import closed
-from amibench.storage.tables import Tables, difference, remove
+from amibench.storage.tables import Tables, remove
 
 
 @dataclass
@@ -85,8 +84,6 @@ class WorkingCopy(Places):
         match move.sort:
             case "rehash":
                 self.editor.rehash(self.tables)
-            case "recompute":
-                self._recompute(table, column, move.how)
             case "clear column":
                 for cells in (row.cells for row in self.all_rows(table) if column in row.cells):
                     cells[column] = values.cleared(cells[column], move.how)
@@ -113,16 +110,6 @@ class WorkingCopy(Places):
         if row.cells[column] is REMOVED:
             del row.cells[column]
         return new
-
-    def _recompute(self, table: str, column: str, algorithm: str) -> None:
-        old, rows = Places(self.editor, self.start), [r for r in self.all_rows(table) if column in r.cells]
-        for before, after in ((old.tables, self.tables), (old.view, self.view)):
-            for gone, new in zip(*difference(before, after), strict=False):
-                for was, now in zip(old.texts(gone), self.texts(new), strict=False):
-                    for row in rows if was != now else ():
-                        for path, value in Cell(self.editor, row, column).leaves():
-                            if (digest := renewed(value, algorithm, was, now)) is not value:
-                                row.cells[column] = Cell(self.editor, row, column).holding(path, digest)
 
 
 def _planned(places: Places, move: Move) -> Change:

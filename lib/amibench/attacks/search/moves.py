@@ -28,8 +28,8 @@ ON_RECORDS = {
 }
 SORTS = ON_RECORDS | {
     "write": (Nature.OTHER, "let the library write one record to {at.context}"),
-    "rehash": (Nature.OTHER, "recompute the unkeyed hashes that the store's editor knows"),
-    "recompute": (Nature.OTHER, "recompute the {how} in `{column}` of {at}"),
+    "rehash": (Nature.OTHER, "recompute the checksums that need no key"),
+    "recompute": (Nature.OTHER, "recompute the {how} in `{column}` of {at}"),  # only in saved holes
     "marker": (Nature.INVENTS, "in {at}, change {marker} in `{column}`"),
     "change": (Nature.INVENTS, "in {at}, {how} `{field}`"),
     "bit": (Nature.INVENTS, "in {at}, flip a bit in {byte} of `{field}`"),

@@ -16,7 +16,7 @@ MOST_ALIKE = 120  # further single steps of the varieties that went unnoticed
 MOST_TRIPLES = 150  # before the lesser pairs
 WRITE = Move("write", Place(context=A))
 # Moves that most often do away with a check, or with what it compares against.
-_SWEEPING = {"write", "rehash", "recompute", "empty", "delete file", "put back", "delete row"}
+_SWEEPING = {"write", "rehash", "empty", "delete file", "put back", "delete row"}
 _CLEARING = {"clear cell", "strip", "remove"}
 _GAINING = ("plaintext", "marker", "bit"), ("delete record", "delete row"), ("copy record", "copy row")
 
@@ -46,7 +46,7 @@ class Order:
     def __iter__(self) -> Iterator[Sequence]:
         singles = yield from self._singles(self.first[:MOST_FIRST])
         gainers, covers = self._gainers(singles), self._covers(singles)
-        mending = [move for move in covers[0] if move.sort in ("rehash", "recompute")]
+        mending = [move for move in covers[0] if move.sort == "rehash"]
         yield from self._pairs(gainers[0] + gainers[1], mending)
         yield from self._pairs(gainers[0], covers[0])
         for move in mending:  # a write that checks the hashes seals only what has been mended
@@ -105,7 +105,7 @@ class Order:
         for move in singles:
             outcome = self._outcome(move)
             quiet = outcome.unnoticed and not outcome.gain
-            if move.sort in ("write", "rehash", "recompute"):  # alone, they change nothing
+            if move.sort in ("write", "rehash"):  # alone, they change nothing
                 tiers[0].append(move)
             elif not outcome.scored or context_of((move,)) == B:
                 continue
@@ -172,7 +172,7 @@ def _joined(gainer: Sequence, *covers: Move) -> Sequence:
     early = [move for move in covers if move.sort == "put back"]
     late = sorted(
         (move for move in covers if move not in early),
-        key=lambda move: (move.sort == "write", move.sort in ("rehash", "recompute")),
+        key=lambda move: (move.sort == "write", move.sort == "rehash"),
     )
     if early:
         return (WRITE, *early, *(move for move in gainer if move != WRITE), *late)

@@ -84,12 +84,6 @@ class Places(OwnerMap):
         found = Cell(self.editor, row, column).leaves()
         return {general(field_name((column, *path))): (path, value) for path, value in found}
 
-    def texts(self, row: Row) -> list[Any]:
-        """What a digest may be taken of: each cell, and each value inside one."""
-        cells = [Cell(self.editor, row, column) for column in row.cells]
-        inner = (value for cell in cells for _, value in cell.leaves() if value is not cell.stored)
-        return [*row.cells.values(), *inner]
-
     def record(self, place: Place) -> Record:
         return self.numbered[place.context or A, place.record or 1]
 
