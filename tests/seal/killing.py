@@ -12,8 +12,6 @@ import langgraph.checkpoint.postgres
 import langgraph.store.postgres  # noqa: F401
 from sealing import Database, at, chain
 
-from amibench_seal import item
-
 
 def write(db, writer, started):
     saver, store = db.saver(), db.store()
@@ -28,7 +26,7 @@ def write(db, writer, started):
 
 
 if __name__ == "__main__":
-    db, chance, item.GRACE = Database("sqlite", Path(sys.argv[2])), random.Random(0), 0.2
+    db, chance = Database("sqlite", Path(sys.argv[2])), random.Random(0)
     db.kind, db.conninfo = sys.argv[1], sys.argv[3]
     for attempt in range(10):
         (waiting, started), children = os.pipe(), []

@@ -1,34 +1,41 @@
-"""What the seal's tests share: the four databases, and a way to stop a write at any step."""
+"""What the seal's tests share: the four databases, and small threads to fill them with."""
 
-import itertools
 import sqlite3
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, contextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
 from urllib.parse import quote
 from uuid import uuid4
 
 import pytest
 from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
 from amibench.storage import servers
-from amibench_seal import PostgresAnchor, SealedSaver, SealedStore, SqliteAnchor, databases, item, thread
+from amibench_seal import PostgresAnchor, SealedSaver, SealedStore, SqliteAnchor
 
 KEY, OTHER_KEY = bytes(range(32)), bytes(range(1, 33))
+POSTGRES_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 
 
 def on(*kinds):
-    return [pytest.param(kind, marks=[] if kind == "sqlite" else [pytest.mark.stores]) for kind in kinds]
+    return [
+        pytest.param(kind, marks=[] if kind in ("sqlite", "memory") else [pytest.mark.stores])
+        for kind in kinds
+    ]
 
 
 class Database:
     """Each call opens new connections, as a new process would. On PostgreSQL the anchor is too."""
 
-    def __init__(self, kind, folder):
+    def __init__(self, kind, folder, serving=None):
         self.kind, self.folder, self.stack = kind, folder, ExitStack()
         self.server = ExitStack()
-        self.address = kind != "sqlite" and str(self.server.enter_context(servers.running(kind)).address)
+        self.address = None
+        if kind in ("postgres", "redis", "mongodb"):
+            self.address = str(self.server.enter_context(serving or servers.running(kind)).address)
         self.conninfo = f"host={self.address} user=amibench dbname=amibench"
 
     def close(self):
@@ -47,6 +54,8 @@ class Database:
         return self.stack.enter_context(closing(connection))
 
     def bare(self, **options):
+        if self.kind == "memory":
+            return self.__dict__.setdefault("saver_in_memory", InMemorySaver(**options))
         if self.kind == "sqlite":
             saver = SqliteSaver(self.sqlite(), **options)
         elif self.kind == "postgres":
@@ -55,10 +64,8 @@ class Database:
             saver = self.stack.enter_context(PostgresSaver.from_conn_string(self.conninfo))
         elif self.kind == "redis":
             from langgraph.checkpoint.redis import RedisSaver
-            from redis import Redis
 
-            client = self.stack.enter_context(Redis(unix_socket_path=self.address, protocol=2))
-            saver = RedisSaver(redis_client=client)
+            saver = RedisSaver(redis_client=self.redis())
         else:
             from langgraph.checkpoint.mongodb import MongoDBSaver
 
@@ -92,28 +99,72 @@ class Database:
             yield saver
 
     def bare_store(self, **options):
-        if self.kind == "sqlite":
-            store = SqliteStore(self.sqlite(isolation_level=None), **options)
-        else:
+        if self.kind == "memory":
+            return self.__dict__.setdefault("store_in_memory", InMemoryStore(**options))
+        if self.kind == "postgres":
             from langgraph.store.postgres import PostgresStore
 
-            store = self.stack.enter_context(PostgresStore.from_conn_string(self.conninfo))
+            store = self.stack.enter_context(PostgresStore.from_conn_string(self.conninfo, **options))
+        elif self.kind == "redis":
+            from langgraph.store.redis import RedisStore
+
+            store = RedisStore(self.redis(), **options)
+        else:
+            store = SqliteStore(self.sqlite(isolation_level=None), **options)
         store.setup()
         return store
 
-    def saver(self, keys=(KEY,), **options):
-        return SealedSaver(self.bare(**options), keys=keys, anchor=self.anchor())
+    @asynccontextmanager
+    async def bare_async_store(self, **options):
+        if self.kind in ("sqlite", "mongodb"):
+            from langgraph.store.sqlite.aio import AsyncSqliteStore
 
-    def store(self, keys=(KEY,), **options):
-        return SealedStore(self.bare_store(**options), keys=keys, anchor=self.anchor())
+            opened = AsyncSqliteStore.from_conn_string(self.folder / "store.db", **options)
+        elif self.kind == "postgres":
+            from langgraph.store.postgres.aio import AsyncPostgresStore
+
+            opened = AsyncPostgresStore.from_conn_string(self.conninfo, **options)
+        else:  # Redis too, since the locked redisvl refuses the client of an AsyncRedisStore
+            yield self.bare_store(**options)
+            return
+        async with opened as store:
+            await store.setup()
+            yield store
+
+    def redis(self):
+        from redis import Redis
+
+        return self.stack.enter_context(Redis(unix_socket_path=self.address, protocol=2))
+
+    def saver(self, keys=(KEY,), mode="enforce", on_tampered=None, **options):
+        return SealedSaver(
+            self.bare(**options), keys=keys, anchor=self.anchor(), mode=mode, on_tampered=on_tampered
+        )
+
+    def store(self, keys=(KEY,), mode="enforce", on_tampered=None, **options):
+        inner = self.bare_store(**options)
+        return SealedStore(inner, keys=keys, anchor=self.anchor(), mode=mode, on_tampered=on_tampered)
 
     def sql(self, statement, *values):
-        """As an editor would."""
+        """Run a statement on the store, as an editor would."""
+        if self.kind == "postgres":
+            import psycopg
+
+            with psycopg.connect(self.conninfo, autocommit=True) as connection:
+                cursor = connection.execute(statement.replace("?", "%s"), values or None)
+                return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.folder / "store.db")) as connection, connection:
             return connection.execute(statement, values).fetchall()
 
     def backup(self, *tables):
-        """Returns what puts these tables back."""
+        """Return a function that puts these tables back, or the saver's."""
+        if self.kind == "postgres":
+            copies = {table: f"backup_{uuid4().hex}" for table in tables or POSTGRES_TABLES}
+            for table, copy in copies.items():
+                self.sql(f"CREATE TABLE {copy} AS TABLE {table}")
+            return lambda: [
+                self.sql(f"DELETE FROM {t}; INSERT INTO {t} TABLE {c}") for t, c in copies.items()
+            ]
         rows = {table: self.sql(f"SELECT * FROM {table}") for table in tables or ("checkpoints", "writes")}
 
         def restore():
@@ -124,9 +175,23 @@ class Database:
 
         return restore
 
+    def empty(self):
+        """Forget all that the server and the anchor hold."""
+        self.stack.close()
+        self.__dict__.pop("saver_in_memory", None), self.__dict__.pop("store_in_memory", None)
+        for file in (*self.folder.glob("anchor*"), *self.folder.glob("store.db*")):
+            if file.is_file():
+                file.unlink()
+        if self.kind == "postgres":
+            self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        elif self.kind == "redis":
+            self.redis().flushall()
+        elif self.kind == "mongodb":
+            self.bare().client.drop_database("checkpointing_db")
+
 
 def shared(*kinds):
-    """Two fixtures for a module: one server of each kind, and `db`, whose connections end with the test."""
+    """Return two fixtures for a module: one server of each kind, and `db`, which each test finds empty."""
 
     @pytest.fixture(scope="module", params=on(*kinds))
     def server(request, tmp_path_factory):
@@ -135,8 +200,8 @@ def shared(*kinds):
 
     @pytest.fixture
     def db(server):
-        with server.stack:
-            yield server
+        yield server
+        server.empty()
 
     return server, db
 
@@ -157,13 +222,11 @@ def at(thread_id=None, **more):
 
 
 def put(saver, config, text, **metadata):
-    checkpoint = {
-        **empty_checkpoint(),
-        "v": 4,
-        "channel_values": {"text": text},
-        "channel_versions": {"text": text},
-    }
-    return saver.put(config, checkpoint, {"source": "loop", "step": 0, **metadata}, {"text": text})
+    """Put a checkpoint with a text, and with a list, which PostgreSQL keeps as a blob."""
+    versions = dict.fromkeys(("text", "list"), uuid4().hex)
+    values = {"text": text, "list": [text]}
+    checkpoint = {**empty_checkpoint(), "v": 4, "channel_values": values, "channel_versions": versions}
+    return saver.put(config, checkpoint, {"source": "loop", "step": 0, **metadata}, versions)
 
 
 def chain(saver, config, *texts):
@@ -180,47 +243,3 @@ def served(saver, config):
     history = list(saver.list(config))
     assert head == (history[0] if history else None)
     return [(c.checkpoint["channel_values"]["text"], [w[2] for w in c.pending_writes]) for c in history[::-1]]
-
-
-class Killed(BaseException):
-    pass
-
-
-@contextmanager
-def killed_at(step):
-    """Stops whatever runs before or after its nth call to the anchor or the store. Yields a list: did it?"""
-    steps, hit = itertools.count(), []
-
-    def stopping(function):
-        def wrapper(*arguments, **keywords):
-            check()
-            result = function(*arguments, **keywords)
-            check()
-            return result
-
-        return wrapper
-
-    def check():
-        if next(steps) >= step:
-            raise Killed
-
-    with pytest.MonkeyPatch.context() as patch:
-        for module in (thread, item):
-            patch.setattr(module, "call", stopping(module.call))
-        for kind, name in itertools.product(
-            (databases._Sqlite, databases._Postgres), ("read", "commit", "finish")
-        ):
-            patch.setattr(kind, name, stopping(getattr(kind, name)))
-        try:
-            yield hit
-        except Killed:
-            hit.append(True)
-
-
-@contextmanager
-def anchor_loses_its_changes():
-    """What a kill does to one write, and a power cut to the last few."""
-    with pytest.MonkeyPatch.context() as patch:
-        for kind in (databases._Sqlite, databases._Postgres):
-            patch.setattr(kind, "finish", lambda self, changes, finish=kind.finish: finish(self, []))
-        yield

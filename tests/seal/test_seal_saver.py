@@ -1,10 +1,7 @@
 """What a sealed saver refuses, beyond the workbench's own edits, and how it is looked after."""
 
 import asyncio
-import json
 import pickle
-import sqlite3
-from base64 import b64decode
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
@@ -16,7 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
-from sealing import KEY, OTHER_KEY, Database, anchor_loses_its_changes, at, chain, fresh, put, served
+from sealing import KEY, OTHER_KEY, Database, at, chain, fresh, put, served
 
 from amibench_seal import SealedSaver, Tampered
 
@@ -41,12 +38,12 @@ def test_each_stored_cell_that_the_inner_saver_returns_is_covered(lite):
         "UPDATE checkpoints SET parent_checkpoint_id = x'00'",
         "UPDATE checkpoints SET metadata = '{}'",
         "UPDATE checkpoints SET metadata = 'not JSON'",
-        "UPDATE checkpoints SET checkpoint = json_set(checkpoint || '', '$.ts', 'then')",
-        "UPDATE checkpoints SET checkpoint = json_set(checkpoint || '', '$.channel_values.more', 1)",
-        "UPDATE checkpoints SET checkpoint = json_remove(checkpoint || '', '$.channel_values.__seal__')",
-        "UPDATE writes SET value = (SELECT min(value) FROM writes)",
-        'UPDATE writes SET value = replace(value, \'"__seal__":"\', \'"__seal__":"9\')',
-        "UPDATE writes SET value = replace(value, '\"}', 'é\"}')",
+        "UPDATE checkpoints SET checkpoint = replace(checkpoint, 'two', 'owt')",
+        "UPDATE checkpoints SET checkpoint = NULL",
+        "UPDATE checkpoints SET checkpoint = (SELECT checkpoint FROM checkpoints ORDER BY checkpoint_id)",
+        "UPDATE writes SET value = (SELECT max(value) FROM writes)",
+        "UPDATE writes SET idx = 5 - idx",
+        "UPDATE writes SET task_path = 'z' WHERE idx = 0",
         "DELETE FROM writes",
         "DELETE FROM checkpoints",
     ]
@@ -150,11 +147,11 @@ def test_an_earlier_version_of_a_checkpoint_is_refused(lite):
 
 
 @pytest.mark.parametrize("column", ["thread_id", "checkpoint_ns"])
-def test_a_genuine_row_is_no_successor_elsewhere(lite, column):
+def test_a_genuine_row_is_refused_in_another_thread_or_namespace(lite, column):
     saver = lite.saver()
     put(saver, A, "one")
     lite.sql(f"UPDATE checkpoints SET {column} = 'B'")
-    with pytest.raises(Tampered, match="forged"):
+    with pytest.raises(Tampered, match=r"forged|never adopted"):
         saver.get_tuple({"configurable": {**A["configurable"], column: "B"}})
 
 
@@ -163,7 +160,7 @@ def test_a_genuine_row_is_no_successor_elsewhere(lite, column):
     [
         ("checkpoints", "checkpoint_id = '0'"),
         ("writes", "task_id = 'other'"),
-        ("writes", "checkpoint_id = (SELECT max(checkpoint_id) FROM checkpoints)"),
+        ("writes", "idx = idx + 2"),
     ],
 )
 def test_a_copy_of_a_genuine_row_is_refused_in_any_other_place(lite, table, change):
@@ -190,41 +187,16 @@ def test_a_record_is_verified_as_the_one_that_was_asked_for(lite):
 def test_another_deployment_with_the_same_key_is_refused(lite, tmp_path_factory):
     chain(lite.saver(), A, "one")
     other = Database("sqlite", tmp_path_factory.mktemp("other"))
-    with other.stack, pytest.raises(Tampered, match="forged"):
+    with other.stack, pytest.raises(Tampered, match="never adopted"):
         SealedSaver(lite.bare(), keys=[KEY], anchor=other.anchor()).get_tuple(A)
-
-
-def test_an_answer_that_was_withheld_after_a_crash_is_void_once_another_is_given(lite):
-    saver = lite.saver()
-    config = put(saver, A, "one")
-    with anchor_loses_its_changes():
-        saver.put_writes(config, [("__resume__", "yes")], "task")
-    (withheld,) = lite.sql("DELETE FROM writes RETURNING *")
-    saver.put_writes(config, [("__interrupt__", "pay?")], "task")
-    lite.sql(f"INSERT INTO writes VALUES ({', '.join('?' * len(withheld))})", *withheld)
-    assert served(saver, A) == [("one", ["pay?"])]
-
-
-def test_after_a_power_cut_one_read_anchors_all_that_the_anchor_lost(lite):
-    saver = lite.saver()
-    last = chain(saver, A, "one")
-    anchor = sqlite3.connect(lite.folder / "anchor")
-    anchor.backup(before := sqlite3.connect(":memory:"))
-    chain(saver, last, "two", "three")
-    before.backup(anchor)
-    assert saver.get_tuple(A).checkpoint["channel_values"] == {"text": "three"}
-    assert served(saver, A) == [ONE, TWO, ("three", ["three", None])]
-    lite.sql(f"DELETE FROM checkpoints WHERE {NEWEST}")
-    with pytest.raises(Tampered, match="is missing"):
-        saver.get_tuple(A)
-    anchor.close(), before.close()
 
 
 def test_of_repeated_writes_the_first_stands_but_of_answers_the_last(lite):
     saver = lite.saver()
     config = put(saver, A, "one")
     for number in range(12):
-        saver.put_writes(config, [("__resume__", number), ("text", number)], "z", "first")
+        saver.put_writes(config, [("__resume__", number)], "z", "first")
+        saver.put_writes(config, [("text", number)], "z", "first")
     saver.put_writes(config, [("text", "other")], "a", "second")
     assert served(saver, A) == [("one", [11, 0, "other"])]
     saver.adopt("A")
@@ -240,9 +212,8 @@ def test_a_delta_channel_never_loses_its_past(lite):
     head = saver.get_tuple(A)
     with pytest.raises(ValueError, match="is not stored"):
         saver.put(at("A", checkpoint_id="failed"), empty_checkpoint(), head.metadata, {})
-    lite.sql(
-        "DELETE FROM checkpoints WHERE checkpoint_id = ?", head.parent_config["configurable"]["checkpoint_id"]
-    )
+    parent = head.parent_config["configurable"]["checkpoint_id"]
+    lite.sql("DELETE FROM checkpoints WHERE checkpoint_id = ?", parent)
     with pytest.raises(Tampered, match="is missing"):
         graph.get_state(A)
 
@@ -285,17 +256,15 @@ def test_with_an_encrypted_serializer_the_store_and_the_anchor_hold_no_text(lite
             return ciphertext[::-1]
 
     serde = EncryptedSerializer(Reversing())
-    chain(lite.bare(serde=serde), A, "secret")
+    lite.bare(serde=serde).put_writes(put(lite.bare(serde=serde), A, "secret"), [("text", "secret")], "task")
     saver = lite.saver(serde=serde)
     saver.adopt("A")
-    chain(saver, saver.get_tuple(A).config, "secret too")
+    put(saver, saver.get_tuple(A).config, "secret too")
     assert [text for text, _ in served(saver, A)] == ["secret", "secret too"]
-    stored = [json.loads(row)["channel_values"] for (row,) in lite.sql("SELECT checkpoint FROM checkpoints")]
-    for values in stored + [json.loads(row) for (row,) in lite.sql("SELECT value FROM writes")]:
-        _, kind, data = values["__sealed__"].split(":")
-        assert (
-            kind == "msgpack+reversed" and b"terces" in b64decode(data) and b"secret" not in b64decode(data)
-        )
+    for kind, data in lite.sql(
+        "SELECT type, checkpoint FROM checkpoints UNION SELECT type, value FROM writes"
+    ):
+        assert kind.endswith("+reversed") and b"secret" not in data
     assert not any(b"secret" in file.read_bytes() for file in lite.folder.glob("anchor*") if file.is_file())
     lite.sql("UPDATE writes SET type = ?, value = ?", *JsonPlusSerializer().dumps_typed("plaintext"))
     with pytest.raises(Tampered):
@@ -322,10 +291,10 @@ def test_nothing_is_built_from_bytes_that_are_not_verified(lite, kind):
     saver = lite.saver(serde=serde).with_allowlist([(__name__, "Payload")])
     saver.put_writes(put(saver, A, "one"), [("text", payload := Payload("ours"))], "task")
     assert served(saver, A) == [("one", [payload])]
+    data = pickle.dumps(Payload("theirs")) if kind == "pickle" else serde.dumps_typed(Payload("theirs"))[1]
     BUILT.clear()
-    data = pickle.dumps(payload) if kind == "pickle" else serde.dumps_typed(payload)[1]
     lite.sql("UPDATE writes SET type = ?, value = ?", kind, data)
-    with pytest.raises(Tampered, match="malformed"):
+    with pytest.raises(Tampered, match="was changed"):
         saver.get_tuple(A)
     assert BUILT == []
 

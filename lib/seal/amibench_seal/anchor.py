@@ -1,154 +1,277 @@
-"""The anchor: a table out of the editor's reach that says which records there are, and the locks."""
+"""The anchor: a small database, out of the editor's reach, that holds the tags and the locks."""
 
+import asyncio
+import hashlib
 import os
 import secrets
 import threading
-import zlib
+import time
+import weakref
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
 
-FORMAT = 1
-LOCKS = 256  # all threads and items share this many
-PATIENCE = 60  # seconds to wait for a lock
+from amibench_seal import locks, rows
+from amibench_seal.calls import SYNC, Api, run
+from amibench_seal.errors import AnchorError
+from amibench_seal.rows import Place, Row, Statement
 
-Key = tuple[str, str, str]  # a namespace; a checkpoint's id or an item's key; a part of that
-Statement = tuple[str, Sequence[Any]]
+T = TypeVar("T")
 
-_TABLES = (
-    "CREATE TABLE IF NOT EXISTS seal_anchor (format INTEGER NOT NULL, id {text})",
-    "CREATE TABLE IF NOT EXISTS seal_entries (scope {text}, space {text}, name {text}, part {text},"
-    " value {text}, PRIMARY KEY (scope, space, name, part)) {compact}",
-)
-_NAME = "INSERT INTO seal_anchor SELECT ?, ? WHERE NOT EXISTS (SELECT 1 FROM seal_anchor)"
-_SET = (
-    "INSERT INTO seal_entries VALUES (?, ?, ?, ?, ?)"
-    " ON CONFLICT (scope, space, name, part) DO UPDATE SET value = excluded.value"
-)
-_DROP = "DELETE FROM seal_entries WHERE scope = ? AND space = ? AND name = ? AND part = ?"
+_anchors: "weakref.WeakSet[Anchor]" = weakref.WeakSet()
+_forking: list["Link"] = []
 
 
-class AnchorError(Exception):
-    """The anchor cannot be used, so nothing is served or acknowledged. It is no sign of an edit."""
+class LockLost(AnchorError):
+    """The connection that held a lock has dropped, so others may have written since."""
 
 
-class Connection(Protocol):
-    def lock(self, number: int) -> None:
-        """Among processes. It is held from the next read until `finish`, `close` or the process's end."""
+class Link(ABC):
+    """One connection, opened when it is first used. Many sessions share it, one round trip at a time.
 
-    def read(self, sql: str, values: Sequence[Any]) -> list[Any]: ...
+    No method waits for a thread's or an item's lock, so a slow write holds up nobody else.
+    """
 
-    def commit(self, changes: list[Statement]) -> None:
-        """All or none, and on disk."""
+    def __init__(self) -> None:
+        self.mutex = threading.Lock()
+        self.held: set[int] = set()  # the numbers of the locks that it holds among processes
 
-    def finish(self, changes: list[Statement]) -> None:
-        """All or none, and on disk. Then let go of any lock."""
+    @abstractmethod
+    def read(self, query: Statement) -> list[Any]: ...
 
+    @abstractmethod
+    def try_lock(self, number: int, intent: Row | None, query: Statement) -> list[Any] | None:
+        """Take the lock, put the intent on disk, and read. Return None if another process holds the lock."""
+
+    @abstractmethod
+    def commit(self, changes: Sequence[Statement], unlock: Sequence[int]) -> None:
+        """Put all of the changes on disk or none, and then let go of the locks."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
+    @abstractmethod
+    def recover(self) -> bool:
+        """Clean up after an error. Return True if the connection had dropped, so that a new one may work."""
 
-class Ledger:
-    """The entries of one scope: a thread, or the long-term store. Reads show no uncommitted change."""
+    @abstractmethod
+    def prepare_fork(self) -> None: ...
 
-    def __init__(self, anchor: "Anchor", connection: Connection, scope: str) -> None:
-        self._guard, self._connection, self._scope = anchor._guard, connection, scope
-        self.identity = [anchor.id, scope]  # every tag covers it
-        self.changes: list[Statement] = []
-        self.found: dict[Key, str] = {}  # see `Anchor.locked`
-
-    def at(self, space: str, name: str) -> dict[Key, str]:
-        return self.where("space = ? AND name = ?", space, name)
-
-    def where(self, condition: str = "TRUE", *values: str) -> dict[Key, str]:
-        sql = f"SELECT space, name, part, value FROM seal_entries WHERE scope = ? AND {condition}"
-        return {row[:3]: row[3] for row in self.read(sql, self._scope, *values)}
-
-    def read(self, sql: str, *values: str) -> list[Any]:
-        with self._guard():
-            return self._connection.read(sql, values)
-
-    def set(self, key: Key, value: str | None) -> None:
-        self.changes.append((_SET, (self._scope, *key, value)) if value else (_DROP, (self._scope, *key)))
-
-    def clear(self) -> None:
-        self.changes.append(("DELETE FROM seal_entries WHERE scope = ?", (self._scope,)))
-
-    def commit(self) -> None:
-        with self._guard():
-            self._connection.commit(self.changes)
-        self.changes = []
+    @abstractmethod
+    def disown(self) -> None:
+        """Let go, in a forked child, of what belongs to the parent."""
 
 
 class Anchor(ABC):
-    """It may be shared by threads and processes, and by the savers and stores of one database."""
+    """It may be shared by threads and processes, and by one saver's database and one store's."""
 
-    def __init__(self, label: str, error: type[Exception], text: str, compact: str) -> None:
-        self._label, self._error, self.id = label, error, ""
-        self._locks = [threading.Lock() for _ in range(LOCKS)]
-        self._idle: dict[int, list[Connection]] = defaultdict(list)  # by process: a fork needs its own
-        with self.open("", LOCKS) as ledger:
-            ledger.changes += [(table.format(text=text, compact=compact), ()) for table in _TABLES]
-            ledger.changes.append((_NAME, (FORMAT, secrets.token_hex(16))))
-            ledger.commit()
-            found, self.id = ledger.read("SELECT format, id FROM seal_anchor")[0]
-            if found != FORMAT:
-                raise AnchorError(f"{label} has format {found}, not {FORMAT}: upgrade amibench-seal")
-        self.close()  # a server may fork now, and a SQLite connection must not cross a fork
+    label: str
+    errors: tuple[type[Exception], ...]  # of its driver
+    _most_links: int
+    _column_types: dict[str, str]
+    _list_tables: str
 
-    @staticmethod
-    def checked(anchor: Any) -> "Anchor":
-        if not isinstance(anchor, Anchor):
-            raise TypeError(f"anchor must be a SqliteAnchor or a PostgresAnchor, not {type(anchor).__name__}")
-        return anchor
-
-    @contextmanager
-    def locked(self, scope: str, lock: str, space: str, name: str) -> Iterator[Ledger]:
-        """Whoever names the same `lock` waits. `found` has the entries of `name`, in `space` and in ""."""
-        number = zlib.crc32(lock.encode()) % LOCKS
-        if not self._locks[number].acquire(timeout=PATIENCE):
-            raise AnchorError(f"{self._label} is still locked after {PATIENCE} s: is an event loop blocked?")
+    def __init__(self) -> None:
+        self.id = ""
+        self._reset()
+        _anchors.add(self)
         try:
-            with self.open(scope, number) as ledger:
-                spaces = "space IN ('', ?)" if space else "space = ?"  # which is quicker
-                ledger.found = ledger.where(f"{spaces} AND name = ?", space, name)
-                yield ledger
+            run(self._set_up(), None)
         finally:
-            self._locks[number].release()
-
-    @contextmanager
-    def open(self, scope: str, lock: int | None = None) -> Iterator[Ledger]:
-        """The ledger's changes are committed at the end, unless there was an error."""
-        try:
-            connection = self._idle[os.getpid()].pop()
-        except IndexError:
-            with self._guard():
-                connection = self._connect()
-        try:
-            if lock is not None:
-                with self._guard():
-                    connection.lock(lock)
-            yield (ledger := Ledger(self, connection, scope))
-            with self._guard():
-                connection.finish(ledger.changes)
-        except BaseException:
-            connection.close()
-            raise
-        self._idle[os.getpid()].append(connection)
+            self.close()
 
     def close(self) -> None:
         """Close the idle connections. Any further use opens new ones."""
-        for connection in self._idle.pop(os.getpid(), []):
-            connection.close()
-
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
-        try:
-            yield
-        except (self._error, OSError) as error:
-            self.close()  # if the server has restarted, they are all dead
-            raise AnchorError(f"{self._label} cannot be used: {error}") from error
+        for link in self._links:
+            with link.mutex:
+                if not link.held:
+                    link.close()
 
     @abstractmethod
-    def _connect(self) -> Connection: ...
+    def _new_link(self) -> Link: ...
+
+    def _reset(self) -> None:
+        self._links = [self._new_link() for _ in range(self._most_links)]
+        self._workers = ThreadPoolExecutor(self._most_links, thread_name_prefix="amibench-seal")
+
+    def _pick_link(self) -> Link:
+        for link in self._links:
+            if not link.mutex.locked():
+                return link
+        return secrets.choice(self._links)
+
+    async def _set_up(self) -> None:
+        """Create or upgrade the tables. Where they are current, it needs no right to create any."""
+        async with Session(self, SYNC) as session:
+            await session.lock("set up", ("SELECT 1 WHERE 1 = 0", ()))
+            tables = {name for (name,) in await session.select(self._list_tables)}
+            create = [(table.format(**self._column_types), ()) for table in rows.TABLES]
+            if "seal_anchor" not in tables:
+                name = (f"INSERT INTO seal_anchor VALUES ({rows.FORMAT}, '{secrets.token_hex(16)}')", ())
+                table = ("CREATE TABLE seal_anchor (format INTEGER NOT NULL, id TEXT NOT NULL)", ())
+                await session.commit([table, name, *create])
+            found, anchor_id = (await session.select("SELECT format, id FROM seal_anchor"))[0]
+            if found == 1:
+                await session.commit([*create, *((sql, ()) for sql in rows.UPGRADE)])
+            elif found != rows.FORMAT:
+                raise AnchorError(
+                    f"{self.label} has format {found}, not {rows.FORMAT}: upgrade amibench-seal"
+                )
+        self.id = anchor_id
+        self.had_format_1 = found == 1 or "seal_format1" in tables
+
+
+class Session:
+    """One call's use of the anchor. Its locks are let go when its block ends, or its process."""
+
+    def __init__(self, anchor: Anchor, api: Api) -> None:
+        self.anchor = anchor
+        self.api = api
+        self._tickets: list[locks.Ticket] = []
+        self._numbers: list[int] = []  # of the locks that `_link` holds for this session
+        self._link: Link | None = None
+        self._job: Future[Any] | None = None
+
+    async def __aenter__(self) -> "Session":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._tickets:
+            self.unlock()
+
+    async def read(self, *queries: Statement) -> list[Row]:
+        query = rows.union(queries)
+        return rows.parse(await self._use(lambda link: link.read(query)))
+
+    async def read_places(self, places: Sequence[Place], *queries: Statement) -> list[Row]:
+        """Read every part at any number of places, and the queries with them."""
+        found: list[Row] = []
+        while len(places) > rows.MOST_PLACES:
+            found += await self.read(rows.at_places(places[: rows.MOST_PLACES]))
+            places = places[rows.MOST_PLACES :]
+        if places:
+            queries = (rows.at_places(places), *queries)
+        return found + await self.read(*queries) if queries else found
+
+    async def select(self, sql: str, *values: Any) -> list[Any]:
+        """Read from a table other than the main one."""
+        return await self._use(lambda link: link.read((sql, values)))
+
+    async def lock(self, name: str, query: Statement, intent: Row | None = None) -> list[Row]:
+        """Wait for a lock, put the intent on disk, and read. Take locks in the order of their names."""
+        digest = hashlib.sha256(f"{self.anchor.id} {name}".encode("utf-8", "surrogatepass")).digest()
+        number = int.from_bytes(digest[:8]) >> 2
+        ticket = locks.Ticket(number, self.api)
+        self._tickets.append(ticket)
+        await ticket.wait()
+
+        def try_lock(link: Link) -> list[Any] | None:
+            found = link.try_lock(number, intent, query)
+            if found is not None:
+                self._link = link
+                self._numbers.append(number)
+            return found
+
+        deadline, pause = time.monotonic() + locks.PATIENCE, 0.001
+        while (found := await self._use(try_lock)) is None:
+            if time.monotonic() > deadline:
+                raise AnchorError(
+                    f"another process has held a lock of {self.anchor.label} for {locks.PATIENCE:g} s"
+                )
+            await self.api.sleep(pause)
+            pause = min(pause * 1.2, 0.02)
+        return rows.parse(found)
+
+    async def commit(self, changes: Sequence[Statement], unlock: bool = False) -> None:
+        """Put the changes on disk. With no changes, it only checks that the locks are still held."""
+
+        def commit(link: Link) -> None:
+            link.commit(changes, self._numbers if unlock else ())
+            if unlock:
+                self._numbers = []
+
+        await self._use(commit)
+        if unlock:
+            self.unlock()
+
+    def unlock(self) -> None:
+        """Let go of the locks. An async caller does not wait for that, so it can be cancelled at once."""
+        for ticket in self._tickets:
+            ticket.loop = None
+        if self._job:  # which a cancelled caller has left running, and which may still get a lock
+            self._job.add_done_callback(lambda _: self._hand_back())
+        else:
+            self._hand_back()
+
+    def _hand_back(self) -> None:
+        link, numbers, tickets = self._link, self._numbers, self._tickets
+        self._numbers, self._tickets = [], []
+
+        def release() -> None:
+            if link and numbers:
+                with link.mutex:
+                    try:
+                        if link.held.issuperset(numbers):
+                            link.commit((), numbers)
+                    except self.anchor.errors:
+                        link.recover()
+            for ticket in tickets:
+                ticket.leave()
+
+        if numbers and self.api.is_async:
+            self.anchor._workers.submit(release)
+        else:
+            release()
+
+    async def _use(self, action: Callable[[Link], T]) -> T:
+        if not self.api.is_async:
+            return self._use_now(action)
+        self._job = self.anchor._workers.submit(self._use_now, action)
+        return await asyncio.wrap_future(self._job)
+
+    def _use_now(self, action: Callable[[Link], T], may_retry: bool = True) -> T:
+        link = self._link if self._link and self._numbers else self.anchor._pick_link()
+        with link.mutex:
+            if not link.held.issuperset(self._numbers):
+                raise LockLost(f"{self.anchor.label} cannot be used: the connection that held a lock dropped")
+            try:
+                return action(link)
+            except self.anchor.errors as error:
+                dropped = link.recover()
+                if not (dropped and may_retry and not self._numbers):
+                    kind = LockLost if dropped and self._numbers else AnchorError
+                    raise kind(f"{self.anchor.label} cannot be used: {error}") from error
+            except BaseException:
+                link.recover()
+                raise
+        self.anchor.close()  # if the server has restarted, the other idle connections are dead too
+        return self._use_now(action, may_retry=False)
+
+
+def _before_fork() -> None:
+    for anchor in list(_anchors):
+        for link in anchor._links:
+            link.mutex.acquire()
+            _forking.append(link)
+            with suppress(*anchor.errors):
+                link.prepare_fork()
+
+
+def _after_fork_in_parent() -> None:
+    while _forking:
+        _forking.pop().mutex.release()
+
+
+def _after_fork_in_child() -> None:
+    while _forking:
+        _forking.pop().disown()
+    for anchor in list(_anchors):
+        anchor._reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
+    )

@@ -1,44 +1,92 @@
-"""One implementation for both APIs: for an async caller it runs in a thread, and calls back to the loop."""
+"""One implementation for both APIs.
+
+The seal's logic is written as coroutines, which reach the outside only through an `Api`. `ASYNC` awaits the
+inner saver's async methods. `SYNC` calls the sync ones and never suspends, so `run` needs no event loop.
+"""
 
 import asyncio
-import contextvars
-import os
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Callable, Coroutine
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_loop = contextvars.ContextVar[asyncio.AbstractEventLoop | None]("amibench_seal_loop", default=None)
+
+class Api:
+    """The way in which a caller waits."""
+
+    def __init__(self, is_async: bool) -> None:
+        self.is_async = is_async
+
+    async def call(self, target: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+        """Call a method of the inner saver or store, or its async twin."""
+        if not self.is_async:
+            return getattr(target, method)(*arguments, **keywords)
+        work = getattr(target, f"a{method}")(*arguments, **keywords)
+        # SQLite cannot stop a statement: a cancelled call would wait for it, and leave its transaction open.
+        return await (asyncio.shield(work) if database_of(target) == "sqlite" else work)
+
+    async def collect(self, saver: Any, config: Any, **keywords: Any) -> list[Any]:
+        """Return all that a saver lists. A listing that is left open would hold the saver's lock."""
+        if self.is_async:
+            return [found async for found in saver.alist(config, **keywords)]
+        return list(saver.list(config, **keywords))
+
+    async def wait_for_blocking(self, function: Callable[[], T]) -> T:
+        """Run a function of a sync driver, off the event loop if there is one."""
+        return await asyncio.to_thread(function) if self.is_async else function()
+
+    async def wait_for_coroutine(self, coroutine: Coroutine[Any, Any, T], inner: Any) -> T:
+        """Run a coroutine of an async driver on the event loop of the saver or store that owns it."""
+        if self.is_async:
+            return await asyncio.shield(coroutine)
+        return asyncio.run_coroutine_threadsafe(coroutine, loop_of(inner)).result()
+
+    async def sleep(self, seconds: float) -> None:
+        if self.is_async:
+            await asyncio.sleep(seconds)
+        else:
+            time.sleep(seconds)
 
 
-def call(target: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
-    """A method of the inner saver or store, or under `in_thread` its async twin. What it yields is listed."""
-    if (loop := _loop.get()) is None:
-        result = getattr(target, method)(*arguments, **keywords)
-        return list(result) if isinstance(result, Iterator) else result
-
-    async def twin() -> Any:
-        _loop.set(None)  # the inner code may make sync calls of its own
-        result = getattr(target, f"a{method}")(*arguments, **keywords)
-        return [item async for item in result] if isinstance(result, AsyncIterator) else await result
-
-    return asyncio.run_coroutine_threadsafe(twin(), loop).result()
+SYNC, ASYNC = Api(is_async=False), Api(is_async=True)
 
 
-async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
-    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-    context.run(_loop.set, loop)
-    work = loop.run_in_executor(_threads(os.getpid()), context.run, function, *arguments)
+def run(coroutine: Coroutine[Any, Any, T], inner: Any) -> T:
+    """Return the result of a coroutine that was given `SYNC`."""
+    loop = running_loop()
+    if loop is not None and loop is loop_of(inner):
+        coroutine.close()
+        raise asyncio.InvalidStateError(
+            f"a sync call to {type(inner).__name__} would block its own event loop: await the async method"
+        )
     try:
-        return await asyncio.shield(work)
-    except asyncio.CancelledError:
-        await asyncio.wait([work])  # it holds a lock, and needs the loop in order to finish
-        raise
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise RuntimeError("a sync call of the seal was suspended")
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    return asyncio._get_running_loop()
+
+
+def loop_of(inner: Any) -> Any:
+    """Return the event loop of an async saver or store, and None for a sync one."""
+    return getattr(inner, "loop", None) or getattr(inner, "_loop", None)
+
+
+def database_of(inner: Any) -> str:
+    """Return the database of one of LangGraph's savers or stores, or of a subclass, and else "other"."""
+    kind: Any = type(inner)
+    return _database_of_class(kind)
 
 
 @cache
-def _threads(process: int) -> ThreadPoolExecutor:
-    """Not the loop's own pool, which those who wait for a lock could fill while its holder needs a thread."""
-    return ThreadPoolExecutor(16, thread_name_prefix="amibench-seal")
+def _database_of_class(kind: type) -> str:
+    for base in kind.__mro__:
+        package, _, database, *_ = (*base.__module__.split("."), "", "")
+        if package == "langgraph" and database in ("sqlite", "postgres", "mongodb", "redis", "memory"):
+            return database
+    return "other"

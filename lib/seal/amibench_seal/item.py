@@ -1,122 +1,260 @@
-"""The rule for long-term memory, applied to one item while its lock is held.
+"""The rule for long-term memory, as pure functions of a stored item and the anchor's rows.
 
-An item is stored as it is, and its tag lies in the anchor alone. Since a write replaces the only copy, its
-*intent* goes to the anchor first. After a crash the old value or the intended one is served, and the first
-read decides for good.
+An item is stored as it is, and its tag lies in the anchor alone. A write replaces the only copy, so its
+*intent* goes to the anchor first. An item that an open intent announced is anchored by whoever meets it.
 """
 
 import json
+import secrets
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
-from langgraph.store.base import GetOp, Item, PutOp
+from langgraph.store.base import Item
 
-from amibench_seal.anchor import Ledger
-from amibench_seal.calls import call
-from amibench_seal.keys import Keys, Tampered, decoding
+from amibench_seal import floats, rows
+from amibench_seal.backend import Backend, Namespace, Place
+from amibench_seal.errors import Malformed, Mismatch
+from amibench_seal.inner import postgres_number
+from amibench_seal.keys import Keys
+from amibench_seal.rows import INTENT_LIFETIME, STORE, Row, Statement
 
-GRACE = 1.0  # seconds for a dead process's last statement to land, before its intent is given up
-
-Namespace = tuple[str, ...]
-Place = tuple[Namespace, str]
-
-
-class Slot:
-    def __init__(self, inner: Any, place: Place, keys: Keys, ledger: Ledger) -> None:
-        self._inner, self._place, self._keys, self._ledger = inner, place, keys, ledger
-        self._what = f"{label_of(place[0])}, key {place[1]!r:.200}"
-        self._tag, self._intent = ((space_of(place[0]), place[1], part) for part in ("tag", "intent"))
-
-    def verified(self) -> Item | None:
-        item = self.fetch()
-        if intent := self._ledger.found.get(self._intent):
-            if not self._fulfils(intent, item):
-                time.sleep(GRACE)
-                item = self.fetch()
-            if self._fulfils(intent, item):
-                self.trust(item)
-                return item
-            self._ledger.set(self._intent, None)
-        if self._tag not in self._ledger.found:
-            if item:
-                raise Tampered(f"{self._what}: the item is forged, erased or not adopted")
-        elif not item:
-            raise Tampered(f"{self._what}: the item is missing")
-        elif not self._fits(item):
-            raise Tampered(f"{self._what}: the item was changed")
-        return item
-
-    def vouches_for(self, item: Item) -> bool:
-        """Without the lock, and so only if no write is open."""
-        return self._intent not in self._ledger.found and self._fits(item)
-
-    def put(self, op: PutOp) -> None:
-        with suppress(*([Tampered] if op.value is None else [])):  # an edited item can still be deleted
-            self.verified()
-        intent = self._keys.tag(self._message(op.value))
-        self._ledger.set(self._intent, intent)
-        self._ledger.commit()
-        call(self._inner, "batch", [op])
-        if not self._fulfils(intent, item := self.fetch()):  # fetched, since the store chose the times
-            raise Tampered(f"{self._what}: the item is not stored as it was written")
-        self.trust(item)  # should a power cut undo this, the intent still vouches for the item
-
-    def trust(self, item: Item | None, flush: bool = False) -> None:
-        self._ledger.set(self._tag, self._keys.tag(self._message(item.value, _times(item))) if item else None)
-        self._ledger.set(self._intent, None)
-        if flush:
-            self._ledger.commit()
-
-    def fetch(self) -> Item | None:
-        with decoding(self._what):
-            item = call(self._inner, "batch", [GetOp(*self._place, False)])[0]
-            return copy_of(item, self._place) if item else None
-
-    def _fits(self, item: Item) -> bool:
-        message = self._message(item.value, _times(item))
-        return self._keys.fits(self._ledger.found[self._tag], message, self._what)
-
-    def _fulfils(self, intent: str, item: Item | None) -> bool:
-        return self._keys.fits(intent, self._message(item.value if item else None), self._what)
-
-    def _message(self, value: Any, times: list[str] | None = None) -> Any:
-        return [
-            *self._ledger.identity,
-            self._place,
-            json.loads(json.dumps(value), parse_float=_number),
-            times,
-        ]
+ENTRY, TOMBSTONE, TAINT = "", "erased", "tainted"
+CLOCK_SKEW = 5.0  # seconds by which the store's clock may run ahead, when an item expires
 
 
-def copy_of(item: Item, place: Place) -> Item:
-    """A store in memory hands out its own dictionary, which the application may go on to change."""
-    value, created, updated = json.loads(json.dumps({**item.value})), item.created_at, item.updated_at
-    _times(item)  # raises unless they are times
-    return Item(value=value, key=place[1], namespace=place[0], created_at=created, updated_at=updated)
+class Ledger:
+    """The anchor's rows for one item, and the changes to them that are not committed yet.
+
+    The entry's value has the item's `tag`, when the anchor `recorded` it and when `first`, the `past` tag,
+    whether it is `indexed`, and when it `expires`. Its moment is the store's `updated_at`.
+    """
+
+    def __init__(self, keys: Keys, backend: Backend, place: Place, found: Iterable[Row]) -> None:
+        self.place = place
+        self.parts = {row.part: row for row in found}
+        self.changes: list[Statement] = []
+        self._keys = keys
+        self._backend = backend
+        self._space = ".".join(place[0])
+
+    @property
+    def entry(self) -> Row | None:
+        return self.parts.get(ENTRY)
+
+    @property
+    def intents(self) -> list[Row]:
+        return [row for part, row in self.parts.items() if part not in (ENTRY, TOMBSTONE, TAINT)]
+
+    @property
+    def is_known(self) -> bool:
+        return ENTRY in self.parts or TOMBSTONE in self.parts
+
+    @property
+    def is_format_1(self) -> bool:
+        return ENTRY in self.parts and "format1" in self.parts[ENTRY].value
+
+    def agrees(self, item: Item | None) -> bool:
+        """Return True if the item or its absence may be served without a lock. Restore Redis's floats."""
+        entry = self.parts.get(ENTRY)
+        if len(self.parts) > (entry is not None):
+            stale = time.time() - INTENT_LIFETIME
+            if TAINT in self.parts or any(intent.moment < stale for intent in self.intents):
+                return False
+        if item is None or entry is None:
+            return item is None and entry is None
+        try:
+            return self._fits(entry.value, item, dated=True)
+        except Mismatch:
+            return False
+
+    def settle(self, item: Item | None) -> None:
+        """Explain the item by the entry or by an open intent, or raise `Mismatch`."""
+        entry = self.entry
+        if item is None:
+            if entry:
+                self._settle_absence(entry)
+        elif not (entry and self._fits(entry.value, item, dated=True)):
+            intent = next((row for row in self.intents if self._fits(row.value, item, dated=False)), None)
+            if intent is None:
+                raise self._explain(item)
+            self.trust(item, indexed=False)  # the write may have stopped before its vector was stored
+            self.drop(intent.part)
+        for intent in self.intents:
+            if intent.moment < time.time() - INTENT_LIFETIME:
+                self.drop(intent.part)
+
+    def announce(self, stored_value: Any) -> Row:
+        """Return the intent to store a value, or to delete the item if the value is None."""
+        proof = {} if stored_value is None else self._prove(stored_value, ())
+        return Row(STORE, "item", self._space, self.place[1], secrets.token_hex(8), proof, time.time())
+
+    def confirm(self, intent: Row, item: Item | None, indexed: bool, existed: bool) -> None:
+        """Anchor the item that was read back after a write, or raise `Mismatch`."""
+        self.parts[intent.part] = intent
+        self.drop(intent.part)
+        if item is None and not intent.value:
+            if existed or self.is_known:
+                self.erase()
+        elif item and self._fits(intent.value, item, dated=False):
+            self.trust(item, indexed=indexed)
+        else:
+            before = self.entry
+            with suppress(Mismatch):  # an earlier write that was cut off may have landed on top of this one
+                self.settle(item)
+            if self.entry is before:
+                raise Mismatch("changed", "is not stored as it was written")
+
+    def trust(self, item: Item, **facts: Any) -> None:
+        """Make an item the genuine one."""
+        try:
+            proof, moment = self._prove(item.value, _times(item)), seconds(item.updated_at)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise Malformed from error
+        now = time.time()
+        value = {**proof, "recorded": now, "first": now}
+        if entry := self.entry:
+            value["first"] = entry.value.get("first", 0)
+            value["past"] = _proof_in(entry.value)
+        value |= facts
+        self.save(
+            ENTRY, {name: fact for name, fact in value.items() if fact not in (None, False, {})}, moment
+        )
+
+    def adopt(self, item: Item, indexed: bool, expires: float | None) -> None:
+        """Trust an item that the seal did not see being written. It dates from when the store says."""
+        try:
+            first = min(seconds(item.created_at), time.time())
+        except (TypeError, AttributeError) as error:
+            raise Malformed from error
+        self.trust(item, indexed=indexed, expires=expires, first=first, past=None)
+
+    def erase(self) -> None:
+        """Forget the item, and leave a tombstone."""
+        self.save(TOMBSTONE, {"past": _proof_in(self.entry.value) if self.entry else {}}, time.time())
+        self.forget()
+
+    def forget(self) -> None:
+        self.drop_format_1()
+        self.drop(ENTRY)
+        self.drop(TAINT)
+
+    def save(self, part: str, value: Any, moment: float) -> None:
+        self.parts[part] = row = Row(STORE, "item", self._space, self.place[1], part, value, moment)
+        self.changes.append(rows.save(row))
+
+    def drop(self, part: str) -> None:
+        if row := self.parts.pop(part, None):
+            self.changes.append(rows.drop(row))
+
+    def verify_format_1(self, item: Item | None, old: dict[str, str]) -> None:
+        """Raise `Mismatch` unless the item fits the tag or the intent that release 0.1 left."""
+
+        def fits(part: str, dated: bool) -> bool:
+            if part not in old:
+                return False
+            value = json.loads(json.dumps(item.value), parse_float=postgres_number) if item else None
+            times = (
+                [_utc(moment).isoformat() for moment in (item.created_at, item.updated_at)]
+                if item and dated
+                else None
+            )
+            return self._keys.fits_format_1(old[part], [STORE, self.place, value, times])
+
+        try:
+            is_genuine = fits("intent", dated=False) or (
+                fits("tag", dated=True) if item else "tag" not in old
+            )
+        except (TypeError, ValueError, AttributeError) as error:
+            raise Malformed from error
+        if not is_genuine:
+            raise Mismatch("missing" if item is None else "changed" if "tag" in old else "forged")
+
+    def drop_format_1(self) -> None:
+        if self.is_format_1:
+            sql = "DELETE FROM seal_format1 WHERE scope = 'store' AND space = ? AND name = ?"
+            self.changes.append((sql, (f"{self._space}.", self.place[1])))
+
+    def _settle_absence(self, entry: Row) -> None:
+        if deletion := next((intent for intent in self.intents if not intent.value), None):
+            self.drop(deletion.part)
+            self.erase()
+        elif entry.value.get("expires", float("inf")) < time.time() + CLOCK_SKEW:
+            self.erase()
+        elif (
+            self.intents and self._backend.on_redis
+        ):  # which deletes the old item before it writes the new one
+            self.forget()
+        else:
+            raise Mismatch("missing")
+
+    def _explain(self, item: Item) -> Mismatch:
+        for part in (ENTRY, TOMBSTONE):
+            past = self.parts[part].value.get("past") if part in self.parts else None
+            with suppress(Mismatch):  # its key may have been dropped since
+                if past and self._fits(past, item, dated=True):
+                    return Mismatch("rolled_back")
+        if self.entry:
+            return Mismatch("changed")
+        return Mismatch("forged" if self.is_known else "unsealed")
+
+    def _prove(self, value: Any, times: tuple[str, ...]) -> dict[str, str]:
+        proof = {"tag": self._keys.tag((STORE, self._space, self.place[1], "item", *times), value)}
+        if self._backend.on_redis and (bits := floats.lowest_bits(value)):
+            proof["floats"] = self._keys.mask(proof["tag"], bits).hex()
+        return proof
+
+    def _fits(self, proof: dict[str, Any], item: Item, dated: bool) -> bool:
+        if "tag" not in proof or not isinstance(item.value, dict):
+            return False
+        try:
+            times = _times(item) if dated else ()
+        except (TypeError, ValueError, AttributeError, OverflowError):
+            return False
+        value = item.value
+        if "floats" in proof:
+            value = floats.restore(value, self._keys.mask(proof["tag"], bytes.fromhex(proof["floats"])))
+        if not self._keys.fits(proof["tag"], (STORE, self._space, self.place[1], "item", *times), value):
+            return False
+        if dated:
+            item.value = value
+        return True
 
 
-def space_of(namespace: Namespace) -> str:
+def place_in_anchor(place: Place) -> rows.Place:
+    return STORE, "item", ".".join(place[0]), place[1]
+
+
+def place_of(row: Row) -> Place:
+    return tuple(row.space.split(".")), row.name
+
+
+def check_labels(namespace: Namespace) -> Namespace:
+    if isinstance(namespace, str):
+        raise TypeError(f"a namespace is a tuple of labels, such as ({namespace!r},)")
     if not all(isinstance(label, str) and label and "." not in label for label in namespace):
         raise ValueError(f"the labels of a namespace must be strings with no period, unlike {namespace!r}")
-    return "".join(f"{label}." for label in namespace)
+    return tuple(namespace)
 
 
-def label_of(namespace: Namespace) -> str:
-    return f"namespace {namespace!r:.200}"
+def seconds(moment: datetime) -> float:
+    """Return a store's time as a number. PostgreSQL gives it in the session's zone, and SQLite in none."""
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
-def utc(moment: datetime) -> datetime:
-    """PostgreSQL gives times in the session's zone, and SQLite in none."""
+_EPOCH = datetime(1970, 1, 1)
+
+
+def _utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _times(item: Item) -> list[str]:
-    return [utc(moment).isoformat() for moment in (item.created_at, item.updated_at)]
+def _times(item: Item) -> tuple[str, str]:
+    created, updated = item.created_at, item.updated_at
+    return f"{seconds(created)} {not created.tzinfo}", f"{seconds(updated)} {not updated.tzinfo}"
 
 
-def _number(text: str) -> int | float:
-    """PostgreSQL gives 1e23 back as an integer, and -0.0 as 0.0."""
-    return int(Decimal(text)) if abs(float(text)) >= 1e16 else float(text) + 0.0
+def _proof_in(value: dict[str, Any]) -> dict[str, str]:
+    return {name: value[name] for name in ("tag", "floats") if name in value}

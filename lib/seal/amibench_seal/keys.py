@@ -1,50 +1,99 @@
-"""The only cryptography: HMAC-SHA-256 over canonical JSON. And the alarm."""
+"""The only cryptography: HMAC-SHA-256 from the standard library."""
 
+import hashlib
 import hmac
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
+from amibench_seal.errors import Mismatch
+
 KEY_BYTES = 32
-canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+TAG_BYTES = 16  # half of the MAC, as RFC 2104 allows
+_NAME_LENGTH = 12
 
 
-class Tampered(Exception):
-    """The stored memory is not what the application wrote."""
+class Raw:
+    """A value as the application's serializer wrote it. Nothing is built from it until it is verified."""
+
+    __slots__ = ("data", "kind", "source")
+
+    def __init__(self, kind: str, data: bytes) -> None:
+        if not isinstance(kind, str) or not isinstance(data, bytes | bytearray | memoryview | str):
+            raise TypeError("a stored value needs a type and bytes")
+        self.kind = kind
+        self.data = data
+        self.source: Any = None  # the object that it was made from, during a write
+
+
+def _describe(value: Any) -> list[str]:
+    if isinstance(value, Raw):  # MongoDB serializes each leaf of the metadata
+        return [value.kind, value.data.hex()]
+    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+
+
+canonical = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), check_circular=False, default=_describe
+).encode
 
 
 class Keys:
-    """A tag begins with its key's name, which tells nothing of the key."""
+    """Makes and checks tags. A tag begins with its key's name, which tells nothing of the key."""
 
-    def __init__(self, keys: Sequence[bytes]) -> None:
+    def __init__(self, keys: Sequence[bytes], anchor_id: str) -> None:
         if not isinstance(keys, list | tuple) or not all(isinstance(key, bytes) for key in keys):
             raise TypeError("keys must be a list of bytes, such as [bytes.fromhex(secret)]")
         if not keys or min(map(len, keys)) < KEY_BYTES:
             raise ValueError(f"keys must hold one key or more, each of {KEY_BYTES} random bytes or more")
-        names = [hmac.digest(key, b"amibench-seal key", "sha256")[:6].hex() for key in keys]
-        self._named = {name: hmac.new(key, None, "sha256") for name, key in zip(names, keys, strict=True)}
+        self._anchor_id = anchor_id
+        self._keys = {
+            hmac.digest(key, b"amibench-seal key", "sha256").hex()[:_NAME_LENGTH]: key for key in keys
+        }
+        start = f"amibench-seal 2 {anchor_id} ".encode()
+        self._started = {name: hmac.new(key, start, "sha256") for name, key in self._keys.items()}
+        self._first = next(iter(self._keys))
 
-    def tag(self, message: Any) -> str:
-        return self._tag(next(iter(self._named)), message)
+    def tag(self, place: Sequence[str], value: Any) -> str:
+        """Return the first key's tag for a `Raw` or JSON value at a place."""
+        return f"{self._first}:{self._mac(self._first, place, value)}"
 
-    def fits(self, tag: str, message: Any, what: str) -> bool:
-        if (name := tag.partition(":")[0]) not in self._named:
-            raise Tampered(f"{what} is sealed with a key that is not among `keys`")
-        return hmac.compare_digest(ascii(tag), ascii(self._tag(name, message)))
+    def fits(self, tag: str, place: Sequence[str], value: Any) -> bool:
+        """Return True if the tag was made for this value at this place."""
+        name = self._name_in(tag)
+        try:
+            return hmac.compare_digest(tag[_NAME_LENGTH + 1 :], self._mac(name, place, value))
+        except (TypeError, ValueError, AttributeError, RecursionError):  # no such value was ever tagged
+            return False
 
-    def _tag(self, name: str, message: Any) -> str:
-        mac = self._named[name].copy()
-        mac.update(canonical(["amibench-seal 1", message]).encode())
-        return f"{name}:{mac.hexdigest()}"
+    def mask(self, tag: str, data: bytes) -> bytes:
+        """Hide or reveal bytes that lie beside a tag, with a stream that only the tag and its key give."""
+        seed = self._mac(self._name_in(tag), ["mask"], tag)
+        stream = hashlib.shake_256(seed.encode()).digest(len(data))
+        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
 
+    def fits_format_1(self, tag: str, message: list[Any]) -> bool:
+        """Return True if release 0.1 made the tag for this message."""
+        name = self._name_in(tag)
+        text = canonical(["amibench-seal 1", [self._anchor_id, *message]])
+        mac = hmac.digest(self._keys[name], text.encode(), "sha256")
+        return hmac.compare_digest(ascii(tag), ascii(f"{name}:{mac.hex()}"))
 
-@contextmanager
-def decoding(what: str) -> Iterator[None]:
-    """A malformed row breaks the code that reads it. A database's own errors, such as a lock, pass."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        if str(error) in ("no active connection", "Connection closed"):  # aiosqlite's are ValueErrors
-            raise
-        raise Tampered(f"{what}: a record is malformed, or was never adopted") from error
+    def _name_in(self, tag: str) -> str:
+        name = tag[:_NAME_LENGTH]
+        if name not in self._keys:
+            raise Mismatch("unknown_key")
+        return name
+
+    def _mac(self, name: str, place: Sequence[str], value: Any) -> str:
+        if isinstance(value, Raw):
+            form, data = f"raw {encode_basestring_ascii(value.kind)}", value.data
+        elif isinstance(value, str):
+            form, data = "text", value.encode("utf-8", "surrogatepass")
+        else:
+            form, data = "json", b"null" if value is None else canonical(value).encode()
+        mac = self._started[name].copy()
+        # Each part of the place is a quoted string with no line break, so no two messages are alike.
+        mac.update(f"{''.join(map(encode_basestring_ascii, place))}{form}\n".encode())
+        mac.update(data)
+        return mac.digest()[:TAG_BYTES].hex()

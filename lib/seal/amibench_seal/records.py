@@ -1,151 +1,103 @@
-"""What the inner saver stores: plain JSON, with the application's own bytes inside it as an envelope."""
+"""A checkpoint as it is stored, before anything is built from its bytes."""
 
-import json
-import secrets
-from base64 import b64decode, b64encode
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import count
 from typing import Any, NamedTuple
 
-from langgraph.checkpoint.base import WRITES_IDX_MAP, CheckpointTuple
+from amibench_seal.keys import Raw
+from amibench_seal.rows import Row
 
-from amibench_seal.keys import canonical
-
-VERSION = "seal1"
-DATA, SEAL = "__sealed__", "__seal__"
-_FIELDS = ("v", "id", "ts", "channel_versions", "versions_seen", "updated_channels")
-
-
-class Plain:
-    """The inner saver's serializer. It sees bytes that are not verified yet, so it builds no objects."""
-
-    def dumps_typed(self, value: Any) -> tuple[str, bytes]:
-        return "json", canonical(value).encode()
-
-    def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        if data[0] != "json":
-            raise ValueError("the seal did not write this value")
-        return json.loads(data[1])
-
-
-class Row(NamedTuple):
-    """A checkpoint, or all the writes of one `put_writes`: each reaches the store whole or not at all."""
-
-    space: str
-    name: str  # the checkpoint's id
-    part: str  # empty for a checkpoint; for writes, the task id that they are stored under
-    labels: Any  # what the inner saver keeps beside the values
-    values: dict[str, str]
-    turn: int = 0
-    tag: str = ""
-
-    @property
-    def seal(self) -> str:
-        return f"{self.turn}:{self.tag}"
-
-    @classmethod
-    def stored(cls, space: str, name: str, part: str, labels: Any, stored: Any) -> "Row":
-        values = {**stored}
-        turn, tag = values.pop(SEAL).split(":", 1)
-        canonical([part, labels, values])  # raises unless it is plain data
-        return cls(space, name, part, labels, values, int(turn), tag)
-
-    def content(self, serde: Any) -> Any:
-        """Only for a verified row: here the application's serializer runs."""
-        version, _, rest = self.values[DATA].partition(":")
-        if version != VERSION:
-            raise ValueError(f"a record has format {version[:16]!r}, not {VERSION!r}: upgrade amibench-seal")
-        kind, _, data = rest.rpartition(":")
-        return serde.loads_typed((kind, b64decode(data)))
+Ids = tuple[str, str, str, str | None]  # a checkpoint's thread, namespace, id and parent
 
 
 class Record(NamedTuple):
-    checkpoint: Row
-    writes: list[Row]
+    """A checkpoint and its writes. Each value is `Raw` or plain JSON."""
 
-    @classmethod
-    def stored(cls, found: CheckpointTuple) -> "Record":
-        place = place_of(found)[1:]
-        fields = {field: found.checkpoint[field] for field in _FIELDS}
-        labels = {"fields": fields, "metadata": found.metadata, "parent": _parent_of(found)}
-        writes = [Row.stored(*place, *write) for write in found.pending_writes or () if write[0] != DATA]
-        checkpoint = Row.stored(*place, "", labels, found.checkpoint["channel_values"])
-        return cls(checkpoint, sorted(writes, key=lambda row: row.turn))
-
-    @classmethod
-    def adopted(cls, found: CheckpointTuple, serde: Any) -> "Record":
-        """From a checkpoint that is sealed or not, with writes that are sealed or not."""
-        space, name = place_of(found)[1:]
-        writes, unsealed = [], defaultdict(list)
-        for task, channel, value in found.pending_writes or ():
-            if isinstance(value, dict) and SEAL in value:
-                writes.append(Row.stored(space, name, task, channel, value))
-            elif task != DATA:
-                unsealed[task].append((channel, value))
-        writes.sort(key=lambda row: row.turn)
-        # No saver returns a task's path. This one keeps the order in which the tasks were served.
-        writes += [writes_row(serde, space, name, unsealed[t], t, f"{n:08}") for n, t in enumerate(unsealed)]
-        if SEAL in found.checkpoint["channel_values"]:
-            return cls(cls.stored(found._replace(pending_writes=[])).checkpoint, writes)
-        return cls(checkpoint_row(serde, space, found.checkpoint, found.metadata, _parent_of(found)), writes)
-
-    def opened(self, thread: str, serde: Any) -> CheckpointTuple:
-        standing: dict[tuple[str, int], tuple[str, Any, Any]] = {}
-        for batch in (row.content(serde) for row in self.writes):
-            for index, channel, value in batch["writes"]:
-                # Of a repeated write the first stands, but of an interrupt, an answer or an error the last.
-                if index < 0 or (batch["task"], index) not in standing:
-                    standing[batch["task"], index] = batch["path"], channel, value
-        order = sorted(standing, key=lambda write: (standing[write][0], write))
-        row, content = self.checkpoint, self.checkpoint.content(serde)
-        return CheckpointTuple(
-            config_of(thread, row.space, row.name),
-            content["checkpoint"],
-            content["metadata"],
-            config_of(thread, row.space, row.labels["parent"]) if row.labels["parent"] else None,
-            [(write[0], *standing[write][1:]) for write in order],
-        )
+    thread: str
+    space: str
+    name: str  # the checkpoint's id
+    parent: str | None
+    labels: dict[str, Any]  # the metadata, and the fields that the saver keeps as JSON
+    values: dict[str, Any]
+    blobs: dict[str, Raw]  # by channel. PostgreSQL shares these among checkpoints, by their version
+    versions: dict[str, Any]  # by channel, where the saver has blobs
+    writes: list[tuple[str, str, Any]]  # task, channel and value, in the order of the saver
 
 
-def checkpoint_row(serde: Any, space: str, checkpoint: Any, metadata: Any, parent: str | None) -> Row:
-    """One envelope holds all. A saver that keeps channels apart would reuse bytes that we never saw."""
-    if any(type(value).__name__.startswith("_Transcript") for value in checkpoint["channel_values"].values()):
-        raise NotImplementedError("a TranscriptChannel cannot be sealed: use add_messages or a DeltaChannel")
-    name = checkpoint["id"]
-    versions = {DATA: name, SEAL: name}
-    labels = {
-        "fields": dict(zip(_FIELDS, (4, name, str(checkpoint.get("ts")), versions, {}, None), strict=True)),
-        "metadata": {
-            key: metadata[key] for key in ("source", "step") if type(metadata.get(key)) in (str, int)
-        },
-        "parent": parent,
-    }
-    return Row(space, name, "", labels, _envelope(serde, {"checkpoint": checkpoint, "metadata": metadata}))
+class Slot(NamedTuple):
+    """What the anchor knows of one write."""
+
+    task: str
+    idx: int  # its position among the task's writes, or a negative number for an interrupt and the like
+    path: str
+    channel: str
+    tag: str
+    moment: float
 
 
-def writes_row(serde: Any, space: str, name: str, writes: Iterable[Any], task: str, path: str) -> Row:
-    """Each call gets a part of its own, since savers disagree on which of two writes stands."""
-    ordinary = count()
-    numbered = [[WRITES_IDX_MAP.get(channel) or next(ordinary), channel, value] for channel, value in writes]
-    values = _envelope(serde, {"task": task, "path": path, "writes": numbered})
-    return Row(space, name, f"{task}~{secrets.token_hex(6)}", numbered[0][1], values)
+class Write(NamedTuple):
+    """One write, with all that is needed to store it again."""
+
+    task: str
+    idx: int
+    path: str
+    channel: str
+    value: Any
+    moment: float
 
 
-def config_of(thread: Any, space: str | None, name: str | None) -> Any:
+class Batch(NamedTuple):
+    """The arguments of one `put_writes`, as the inner saver gets them."""
+
+    task: str
+    path: str
+    writes: list[tuple[str, Any]]
+
+
+class Verified(NamedTuple):
+    """A record that the anchor vouches for."""
+
+    layout: Any
+    record: Record
+    entry: Row
+    slots: list[Slot]  # one for each of the record's writes
+
+    def writes(self) -> list[Write]:
+        pairs = zip(self.slots, self.record.writes, strict=True)
+        return [Write(*slot[:4], value, slot.moment) for slot, (_, _, value) in pairs]
+
+
+def blob_name(channel: str, version: Any) -> str:
+    return f"{channel}@{version}"
+
+
+def config_of(thread: Any, space: str | None = None, name: str | None = None) -> Any:
     place = {"thread_id": thread, "checkpoint_ns": space, "checkpoint_id": name}
     return {"configurable": {key: value for key, value in place.items() if value is not None}}
 
 
-def place_of(found: CheckpointTuple) -> tuple[str, str, str]:
+def place_of(found: Any) -> Ids:
+    """Return the thread, namespace, id and parent of a `CheckpointTuple`."""
     place = found.config["configurable"]
-    return str(place["thread_id"]), str(place.get("checkpoint_ns", "")), str(place["checkpoint_id"])
+    parent = found.parent_config["configurable"]["checkpoint_id"] if found.parent_config else None
+    ids = place["thread_id"], place.get("checkpoint_ns", ""), place["checkpoint_id"]
+    if not all(isinstance(each, str) for each in (*ids, parent or "")):
+        raise TypeError("an id is not text")
+    return (*ids, parent)
 
 
-def _parent_of(found: CheckpointTuple) -> str | None:
-    return found.parent_config["configurable"]["checkpoint_id"] if found.parent_config else None
+def facts_of(checkpoint: Any, metadata: Any) -> dict[str, Any]:
+    """Return what the anchor notes of a checkpoint, so as to find runs and follow delta channels by itself.
 
-
-def _envelope(serde: Any, value: Any) -> dict[str, str]:
-    kind, data = serde.dumps_typed(value)
-    return {DATA: f"{VERSION}:{kind}:{b64encode(data).decode()}"}
+    `holds` names the channels that have a value here. `needs` exists only in a graph with delta channels: it
+    says for each channel without a value how many steps lie between this checkpoint and its last snapshot.
+    """
+    values = checkpoint["channel_values"]
+    run = metadata.get("run_id")
+    facts = {"run": "" if run is None else str(run).replace("\0", ""), "holds": dict.fromkeys(values, "")}
+    if "counters_since_delta_snapshot" in metadata or "delta_writes_versioned" in metadata:
+        counters = metadata.get("counters_since_delta_snapshot") or {}
+        facts["needs"] = {
+            channel: int(steps)
+            for channel, (_, steps) in counters.items()
+            if channel in checkpoint["channel_versions"] and channel not in values
+        }
+    return facts

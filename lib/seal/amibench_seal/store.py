@@ -1,152 +1,140 @@
-"""LangGraph's long-term store, sealed. Items are stored as they are, so embeddings work as before."""
+"""LangGraph's long-term store, sealed. Items are stored as they are, so searches work as before."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
-from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, PutOp, SearchItem, SearchOp
+from langgraph.store.base import BaseStore, GetOp, ListNamespacesOp, PutOp, SearchOp
 
 from amibench_seal.anchor import Anchor
-from amibench_seal.calls import call, in_thread
-from amibench_seal.filters import matches
-from amibench_seal.item import Namespace, Place, Slot, copy_of, label_of, space_of, utc
-from amibench_seal.keys import Keys, decoding
-
-SCOPE = "store"
-PAGE = 10_000  # the most that the Redis store returns at once
+from amibench_seal.backend import Backend, Namespace
+from amibench_seal.calls import ASYNC, SYNC, Api, run
+from amibench_seal.errors import Tampered
+from amibench_seal.guard import Guard, Mode, Progress
+from amibench_seal.item import check_labels
+from amibench_seal.search import Search
+from amibench_seal.store_upkeep import StoreUpkeep
 
 
 class SealedStore(BaseStore):
-    """A long-term store that raises `Tampered` rather than serve, or leave out, an edited item."""
+    """A long-term store that raises `Tampered` rather than serve, or leave out, an edited item.
 
-    def __init__(self, inner: BaseStore, *, keys: Sequence[bytes], anchor: Anchor) -> None:
+    Its arguments are those of `SealedSaver`.
+    """
+
+    def __init__(
+        self,
+        inner: BaseStore,
+        *,
+        keys: Sequence[bytes],
+        anchor: Anchor,
+        mode: Mode = "enforce",
+        on_tampered: Callable[[Tampered], Any] | None = None,
+    ) -> None:
         if not isinstance(inner, BaseStore):
             raise TypeError(f"SealedStore wraps a store, not {type(inner).__name__}")
         if (inner.ttl_config or {}).get("default_ttl"):
-            raise ValueError("a TTL would look like a deletion: turn it off, and call delete")
-        self.inner, self._keys, self._anchor = inner, Keys(keys), Anchor.checked(anchor)
+            raise ValueError("a TTL would look like a deletion: turn it off, and call expire")
+        self.ttl_config = inner.ttl_config  # which says whether a read refreshes the TTL of an adopted item
+        self._guard = Guard("store", keys, anchor, mode, on_tampered)
+        self._backend = Backend(inner)
+
+    @property
+    def inner(self) -> Any:
+        return self._backend.inner
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
-        """As in LangGraph's own stores, the reads of a batch do not see its writes."""
-        ops = [_checked(op) if isinstance(op, PutOp) else op for op in ops]
-        results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
-        for op in {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values():
-            with self._locked((op.namespace, op.key)) as slot:
-                slot.put(op)
-        return results
+        return run(self._batch(SYNC, ops), self.inner)
 
-    def adopt(self, namespace_prefix: Namespace = ()) -> None:
-        """Trust the items that lie under the prefix now, unverified, and forget those that are gone."""
-        for place in {*self._listed(namespace_prefix), *self._anchored(namespace_prefix)}:
-            with self._locked(place) as slot:
-                slot.trust(slot.fetch(), flush=True)
+    def adopt(
+        self, namespace_prefix: Namespace | None = None, key: str | None = None, *, progress: Progress = None
+    ) -> None:
+        """Seal the items that the anchor has never known, or trust the named ones as they are now."""
+        run(self._upkeep(SYNC).adopt(_named(namespace_prefix, key), key, progress), self.inner)
 
-    def rotate(self, namespace_prefix: Namespace = ()) -> None:
+    def rotate(self, namespace_prefix: Namespace = (), *, progress: Progress = None) -> None:
         """Verify the items, and seal them with the first key, so that they need the others no more."""
-        for place in self._anchored(namespace_prefix):
-            with self._locked(place) as slot:
-                slot.trust(slot.verified(), flush=True)
+        run(self._upkeep(SYNC).rotate(check_labels(namespace_prefix), progress), self.inner)
+
+    def verify(
+        self, namespace_prefix: Namespace = (), key: str | None = None, *, progress: Progress = None
+    ) -> list[Tampered]:
+        """Return every problem of the items under a prefix, or of one item."""
+        return run(
+            self._upkeep(SYNC).find_problems(check_labels(namespace_prefix), key, progress), self.inner
+        )
+
+    def restore(self, *, taken_at: datetime, progress: Progress = None) -> list[Tampered]:
+        """Go on from a backup that was begun at `taken_at`, and return what does not verify."""
+        return run(self._upkeep(SYNC).restore(taken_at, progress), self.inner)
+
+    def expire(
+        self, namespace_prefix: Namespace = (), *, older_than: timedelta, progress: Progress = None
+    ) -> int:
+        """Erase the items that have not been written for so long, and return their number."""
+        return run(
+            self._upkeep(SYNC).expire(older_than, check_labels(namespace_prefix), progress), self.inner
+        )
 
     async def abatch(self, ops: Iterable[Any]) -> list[Any]:
-        return await in_thread(self.batch, list(ops))
+        return await self._batch(ASYNC, ops)
 
-    async def aadopt(self, namespace_prefix: Namespace = ()) -> None:
-        await in_thread(self.adopt, namespace_prefix)
+    async def aadopt(
+        self, namespace_prefix: Namespace | None = None, key: str | None = None, *, progress: Progress = None
+    ) -> None:
+        await self._upkeep(ASYNC).adopt(_named(namespace_prefix, key), key, progress)
 
-    async def arotate(self, namespace_prefix: Namespace = ()) -> None:
-        await in_thread(self.rotate, namespace_prefix)
+    async def arotate(self, namespace_prefix: Namespace = (), *, progress: Progress = None) -> None:
+        await self._upkeep(ASYNC).rotate(check_labels(namespace_prefix), progress)
 
-    def _read(self, op: Any) -> Any:
-        if isinstance(op, GetOp):
-            return self._get((tuple(op.namespace), op.key))
-        if isinstance(op, SearchOp):
-            return self._search(op)
-        if isinstance(op, ListNamespacesOp):
-            return self._namespaces(op)
-        raise ValueError(f"Unknown operation type: {type(op).__name__}")
+    async def averify(
+        self, namespace_prefix: Namespace = (), key: str | None = None, *, progress: Progress = None
+    ) -> list[Tampered]:
+        return await self._upkeep(ASYNC).find_problems(check_labels(namespace_prefix), key, progress)
 
-    def _get(self, place: Place) -> Item | None:
-        with self._locked(place) as slot:
-            return slot.verified()
+    async def arestore(self, *, taken_at: datetime, progress: Progress = None) -> list[Tampered]:
+        return await self._upkeep(ASYNC).restore(taken_at, progress)
 
-    def _search(self, op: SearchOp) -> list[SearchItem]:
-        items = self._under(op.namespace_prefix)
-        if op.query:  # only the store can rank, but what it names is served from the verified items
-            with decoding(label_of(op.namespace_prefix)):
-                ranked = [(_place(hit), hit.score) for hit in call(self.inner, "batch", [op])[0]]
-            hits = [(items[place], score) for place, score in ranked if place in items]
-            hits = [hit for hit in hits if matches(hit[0].value, op.filter)]
-        else:
-            newest = sorted(items.values(), key=lambda item: utc(item.updated_at), reverse=True)
-            hits = [(item, None) for item in newest if matches(item.value, op.filter)]
-            hits = hits[op.offset : op.offset + op.limit]
-        return [
-            SearchItem(i.namespace, i.key, i.value, i.created_at, i.updated_at, score) for i, score in hits
-        ]
+    async def aexpire(
+        self, namespace_prefix: Namespace = (), *, older_than: timedelta, progress: Progress = None
+    ) -> int:
+        return await self._upkeep(ASYNC).expire(older_than, check_labels(namespace_prefix), progress)
 
-    def _namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
-        conditions = op.match_conditions or ()
-        path = next((tuple(c.path) for c in conditions if c.match_type == "prefix"), ())
-        spaces = {namespace for namespace, _ in self._under(path[: (*path, "*").index("*")])}
-        for kind, path in conditions:
-            size = len(path)
-            ends = {
-                space: space[:size] if kind == "prefix" else space[len(space) - size :] for space in spaces
-            }
-            spaces = {
-                space
-                for space, end in ends.items()
-                if len(space) >= size and all(p in ("*", label) for p, label in zip(path, end, strict=True))
-            }
-        return sorted({space[: op.max_depth] for space in spaces})[op.offset : op.offset + op.limit]
+    async def _batch(self, api: Api, ops: Iterable[Any]) -> list[Any]:
+        """Run the reads and then the writes: as in LangGraph's SQL stores, a batch sees none of its own."""
+        ops = [_checked(op) for op in ops]
+        gets = [op for op in ops if isinstance(op, GetOp)]
+        got = iter(await Search(self._guard, self._backend, api).get(gets) if gets else ())
+        results: list[Any] = []
+        for op in ops:
+            if isinstance(op, SearchOp):
+                results.append(await Search(self._guard, self._backend, api).search(op))
+            elif isinstance(op, ListNamespacesOp):
+                results.append(await Search(self._guard, self._backend, api).list_namespaces(op))
+            else:
+                results.append(next(got) if isinstance(op, GetOp) else None)
+        if puts := [op for op in ops if isinstance(op, PutOp)]:
+            await Search(self._guard, self._backend, api).put(puts)
+        return results
 
-    def _under(self, prefix: Namespace) -> dict[Place, Item]:
-        """Every item, verified: the one that is missing or changed may be the one that would match."""
-        anchored, listed = self._anchored(prefix), self._listed(prefix)
-        items = {}
-        for place in sorted({*anchored, *listed}):
-            slot, item = anchored.get(place), listed.get(place)
-            if not (slot and item and slot.vouches_for(item)):
-                item = self._get(place)  # it may be a write in progress, so it is judged under its lock
-            if item:
-                items[place] = item
-        return items
-
-    def _anchored(self, prefix: Namespace) -> dict[Place, Slot]:
-        """Only to look at: no lock is held."""
-        first = space_of(prefix)
-        with self._anchor.open(SCOPE) as ledger:
-            span = ("space >= ? AND space < ?", first, first[:-1] + "/") if prefix else ()  # "/" follows "."
-            ledger.found = ledger.where(*span)
-        places = {(tuple(space.split(".")[:-1]), key) for space, key, _ in ledger.found}
-        return {place: Slot(self.inner, place, self._keys, ledger) for place in places}
-
-    def _listed(self, prefix: Namespace) -> dict[Place, Item]:
-        items: list[Item] = []
-        with decoding(label_of(prefix)):
-            while len(items) % PAGE == 0:
-                page = call(self.inner, "batch", [SearchOp(prefix, None, PAGE, len(items), None, False)])[0]
-                if not page:
-                    break
-                items += page
-            under = (item for item in items if space_of(item.namespace).startswith(space_of(prefix)))
-            return {_place(item): copy_of(item, _place(item)) for item in under}
-
-    @contextmanager
-    def _locked(self, place: Place) -> Iterator[Slot]:
-        space, key = space_of(place[0]), place[1]
-        with self._anchor.locked(SCOPE, space + key, space, key) as ledger:
-            yield Slot(self.inner, place, self._keys, ledger)
+    def _upkeep(self, api: Api) -> StoreUpkeep:
+        return StoreUpkeep(self._guard, self._backend, api, inspecting=True)
 
 
-def _checked(op: PutOp) -> PutOp:
-    """Refuses what a store would not give back as it was written."""
-    if op.ttl is not None:
-        raise NotImplementedError("a TTL would look like a deletion: call delete instead")
-    value = None if op.value is None else json.loads(json.dumps(dict(op.value), allow_nan=False))
-    return op._replace(namespace=tuple(op.namespace), value=value)
+def _checked(op: Any) -> Any:
+    if isinstance(op, GetOp | PutOp):
+        if isinstance(op, PutOp) and op.ttl is not None:
+            raise NotImplementedError("a TTL would look like a deletion: call expire instead")
+        namespace = check_labels(op.namespace)
+        return op if namespace is op.namespace else op._replace(namespace=namespace)
+    if isinstance(op, SearchOp):
+        return op._replace(namespace_prefix=check_labels(op.namespace_prefix))
+    if isinstance(op, ListNamespacesOp):
+        return op
+    raise ValueError(f"Unknown operation type: {type(op).__name__}")
 
 
-def _place(item: Item) -> Place:
-    return tuple(item.namespace), str(item.key)
+def _named(prefix: Namespace | None, key: str | None) -> Namespace | None:
+    if prefix is None and key is not None:
+        raise ValueError("a key needs its namespace")
+    return None if prefix is None else check_labels(prefix)

@@ -1,218 +1,409 @@
-"""The rule for checkpoints, applied to one thread while its lock is held.
+"""Reads and writes of one thread.
 
-A row goes to the store with its seal, then the seal goes to the anchor, then the write is acknowledged.
-A row is served if its tag fits and the anchor has its seal. Whatever the anchor has must be in the store.
+A read takes no lock if the store and the anchor agree. If they do not, a write may be under way, so the
+record is read again under the thread's lock, and only then judged.
 
-A crash can leave a genuine row that the anchor lacks. Rows take *turns* within their namespace, and it is a
-*successor*, which a read serves and anchors, only while no anchored row has taken its turn. A tag also
-covers the thread's *epoch*, which every rewrite advances, so that what was erased is genuine no more.
+A write holds the lock. Its intent is on the anchor's disk before the store sees it, and its tags are before
+it is acknowledged. So the anchor can explain whatever a crash of any of the three leaves in the store.
 """
 
-import json
-from collections import defaultdict
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
-from uuid import uuid4
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from amibench_seal import adoption, format1, locks, rewriting, rows
+from amibench_seal.anchor import LockLost, Session
+from amibench_seal.calls import database_of
+from amibench_seal.envelope import Envelope
+from amibench_seal.errors import AnchorError, Malformed, Mismatch, Tampered
+from amibench_seal.guard import ADOPTING, Guard, Unwatched
+from amibench_seal.layouts import Layout, MongoLayout, PostgresLayout, SqliteLayout
+from amibench_seal.records import Record, Verified, config_of, facts_of
+from amibench_seal.rows import INTENT_LIFETIME, THREAD, Row, Statement
+from amibench_seal.rule import Known, Rule, blob_places, places_of
 
-from amibench_seal.anchor import Key, Ledger
-from amibench_seal.calls import call
-from amibench_seal.keys import Keys, Tampered, decoding
-from amibench_seal.records import DATA, SEAL, Record, Row, config_of, place_of
+QUIET = 5.0  # seconds without a write, after which a checkpoint that has not come was lost in a crash
+CLOCK_SKEW = 5.0  # seconds by which the clocks of two hosts may differ
+_IN_PLACE = {"sqlite": SqliteLayout, "postgres": PostgresLayout, "mongodb": MongoLayout}
 
-# No checkpoint has an empty id, so the anchor keeps these there, and for each namespace a mark.
-EPOCH, JOURNAL = ("", "", "epoch"), ("", "", "journal")
-REDIS_LISTS = 10_000  # the Redis saver lists and deletes no more than this, and does not say so
+
+class Rules:
+    """The rules for one saver: `native` for new threads, and `envelope` for those that have one."""
+
+    def __init__(self, inner: Any, guard: Guard) -> None:
+        self.inner = inner
+        self.guard = guard
+        self.envelope = Rule(guard.keys, Envelope(inner))
+        in_place = _IN_PLACE.get(database_of(inner))
+        self.native = Rule(guard.keys, in_place(inner)) if in_place else self.envelope
 
 
 class Thread:
-    def __init__(self, inner: Any, name: str, keys: Keys, ledger: Ledger) -> None:
-        self.inner, self.name, self.label = inner, name, f"thread {name!r}"
-        self._keys, self._ledger, self._notes = keys, ledger, ledger.found
-        self._on_redis = hasattr(inner, "checkpoint_writes_index")
-        self._successors: list[Row] = []
+    """One call's view of a thread.
 
-    def get(self, space: str, name: str) -> Record | None:
-        return self._verified(space, name, self._fetch(space, name), self._ledger.at(space, name))
+    Its `header` is None if the anchor has never known it. Otherwise the header may say:
 
-    def has(self, space: str, name: str) -> bool:
-        return (space, name, "") in self._ledger.at(space, name) or self.get(space, name) is not None
+    - `envelope`, `turn`: the thread has the envelope layout, and this was the turn of its last write.
+    - `empty`, `erased`: it holds nothing, and when something of it was last erased. This is the tombstone.
+    - `adopted`: when `observe` began to seal it.
+    - `tainted`: a problem that `observe` served, and when.
+    - `journal`: a rewrite that is not finished. See rewriting.py.
+    - `format1`, `void`: see format1.py.
+    """
 
-    def head(self, space: str) -> Record | None:
-        """The anchor says which is the newest. What the store takes for it must be genuine too."""
-        newest = self._mark(space)[1]
-        if found := self._fetch(space, None):
-            name = found.checkpoint.name
-            if (
-                record := self._verified(space, name, found, self._ledger.at(space, name))
-            ) and name >= newest:
-                return record
-        return self.get(space, newest) if newest else None
+    def __init__(
+        self, rules: Rules, session: Session, serde: Any, name: str, inspecting: bool = False
+    ) -> None:
+        """With `inspecting`, it judges each record alike in both modes, and even if the thread is tainted."""
+        self.rules = rules
+        self.session = session
+        self.api = session.api
+        self.serde = serde
+        self.name = name
+        self.scope = THREAD + name
+        self.header: dict[str, Any] | None = None
+        self.intents: list[Row] = []
+        self.held = False
+        self.observes = rules.guard.observes and not inspecting
+        self._refuses_taint = not (rules.guard.observes or inspecting)
+        self._before_the_start = False
+        self.notes = (self.scope, "note", "", "")  # the place of its header and intents
 
-    def history(self, space: str | None, before: str | None = None, limit: int | None = None) -> list[Record]:
-        """Newest first. All that the store lists is verified, and all that the anchor lists is demanded."""
-        anchored: dict[tuple[str, str], dict[Key, str]] = defaultdict(dict)
-        for key, value in self._ledger.where().items():
-            (anchored[key[:2]] if key[1] else self._notes)[key] = value
-        bound = config_of(self.name, space, before) if before else None
-        with decoding(self.label):
-            listing = call(self.inner, "list", config_of(self.name, space, None), before=bound, limit=limit)
-            ours = (
-                found for found in listing if place_of(found)[0] == self.name
-            )  # Redis ignores letter case
-            listed = {place_of(found)[1:]: Record.stored(found) for found in ours}
-        records: list[Record] = []
-        for place in sorted({*anchored, *listed}, key=lambda place: place[::-1], reverse=True):
-            if limit is not None and len(records) >= limit:
-                break
-            if space in (None, place[0]) and not (before and place[1] >= before):
-                stored = listed.get(place)
-                if stored is None or (self._on_redis and place in anchored):  # its lists drop writes
-                    stored = self._fetch(*place)
-                if record := self._verified(*place, stored, anchored[place]):
-                    records.append(record)
-        return records
+    @property
+    def rule(self) -> Rule:
+        return self.rules.envelope if self.noted("envelope") else self.rules.native
 
-    def awaits_a_checkpoint(self) -> bool:
-        anchored = self._ledger.where()
-        return any(name and (space, name, "") not in anchored for space, name, _ in anchored)
+    @property
+    def layout(self) -> Layout:
+        return self.rule.layout
 
-    def append(self, row: Row) -> None:
-        if not row.part and row.name <= self._mark(row.space)[1] and (old := self.get(row.space, row.name)):
-            row.labels["parent"] = old.checkpoint.labels["parent"]  # PostgreSQL would keep it in any case
-        self.settle()
-        row = self._sealed(row)
-        self._store(row)
-        self._anchor(row)
+    def noted(self, field: str) -> Any:
+        return self.header.get(field) if self.header else None
 
-    def settle(self) -> None:
-        """Anchor the successors that were met. After a power cut there may be more, so look for them all."""
-        if self._successors:
-            for space in {row.space for row in self._successors}:
-                self.history(space)
-            while self._successors:
-                self._anchor(self._successors.pop())
-            self._ledger.commit()
+    def take_notes(self, known: Known) -> None:
+        notes = known.parts(*self.notes)
+        self.header = notes[""].value if "" in notes else None
+        self.intents = [row for part, row in notes.items() if part]
 
-    def trusted(self, reader: Any) -> list[Record]:
-        """Whatever is stored now, unverified, as the application's own serializer reads it."""
-        listed = call(reader, "list", config_of(self.name, None, None))
-        if self._on_redis and len(listed) >= REDIS_LISTS:
-            raise ValueError(f"{self.label} is too long to adopt: Redis lists {REDIS_LISTS} checkpoints")
-        if self._on_redis:  # its lists also leave messages undecoded
-            places = [place for place in map(place_of, listed) if place[0] == self.name]
-            for place in places:
-                self._reveal(*place[1:])
-            listed = [call(reader, "get_tuple", config_of(*place)) for place in places]
-        return [Record.adopted(found, reader.serde) for found in listed]
+    def is_at_rest(self) -> bool:
+        """Return True if a read may trust the anchor's rows without taking the lock."""
+        if self.rule is not self.rules.native or self.noted("journal") or self.noted("format1") == "waiting":
+            return False
+        if self._refuses_taint and self.noted("tainted"):
+            return False
+        return not any(intent.moment < time.time() - INTENT_LIFETIME for intent in self.intents)
 
-    def rewrite(self, records: list[Record]) -> None:
-        """Make these the whole thread. The anchor keeps them as a journal until the store has them all."""
-        deletes = type(self.inner).delete_thread, type(self.inner).adelete_thread
-        if deletes == (BaseCheckpointSaver.delete_thread, BaseCheckpointSaver.adelete_thread):
-            raise NotImplementedError(f"{type(self.inner).__name__} cannot delete a thread")
-        epoch, rows = int(self._notes.get(EPOCH, 0)) + 1, []
-        self._ledger.clear()
-        self._notes, self._successors = {}, []
-        self._note(EPOCH, str(epoch))
-        for record in sorted(records, key=lambda record: record.checkpoint.name):
-            for row in (record.checkpoint, *record.writes):
-                rows.append(self._sealed(row))
-                self._anchor(rows[-1])
-        self._rehearse(rows)
-        self._note(JOURNAL, json.dumps(rows))
-        self._ledger.commit()
-        self.recover()
-
-    def _rehearse(self, rows: list[Row]) -> None:
-        """Write the rows to a scratch thread, so that the store refuses any before the thread is deleted."""
-        scratch = Thread(self.inner, f"amibench-seal-{uuid4().hex}", self._keys, self._ledger)
+    async def get(self, space: str, name: str | None) -> Verified | None:
+        """Return a checkpoint, or the newest one if `name` is None."""
+        if self.held:
+            return await self._get_locked(space, name)
+        with suppress(Malformed):
+            rule = self.rules.native
+            record = await rule.layout.fetch(self.api, self.name, space, name)
+            places = [self.notes, *(places_of(record)[1:] if record else ())]
+            if name:
+                found = await self.session.read_places([*places, (self.scope, "checkpoint", space, name)])
+            else:
+                found = await self.session.read_places(places, rows.newest_checkpoint(self.scope, space))
+            known = Known(found)
+            self.take_notes(known)
+            if self.is_at_rest():
+                if record is None and all(row.kind == "note" for row in found):
+                    return None
+                if record and (verified := rule.check(record, known)):
+                    return verified
+        if self.observes and self.header is None and not await self.rules.guard.read_phase(self.session):
+            raise Unwatched
         try:
-            for row in rows:
-                scratch._store(row)
+            await self.lock()
+            return await self._get_locked(space, name)
+        except locks.WouldDeadlock:
+            # The writer is a task of the loop that this call blocks. What it has announced may be served.
+            if verified := await self._peek(space, name):
+                return verified
+            raise
         finally:
-            if rows:
-                call(self.inner, "delete_thread", scratch.name)
+            self.unlock()
 
-    def recover(self) -> None:
-        """Finish a rewrite."""
-        if journal := self._notes.pop(JOURNAL, None):
-            call(self.inner, "delete_thread", self.name)
-            for row in json.loads(journal):
-                self._store(Row(*row))
-            self._ledger.set(JOURNAL, None)
-            self._ledger.commit()
+    async def put(
+        self, space: str, parent: str | None, checkpoint: Any, metadata: Any, new_versions: Any
+    ) -> None:
+        place = self.name, space, checkpoint["id"], parent
+        facts = facts_of(checkpoint, metadata)
+        rule = self.rules.native
+        record = rule.layout.encode(self.serde, place, checkpoint, metadata, new_versions)
+        intent = self._new_intent(rule.announce_checkpoint(record, facts))
+        places = [(self.scope, "checkpoint", space, name) for name in (record.name, parent) if name]
+        known = await self._lock_to_write([*places, *blob_places(record)], [], intent)
+        # LangGraph may go on after a failed put, and a delta channel would lose all that came before it.
+        if parent and "needs" in facts and not self.observes and not known.row(*places[1]):
+            await self.session.commit([rows.drop(intent)])
+            raise ValueError(
+                f"thread {self.name!r} has a DeltaChannel, and its parent {parent!r} is not stored"
+            )
+        if self.rule is not rule:
+            record = self.layout.encode(self.serde, place, checkpoint, metadata, new_versions)
+            intent = intent._replace(value=self.rule.announce_checkpoint(record, facts))
+        # If this step began before the thread was adopted, its writes may have reached the store unseen.
+        if self.observes and adoption.moment_of(checkpoint) < (self.noted("adopted") or 0) + CLOCK_SKEW:
+            intent.value["trusts_writes"] = True
+        if self.observes or self.rule is not rule:
+            await self.session.commit([rows.save(intent)])
+        await self.layout.put(self.api, record)
+        is_certain = not (known.row(*places[0]) or "trusts_writes" in intent.value)
+        await self._confirm(
+            intent, self.rule.confirm_checkpoint(record, intent.value, known, time.time()), is_certain
+        )
 
-    def _verified(
-        self, space: str, name: str, found: Record | None, anchored: dict[Key, str]
-    ) -> Record | None:
-        if self._on_redis and found and not found.writes and any(part for _, _, part in anchored):
-            self._reveal(space, name)
-            found = self._fetch(space, name)
-        if found is None and (space, name, "") not in anchored:
-            return None  # though writes may have come first, and their checkpoint never
-        rows = [found.checkpoint, *found.writes] if found else []
-        rows = [row._replace(space=space, name=name) for row in rows]  # what was asked for, whatever it says
-        if missing := anchored.keys() - {row[:3] for row in rows}:
-            raise Tampered(f"{self._what(*min(missing))} is missing")
-        served = [row for row in rows if self._admits(row, anchored.get(row[:3]))]
-        return Record(rows[0], served[1:]) if served[:1] == rows[:1] else None
+    async def put_writes(self, space: str, name: str, writes: Sequence[Any], task: str, path: str) -> None:
+        rule, intent = self.rules.native, self._new_intent({})
+        if rule.layout.in_place:
+            batch = rule.layout.encode_writes(self.serde, writes, task, path, 0)
+            intent.value.update(rule.announce_writes(self.name, space, name, batch))
+        query = rows.at_key((self.scope, "writes", space, name, task))
+        known = await self._lock_to_write([], [query], intent)
+        if self.noted("format1"):
+            await self.examine(space, name)  # whose old rows must be verified before new ones join them
+        if not self.layout.in_place:
+            turn = (self.noted("turn") or 0) + 1
+            batch = self.layout.encode_writes(self.serde, writes, task, path, turn)
+            intent = intent._replace(value=self.rule.announce_writes(self.name, space, name, batch))
+            await self.note([rows.save(intent)], turn=turn, empty=None)
+        elif self.observes:
+            await self.session.commit([rows.save(intent)])
+        await self.layout.put_writes(self.api, self.name, space, name, batch)
+        await self._confirm(
+            intent, self.rule.confirm_writes(self.scope, intent.value, known, time.time()), True
+        )
 
-    def _admits(self, row: Row, seal: str | None) -> bool:
-        what = self._what(*row[:3])
-        if not self._keys.fits(row.tag, self._message(row), what):
-            raise Tampered(f"{what} was changed" if seal else f"{what} is forged, erased or not adopted")
-        if row.seal == seal:
-            return True
-        if row.turn > self._mark(row.space)[0]:
-            self._successors.append(row)
-            return True
-        if seal:
-            raise Tampered(f"{what} was rolled back")
-        return False  # never acknowledged, and overtaken: whether it was withheld or came late, it is void
+    async def lock(self, prepare: bool = True) -> None:
+        """Take the thread's lock, and with `prepare` finish whatever a crash has left open."""
+        if not self.held:
+            self.take_notes(Known(await self.session.lock(self.scope, rows.at_places([self.notes]))))
+            self.held = True
+            if prepare:
+                await self.prepare()
 
-    def _sealed(self, row: Row) -> Row:
-        row = row._replace(turn=self._mark(row.space)[0] + 1)
-        return row._replace(tag=self._keys.tag(self._message(row)))
+    def unlock(self) -> None:
+        self.held = False
+        self.session.unlock()
 
-    def _message(self, row: Row) -> Any:
-        return [*self._ledger.identity, int(self._notes.get(EPOCH, 0)), *row[:-1]]
+    async def lock_when_whole(self, *others: "Thread") -> None:
+        """Lock this thread and the others once none has writes that still await their checkpoint.
 
-    def _mark(self, space: str) -> tuple[int, str]:
-        """The last turn that was taken, and the newest checkpoint."""
-        turn, _, newest = self._notes.get((space, "", "mark"), "0:").partition(":")
-        return int(turn), newest
+        No saver lists such writes, so whatever goes through all of a thread would leave them behind.
+        """
+        threads = sorted([self, *others], key=lambda thread: thread.scope)
+        deadline = time.monotonic() + locks.PATIENCE
+        while True:
+            for thread in threads:
+                await thread.lock()
+            if not any([await thread._awaits_a_checkpoint() for thread in threads]):
+                return
+            for thread in threads:
+                thread.unlock()
+            if time.monotonic() > deadline:
+                raise AnchorError(
+                    f"thread {self.name!r} has been written without a pause for {locks.PATIENCE:g} s"
+                )
+            await self.api.sleep(0.01)
 
-    def _anchor(self, row: Row) -> None:
-        turn, newest = self._mark(row.space)
-        newest = newest if row.part else max(newest, row.name)
-        self._note((row.space, "", "mark"), f"{max(turn, row.turn)}:{newest}")
-        self._ledger.set(row[:3], row.seal)
+    async def prepare(self, writing: bool = False) -> bool:
+        """Bring a thread that was just locked to rest. Return True if that may have changed its rows."""
+        before, intents = self.header, self.intents
+        if self.header is None and self.observes:
+            await self._start_observing(writing)
+        if self.noted("format1") == "waiting":
+            await format1.upgrade_thread(self)
+        if self.noted("journal"):
+            await rewriting.recover(self)
+        for place in sorted({(intent.value["space"], intent.value["name"]) for intent in intents}):
+            with suppress(Tampered):  # which is for whoever reads that checkpoint to hear
+                await self.examine(*place)
+        return self.header is not before or bool(intents)
 
-    def _note(self, key: Key, value: str) -> None:
-        self._notes[key] = value
-        self._ledger.set(key, value)
+    async def examine(self, space: str, name: str) -> Verified | None:
+        """Judge a checkpoint under the lock, and anchor what an open intent announced for it."""
+        try:
+            try:
+                return await self._examine(space, name)
+            except Mismatch:
+                if not await format1.upgrade_checkpoint(self, space, name):
+                    raise
+                return await self._examine(space, name)
+        except Mismatch as mismatch:
+            raise self.blame(mismatch, space, name) from mismatch.__cause__
 
-    def _what(self, space: str, name: str, part: str) -> str:
-        checkpoint = f"checkpoint {name!r:.80}" + (f" in {space!r:.200}" if space else "")
-        return f"{self.label}: {'a write at ' if part else ''}{checkpoint}"
+    async def fetch(self, space: str, name: str | None) -> Record | None:
+        record = await self.layout.fetch(self.api, self.name, space, name)
+        return format1.without_void(record, self.noted("void")) if record else None
 
-    def _fetch(self, space: str, name: str | None) -> Record | None:
-        with decoding(self.label):
-            found = call(self.inner, "get_tuple", config_of(self.name, space, name))
-            # Redis returns an empty checkpoint where there are only writes.
-            return Record.stored(found) if found and "id" in found.checkpoint else None
+    def blame(self, mismatch: Mismatch, space: str | None, name: str | None) -> Tampered:
+        """Return the alarm for a record, telling unsealed data from forged data where the anchor can."""
+        if mismatch.kind == "forged" or isinstance(mismatch, Malformed):
+            if self.header is None:
+                mismatch = Mismatch("unsealed")
+            elif self.noted("empty") and self.noted("erased"):
+                mismatch = Mismatch("rolled_back", "belongs to a thread that was erased")
+        return mismatch.in_thread(self.name, space, name)
 
-    def _store(self, row: Row) -> None:
-        values = {**row.values, SEAL: row.seal}
-        if row.part:
-            config = config_of(self.name, row.space, row.name)
-            call(self.inner, "put_writes", config, [(row.labels, values)], row.part)
-        else:
-            config = config_of(self.name, row.space, row.labels["parent"])
-            husk = {**row.labels["fields"], "channel_values": values}
-            call(self.inner, "put", config, husk, row.labels["metadata"], husk["channel_versions"])
+    def taint(self) -> Tampered | None:
+        """Return the problem that `observe` has served from this thread, if any."""
+        if taint := self.noted("tainted"):
+            mismatch = Mismatch(taint["kind"], "was served in observe mode although it did not verify")
+            return mismatch.in_thread(self.name, taint["space"], taint["name"])
+        return None
 
-    def _reveal(self, space: str, name: str) -> None:
-        """Redis hides the writes that came before their checkpoint, until another write follows."""
-        call(self.inner, "put_writes", config_of(self.name, space, name), [(DATA, 0)], DATA)
+    async def mark_tainted(self, problem: Tampered) -> None:
+        """Note that a problem is about to be served, so that `enforce` refuses what is built on it."""
+        await self.lock()
+        if self.header is not None and not self.noted("tainted"):
+            place = {"space": problem.checkpoint_ns, "name": problem.checkpoint_id}
+            await self.note(tainted={"kind": problem.kind, **place, "since": time.time()})
+
+    async def follow_bare_write(self) -> None:
+        """Adopt the thread if `adopt` has started meanwhile, since it may have listed the threads already."""
+        if self._before_the_start and await self.rules.guard.read_phase(self.session):
+            await adoption.adopt(self)
+
+    async def note(self, changes: Sequence[Statement] = (), **fields: Any) -> None:
+        """Commit changes together with new fields of the header. A field that is None is removed."""
+        header = {
+            field: value for field, value in {**(self.header or {}), **fields}.items() if value is not None
+        }
+        saved = rows.save(Row(*self.notes, "", header, time.time()))
+        await self.session.commit([*changes, saved, *self.rules.guard.start_sealing()])
+        self.header = header
+
+    async def _get_locked(self, space: str, name: str | None) -> Verified | None:
+        if self._refuses_taint and (problem := self.taint()):
+            raise problem
+        if name:
+            return await self.examine(space, name)
+        # The anchor says which is the newest. What the store takes for the newest must be genuine too.
+        try:
+            record, malformed = await self.fetch(space, None), None
+        except Malformed as error:
+            record, malformed = None, error
+            await format1.upgrade_checkpoint(self, space, None)
+        verified = await self.examine(space, record.name) if record else None
+        newest = await self.session.read(rows.newest_checkpoint(self.scope, space))
+        if newest and not (verified and verified.record.name == newest[0].name):
+            verified = await self.examine(space, newest[0].name)
+        if malformed:
+            try:
+                await self.fetch(space, None)  # again, since the thread may have turned out to be of format 1
+            except Malformed:
+                raise self.blame(malformed, space, None) from malformed.__cause__
+        return verified
+
+    async def _examine(self, space: str, name: str) -> Verified | None:
+        record = await self.fetch(space, name)
+        entry_place = (self.scope, "checkpoint", space, name)
+        known = Known(await self.session.read_places(places_of(record) if record else [entry_place]))
+        here = [row for row in self.intents if (row.value["space"], row.value["name"]) == (space, name)]
+        expects_writes = here or known.parts(self.scope, "writes", space, name)
+        if record and not record.writes and expects_writes and isinstance(self.layout, Envelope):
+            await self.layout.reveal_writes(self.api, self.name, space, name)
+            record = await self.fetch(space, name)
+        now = time.time()
+        done = [intent for intent in here if intent.moment < now - INTENT_LIFETIME]
+        if record is None:
+            if known.row(*entry_place):
+                raise Mismatch("missing")
+            await self._commit([], done)
+            return None  # though its writes may have come first
+        if not here and (verified := self.rule.check(record, known)):
+            return verified
+        intents = self.intents
+        if any("trusts_writes" in intent.value for intent in here):
+            intents = [*intents, *await adoption.announce_stored_writes(self, record)]
+        found, fulfilled = self.rule.settle(record, known, intents, now)
+        await self._commit(found, [*done, *fulfilled])
+        known.add(found)
+        return self.rule.vouch(record, known)
+
+    async def _peek(self, space: str, name: str | None) -> Verified | None:
+        with suppress(Mismatch):
+            record = await self.fetch(space, name)
+            if record and self.is_at_rest():
+                newest = rows.newest_checkpoint(self.scope, space)
+                found = await self.session.read_places([self.notes, *places_of(record)], newest)
+                known = Known(found)
+                self.take_notes(known)
+                known.add(self.rule.settle(record, known, self.intents, time.time())[0])
+                if name or all(row.name <= record.name for row in found if row.kind == "checkpoint"):
+                    return self.rule.vouch(record, known)
+        return None
+
+    def _new_intent(self, value: dict[str, Any]) -> Row:
+        return Row(*self.notes, secrets.token_hex(8), value, time.time())
+
+    async def _lock_to_write(self, places: list[rows.Place], queries: list[Statement], intent: Row) -> Known:
+        """Lock the thread and read its rows. Under `enforce`, the same round trip saves a finished intent."""
+        query = rows.union([rows.at_places([self.notes, *places]), *queries])
+        is_ready = bool(intent.value) and not self.observes
+        known = Known(await self.session.lock(self.scope, query, intent if is_ready else None))
+        self.held = True
+        known.parts(*self.notes).pop(intent.part, None)
+        self.take_notes(known)
+        if await self.prepare(writing=True):
+            known = Known(await self.session.read(query))
+        if self._refuses_taint and (problem := self.taint()):
+            await self.session.commit([rows.drop(intent)])
+            raise problem
+        return known
+
+    async def _confirm(self, intent: Row, predicted: list[Row], is_certain: bool) -> None:
+        """Anchor a write that the store has taken. Read it back unless it is certain what the store holds."""
+        space, name = intent.value["space"], intent.value["name"]
+        if any((row.value["space"], row.value["name"]) == (space, name) for row in self.intents):
+            is_certain = False
+        try:
+            if not is_certain:
+                self.intents.append(intent)
+                if await self.examine(space, name) or "entry" in intent.value:
+                    if intent in self.intents:
+                        raise Mismatch("changed", "is not stored as it was written").in_thread(
+                            self.name, space, name
+                        )
+                    return
+            await self._commit(predicted, [intent], unlock=True)
+        except LockLost:
+            # Whoever takes the lock next settles the intent, and that may as well be this call.
+            self.unlock()
+            await self.lock()
+            if (
+                any(row.part == intent.part for row in self.intents)
+                or intent.moment < time.time() - INTENT_LIFETIME
+            ):
+                raise
+
+    async def _commit(self, found: list[Row], done: list[Row], unlock: bool = False) -> None:
+        changes = [*map(rows.save, found), *map(rows.drop, done)]
+        if found and (self.header is None or self.noted("empty")):
+            await self.note(changes, empty=None)
+        elif changes:
+            await self.session.commit(changes, unlock)
+            self.held = self.held and not unlock
+        self.intents = [intent for intent in self.intents if intent not in done]
+
+    async def _start_observing(self, writing: bool) -> None:
+        phase = await self.rules.guard.read_phase(self.session)
+        if phase is None:
+            self._before_the_start = True
+            raise Unwatched
+        if phase == ADOPTING:
+            await adoption.adopt(self)
+        elif writing:
+            if await self.api.collect(self.layout.view, config_of(self.name), limit=1):
+                raise Unwatched  # it stays unsealed until it is adopted
+            await self.note(adopted=time.time(), empty=True)
+
+    async def _awaits_a_checkpoint(self) -> bool:
+        found = await self.session.read(rows.of_thread(self.scope))
+        stored = {row[2:4] for row in found if row.kind == "checkpoint"}
+        has_early_writes = any(row.kind == "writes" and row[2:4] not in stored for row in found)
+        return has_early_writes and max(row.moment for row in found) > time.time() - QUIET

@@ -1,0 +1,122 @@
+"""What the seal's benchmarks share: the databases, and a timer in which the sides take turns."""
+
+import secrets
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.store.postgres import PostgresStore
+from langgraph.store.sqlite import SqliteStore
+
+from amibench.storage import servers
+from amibench_seal import PostgresAnchor, SealedSaver, SealedStore, SqliteAnchor
+
+Line = tuple[str, str, str, bool]  # what, measured, target, met
+KEYS = [secrets.token_bytes(32)]
+BARE = "bare"
+
+
+class Database:
+    """An empty SQLite or PostgreSQL database, with each anchor that it is measured with."""
+
+    def __init__(self, stack: ExitStack, server: Any) -> None:
+        self._stack = stack
+        self.name = "PostgreSQL" if server else "SQLite"
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self._file = folder / "store.db"
+        self.anchors: dict[str, Any] = {
+            "SqliteAnchor": stack.enter_context(closing(SqliteAnchor(folder / "anchor.db")))
+        }
+        self.conninfo = ""
+        if server:
+            common, name = f"host={server.address} user=amibench", f"bench_{secrets.token_hex(4)}"
+            with psycopg.connect(f"{common} dbname=amibench", autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {name}")
+            self.conninfo = f"{common} dbname={name}"
+            self.anchors["PostgresAnchor"] = stack.enter_context(closing(PostgresAnchor(self.conninfo)))
+
+    def saver(self) -> Any:
+        if not self.conninfo:
+            return SqliteSaver(self._connect())
+        saver = self._stack.enter_context(PostgresSaver.from_conn_string(self.conninfo))
+        saver.setup()
+        return saver
+
+    @asynccontextmanager
+    async def async_saver(self) -> AsyncIterator[Any]:
+        kind = AsyncPostgresSaver if self.conninfo else AsyncSqliteSaver
+        async with kind.from_conn_string(self.conninfo or str(self._file)) as saver:
+            await saver.setup()
+            yield saver
+
+    def store(self, **options: Any) -> Any:
+        if self.conninfo:
+            store = self._stack.enter_context(PostgresStore.from_conn_string(self.conninfo, **options))
+        else:
+            store = SqliteStore(self._connect(isolation_level=None), **options)
+        store.setup()
+        return store
+
+    def sides(self, bare: Any) -> dict[str, Any]:
+        """Return a saver or store sealed with each anchor, and as it is."""
+        kind = SealedStore if hasattr(bare, "batch") else SealedSaver
+        return {
+            **{name: kind(bare, keys=KEYS, anchor=anchor) for name, anchor in self.anchors.items()},
+            BARE: bare,
+        }
+
+    def _connect(self, **options: Any) -> Any:
+        connection = sqlite3.connect(self._file, check_same_thread=False, **options)
+        connection.execute("PRAGMA journal_mode=WAL")
+        return self._stack.enter_context(closing(connection))
+
+
+@contextmanager
+def database(server: Any) -> Iterator[Database]:
+    with ExitStack() as stack:
+        yield Database(stack, server)
+
+
+def postgres() -> Any:
+    return servers.running("postgres")
+
+
+def medians(work: Mapping[Any, Callable[[], Any]], rounds: int) -> dict[Any, float]:
+    """Return the median wall time of each piece of work in seconds. They take turns, to meet the same noise."""
+    seconds = defaultdict(list)
+    for number in range(rounds):
+        for name in list(work)[:: 1 if number % 2 else -1]:
+            start = time.perf_counter()
+            work[name]()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: statistics.median(each) for name, each in seconds.items()}
+
+
+def ratios(
+    what: str, db: Database, seconds: Mapping[str, float], most: Mapping[str, float] | float | None
+) -> Iterator[Line]:
+    """Yield a line for each anchor, against the bare side."""
+    for anchor in db.anchors:
+        ratio, limit = (
+            seconds[anchor] / seconds[BARE],
+            most.get(anchor) if isinstance(most, Mapping) else most,
+        )
+        figures = (
+            f"{ratio:.2f} times ({_milliseconds(seconds[anchor])} against {_milliseconds(seconds[BARE])})"
+        )
+        yield f"{what}: {db.name}, `{anchor}`", figures, str(limit or ""), limit is None or ratio <= limit
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.2f} s"

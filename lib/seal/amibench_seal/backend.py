@@ -1,0 +1,182 @@
+"""What the seal must know of each of LangGraph's long-term stores."""
+
+import asyncio
+import copy
+import json
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from langgraph.store.base import GetOp, Item, PutOp, SearchOp, get_text_at_path
+
+from amibench_seal.calls import Api, database_of, loop_of
+from amibench_seal.errors import Malformed, read_or_blame
+from amibench_seal.inner import postgres_number, select, view_of
+
+Namespace = tuple[str, ...]
+Place = tuple[Namespace, str]
+
+PAGE = 200  # items
+REDIS_PAGE = 10_000  # the most that the Redis store returns, with any offset
+NOWHERE = ("amibench-seal-nowhere",)
+_EXPIRY = {"sqlite": "strftime('%s', expires_at)", "postgres": "extract(epoch FROM expires_at)"}
+
+
+class Backend:
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+        self.database = database_of(inner)
+        self.on_redis = self.database == "redis"
+        self.lists_newest_first = self.database in ("sqlite", "postgres")
+        self._is_async = loop_of(inner) is not None
+        # Redis would build objects from a value that names a serializer. That waits until it is verified.
+        self._reader = view_of(inner, _deserialize_value=lambda value: value) if self.on_redis else inner
+
+    async def batch(self, api: Api, ops: Sequence[Any], bare: bool = False) -> list[Any]:
+        store = self.inner if bare else self._reader
+        if not api.is_async:
+            return store.batch(ops)
+        if self._is_async:  # which runs its batches in a task of its own, and is not made to be cancelled
+            return await asyncio.shield(store.abatch(ops))
+        return await store.abatch(ops)
+
+    async def fetch(self, api: Api, places: Sequence[Place], refresh_ttl: bool = False) -> list[Item | None]:
+        """Return the stored items, unverified. Raise `Malformed` if one cannot be read."""
+
+        async def get(places: Sequence[Place]) -> list[Item | None]:
+            if self.on_redis:
+                return [await self._redis_item(api, place) for place in places]
+            return await self.batch(api, [GetOp(*place, refresh_ttl) for place in places])
+
+        return await read_or_blame(lambda: get(places), lambda: get([(NOWHERE, "nothing")]))
+
+    def as_stored(self, value: Any) -> Any:
+        """Return a value as the store will give it back. Raise if it is not JSON."""
+        if self.database == "sqlite":
+            import orjson  # which that store encodes with
+
+            return orjson.loads(orjson.dumps(dict(value)))
+        if self.on_redis:
+            return json.loads(json.dumps(self.inner._serialize_value(dict(value))), parse_int=_redis_integer)
+        parse_float = postgres_number if self.database == "postgres" else None
+        return json.loads(json.dumps(dict(value), allow_nan=False), parse_float=parse_float)
+
+    def as_served(self, value: Any) -> Any:
+        """Return a verified value for the application."""
+        if self.on_redis:
+            return self.inner._deserialize_value(value)
+        # A store in memory hands out its own dictionary, which the application may go on to change.
+        return copy.deepcopy(value)
+
+    def will_index(self, op: PutOp) -> bool:
+        """Return True if the store will keep a vector for the item."""
+        config = getattr(self.inner, "index_config", None)
+        if not config or op.index is False or op.value is None or self.database == "other":
+            return False
+        paths = [path for _, path in config["__tokenized_fields"]] if op.index is None else op.index
+        return any(get_text_at_path(op.value, path) for path in paths)
+
+    def ranks(self, op: SearchOp) -> bool:
+        return bool(op.query and (self.database == "other" or self.inner.index_config))
+
+    async def places(self, api: Api, prefix: Namespace) -> AsyncIterator[list[Place]]:
+        """Yield the places of the stored items under a prefix, a page at a time."""
+        if self.lists_newest_first:
+            async for page in self._places_in_table(api):
+                yield [place for place in page if place[0][: len(prefix)] == prefix]
+            return
+        offset = 0
+        while True:
+            (hits,) = await self.batch(api, [SearchOp(prefix, None, REDIS_PAGE, offset, None, False)])
+            found = [
+                (tuple(hit.namespace), hit.key) for hit in hits if hit.namespace[: len(prefix)] == prefix
+            ]
+            for start in range(0, len(found), PAGE):
+                yield found[start : start + PAGE]
+            if len(hits) < REDIS_PAGE:
+                return
+            offset += REDIS_PAGE
+
+    async def with_vectors(self, api: Api, places: Sequence[Place]) -> set[Place]:
+        """Return those of up to `PAGE` items that have a vector."""
+        if not (places and getattr(self.inner, "index_config", None)):
+            return set()
+        if self.lists_newest_first:
+            return set(await self._select(api, "store_vectors", "embedding IS NOT NULL", places))
+        if self.on_redis:
+            found = set()
+            for place in places:
+                for document in await self._redis_documents(api, place):
+                    vector = f"{self.inner.vector_prefix}:{document.rpartition(':')[2]}"
+                    if await self._ask_redis(api, self.inner._redis.exists, vector):
+                        found.add(place)
+            return found
+        vectors = self.inner._vectors if self.database == "memory" else {}
+        return {place for place in places if vectors.get(place[0], {}).get(place[1])}
+
+    async def expiries(self, api: Api, places: Sequence[Place]) -> dict[Place, float]:
+        """Return when those of up to `PAGE` items expire that have a TTL of their own."""
+        if places and self.lists_newest_first:
+            return await self._select(api, "store", "expires_at IS NOT NULL", places, _EXPIRY[self.database])
+        found = {}
+        for place in places if self.on_redis else ():
+            for document in await self._redis_documents(api, place):
+                if (seconds := await self._ask_redis(api, self.inner._redis.ttl, document)) >= 0:
+                    found[place] = time.time() + seconds
+        return found
+
+    async def _places_in_table(self, api: Api) -> AsyncIterator[list[Place]]:
+        sql = f"SELECT prefix, key FROM store WHERE (prefix, key) > (?, ?) ORDER BY prefix, key LIMIT {PAGE}"
+        after: tuple[Any, ...] = ("", "")
+        while found := await select(api, self.inner, sql, after):
+            if not all(isinstance(column, str) for row in found for column in row):
+                raise Malformed
+            yield [(tuple(space.split(".")), key) for space, key in found]
+            after = found[-1]
+
+    async def _select(
+        self, api: Api, table: str, condition: str, places: Sequence[Place], column: str = "0"
+    ) -> dict[Place, float]:
+        sql = (
+            f"SELECT prefix, key, {column} AS number FROM (VALUES {', '.join(['(?, ?)'] * len(places))}) AS p"
+            f" CROSS JOIN {table} WHERE prefix = p.column1 AND key = p.column2 AND {condition}"
+        )
+        values = [value for namespace, key in places for value in (".".join(namespace), key)]
+        found = await select(api, self.inner, sql, values)
+        return {(tuple(space.split(".")), key): float(number) for space, key, number in found}
+
+    async def _redis_item(self, api: Api, place: Place) -> Item | None:
+        from langgraph.store.redis.base import _row_to_item
+
+        documents = (await self._redis_documents(api, place)).values()
+        newest = max(documents, key=lambda document: document["updated_at"], default=None)
+        return newest and _row_to_item(place[0], newest)
+
+    async def _redis_documents(self, api: Api, place: Place) -> dict[str, Any]:
+        """Return the documents at exactly this place, by their keys in Redis.
+
+        The store's own `get` matches a namespace as words of a text. Depending on the server, it then finds
+        another namespace's item, or none that has two labels. This is the query of its `put`.
+        """
+        from langgraph.store.redis.base import _namespace_to_text, _token_escaper
+        from redis.commands.search.query import Query
+
+        space, key = _namespace_to_text(place[0]), place[1]
+        query = Query(f"@prefix:{space} @key:{{{_token_escaper.escape(key)}}}").paging(0, REDIS_PAGE)
+        found = await self._ask_redis(api, self.inner.store_index.search, query)
+        documents = {each.id: json.loads(each.json) for each in found.docs}
+        return {
+            name: each for name, each in documents.items() if (each["prefix"], each["key"]) == (space, key)
+        }
+
+    async def _ask_redis(self, api: Api, command: Any, argument: Any) -> Any:
+        async def ask() -> Any:
+            return await command(argument)
+
+        if self._is_async:
+            return await api.wait_for_coroutine(ask(), self.inner)
+        return await api.wait_for_blocking(lambda: command(argument))
+
+
+def _redis_integer(text: str) -> int | float:
+    return int(text) if -(2**63) <= int(text) < 2**64 else float(text)

@@ -1,0 +1,83 @@
+"""Ways to reach into the inner saver or store where LangGraph's interfaces have no method."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from amibench_seal.calls import Api, database_of, loop_of
+
+
+def view_of(inner: Any, **replaced: Any) -> Any:
+    """Return the inner object with some attributes replaced.
+
+    It shares all the others with the original, so both see a new connection or a finished `setup`.
+    """
+    kind: Any = type(inner)
+    view: Any = object.__new__(_view_class(kind, tuple(replaced)))
+    view.__dict__ = inner.__dict__
+    view._viewed = inner
+    for name, value in replaced.items():
+        setattr(view, name, value)
+    return view
+
+
+@cache
+def _view_class(kind: type, names: tuple[str, ...]) -> type:
+    members = {
+        "__slots__": ("_viewed", *names),
+        "__getattr__": lambda view, name: getattr(view._viewed, name),  # for the original's own slots
+        "__del__": lambda view: None,  # the connection is the original's to close
+    }
+    return type(kind.__name__, (kind,), members)
+
+
+async def select(api: Api, inner: Any, sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Run a query, with "?" for each value, on the connection of a SQLite or PostgreSQL saver or store."""
+    if database_of(inner) == "postgres":
+        sql = sql.replace("?", "%s")
+
+    def fetch() -> Any:
+        with inner._cursor() if hasattr(inner, "_cursor") else inner.cursor(transaction=False) as cursor:
+            return cursor.execute(sql, values).fetchall()
+
+    async def afetch() -> Any:
+        if hasattr(inner, "_cursor"):
+            async with inner._cursor() as cursor:
+                await cursor.execute(sql, values)
+                return await cursor.fetchall()
+        await inner.setup()
+        async with inner.lock:
+            return await inner.conn.execute_fetchall(sql, values)
+
+    found = await (
+        api.wait_for_coroutine(afetch(), inner) if loop_of(inner) else api.wait_for_blocking(fetch)
+    )
+    return [tuple(row.values() if isinstance(row, dict) else row) for row in found]
+
+
+def postgres_number(text: str) -> int | float:
+    """Parse a JSON float as PostgreSQL gives it back: 1e23 as an integer, and -0.0 as 0.0."""
+    return int(Decimal(text)) if abs(float(text)) >= 1e16 else float(text) + 0.0
+
+
+def compare_texts(value: Any, filter: dict[str, Any] | None) -> list[bool | None]:
+    """Return for each condition of a filter whether a verified value meets it, or None if databases differ.
+
+    All agree on whether one text equals another. SQLite can be led to say otherwise of a row that verifies:
+    if its JSON has a key twice, SQLite reads the first and Python the last.
+    """
+    return [
+        value[key] == wanted
+        if "." not in key and _is_plain_text(wanted) and _is_plain_text(value.get(key))
+        else None
+        for key, wanted in (filter or {}).items()
+    ]
+
+
+def contradicts(value: Any, filter: dict[str, Any] | None) -> bool:
+    return False in compare_texts(value, filter)
+
+
+def _is_plain_text(value: Any) -> bool:
+    return type(value) is str and "\0" not in value
