@@ -93,7 +93,7 @@ def postgres() -> Any:
 
 
 def medians(work: Mapping[Any, Callable[[], Any]], rounds: int) -> dict[Any, float]:
-    """Return the median wall time of each piece of work in seconds. They take turns, to meet the same noise."""
+    """Return the median wall time of each piece of work in seconds. They take turns, to share the noise."""
     seconds = defaultdict(list)
     for number in range(rounds):
         for name in list(work)[:: 1 if number % 2 else -1]:

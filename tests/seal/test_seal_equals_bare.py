@@ -158,7 +158,11 @@ def test_a_sealed_saver_equals_the_bare_one(db, sealed):
             versions = {
                 channel: self.shared if channel in reused and in_place else fresh for channel in values
             }
-            checkpoint = {"v": version if in_place else 4, "id": name, "ts": "2020-01-01T00:00:00+00:00"}
+            checkpoint = {
+                "v": version if in_place and values else 4,
+                "id": name,
+                "ts": "2020-01-01T00:00:00+00:00",
+            }
             checkpoint |= {"channel_values": values, "channel_versions": versions, "versions_seen": {}}
             self.compare(
                 lambda s, t: s.put(

@@ -292,8 +292,8 @@ def test_each_edit_that_would_change_a_delta_channel_is_refused(db):
         f"UPDATE {writes} SET task_path = '' WHERE checkpoint_id = ? AND task_path LIKE '%%2, %%'",
     ]
     edits += [
-        f"UPDATE {writes} SET {value} = (SELECT {value} FROM {writes} WHERE channel = 'log' ORDER BY 1 LIMIT 1)"
-        " WHERE checkpoint_id = ? AND channel = 'log'"
+        f"UPDATE {writes} SET {value} = (SELECT {value} FROM {writes} WHERE channel = 'log'"
+        " ORDER BY 1 LIMIT 1) WHERE checkpoint_id = ? AND channel = 'log'"
     ]
     if db.kind == "postgres":
         edits += ["DELETE FROM checkpoint_blobs WHERE channel = 'log' AND ? <> ''"]

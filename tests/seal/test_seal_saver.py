@@ -259,7 +259,7 @@ def test_with_an_encrypted_serializer_the_store_and_the_anchor_hold_no_text(lite
     lite.bare(serde=serde).put_writes(put(lite.bare(serde=serde), A, "secret"), [("text", "secret")], "task")
     saver = lite.saver(serde=serde)
     saver.adopt("A")
-    put(saver, saver.get_tuple(A).config, "secret too")
+    saver.put_writes(put(saver, saver.get_tuple(A).config, "secret too"), [("text", "secret")], "task")
     assert [text for text, _ in served(saver, A)] == ["secret", "secret too"]
     for kind, data in lite.sql(
         "SELECT type, checkpoint FROM checkpoints UNION SELECT type, value FROM writes"
