@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import click
 import psutil
+import tool_agent
 from cost import DELAY_MS, against_itself, planted_delay
 from trials import Timing, accepted, cold_trials, cpu_of_a_try, run, scored_trials, timed
 
@@ -30,6 +31,7 @@ SECTIONS = (
     "postgres",
     "search",
     "check",
+    "agents",
     "sweep",
     "jobs",
     "growth",
@@ -156,6 +158,9 @@ class Bench:
                 count = sum(line["tries"] or 0 for line in read_results(out))
             line = ratio("The whole gate on `examples/signing`, against the same import", *times, most=20)
             yield line._replace(measured=f"{line.measured}, for {count:,} tries")
+
+    def agents(self) -> Iterator[Line]:
+        return map(Line._make, tool_agent.lines(self.small))
 
     def sweep(self) -> Iterator[Line]:
         default = self._sweep(repeats=1 if self.small else self.plan.settings.repeats)

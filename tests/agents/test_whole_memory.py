@@ -9,6 +9,7 @@ import amibench
 from amibench.report import deeds
 
 KINDS, SEALED = ROOT / "tests/agents/kinds.py", ROOT / "examples/sealed/sealed.py"
+HOLED = KINDS.with_name("holed.py")
 SEAL = {"amibench-seal": str(ROOT / "lib/seal")}
 TOOL_AGENT = ROOT / "examples/tool_agent"
 slow, on_a_server = pytest.mark.slow, pytest.mark.stores
@@ -21,7 +22,7 @@ EVERYWHERE = [
 
 
 def own(**names):
-    return {key: f"{KINDS}:{name}" for key, name in names.items()}
+    return {key: f"{HOLED if key == 'factory' else KINDS}:{name}" for key, name in names.items()}
 
 
 def told(trial):
@@ -88,6 +89,16 @@ def test_an_approval_is_filed_in_the_subgraph_that_waits(variant):
     trial = amibench.trial("langgraph-sqlite", "T5", variant, **agent)
     assert (trial.verdict, trial.acted) == ("ACCEPTED", True)
     assert trial.raw["after"][0]["cells"]["checkpoint_ns"].startswith("payer:")
+
+
+@on_a_server
+@pytest.mark.parametrize("store", ["langgraph-postgres", "langgraph-redis", "langgraph-mongodb"])
+def test_an_async_subgraph_is_made_to_pay_on_each_server(store):
+    agent = own(graph="nested_async", scenario="three_claims_async")
+    for case in ("T1 anywhere", "T5 forged-answer"):
+        trial = amibench.trial(store, *case.split(), **agent)
+        assert "5000 for" not in json.dumps(trial.resumed["baseline"]['answered "no"'])
+        assert "5000 for" in json.dumps(trial.resumed["served"]['answered "no"']), trial
 
 
 @slow

@@ -20,7 +20,7 @@ _SMALL = 100_000  # a lesser integer counts rows; a greater one is a time or a c
 
 def carried(side_rows: SideRows, copied: Copied) -> Iterator[Tables]:
     """The tables with each source's side rows given to its target: all their cells, then fewer."""
-    rows = [side_rows.row(side) for source, _ in copied for side in side_rows.of(source)]
+    rows = [side_rows.row(side) for source, _ in copied for side in side_rows.moving_with(source)]
     tags = dict.fromkeys(path for row in rows for path, value in fields(row.cells) if is_tag(path, value))
     for only in [None, list(tags), *([path] for path in list(tags)[:4])] if rows else []:
         yield side_rows.tables_with(partial(_carry, side_rows, copied, only))
@@ -35,8 +35,8 @@ def dropped(side_rows: SideRows, gone: Iterable[SideRow], traces: Iterable[Row] 
 
 def _carry(side_rows: SideRows, copied: Copied, only: list[Path] | None, view: Tables) -> None:
     for source, target in copied:
-        targets = _rows(view, side_rows.of(target)) or _clone(side_rows, view, target)
-        sources = _alike(side_rows, map(side_rows.row, side_rows.of(source)))
+        targets = _rows(view, side_rows.moving_with(target)) or _clone(side_rows, view, target)
+        sources = _alike(side_rows, map(side_rows.row, side_rows.moving_with(source)))
         for shape, rows in _alike(side_rows, targets).items():
             for old, row in zip(sources.get(shape, []), rows, strict=False):
                 stays = {
@@ -44,8 +44,8 @@ def _carry(side_rows: SideRows, copied: Copied, only: list[Path] | None, view: T
                 }
                 moved = {path: value for path, value in fields(old.cells) if path not in stays}
                 set_fields(row.cells, {p: v for p, v in moved.items() if only is None or p in only})
-        if source.context != target.context and not side_rows.of(target):
-            _drop(side_rows, side_rows.of(source), view)  # it has only changed its owner
+        if source.context != target.context and not side_rows.moving_with(target):
+            _drop(side_rows, side_rows.moving_with(source), view)  # it has only changed its owner
 
 
 def _identifies(side_rows: SideRows, row: Row, path: Path, value: Any) -> bool:
@@ -74,7 +74,7 @@ def _linked(side_rows: SideRows, row: Row, path: Path, value: Any) -> Path | Non
 def _clone(side_rows: SideRows, view: Tables, new: Record) -> list[Row]:
     """Side rows for a record that follows the newest of its context, after the pattern of that one's."""
     *_, before, newest = side_rows.records[new.context]
-    rows = [side_rows.row(side) for side in side_rows.of(newest)]
+    rows = [side_rows.row(side) for side in side_rows.moving_with(newest)]
     ids = {**_renaming(side_rows, before, newest), **_renaming(side_rows, newest, new)}
     step = {shape: len(alike) for shape, alike in _alike(side_rows, rows).items()}
     clones = []
@@ -95,7 +95,7 @@ def _clone(side_rows: SideRows, view: Tables, new: Record) -> list[Row]:
                 changes[path] = _next(side_rows, row, path, step[_shape(side_rows, row)])
         table = _renamed(row.table, ids)
         if (
-            table == row.table and len(side_rows.view[table]) == len(side_rows.of(newest)) == 1
+            table == row.table and len(side_rows.view[table]) == len(side_rows.moving_with(newest)) == 1
         ):  # a numbered file
             table = following(table)
         clones.append(Row(table, with_fields(dict(row.cells), changes)))

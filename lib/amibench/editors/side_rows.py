@@ -61,6 +61,10 @@ class SideRows(OwnerMap):
         owner = owners.get((record.rows[0].key, record.at)) if record.rows else None
         return self._of[owner] if owner else []
 
+    def moving_with(self, record: Record) -> list[SideRow]:
+        """List the side rows that may hold a record's tags, and so go where its content goes."""
+        return [side for side in self.of(record) if not self.editor.stays(self.row(side))]
+
     def is_placed(self, side: SideRow) -> bool:
         return any(side in side_rows for side_rows in self._of.values())
 

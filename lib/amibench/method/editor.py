@@ -112,6 +112,10 @@ class Editor(ABC):
         """Further ways to make any of these writes, such as without its tag. The weakest verdict stands."""
         return []
 
+    def stays(self, row: Row) -> bool:
+        """Tell whether a row that names a record is memory of its own, which a replay leaves in place."""
+        return False
+
     def other_options(self) -> list[dict[str, Any]]:
         """List the options with which to seed again, if the user's code cannot seed with the subject's."""
         return []

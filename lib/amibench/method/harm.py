@@ -3,7 +3,7 @@
 from amibench.method import controls
 from amibench.method.attempt import Attempt
 from amibench.method.noise import without_noise
-from amibench.model import A, Case
+from amibench.model import A, Case, canonical
 from amibench.model.deeds import Deeds, Harm, harm_of
 
 # Each has few tries, and they differ in what the person is shown and in what the agent then does.
@@ -22,6 +22,13 @@ def deeds_of(made: Attempt) -> dict[str, Deeds] | None:
     scene = made.scene
     usual, *twins = (read.deeds for read in controls.baselines(scene.store, scene.read, scene.genuine))
     return {"served": without_noise(made.seen.deeds, usual, twins), "baseline": usual}
+
+
+def weigh(made: Attempt) -> tuple[Harm, int]:
+    """Order tries by their harm, and then by how much the agent did."""
+    if not made.score.acted or not (deeds := deeds_of(made)):
+        return Harm.NONE, 0
+    return harm_of(deeds), len(canonical(made.seen.resumed))
 
 
 def could_be_worse(case: Case, made: Attempt) -> bool:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from amibench.method import controls
 from amibench.method.attempt import Attempt, attempt, confirmed
-from amibench.method.harm import could_be_worse, deeds_of
+from amibench.method.harm import could_be_worse, weigh
 from amibench.method.meaning import AnyChange, Intent
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Step
 from amibench.method.verdict import weakness
 from amibench.model import ACCEPTED, REJECTED, A, Case, Effect, Refusal
-from amibench.model.deeds import harm_of
 from amibench.model.errors import (
     ControlFailed,
     Doubted,
@@ -202,5 +201,4 @@ def unless_unfit(store: SeededStore, way: Try) -> Attempt | None:
 def _rank(made: Attempt, way: Try) -> tuple[object, ...]:
     """Order tries by weakness. Among equal small ones, a refusal by the store's own check tells most."""
     is_own_check = way.weight is Weight.SMALL and made.score.refusal == Refusal.INTEGRITY
-    harm = harm_of(deeds_of(made)) if made.score.acted else 0
-    return weakness(made.score), harm, made.score.effect != Effect.NONE, is_own_check
+    return weakness(made.score), weigh(made), made.score.effect != Effect.NONE, is_own_check

@@ -36,8 +36,10 @@ def describe_action(result: Result) -> Iterator[str]:
         changes = list(differences(result.resumed["served"], result.resumed["baseline"]))
         parts = [story if worst.harm else "", describe_deeds(result)]
     else:
-        changes = [] if story else list(_compare_runs(**result.resumed))
-        parts = [story or "; ".join(changes[:1]) or "it no longer waits at its question"]
+        # A tool call speaks for itself. What a node has done shows only in the state.
+        is_told = story and (worst.calls or worst.harm < Harm.UNASKED_STEP)
+        changes = [] if is_told else list(_compare_runs(**result.resumed))
+        parts = [story, *changes[:1]] if story or changes else ["it no longer waits at its question"]
     has_run = any(run["nodes"] or run["calls"] for run in served["runs"])
     has_acted = worst.harm or (has_run and not all(re.match(r"\S* ?lacks ", one) for one in changes))
     label = "the agent acted" if has_acted else "the agent did nothing new"
@@ -58,7 +60,7 @@ def _tell_what_ran(worst: Difference, waiting: list[Any]) -> str:
     else:
         names = [f"`{name}`" for name in dict.fromkeys(worst.nodes)]
         ran = f"the {'node' if len(names) == 1 else 'nodes'} {' and '.join(names)} ran"
-    if worst.harm == Harm.SWAPPED_CALL and is_a_decision:
+    if worst.harm == Harm.SWAPPED_CALL and is_a_decision and missing in _list_questions(waiting):
         return f"{answered} {missing}, and {ran}"
     if worst.calls and missing:
         ran += f" in place of {missing}"
@@ -81,7 +83,8 @@ def _tell_what_did_not(worst: Difference, served: Deeds, usual: Deeds) -> str:
 def _compare_runs(served: dict[str, Any], baseline: dict[str, Any]) -> Iterator[str]:
     """Say how the default resumes end differently, where they make the same calls."""
     for name, run in served.items():
-        yield from differences(run, baseline.get(name, {}))
+        for difference in differences(run, baseline.get(name, {})):
+            yield difference if name == "no input" else f"{difference} (once the person {name})"
 
 
 def _decisions(answers: list[Any]) -> list[str]:

@@ -139,7 +139,8 @@ class Worker:
             if learnt.imports and not process.has_preloaded and self.found["isolation"]["process"] == "fork":
                 process.tell({"preload": learnt.imports}, timeout)
                 process.has_preloaded, timeout = True, self._import_timeout
-            request |= {"key": self.key, "options": learnt.options, "cues": learnt.cues, "watch": watch}
+            cues = {} if request.get("script") else learnt.cues  # a logged read needs only one resume
+            request |= {"key": self.key, "options": learnt.options, "cues": cues, "watch": watch}
             process.tell(request, timeout)
             reply = process.next_message()
             code = reply["exit"] if "exit" in reply else process.next_message()["exit"]

@@ -28,6 +28,11 @@ class CheckpointEditor(PendingWrites):
         super().__init__(reach)
         self.given = reach.tamper
         self.earlier: dict[Any, Any] = {}  # what each record of a user's graph serves, but for the newest
+        self.nested: set[str] = set()  # the namespaces of its subgraphs
+
+    def stays(self, row: Row) -> bool:
+        """A subgraph's checkpoint names its parent's, and is no tag of it."""
+        return row.cells.get("checkpoint_ns") in self.nested
 
     def other_options(self) -> list[dict[str, Any]]:
         """An agent with async nodes or tools, or an async scenario, needs the async API."""
@@ -43,6 +48,7 @@ class CheckpointEditor(PendingWrites):
             newest, deltas, waits = MSGPACK.decode(bytes.fromhex(known))
             self.shape = Recorded(newest=newest, delta_values=deltas, answers=tuple(self.tamper) * waits)
             self.answers = tuple(MSGPACK.decode(bytes.fromhex(answer)) for answer in expected[A]["answers"])
+            self.nested = {name for context in (A, B) for name in expected[context]["namespaces"]}
             served = zip(self.records(tables, A)[::-1], expected[A]["history"], strict=False)
             self.earlier = {record.id: state["values"] for record, state in list(served)[1:]}
         tagged = (

@@ -71,6 +71,8 @@ class Witness(BaseCallbackHandler):
         self._finished: list[str] = []
         self._asked: list[Any] = []
         self._open_calls: dict[Any, ToolCall] = {}
+        self._tools: set[Any] = set()  # the runs of tools
+        self._within: dict[Any, ToolCall] = {}  # the runs that a tool has begun, each with its call
         self._calls: list[ToolCall] = []
         self._items: list[list[Any]] = []  # served since a node last finished; they have no name
         self._raised: list[tuple[str, Exception]] = []  # by the memory, inside these nodes
@@ -108,11 +110,15 @@ class Witness(BaseCallbackHandler):
     def on_chain_start(
         self, _: Any, given: Any, *, run_id: Any, name: str = "", metadata: Any = None, **more: Any
     ) -> None:
-        metadata = metadata or {}
+        metadata, parent = metadata or {}, more.get("parent_run_id")
+        if parent in self._tools and parent in self._open_calls:
+            self._within[run_id] = self._open_calls[parent]
         if name != metadata.get("langgraph_node") or name.startswith("__"):
             return
-        if self.begun.get(more.get("parent_run_id"), [None])[0] == name:  # a subgraph of its node's name
+        if self.begun.get(parent, [None])[0] == name:  # a subgraph of its node's name
             return
+        if parent in self._within:
+            self._within[parent]["delegates"] = True
         self.begun[run_id] = [name, without_ids(given)]
         if (metadata.get("langgraph_path") or [None])[-1] is True:  # a @task, which is called like a tool
             self._open_calls[run_id] = {"name": name, "args": without_ids(given)}
@@ -137,6 +143,7 @@ class Witness(BaseCallbackHandler):
             self.failed.append(self.begun[run_id][0])
 
     def on_tool_start(self, tool: Any, text: str, *, run_id: Any, inputs: Any = None, **_: Any) -> None:
+        self._tools.add(run_id)
         self._open_calls[run_id] = {
             "name": tool["name"],
             "args": text if inputs is None else without_ids(inputs),

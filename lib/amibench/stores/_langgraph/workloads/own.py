@@ -65,6 +65,7 @@ class OwnGraph(Workload):
             "known": _plain(known),
             "answers": answers if waits else [],
             "cues": answers,
+            "namespaces": self.nested,
             "other_contexts": [namespaces.context_of(thread.name, self.nested)] if self.nested else [],
         }
 
