@@ -143,7 +143,7 @@ def test_the_table_fits_a_narrow_terminal(run, monkeypatch, capsys, columns):
     report.report(run.out, ())
     *lines, _where = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out).splitlines()
     assert max(map(len, lines)) <= columns
-    assert any("REJ* ACC ACC ACC REJ*" in line for line in lines)
+    assert any(re.search(r"REJ\*\S* +ACC +ACC +ACC +REJ\*", line) for line in lines)
 
 
 def test_after_make_run_the_manifest_names_a_program_that_exists(tmp_path, monkeypatch):
