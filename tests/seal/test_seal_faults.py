@@ -46,8 +46,8 @@ def two_processes(monkeypatch):
     monkeypatch.setattr(rewriting, "LEASE", 0)
 
     class Ticket(locks.Ticket):
-        def __init__(self, number, api):
-            super().__init__(number + (threading.current_thread().name == "postgres"), api)
+        def __init__(self, number, *more):
+            super().__init__(number + (threading.current_thread().name == "postgres"), *more)
 
     monkeypatch.setattr(locks, "Ticket", Ticket)
 

@@ -160,15 +160,18 @@ class Session:
         return await self._use(lambda link: link.read((sql, values)))
 
     async def lock(self, name: str, query: Statement, intent: Row | None = None) -> list[Row]:
-        """Wait for a lock, put the intent on disk, and read. Take locks in the order of their names."""
+        """Wait for a lock, put the intent on disk, and read. The query must select the intent's place.
+
+        Take several locks in the order of their names.
+        """
         digest = hashlib.sha256(f"{self.anchor.id} {name}".encode("utf-8", "surrogatepass")).digest()
         number = int.from_bytes(digest[:8]) >> 2
-        ticket = locks.Ticket(number, self.api)
+        ticket = locks.Ticket(number, self.api, intent)
         self._tickets.append(ticket)
         await ticket.wait()
 
         def try_lock(link: Link) -> list[Any] | None:
-            found = link.try_lock(number, intent, query)
+            found = link.try_lock(number, ticket.intent, query)
             if found is not None:
                 self._link = link
                 self._numbers.append(number)
@@ -182,15 +185,27 @@ class Session:
                 )
             await self.api.sleep(pause)
             pause = min(pause * 1.2, 0.02)
+        # If the holder before has saved the intent, another process may have settled it since.
+        if intent and not ticket.intent and not any(columns[4] == intent.part for columns in found):
+            await self.commit([rows.save(intent)])
         return rows.parse(found)
 
     async def commit(self, changes: Sequence[Statement], unlock: bool = False) -> None:
         """Put the changes on disk. With no changes, it only checks that the locks are still held."""
 
         def commit(link: Link) -> None:
-            link.commit(changes, self._numbers if unlock else ())
-            if unlock:
-                self._numbers = []
+            if not unlock:
+                link.commit(changes, ())
+                return
+            # The next writer's intent joins this commit, which spares it a wait for the disk.
+            following = self._tickets[0].next_in_line()
+            link.commit(
+                [*changes, rows.save(following.intent)] if following and following.intent else changes,
+                self._numbers,
+            )
+            self._numbers = []
+            if following:
+                following.intent = None
 
         await self._use(commit)
         if unlock:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from amibench_seal.calls import Api, running_loop
 from amibench_seal.errors import AnchorError
+from amibench_seal.rows import Row
 
 PATIENCE = 60.0  # seconds to wait for one holder of a lock
 
@@ -23,8 +24,9 @@ class WouldDeadlock(asyncio.InvalidStateError):
 class Ticket:
     """A place in the queue for a lock. The first in the queue holds the lock."""
 
-    def __init__(self, number: int, api: Api) -> None:
+    def __init__(self, number: int, api: Api, intent: Row | None) -> None:
         self.number = number
+        self.intent = intent  # of the write that waits, until it is saved
         self.loop = running_loop() if api.is_async else None  # which must run for the ticket to be given up
         self._api = api
         self._turn: Future[None] | asyncio.Future[None] | None = None
@@ -56,6 +58,12 @@ class Ticket:
             if queue[0] is holder:
                 raise AnchorError(f"another call has held the lock of this thread or item for {PATIENCE:g} s")
             holder = queue[0]
+
+    def next_in_line(self) -> "Ticket | None":
+        """Return the ticket that gets the lock after this one, which holds it."""
+        with _mutex:
+            queue = _queues.get(self.number)
+            return queue[1] if queue and len(queue) > 1 else None
 
     def leave(self) -> None:
         """Give up the lock, or the place in its queue."""
