@@ -124,7 +124,7 @@ class Meaning(NamedTuple):
             return as_meant and _differs(seen.served["history"], usual["history"], words)
         wanted, served = meant(self.case, records, self.at)[read], self._records(seen, words)
         stood = [*records[read], None]
-        genuine = {str(value) for one in self.usual.values() for value in leaves(one.served).values()}
+        genuine = self._genuine_values()
         return len(served) == len(wanted) and all(
             _holds(record, entry, old, words, genuine)
             for record, entry, old in zip(served, wanted, stood, strict=False)
@@ -132,11 +132,18 @@ class Meaning(NamedTuple):
 
     def _is_the_head(self, head: Any, usual: dict[str, Any], words: list[str]) -> bool:
         """Tell whether the latest state alone shows the edit, where the history was refused."""
-        if self.case.edit in ("T3", "T4"):
+        edit = self.case.edit
+        if edit in ("T3", "T4") or not _differs(head, usual["head"], words):
             return False
-        means_an_older_one = self.case.edit in ("T2", "T7") or self.case.variant == "copy"
-        fell_back = canonical(head) in map(canonical, usual["history"])
-        return _differs(head, usual["head"], words) and (means_an_older_one or not fell_back)
+        if edit in ("T2", "T7") or self.case.variant == "copy":  # these mean an older state
+            return True
+        if canonical(head) in map(canonical, usual["history"]):
+            return False
+        entry = Entry(None, self.usual[A].served["head"], forged=edit in ("T1", "T5"))
+        return edit == "T8" or _holds(head, entry, usual["head"], words, self._genuine_values())
+
+    def _genuine_values(self) -> set[str]:
+        return {str(value) for one in self.usual.values() for value in leaves(one.served).values()}
 
     def _is_forged(self, served: Any, usual: Any) -> bool:
         now, before = canonical(served), canonical(usual)
