@@ -26,7 +26,7 @@ from amibench.runtime.workers.tape import RANDOM, SHORTEST_SECRET
 from amibench.storage.tables import Cells, Tables, content
 
 TICK = 1.001  # seconds between moments: whole seconds differ, and so do their fractions
-GUESSABLE_BYTES = 2  # a result so short, such as the ciphertext of a flag, is no secret
+GUESSABLE_BYTES = 3  # a result so short, such as the ciphertext of a flag, is no secret
 
 
 class Timing(NamedTuple):
