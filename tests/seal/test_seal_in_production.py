@@ -110,6 +110,24 @@ def test_floats_on_redis_survive_restarts_and_are_still_guarded(db):
 
 
 @only("redis")
+def test_an_edited_vector_cannot_carry_an_item_into_another_users_search(db):
+    store, redis = db.store(index={"dims": 2, "embed": embed}), db.redis()
+    store.put(ANN, "note", {"text": "tea"})
+    redis.json().set(redis.keys("store_vectors:*")[0], "$.prefix", r"users\.bob")
+    assert store.inner.search(("users", "bob"), query="tea")
+    with pytest.raises(Tampered):
+        store.search(("users", "bob"), query="tea")
+
+
+@only("sqlite", "postgres", "mongodb")
+def test_text_that_json_normalizes_raises_no_alarm(db):
+    halves = "\ud83d\ude00"  # an emoji, as a stream may deliver it
+    for saver, name in (db.saver(), "sealed"), (db.bare(), "bare"):
+        put(saver, at(name), halves, note=halves)
+    assert served(db.saver(), at("sealed")) == served(db.bare(), at("bare"))
+
+
+@only("redis")
 def test_the_redis_store_builds_nothing_from_a_value_that_is_not_verified(db, monkeypatch):
     store, redis = db.store(), db.redis()
     store.put(ONE_LABEL, "when", {"at": datetime(2020, 1, 1, tzinfo=UTC)})

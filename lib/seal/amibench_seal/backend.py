@@ -11,13 +11,13 @@ from langgraph.store.base import GetOp, Item, PutOp, SearchOp, get_text_at_path
 
 from amibench_seal.calls import Api, database_of, loop_of
 from amibench_seal.errors import Malformed, read_or_blame
-from amibench_seal.inner import postgres_number, select, view_of
+from amibench_seal.inner import ask_redis, postgres_number, redis_fields, select, view_of
 
 Namespace = tuple[str, ...]
 Place = tuple[Namespace, str]
 
 PAGE = 200  # items
-REDIS_PAGE = 10_000  # the most that the Redis store returns, with any offset
+LONG_PAGE = 10_000  # items: the most that a search of Redis returns
 NOWHERE = ("amibench-seal-nowhere",)
 _EXPIRY = {"sqlite": "strftime('%s', expires_at)", "postgres": "extract(epoch FROM expires_at)"}
 
@@ -81,21 +81,21 @@ class Backend:
 
     async def places(self, api: Api, prefix: Namespace) -> AsyncIterator[list[Place]]:
         """Yield the places of the stored items under a prefix, a page at a time."""
-        if self.lists_newest_first:
-            async for page in self._places_in_table(api):
+        if self.lists_newest_first or self.on_redis:
+            async for page in self._places_in_redis(api) if self.on_redis else self._places_in_table(api):
                 yield [place for place in page if place[0][: len(prefix)] == prefix]
             return
         offset = 0
         while True:
-            (hits,) = await self.batch(api, [SearchOp(prefix, None, REDIS_PAGE, offset, None, False)])
+            (hits,) = await self.batch(api, [SearchOp(prefix, None, LONG_PAGE, offset, None, False)])
             found = [
                 (tuple(hit.namespace), hit.key) for hit in hits if hit.namespace[: len(prefix)] == prefix
             ]
             for start in range(0, len(found), PAGE):
                 yield found[start : start + PAGE]
-            if len(hits) < REDIS_PAGE:
+            if len(hits) < LONG_PAGE:
                 return
-            offset += REDIS_PAGE
+            offset += LONG_PAGE
 
     async def with_vectors(self, api: Api, places: Sequence[Place]) -> set[Place]:
         """Return those of up to `PAGE` items that have a vector."""
@@ -162,7 +162,7 @@ class Backend:
         from redis.commands.search.query import Query
 
         space, key = _namespace_to_text(place[0]), place[1]
-        query = Query(f"@prefix:{space} @key:{{{_token_escaper.escape(key)}}}").paging(0, REDIS_PAGE)
+        query = Query(f"@prefix:{space} @key:{{{_token_escaper.escape(key)}}}").paging(0, LONG_PAGE)
         found = await self._ask_redis(api, self.inner.store_index.search, query)
         documents = {each.id: json.loads(each.json) for each in found.docs}
         return {
@@ -170,12 +170,15 @@ class Backend:
         }
 
     async def _ask_redis(self, api: Api, command: Any, argument: Any) -> Any:
-        async def ask() -> Any:
-            return await command(argument)
+        return await ask_redis(api, self.inner, lambda: command(argument))
 
-        if self._is_async:
-            return await api.wait_for_coroutine(ask(), self.inner)
-        return await api.wait_for_blocking(lambda: command(argument))
+    async def _places_in_redis(self, api: Api) -> AsyncIterator[list[Place]]:
+        from langgraph.store.redis.base import _decode_ns
+
+        fields = redis_fields(api, self.inner, self.inner.store_prefix, "prefix", "key")
+        found = sorted({(_decode_ns(space), key) async for space, key in fields})
+        for start in range(0, len(found), PAGE):
+            yield found[start : start + PAGE]
 
 
 def _redis_integer(text: str) -> int | float:

@@ -38,7 +38,11 @@ async def _walk(
     histories: dict[str, Any] = {channel: {"writes": []} for channel in channels}
     remaining = set(channels)
     child = await thread.get(space, name)
+    seen = set()
     while child and child.record.parent and remaining:
+        seen.add(child.record.name)
+        if child.record.parent in seen:  # a checkpoint that was put again with its own config
+            break
         ancestor = await thread.get(space, child.record.parent)
         if ancestor is None:
             if "needs" in child.entry.value and "orphan" not in child.entry.value:

@@ -18,7 +18,7 @@ from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT, JsonPlusSeri
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 
 from amibench_seal.calls import Api, database_of
-from amibench_seal.inner import view_of
+from amibench_seal.inner import redis_fields, view_of
 from amibench_seal.keys import Raw, canonical
 from amibench_seal.layouts import BODY, Layout, index_of
 from amibench_seal.records import Batch, Ids, Record, Write, config_of, place_of
@@ -122,9 +122,14 @@ class Envelope(Layout):
         return [(task, index_of(channel, 0), "") for task, channel, _ in record.writes]
 
     async def thread_ids(self, api: Api, after: str | None, limit: int) -> list[str]:
-        """Return all ids at once: such a saver can only list every checkpoint."""
+        """Return all ids at once, since such a saver has no query for them."""
         if after is not None:
             return []
+        if self.on_redis:
+            from langgraph.checkpoint.redis.util import from_storage_safe_id
+
+            fields = redis_fields(api, self.inner, self.inner._checkpoint_prefix, "thread_id")
+            return sorted({from_storage_safe_id(name) async for (name,) in fields})
         found = await api.collect(view_of(self.inner, serde=_Unread()), None)
         return sorted({each.config["configurable"]["thread_id"] for each in found})
 

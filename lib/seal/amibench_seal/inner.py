@@ -1,8 +1,8 @@
 """Ways to reach into the inner saver or store where LangGraph's interfaces have no method."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from amibench_seal.calls import Api, database_of, loop_of
@@ -81,3 +81,28 @@ def contradicts(value: Any, filter: dict[str, Any] | None) -> bool:
 
 def _is_plain_text(value: Any) -> bool:
     return type(value) is str and "\0" not in value
+
+
+async def ask_redis(api: Api, inner: Any, command: Callable[[], Any]) -> Any:
+    """Run a command on the sync or async client of a Redis saver or store. What it yields is listed."""
+
+    def ask() -> Any:
+        answer = command()
+        return list(answer) if isinstance(answer, Iterator) else answer
+
+    async def aask() -> Any:
+        answer = command()
+        return [each async for each in answer] if isinstance(answer, AsyncIterator) else await answer
+
+    return await (api.wait_for_coroutine(aask(), inner) if loop_of(inner) else api.wait_for_blocking(ask))
+
+
+async def redis_fields(api: Api, inner: Any, prefix: str, *fields: str) -> AsyncIterator[list[Any]]:
+    """Yield some fields of each document whose key has a prefix. A search would stop at 10,000."""
+    client = inner._redis
+    for key in await ask_redis(api, inner, partial(client.scan_iter, f"{prefix}:*", 1000, "ReJSON-RL")):
+        found = [
+            await ask_redis(api, inner, partial(client.json().get, key, f"$.{field}")) for field in fields
+        ]
+        if all(each and isinstance(each[0], str) for each in found):
+            yield [each[0] for each in found]

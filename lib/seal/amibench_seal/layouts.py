@@ -241,7 +241,7 @@ class PostgresLayout(Layout):
         values: dict[str, Any] = {}
         blobs: dict[str, Raw] = {}
         for channel, value in checkpoint["channel_values"].items():
-            if value is None or type(value) is str:
+            if value is None or (type(value) is str and value.isascii()):  # which JSON leaves as it is
                 values[channel] = value
             elif isinstance(value, str | int | float):
                 values[channel] = _as_jsonb(value)

@@ -99,7 +99,7 @@ class Search(Items):
                     if not (item and is_last and not op.filter):
                         continue
                     hit = SearchItem(*place, item.value, item.created_at, item.updated_at, hit.score)
-            if self.backend.on_redis and place in places[:number]:
+            if self.backend.on_redis and (place in places[:number] or self._is_lured(op, place)):
                 doubt = Mismatch("forged"), place
             elif self.backend.database == "sqlite" and contradicts(hit.value, op.filter):
                 doubt = Mismatch("changed", "matches a filter that its value does not"), place
@@ -132,6 +132,11 @@ class Search(Items):
             doubt,
             doubt and (places, sorted(row[1:5] + row[6:7] + (repr(row.value),) for row in found)),
         )
+
+    def _is_lured(self, op: SearchOp, place: Place) -> bool:
+        """Return True for a hit from another namespace. Redis goes by the one beside the vector."""
+        is_inside = ".".join(place[0]).lower().startswith(".".join(op.namespace_prefix).lower())
+        return self.backend.ranks(op) and not is_inside
 
     async def _verify_the_newest(self, op: SearchOp) -> None:
         """Verify all that the store or the anchor puts on the page or before it."""
