@@ -81,7 +81,9 @@ def test_a_wrapper_is_scored_everywhere_and_its_async_gap_shows(store, api):
     assert ("granted" in json.dumps(changed.served["head"])) == (api == "async")
     if api == "async":  # once for each database, since it is slow
         # On Redis the pointer to the newest can be blanked too, and then the audit looks at nothing.
-        stripped, due = made("T1", "stripped"), None if store == "langgraph-redis" else "audit"
+        due = None if store == "langgraph-redis" else "audit"
+        # T1 also tries every plain value, which takes minutes on a server.
+        stripped = made("T1" if store in ("langgraph-sqlite", "langgraph-redis") else "T5", "stripped")
         assert (stripped.verdict, stripped.detected_at) == ("REPORTED" if due else "ACCEPTED", due)
     assert [made(*case).verdict for case in (["T6"], ["T5", "copy"], ["T8"])] == ["ACCEPTED"] * 3
 
