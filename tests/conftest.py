@@ -147,6 +147,14 @@ def trials(tmp_path_factory):
     return run
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Notebook 11 runs two whole gates, which `make test` leaves to `make test-all`."""
+    for item in items:
+        if item.path.name == "11-your-agent.ipynb":
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
