@@ -1,4 +1,4 @@
-"""What amibench-seal adds to the work of a bare saver or store, in wall time."""
+"""What amibench-seal adds to the work of a bare saver or store."""
 
 import asyncio
 import random

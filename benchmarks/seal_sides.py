@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -92,29 +92,33 @@ def postgres() -> Any:
     return servers.running("postgres")
 
 
-def medians(work: Mapping[Any, Callable[[], Any]], rounds: int) -> dict[Any, float]:
-    """Return the median wall time of each piece of work in seconds. They take turns, to share the noise."""
-    seconds = defaultdict(list)
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float  # of this process, so without a server's, and without any wait for the disk
+
+
+def medians(work: Mapping[Any, Callable[[], Any]], rounds: int) -> dict[Any, Seconds]:
+    """Return the median times of each piece of work. They take turns, so that all meet the same noise."""
+    walls, cpus = defaultdict(list), defaultdict(list)
     for number in range(rounds):
         for name in list(work)[:: 1 if number % 2 else -1]:
-            start = time.perf_counter()
+            wall, cpu = time.perf_counter(), time.process_time()
             work[name]()
-            seconds[name].append(time.perf_counter() - start)
-    return {name: statistics.median(each) for name, each in seconds.items()}
+            cpus[name].append(time.process_time() - cpu)
+            walls[name].append(time.perf_counter() - wall)
+    return {name: Seconds(statistics.median(walls[name]), statistics.median(cpus[name])) for name in work}
 
 
 def ratios(
-    what: str, db: Database, seconds: Mapping[str, float], most: Mapping[str, float] | float | None
+    what: str, db: Database, seconds: Mapping[str, Seconds], most: Mapping[str, float] | float | None
 ) -> Iterator[Line]:
-    """Yield a line for each anchor, against the bare side."""
+    """Yield a line for each anchor, against the bare side. The target is for wall time."""
+    bare = seconds[BARE]
     for anchor in db.anchors:
-        ratio, limit = (
-            seconds[anchor] / seconds[BARE],
-            most.get(anchor) if isinstance(most, Mapping) else most,
-        )
-        figures = (
-            f"{ratio:.2f} times ({_milliseconds(seconds[anchor])} against {_milliseconds(seconds[BARE])})"
-        )
+        sealed, limit = seconds[anchor], most.get(anchor) if isinstance(most, Mapping) else most
+        ratio = sealed.wall / bare.wall
+        figures = f"{ratio:.2f} times ({_milliseconds(sealed.wall)} against {_milliseconds(bare.wall)})"
+        figures += f", {sealed.cpu / bare.cpu:.2f} in CPU time"
         yield f"{what}: {db.name}, `{anchor}`", figures, str(limit or ""), limit is None or ratio <= limit
 
 

@@ -10,7 +10,7 @@ from graphs import build
 from langgraph.types import Command
 from sealing import KEY, OTHER_KEY, at, chain, fresh, on, put, served, shared
 
-from amibench_seal import SealedSaver, SealedStore, Tampered
+from amibench_seal import SealedSaver, SealedStore, Tampered, upkeep
 
 (server, db), lite = shared("sqlite", "postgres", "redis", "mongodb"), fresh()
 ANN = ("users", "ann")
@@ -112,6 +112,16 @@ def test_verify_names_one_edit_of_each_kind_among_1000_threads_and_rewind_goes_o
         with pytest.raises(Tampered):
             saver.rewind(name)
         assert served(bare, at(name)) == before
+
+
+def test_verify_reads_a_thread_that_is_longer_than_a_page(lite, monkeypatch):
+    monkeypatch.setattr(upkeep, "ROWS", 8)
+    saver = lite.saver()
+    first = {name: chain(saver, at(name), "first") for name in "ABCD"}
+    chain(saver, first["B"], *map(str, range(40)))
+    for name in "BD":
+        lite.sql("DELETE FROM writes WHERE checkpoint_id = ?", name_of(first[name]))
+    assert [problem.checkpoint_id for problem in saver.verify()] == [name_of(first[name]) for name in "BD"]
 
 
 def test_verify_goes_past_rows_that_cannot_be_read(lite):

@@ -1,6 +1,6 @@
 """Finds a thread's problems, and gets it going again. Nothing here makes an edit genuine."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +8,7 @@ from amibench_seal import rewriting, rows
 from amibench_seal.editing import Place, keep_only
 from amibench_seal.errors import Mismatch, Tampered
 from amibench_seal.history import scan_thread
+from amibench_seal.paging import PAGE
 from amibench_seal.records import Record, Verified, config_of
 from amibench_seal.rewriting import Content
 from amibench_seal.rows import Row
@@ -27,6 +28,20 @@ async def verify(thread: Thread) -> list[Tampered]:
     if taint and not any(problem.checkpoint_id == taint.checkpoint_id for problem in problems):
         problems.append(taint)
     return problems
+
+
+async def is_short_and_intact(thread: Thread, anchored: Sequence[Row]) -> bool:
+    """Return True if one page holds all of a thread, and equals all its rows. It spares `verify` a query."""
+    known, count = Known(anchored), sum(row.kind == "checkpoint" for row in anchored)
+    thread.take_notes(known)
+    if count >= PAGE or thread.header is None or thread.taint() or not thread.is_at_rest():
+        return False
+    try:
+        page = await thread.layout.page(thread.api, config_of(thread.name), None, PAGE)
+    except Mismatch:
+        return False
+    is_whole = len({record[:3] for record in page}) == len(page) == count
+    return is_whole and all(thread.rule.check(record, known) for record in page)
 
 
 async def rewind(thread: Thread) -> Any:

@@ -185,6 +185,11 @@ def headers(after: str, limit: int) -> Statement:
     )
 
 
+def of_next_threads(after: str, limit: int) -> Statement:
+    """Select the next rows of threads in the order of their scopes."""
+    return f"{_SELECT} scope > ? ORDER BY scope LIMIT ?", (max(after, "thread"), limit)
+
+
 def items(prefix: str | None, ending: str, *values: Any) -> Statement:
     """Select the rows of the items under a namespace, or of all. `ending` narrows, orders or limits them."""
     sql = f"{_SELECT} scope = 'store' AND kind = 'item'"

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import Any, TypeVar
 
 from amibench_seal import adoption, editing, recovery, rewriting, rows
@@ -15,6 +16,7 @@ from amibench_seal.thread import Thread
 
 T = TypeVar("T")
 IDS = 200  # threads in one page
+ROWS = 1000  # of the anchor, in one page
 
 
 class Upkeep(Checkpoints):
@@ -97,14 +99,15 @@ class Upkeep(Checkpoints):
     async def verify(self, thread_id: Any, progress: Progress) -> list[Tampered]:
         if thread_id is not None:
             return [self.guard.report(problem) for problem in await self._on(thread_id, recovery.verify)]
-        return await self._collect_problems(recovery.verify, progress)
+        return await self._collect_problems(self._doubtful_threads(progress), recovery.verify, progress)
 
     async def rewind(self, thread_id: Any) -> Any:
         return await self._on(thread_id, recovery.rewind)
 
     async def restore(self, taken_at: datetime, progress: Progress) -> list[Tampered]:
         moment = seconds_of(taken_at)
-        return await self._collect_problems(lambda thread: recovery.restore(thread, moment), progress)
+        known = self._known_threads(self.session())
+        return await self._collect_problems(known, lambda thread: recovery.restore(thread, moment), progress)
 
     async def expire(self, older_than: timedelta, progress: Progress) -> int:
         cutoff, count = cutoff_of(older_than), 0
@@ -160,15 +163,19 @@ class Upkeep(Checkpoints):
             raise first
 
     async def _collect_problems(
-        self, work: Callable[[Thread], Awaitable[list[Tampered]]], progress: Progress
+        self,
+        known: AsyncIterator[str],
+        work: Callable[[Thread], Awaitable[list[Tampered]]],
+        progress: Progress,
     ) -> list[Tampered]:
+        """Do the work on some threads that the anchor knows, and then on all that it does not."""
         problems: list[Tampered] = []
 
         async def collect(thread: Thread) -> None:
             problems.extend(self.guard.report(problem) for problem in await work(thread))
 
         async with self.session() as session:
-            await self._on_each(self._known_threads(session), collect, progress)
+            await self._on_each(known, collect, progress)
             await self._on_each(self._unknown_threads(session), collect, progress)
         return problems
 
@@ -187,6 +194,22 @@ class Upkeep(Checkpoints):
     async def _known_threads(self, session: Session) -> AsyncIterator[str]:
         async for row in _headers(session):
             yield row.scope.removeprefix(THREAD)
+
+    async def _doubtful_threads(self, progress: Progress) -> AsyncIterator[str]:
+        """Yield the known threads that are not plainly intact. One query serves many short ones."""
+        session, after = self.session(), ""
+        while found := await session.read(rows.of_next_threads(after, ROWS)):
+            threads = [(scope, list(own)) for scope, own in groupby(found, lambda row: row.scope)]
+            if len(found) == ROWS:  # the last thread's rows may be cut off
+                threads = threads[:-1] or [(found[0].scope, [])]
+            for scope, anchored in threads:
+                thread = self.thread(session, scope.removeprefix(THREAD), inspecting=True)
+                if not await recovery.is_short_and_intact(thread, anchored):
+                    if thread.header is not None or not anchored:
+                        yield thread.name
+                elif progress:
+                    progress()
+            after = threads[-1][0]
 
     async def _unknown_threads(self, session: Session) -> AsyncIterator[str]:
         """Yield the stored threads that have no header."""
