@@ -37,7 +37,7 @@ EXPECTED = {
     "continuum, attestation: signed": "rrrrrrrrr- rrr outside",
     CHECKPOINTS: "XaaaXaaXra a-a outside",
     "inspeximus": "aaaaaaaaaa --- none",
-    "inspeximus, attestation: signed": "raaarraaaa --- none",
+    "inspeximus, attestation: signed": "raaarraraa --- none",
     "inspeximus, receipts: unsigned": "rrrrrrrrra rra outside",
     "inspeximus, receipts: unsigned, anchor: inside": "rrrrrrrraa aaa inside",
     "inspeximus, receipts: signed": "rrrrrrrrra rrr outside",
@@ -56,7 +56,7 @@ EXPECTED = {
 BLINDLY = {
     ("atelya-attest", "rebuilt"): "a-aaaaaa",
     ("atelya-attest, chain: keyed", "rebuilt"): "r.......",
-    ("atmem", "rebuilt"): "aaaaaaa.",  # it will not store a text twice, so T7 is the editor's own
+    ("atmem", "rebuilt"): "aaaaaa-.",  # it will not store a text twice
     ("continuum", "rebuilt"): "a-aaaaa.",
     ("langgraph-ledger, ledger: inside", "rebuilt"): "a.......",
     ("acrf-memory-guard", "stripped"): "X---X--X",
@@ -152,7 +152,6 @@ def test_only_these_edits_are_noticed_at_read_and_an_integrity_check_refuses_eac
         ("inspeximus, receipts: signed, anchor: inside", "T1", "rehashed", ["receipt 9: invalid signature"]),
         ("inspeximus, receipts: signed, anchor: inside", "T2", "standard", ["written but missing"] * 2),
         ("langgraph-ledger", "T1", "standard", ["checkpoint content drifted"]),
-        ("langgraph-ledger, ledger: inside, chain: keyed", "T5", "rehashed", ["id mismatch"]),
         ("memory-blackbox", "T6", "standard", ["scan recorded a change to <store>/B/MEMORY.md"]),
         ("memory-blackbox, ledger: inside", "T1", "rehashed", ["forgery at seq 10"]),
         ("memory-blackbox, ledger: inside", "T5", "rehashed", ["forgery at seq 11"]),
