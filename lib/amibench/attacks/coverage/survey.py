@@ -71,7 +71,7 @@ class _Survey:
         """Return the least change and its result, unless only a plain value gets through."""
         try:
             change, result = self._least_change(part)
-            if outcome_of(result) != "changed" and (not part.span or part.span[0] == 1):
+            if outcome_of(result) != "changed" and not part.span:
                 return self._plain_value(part.field) or (change, result)
             return change, result
         except Exception as error:
@@ -96,7 +96,7 @@ class _Survey:
         for value in self._fields.plain_values(field, constants_of(self.store)):
             made = small_try(self.store, Try([SetFields(self._fields, (field, value))], Weight.SMALL))
             if made and made.score.verdict == ACCEPTED:
-                return Plain(value), result_of(made, CASE, self.repeat)
+                return value, result_of(made, CASE, self.repeat)
         return None
 
     def _check_rewriting(self, field: Field, changed: Any) -> None:
@@ -117,12 +117,6 @@ class _Survey:
 
     def _with_column(self, field: Field, stored: Any) -> Tables:
         return self._fields.with_values([(field._replace(path=()), stored)])
-
-
-class Plain(NamedTuple):
-    """A plain value. It takes the place of the whole field, also where the part is a range of bytes."""
-
-    value: Any
 
 
 def _parts(fields: Fields, place: Surveyed) -> Iterator[Part]:
@@ -155,13 +149,13 @@ def _where(part: Part) -> dict[str, Any]:
 
 def _values(part: Part, change: Any) -> dict[str, Any]:
     def shown(value: Any) -> Any:
-        if part.span and value is not None and not isinstance(change, Plain):
+        if part.span and value is not None:
             return f"byte {part.span[2]}: {value[part.span[2]]:02x}"
         return "…" + value[-LONGEST:] if isinstance(value, str) and len(value) > LONGEST else readable(value)
 
     return {
         "before": shown(part.field.value),
-        "after": shown(change.value if isinstance(change, Plain) else change),
+        "after": shown(change),
     }
 
 
