@@ -17,7 +17,7 @@ import pytest
 from faults import Killed, StoreFailed, each_step, killed_before_it_confirms
 from graphs import build
 from langgraph.store.base import PutOp
-from sealing import KEY, Database, at, chain, fresh, put, served, shared
+from sealing import KEY, Database, at, chain, fresh, on, put, served, shared
 
 from amibench.storage.postgres import server as postgres
 from amibench.storage.servers.process import serving
@@ -125,17 +125,20 @@ def operations(saver, config, last):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize(
-    "operation",
-    [
-        *("put", "put_writes", "delete_thread", "prune"),
-        *(
-            pytest.param(name, marks=pytest.mark.slow)
-            for name in ("delete_for_runs", "copy_thread", "rotate", "adopt")
-        ),
-    ],
-)
+@pytest.mark.parametrize("operation", ["put", "put_writes", "delete_thread", "prune", "rotate", "adopt"])
 def test_a_thread_survives_each_failure_at_each_step(db, operation, fault):
+    fail_at_each_step(db, operation, fault)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("operation", ["delete_for_runs", "copy_thread"])
+@pytest.mark.parametrize("server", on("sqlite", "postgres"), indirect=True)
+def test_so_do_the_operations_that_share_the_steps_of_prune(db, operation, fault):
+    fail_at_each_step(db, operation, fault)
+
+
+def fail_at_each_step(db, operation, fault):
     alarms, outcomes = [], []
     writer, second, reader = (db.saver(on_tampered=alarms.append) for _ in range(3))
     chain(writer, at("source"), "zero")

@@ -52,7 +52,8 @@ class Scan:
                     async with aclosing(self._judge(page, last, before)) as judged:
                         async for pair in judged:
                             yield pair
-                    before = last
+                    if last and not (before and before < last):  # Redis lists newer ones too
+                        before = last
         except Malformed as malformed:
             # The store cannot list the rest. The anchor can, and most likely one of its records is to blame.
             seen, blamed = set(self._seen), False
