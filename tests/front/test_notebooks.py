@@ -127,7 +127,7 @@ def test_the_agents_notebook_takes_the_manuals_chat_agent_from_a_cell(tmp_path):
     parameters = {"graph": "build", "scenario": "run", "tamper": {"pending": "paid"}, "packages": ["orjson"]}
     forged, acted, _, gate, answer = agents_notebook(tmp_path, parameters, (tmp_path / "app.py").read_text())
     assert "T1 plaintext: ACCEPTED" in forged and "My refund is paid" in forged
-    assert "what the agent did differently" in acted and "T1 plaintext" in acted
+    assert "what the agent did differently" in acted and "T2 standard" in acted
     assert gate.startswith("sealed agent: passed") and "Not planned" not in gate
     assert answer.endswith("`sealed agent: passed`.")
 

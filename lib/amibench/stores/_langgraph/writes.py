@@ -117,7 +117,10 @@ class PendingWrites(CheckpointRows):
         for cells in reversed(writes):  # the innermost namespace first, where the question was asked
             if cells["channel"] == INTERRUPT and cells["checkpoint_id"] == latest.get(cells["checkpoint_ns"]):
                 own = {column: cells[column] for column in (*FILED_UNDER, "task_id")}
-                places += [one for one in (own, {**own, "task_id": NULL_TASK}) if one not in places]
+                to_any = {**own, "task_id": NULL_TASK}
+                if "task_path" in cells:  # MongoDB finds a task's write by its path too
+                    own["task_path"] = cells["task_path"]
+                places += [one for one in (own, to_any) if one not in places]
         return [{**place, "idx": _free_index(writes, place)} for place in places]
 
     def _replays_to_each_task(self, tables: Tables, newest: Record) -> Iterator[tuple[Cells, Cells]]:
