@@ -50,6 +50,7 @@ def attempt(
 
     With `recall`, a store that has been read before in this very state is not read again.
     """
+    store.before_a_try()
     scene = Scene(store, read)
     scene.tamper = tamper or scene.tamper
     for step in steps:

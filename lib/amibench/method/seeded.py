@@ -66,6 +66,7 @@ class SeededStore(ABC):
         self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict
         self.down: ServerFault | None = None
+        self.before_a_try: Callable[[], object] = lambda: None  # may raise, to stop a long trial
         self.is_a_view = False  # see `seeded_as`
         self.unstable = False  # it has answered differently to the same question
         provide_for(self.kind)

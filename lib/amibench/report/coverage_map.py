@@ -43,7 +43,7 @@ def coverage_map(frame: pd.DataFrame) -> Chart:
     panels = [names[at : at + MOST_ACROSS] for names in alike for at in range(0, len(names), MOST_ACROSS)]
     findings = parts.to_dict("records")
     grid = Tiles(QUESTION, set(map(_label, findings)), max(map(len, panels), default=0), 92)
-    grid.line("One minimal change to each part. No effect is not protection: nothing noticed the change.", 9)
+    grid.line("Small changes to each part. No effect is not protection: nothing noticed the change.", 9)
     for subjects in panels:
         _panel(grid, subjects, [finding for finding in findings if finding["subject"] in subjects])
     for failed in frame[frame["part"].isna()].drop_duplicates("subject").to_dict("records"):

@@ -68,7 +68,13 @@ class Measurement:
         return False
 
     def results(self, lock: Lock) -> Lines:
-        open_store = partial(EditableStore, self.subject, self.settings, interpreter(lock))
+        python = interpreter(lock)
+
+        def open_store() -> EditableStore:
+            store = EditableStore(self.subject, self.settings, python)
+            store.before_a_try = self._unless_stopping
+            return store
+
         with open_store() as store:
             run = (
                 partial(run_in_two_lanes, store, open_store)
