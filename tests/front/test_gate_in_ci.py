@@ -259,7 +259,9 @@ def test_the_search_fails_a_planted_hole_alike_on_every_run_and_passes_the_sound
     assert re.search(r"(?s): passed\..*Searched: 300 sequences", checked("Sound"))
     said = []
     for _ in range(2):
-        with pytest.raises(AssertionError, match=r"(?s)Got through: +none.*The search found a hole") as failure:
+        with pytest.raises(
+            AssertionError, match=r"(?s)Got through: +none.*The search found a hole"
+        ) as failure:
             checked("Holed")
         said.append(str(failure.value))
     assert said[0] == said[1]

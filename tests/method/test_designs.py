@@ -46,9 +46,10 @@ def test_the_designs_of_a_plain_run_include_both_answers():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", range(int(os.environ.get("RENAMED", 2))))
-def test_other_names_and_messages_change_no_result(tmp_path, number):
-    design, tables = design_of("store", number), []
+def test_other_names_and_messages_let_the_same_edits_through(tmp_path, number):
+    """Names still guide the learnt layout, and so which variant finds an edit."""
+    design, answers = design_of("store", number), []
     for seed in ("first", "second"):
         judged = measured(renamed(design, seed), tmp_path / seed, stop_at_a_forgery=False)
-        tables.append({result.case.label: result.verdict or result.status for result in judged.results})
-    assert tables[0] == tables[1], design
+        answers.append((judged.answer, {result.edit for result in judged.failed}))
+    assert answers[0] == answers[1], design

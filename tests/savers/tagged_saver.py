@@ -78,6 +78,12 @@ class Saver(SqliteSaver):
             super().put_writes(config, *more, **keywords)
             (Path.home() / f"{thread}.writes").write_text(self.writes(thread))
 
+    def delete_thread(self, thread_id):
+        with self.lock:
+            super().delete_thread(thread_id)
+            self.protection.pin(thread_id, [])
+            (Path.home() / f"{thread_id}.writes").write_text("")
+
 
 def make(conn):
     return Saver(conn)

@@ -40,7 +40,7 @@ def test_papermill_measures_the_subject_that_it_names(tmp_path):
     frame = amibench.load(tmp_path / "run")
     assert {packages[SAVER] for packages in frame["packages"]} == {"3.0.3"}
     assert amibench.verdicts(frame)["T1"].tolist() == ["REJECTED"]
-    assert f"{SAVER} 3.0.3" in (tmp_path / "out.ipynb").read_text()
+    assert f"{SAVER}==3.0.3" in (tmp_path / "out.ipynb").read_text()
 
     misspelt = papermill(ROOT / "notebooks/02-subject.ipynb", "-p", "serialiser", "plain", cwd=tmp_path)
     assert (misspelt.returncode, "did you mean 'serializer'" in misspelt.stderr) == (1, True)
