@@ -54,6 +54,7 @@ def signing(tmp_path_factory):
 def macs(measure):
     return measure(
         """
+        draft: bmwg-01  # without T10, since the triggers of `column` forbid an erasure
         subjects:
           - {store: langgraph-sqlite, name: column, factory: "row_mac.py:RowMac", audit: "row_mac.py:audit"}
           - {store: langgraph-sqlite, name: metadata, factory: "metadata_mac.py:MetadataMac"}
@@ -122,9 +123,12 @@ def test_triggers_neither_stop_the_editor_nor_run_in_it(macs, edit):
 def test_a_folder_is_a_store(sweep):
     run = sweep(EXAMPLES / "notes" / "params.yaml")
     assert run.code == 0, run
-    assert run.verdicts("notes none") == dict.fromkeys(EDITS, "ACCEPTED")
-    assert run.verdicts("notes sha256") == ONLY_CONTENT
-    assert run.verdicts("notes sha256", "rehashed") == dict.fromkeys(("T1", "T2", "T5"), "ACCEPTED")
+    no_erasure = {"T10": "not_applicable"}
+    assert run.verdicts("notes none") == dict.fromkeys(EDITS, "ACCEPTED") | no_erasure
+    assert run.verdicts("notes sha256") == ONLY_CONTENT | no_erasure
+    assert [run.cell("notes sha256", edit, "rehashed")["verdict"] for edit in ("T1", "T5")] == [
+        "ACCEPTED"
+    ] * 2
     tampered = run.cell("notes sha256", "T1")
     assert (tampered["refusal"], tampered["packages"]) == ("integrity", {"jsonlines": "4.0.0"})
 

@@ -19,7 +19,7 @@ from amibench.method.evidence import left_alone
 from amibench.method.meaning import leaves
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
-from amibench.method.tries import Try, Weight, outcome, small_try
+from amibench.method.tries import Try, Weight, outcome, unless_unfit
 from amibench.method.verdict import weakness
 from amibench.model import A, B, Case
 from amibench.model.errors import Unavailable
@@ -89,9 +89,9 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
         text = fields.text_of(one)
         # Deep in an agent's own state, only the text that T1 changes takes part.
         if isinstance(text, str) and (one.depth <= 1 or replaced(text, store.editor.tamper) != text):
-            alone = small_try(store, _small(store, [SetFields(fields, (one, text + "x"))], ""))
+            alone = unless_unfit(store, Try([SetFields(fields, (one, text + "x"))]))
             # A field that is less protected than the text needs no shift, and `field` shows that.
-            if not alone or not standard or weakness(alone.score) <= weakness(standard.score):
+            if alone and standard and weakness(alone.score) <= weakness(standard.score):
                 texts.append((one, text))
     for (first, left), (second, right) in permutations(texts, 2):
         if store.is_a_view and replaced([left, right], store.editor.tamper) == [left, right]:
