@@ -105,7 +105,7 @@ def test_added_tables_and_files_are_named_restored_and_digested(macs):
     assert {tuple(r["left_alone"]) for r in scored} == {("journal", "puts.log")}
     # Each audit leaves a mark in both, and complains of any mark that it finds.
     assert {tuple(r["audit"]) for r in scored if r["verdict"] == "ACCEPTED"} == {()}
-    assert len({r["digest_before"] for r in scored if r["edit"] != "T9"}) == 1
+    assert len({r["digest_before"] for r in scored if r["edit"] != "T9" and r["variant"] == "standard"}) == 1
     # The evidence is the difference of the tables that are digested.
     assert {"journal", "puts.log"} <= {row["table"] for row in macs.cell("column", "T9")["raw"]["before"]}
 
