@@ -94,4 +94,4 @@ def test_tags_in_a_side_table_stop_replays_only_if_they_cover_the_place(build, c
     parts = {**parts_of("Table", 0), "covers": covers, "lenient": True, "warns": False}
     results = build(parts, [Case("T4"), Case("T6"), Case("T7"), Case("T1", "stripped")])
     assert [result.verdict for result in results] == ["REJECTED" if covers else "ACCEPTED"] * 3 + ["ACCEPTED"]
-    assert parts["name"] in {row["table"] for row in results[-1].raw["before"]}, "the evidence is that try's"
+    assert len(results[-1].raw["before"]) > 1, "the evidence is that try's: T1 alone changes one row"
