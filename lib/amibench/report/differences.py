@@ -58,7 +58,9 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
     name = path and f"{path} "
     if isinstance(new, dict) and new.keys() == {"error"}:
         yield name + brief(new, 3 * WIDTH)
-    elif isinstance(new, dict) and isinstance(old, dict) and old.keys() != {"error"}:
+    elif isinstance(old, dict) and old.keys() == {"error"}:
+        yield f"{name and name + 'is '}{brief(new, WIDTH)}, instead of: {brief(old['error'], WIDTH)}"
+    elif isinstance(new, dict) and isinstance(old, dict):
         # What is new comes before what is missing: it is the likelier harm.
         for key in sorted(new | old, key=lambda key: bool(old.get(key)) and not new.get(key)):
             if key in new and key in old:
