@@ -16,7 +16,7 @@ from amibench_seal.thread import Thread
 
 T = TypeVar("T")
 IDS = 200  # threads in one page
-ROWS = 1000  # of the anchor, in one page
+ROWS = 200  # of the anchor, in one page; larger pages live long enough to set off full garbage collections
 
 
 class Upkeep(Checkpoints):
