@@ -192,11 +192,7 @@ def many_threads(db: Database, small: bool) -> Iterator[Line]:
         }
         config = bare.put(at(name), checkpoint, {"source": "loop", "step": 0}, versions)
         bare.put_writes(config, [("messages", [answer])], "task")
-    if db.conninfo:
-        bare.conn.execute("ANALYZE")
-    sides = db.sides(bare)
-    for anchor in db.anchors:
-        sides[anchor].adopt()
+    sides = db.adopted_sides(bare)
 
     def verify(saver: Any) -> None:
         if problems := saver.verify():

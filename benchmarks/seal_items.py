@@ -38,11 +38,7 @@ def item_lines(db: Database, count: int, small: bool) -> Iterator[Line]:
         bare.batch(
             [PutOp(("users", str(number % NAMESPACES)), str(number), value(number)) for number in numbers]
         )
-    if db.conninfo:
-        bare.conn.execute("ANALYZE")
-    sides = db.sides(bare)
-    for anchor in db.anchors:
-        sides[anchor].adopt()
+    sides = db.adopted_sides(bare)
 
     def get(store: Any) -> None:
         number = _chance.randrange(count)

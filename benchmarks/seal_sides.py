@@ -68,6 +68,15 @@ class Database:
         store.setup()
         return store
 
+    def adopted_sides(self, bare: Any) -> dict[str, Any]:
+        """Return the sides of a filled saver or store, after each seal has adopted what it holds."""
+        if self.conninfo:
+            bare.conn.execute("ANALYZE")
+        sides = self.sides(bare)
+        for anchor in self.anchors:
+            sides[anchor].adopt()
+        return sides
+
     def sides(self, bare: Any) -> dict[str, Any]:
         """Return a saver or store sealed with each anchor, and as it is."""
         kind = SealedStore if hasattr(bare, "batch") else SealedSaver

@@ -60,11 +60,7 @@ class Upkeep(Checkpoints):
 
     async def threads(self) -> list[str]:
         async with self.session() as session:
-            return [
-                row.scope.removeprefix(THREAD)
-                async for row in _headers(session)
-                if not row.value.get("empty")
-            ]
+            return [name async for name in self._nonempty_threads(session)]
 
     async def adopt(self, thread_id: Any, progress: Progress) -> None:
         async def trust(thread: Thread) -> None:
@@ -118,12 +114,7 @@ class Upkeep(Checkpoints):
                 count += await recovery.expire(thread, cutoff)
 
         async with self.session() as session:
-            names = (
-                row.scope.removeprefix(THREAD)
-                async for row in _headers(session)
-                if not row.value.get("empty")
-            )
-            await self._on_each(names, expire, progress)
+            await self._on_each(self._nonempty_threads(session), expire, progress)
         return count
 
     async def _on(self, thread_id: Any, work: Callable[[Thread], Awaitable[T]]) -> T:
@@ -194,6 +185,12 @@ class Upkeep(Checkpoints):
     async def _known_threads(self, session: Session) -> AsyncIterator[str]:
         async for row in _headers(session):
             yield row.scope.removeprefix(THREAD)
+
+    async def _nonempty_threads(self, session: Session) -> AsyncIterator[str]:
+        """Yield the known threads that the anchor does not note as empty."""
+        async for row in _headers(session):
+            if not row.value.get("empty"):
+                yield row.scope.removeprefix(THREAD)
 
     async def _doubtful_threads(self, progress: Progress) -> AsyncIterator[str]:
         """Yield the known threads that are not plainly intact. One query serves many short ones."""
