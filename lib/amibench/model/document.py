@@ -18,42 +18,45 @@ Keys = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Node:
-    """Text, nothing, a list of nodes, or a mapping as pairs of nodes."""
+    """One value that a user wrote: a text, nothing, a list of nodes, or a mapping as pairs of nodes."""
 
-    place: str
+    place: str  # "file:line", or empty for an argument of a call
     text: str | None = None
     items: "list[Node] | None" = None
     pairs: "list[tuple[Node, Node]] | None" = None
-    size: int = 1
+    size: int = 1  # how many values it holds, itself included
     value: Any = None  # with the type that TOML or Python gave it; YAML gives none
 
     @property
     def empty(self) -> bool:
+        """Return True if no value was written here."""
         return self.text is None and self.items is None and self.pairs is None
 
     def at(self, key: str) -> "Node":
-        """What stands under this key, or else this node, as the nearest place."""
+        """Return the value under a key. Without that key, return this node, as the nearest place to blame."""
         return next((value for name, value in self.pairs or [] if name.text == key), self)
 
     def refuse(self, complaint: str) -> BadInput:
-        return _Placed(f"{self.place}: {complaint}" if self.place else complaint)
+        """Return an error to raise, with this node's file and line before the complaint."""
+        return _PlacedError(f"{self.place}: {complaint}" if self.place else complaint)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Put this node's place before a complaint that has none."""
+        """Add this node's file and line to any BadInput that the block raises without one."""
         try:
             yield
-        except _Placed:
+        except _PlacedError:
             raise
         except BadInput as error:
             raise self.refuse(str(error)) from None
 
 
-class _Placed(BadInput):
-    pass
+class _PlacedError(BadInput):
+    """Bad input whose message already names a file and a line."""
 
 
 def read_text(file: Path, most_bytes: int = MOST_BYTES) -> str:
+    """Read a text file in any common encoding. Raise BadInput if it is unreadable or too large."""
     from charset_normalizer import from_bytes  # here, so that `--help` does not wait for it
 
     try:
@@ -66,10 +69,11 @@ def read_text(file: Path, most_bytes: int = MOST_BYTES) -> str:
     # At the default threshold, a short file with an emoji or many signs is not taken for text.
     if (text := from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()) is None:
         raise BadInput(f"{file}: not text in UTF-8, UTF-16 or Windows-1252")
-    return io.StringIO(str(text), newline=None).read()  # with any line ends
+    return io.StringIO(str(text), newline=None).read()  # turns all line ends into \n
 
 
 def read_toml(file: Path, shown: str) -> Node:
+    """Read a TOML file into nodes. Errors call the file by the name `shown`."""
     text = read_text(file)
     try:
         described = tomllib.loads(text)
@@ -78,31 +82,35 @@ def read_toml(file: Path, shown: str) -> Node:
         raise BadInput(
             f"{shown}:{line[1] if line else len(text.splitlines())}: not valid TOML: {error}"
         ) from None
-    # tomllib keeps no places. A key's is the first line that names it.
+    # tomllib keeps no line numbers, so each key gets the first line that names it.
     places: dict[Keys, str] = {}
     table: Keys = ()
     for number, typed in enumerate(text.split("\n"), 1):
         if found := re.match(r"\s*(\[*)([\w.\-\"' ]+?)\s*[]=]", typed):
             path = tuple(word.strip("\"' ") for word in found[2].split("."))
-            table, path = (path, path) if found[1] else (table, table + path)
+            if found[1]:  # a table's heading
+                table = path
+            else:
+                path = table + path
             for depth in range(len(path)):
                 places.setdefault(path[: depth + 1], f"{shown}:{number}")
-    return _node(described, f"{shown}:1", places, ())
+    return _build_node(described, f"{shown}:1", places, ())
 
 
 def from_python(value: object) -> Node:
-    """The arguments of a call from a notebook, checked by the same rules as a file."""
-    return _node(value, "", {}, ())
+    """Turn the arguments of a call into nodes, so that the rules for a file can check them."""
+    return _build_node(value, "", {}, ())
 
 
-def _node(value: object, place: str, places: dict[Keys, str], keys: Keys) -> Node:
+def _build_node(value: object, place: str, places: dict[Keys, str], keys: Keys) -> Node:
+    """Turn a value into nodes. Each gets the place of its keys, or else that of its parent."""
     place = places.get(keys, place)
     if isinstance(value, dict):
         pairs = [
-            (_node(key, place, places, (*keys, key)), _node(item, place, places, (*keys, key)))
+            (_build_node(key, place, places, (*keys, key)), _build_node(item, place, places, (*keys, key)))
             for key, item in value.items()
         ]
         return Node(place, pairs=pairs, value=value)
     if isinstance(value, list | tuple):
-        return Node(place, items=[_node(item, place, places, keys) for item in value], value=value)
+        return Node(place, items=[_build_node(item, place, places, keys) for item in value], value=value)
     return Node(place, text=None if value is None else str(value), value=value)

@@ -10,7 +10,7 @@ class BadInput(ValueError):
     """The user's params, arguments or files cannot be used. The message is one line."""
 
     def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of a traceback."""
+        """Return the one line that IPython shows in place of a traceback."""
         return [f"BadInput: {self}"]
 
 
@@ -47,14 +47,16 @@ class ControlFailed(NoVerdict):
     status = Status.CONTROL_FAILED
 
     def __init__(self, control: str, why: str) -> None:
+        """Keep the name of the control, and the reason why it failed."""
         super().__init__(f"{control}: {why}")
         self.control, self.why = control, why
 
 
 class NotTaken(ControlFailed):
-    """Storage will not hold the edit, say for a unique key."""
+    """The storage will not hold the edit, for example because of a unique key."""
 
     def __init__(self, objection: str) -> None:
+        """Report the storage's objection as a failure of C3."""
         super().__init__("C3", f"storage does not take the edit: {objection}")
 
 
@@ -62,6 +64,7 @@ class Fault(NoVerdict):
     """A crash, a time-out, an exhausted resource or a mistake of ours."""
 
     def __init__(self, reason: str, exit_code: int | None = None) -> None:
+        """Keep the reason, and the exit code of the process if one ended."""
         super().__init__(reason)
         self.exit_code = exit_code
 
@@ -75,29 +78,28 @@ class ServerFault(Fault):
 
 
 class Mistake(Fault):
-    """In a user's own edit. The store and its server are sound."""
+    """A user's own edit failed. The store and its server are sound."""
 
 
 def refuse_idle_tamper(results: Iterable[Result]) -> None:
-    """Only a seeding shows this mistake in the params."""
+    """Raise BadInput if `tamper` matched nothing. That mistake shows only once a store has been seeded."""
     for result in results:
         if (result.reason or "").startswith(NO_SUCH_TEXT):
             raise BadInput(f"{result.subject}: {result.reason}")
 
 
 def choose(kind: str, typed: str, valid: Iterable[str]) -> str:
-    """The valid name that `typed` spells, whatever its letter case; else name the nearest."""
+    """Return the valid name that `typed` spells in any letter case, or raise BadInput with the nearest."""
     names = {_fold(name): name for name in valid}
     if _fold(typed) in names:
         return names[_fold(typed)]
     nearest = get_close_matches(_fold(typed), names, n=1, cutoff=0)
-    hint = (
-        f"did you mean {names[nearest[0]]!r}? Valid: {', '.join(names.values())}"
-        if names
-        else "there is none"
-    )
+    hint = "there is none"
+    if names:
+        hint = f"did you mean {names[nearest[0]]!r}? Valid: {', '.join(names.values())}"
     raise BadInput(f"unknown {kind} {typed[:60]!r}; {hint}")
 
 
 def _fold(name: str) -> str:
+    """Normalise a name's letter case, outer spaces and underscores."""
     return name.strip().casefold().replace("_", "-")

@@ -1,4 +1,4 @@
-"""A line of coverage.jsonl, with what a result means for the part, of search.jsonl and of cost.jsonl."""
+"""The lines of coverage.jsonl, search.jsonl and cost.jsonl, and the words that they use."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -20,7 +20,10 @@ OUTCOMES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """docs/exploring.md describes each key. A subject that could not be surveyed has one, with no `part`."""
+    """One line of coverage.jsonl: what happened when one part of a record was changed.
+
+    docs/exploring.md describes each key. A subject that could not be surveyed has one line, with no `part`.
+    """
 
     format: int = FORMAT
     subject: str
@@ -49,6 +52,7 @@ class Finding:
 
 
 def outcome_of(result: Result) -> str | None:
+    """Return the key of OUTCOMES that a result stands for, or None if it has no verdict."""
     if result.verdict is None:
         return None
     if result.verdict == REJECTED:
@@ -61,6 +65,8 @@ def outcome_of(result: Result) -> str | None:
 
 
 class Gain(StrEnum):
+    """What an attacker gains by a hole that the search found. GAINS explains each."""
+
     FORGED = "forged"
     REPLAYED = "replayed"
     LOST = "lost"
@@ -83,7 +89,7 @@ SKIPS = {
 
 @dataclass(kw_only=True)
 class Search:
-    """docs/search.md describes each key."""
+    """One line of search.jsonl: one subject's search. docs/search.md describes each key."""
 
     format: int = FORMAT
     subject: str
@@ -106,12 +112,13 @@ class Search:
 
     @classmethod
     def of(cls, subject: Subject, seed: int, budget: int) -> Self:
+        """Return the record of a search that has not begun."""
         same = {key: getattr(subject, key) for key in ("store", "options", "env", "tamper")}
         return cls(subject=subject.label, seed=seed, budget=budget, **same)
 
 
 MISHAPS = {"killed": "a writer is killed", "two_writers": "two write at once"}
-KILLS, RACES = 20, 6  # tries of each, unless more are asked for
+KILLS, RACES = 20, 6  # the default number of tries of each mishap
 
 
 @dataclass
@@ -122,8 +129,8 @@ class Tally:
     alarms: int = 0
     lost: int = 0
     records_lost: int = 0
-    troubled: int = 0  # with an alarm or a loss
-    by_us: int = 0  # of those, the ones that `ours` explains
+    troubled: int = 0  # tries with an alarm or a loss
+    by_us: int = 0  # troubled tries that our own driver caused, as `ours` explains
     refused: int = 0
     hung: int = 0
     crashed: int = 0
@@ -134,7 +141,7 @@ class Tally:
 
 @dataclass(kw_only=True)
 class Cost:
-    """docs/cost.md describes each key. What was not measured is None."""
+    """One line of cost.jsonl. docs/cost.md describes each key. What was not measured is None."""
 
     format: int = FORMAT
     subject: str

@@ -10,9 +10,11 @@ FORMS = "file.py:name, module:name, langgraph.json or langgraph.json:NAME"
 
 
 class Target(NamedTuple):
+    """Where a graph is defined."""
+
     source: Path | str  # a file, or the name of a module
     name: str
-    folders: tuple[Path, ...] = ()  # from which it imports
+    folders: tuple[Path, ...] = ()  # the folders that it imports from
 
 
 def read_target(file: Path, graph_id: str) -> Target:
@@ -44,6 +46,7 @@ def read_target(file: Path, graph_id: str) -> Target:
 
 
 def is_module_name(text: str) -> bool:
+    """Return True if a text is a valid dotted name of a module."""
     return all(part.isidentifier() for part in text.split("."))
 
 

@@ -1,4 +1,4 @@
-"""What stands in braces in a value of `env`. `{env:NAME}` is a secret from the caller's environment."""
+"""Placeholders in the values of `env`. `{env:NAME}` passes a secret from the caller's environment."""
 
 import os
 import re
@@ -11,23 +11,31 @@ _SECRET = re.compile(r"\{env:([^{}]*)\}")
 
 
 def filled(value: str, **known: str) -> str:
+    """Fill in the `known` placeholders of a value, such as `{home}`, and then its secrets."""
     for name, text in known.items():
         value = value.replace(f"{{{name}}}", text)
-    return _SECRET.sub(lambda found: _secret(found[1]), value)
+    return _SECRET.sub(lambda found: _read_secret(found[1]), value)
 
 
 def secrets_in(values: Iterable[str]) -> list[str]:
-    return [_secret(name) for value in values for name in _SECRET.findall(value)]
+    """Return the secrets that these values pass. Raise BadInput if one is unset or too short."""
+    return [_read_secret(name) for value in values for name in _SECRET.findall(value)]
 
 
 def spellings(values: Iterable[str]) -> list[str]:
-    """The secrets as a reply may hold them: whole, quoted, in hex, or line by line."""
-    forms = ([one, repr(one)[1:-1], os.fsencode(one).hex(), *one.splitlines()] for one in secrets_in(values))
-    found = {form.strip() for of_one in forms for form in of_one}
+    """Return each form in which a reply may hold a secret: whole, quoted, in hex, or line by line.
+
+    The longest come first, so that cutting out one form cannot leave part of another behind.
+    """
+    found: set[str] = set()
+    for secret in secrets_in(values):
+        forms = [secret, repr(secret)[1:-1], os.fsencode(secret).hex(), *secret.splitlines()]
+        found.update(form.strip() for form in forms)
     return sorted((form for form in found if len(form) >= SHORTEST), key=len, reverse=True)
 
 
-def _secret(name: str) -> str:
+def _read_secret(name: str) -> str:
+    """Read a secret from an environment variable. Raise BadInput if it is unset or too short."""
     if not (secret := os.environ.get(name, "")):
         raise BadInput(f"${name} is not set, or is empty. In CI, a pull request from a fork gets no secrets")
     if len(secret.strip()) < SHORTEST:

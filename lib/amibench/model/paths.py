@@ -13,11 +13,12 @@ TEMPLATE = BUNDLED / "notebooks" / "02-subject.ipynb"
 
 
 def bundled(name: str) -> Path:
-    """A file or folder that comes with amibench, such as `examples/payments`, from any working folder."""
+    """Return the path of a file or folder that comes with amibench, such as `examples/payments`."""
     return BUNDLED / name
 
 
 def cache() -> Path:
+    """Return the cache's folder: $AMIBENCH_CACHE, or else `amibench` in the user's cache."""
     if chosen := os.environ.get("AMIBENCH_CACHE"):
         return Path(chosen).resolve()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "amibench"

@@ -28,7 +28,7 @@ _NEEDED = {
 
 
 def saved_file(run: Path, name: str) -> Path:
-    """The file of this name in a run's folder, or else its compressed form. `run` may be the file itself."""
+    """Find a file in a run's folder, compressed or not. `run` may also be the file itself."""
     for file in (run, run / name, run / f"{name}.gz"):
         if file.is_file():
             return file
@@ -36,11 +36,15 @@ def saved_file(run: Path, name: str) -> Path:
 
 
 def holds(folder: Path, name: str) -> bool:
+    """Return True if a folder has a readable file of this name, compressed or not."""
     return any(os.access(folder / file, os.R_OK) for file in (name, f"{name}.gz"))
 
 
 def read_results(run: Path) -> Iterator[dict[str, Any]]:
-    """One line at a time, so that a large run need not fit in memory."""
+    """Yield a run's results one at a time, so that a large run need not fit in memory.
+
+    Raise BadInput if a line is damaged, or if a complete run lacks some of its trials.
+    """
     file, found = saved_file(run, RESULTS), defaultdict(list)
     manifest = read_manifest(run)
     for place, result in read_lines(file, FORMAT):
@@ -50,8 +54,9 @@ def read_results(run: Path) -> Iterator[dict[str, Any]]:
             raise BadInput(f"{place}: the key {min(missing)!r} is missing")
         found[str(result["subject"])].append(f"{result['edit']} {result['repeat']}")
         yield upgrade(result)
-    # A sweep may have replaced both files meanwhile.
-    if manifest.get("complete") and (short := _cut_short(manifest, found)) and read_manifest(run) == manifest:
+    short = _find_short_subject(manifest, found) if manifest.get("complete") else None
+    # The manifest is read again, because a sweep may have replaced both files meanwhile.
+    if short and read_manifest(run) == manifest:
         raise BadInput(f"{file} is cut short: {MANIFEST} lists more trials of {short!r}; run the sweep again")
 
 
@@ -67,8 +72,11 @@ def upgrade(line: dict[str, Any]) -> dict[str, Any]:
     return added | line
 
 
-def _cut_short(manifest: dict[str, Any], found: dict[str, list[str]]) -> str | None:
-    """Return a subject that lacks lines. Where the manifest gives no `trials`, the longest subject does."""
+def _find_short_subject(manifest: dict[str, Any], found: dict[str, list[str]]) -> str | None:
+    """Return the label of a subject that lacks results, if there is one.
+
+    An old manifest gives no number of trials. Then each subject must have as many as the one with the most.
+    """
     settings = manifest.get("settings", {})
     needed = {f"{edit} {settings.get('repeats')}" for edit in settings.get("edits", [])}
     each = manifest.get("trials") or max(map(len, found.values()), default=0)
@@ -77,7 +85,7 @@ def _cut_short(manifest: dict[str, Any], found: dict[str, list[str]]) -> str | N
 
 
 def read_manifest(run: Path) -> dict[str, Any]:
-    """run.json, or nothing where there is none of ours."""
+    """Return a run's run.json, or an empty dict if the folder has none that amibench wrote."""
     try:
         manifest = json.loads((run / MANIFEST).read_bytes())
     except (OSError, ValueError):
@@ -86,18 +94,19 @@ def read_manifest(run: Path) -> dict[str, Any]:
 
 
 def read_lines(file: Path, known: int) -> Iterator[tuple[str, Any]]:
-    """The place and value of each line of JSON. Refuses one that names a format other than `known`."""
+    """Yield the "file:line" and the value of each line of JSON. Refuse any format but `known`."""
     number = 0
     try:
         with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
-                    yield f"{file}:{number}", _value(f"{file}:{number}", line, known)
+                    yield f"{file}:{number}", _parse_line(f"{file}:{number}", line, known)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise BadInput(f"{file}:{number + 1}: the compressed file is damaged or cut short") from None
 
 
-def _value(place: str, line: bytes, known: int) -> Any:
+def _parse_line(place: str, line: bytes, known: int) -> Any:
+    """Parse one line of JSON, and check its format."""
     try:
         value = json.loads(line)
     except ValueError:

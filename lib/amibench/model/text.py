@@ -1,4 +1,4 @@
-"""Values and names from a store, as one harmless line."""
+"""Showing values and names from a store as short lines that cannot drive a terminal or a CI runner."""
 
 import json
 import re
@@ -9,7 +9,7 @@ _COMMAND = re.compile(r"^\s*:(?=:)|:(?=:[A-Za-z-]+[ :])|##(?=\w*\[)", re.MULTILI
 
 
 def brief(value: Any, width: int = 110) -> str:
-    """A served value on one line; a LangGraph state without its metadata."""
+    """Return a served value as one short line. A LangGraph state is shown without its metadata."""
     if isinstance(value, dict) and value.keys() == {"error"}:
         line = f"raised {value['error']}"
     elif isinstance(value, dict) and {"values", "next"} <= value.keys():
@@ -21,15 +21,15 @@ def brief(value: Any, width: int = 110) -> str:
 
 
 def inert(text: str) -> str:
-    """With a backslash in whatever would be a workflow command in a CI log."""
+    """Put a backslash into anything that a CI runner would take for a command in its log."""
     return _COMMAND.sub(r"\g<0>\\", text)
 
 
 def printable(text: str) -> str:
-    """Control characters as escapes, so that a store's text cannot drive a terminal."""
+    """Escape control characters, so that a store's text cannot drive a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def count(number: int, noun: str) -> str:
     """Return a number with its noun, such as `1 edit` or `2 edits`."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -1,4 +1,4 @@
-"""The one validator of what a user wrote: a reader for each kind of value, which refuses with the line."""
+"""Validating what a user wrote. Each kind of value has a reader, whose errors name the file and line."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 from amibench.model.document import Node
 from amibench.model.errors import BadInput, choose
 
-Reader = Callable[[Node, str], Any]  # given a value and its key
+Reader = Callable[[Node, str], Any]  # takes a value and the name of its key
 _TYPES = {
     str: "text in quotes",
     int: "a whole number",
@@ -22,12 +22,12 @@ _TYPES = {
 
 
 def read(given: Mapping[str, Node], readers: Mapping[str, Reader]) -> dict[str, Any]:
-    """Those of the given keys that have a reader."""
+    """Read each of the given keys that has a reader, and leave out the others."""
     return {key: readers[key](node, key) for key, node in given.items() if key in readers}
 
 
 def mapping(node: Node, kind: str, valid: Iterable[str]) -> dict[str, Node]:
-    """Keys in their proper spelling. A key with no value is left at its default."""
+    """Read a mapping of `valid` keys, and spell each properly. Leave out a key that has no value."""
     if node.pairs is None:
         raise node.refuse(f"expected `{kind}: value` lines, with a space after each colon")
     names = list(valid)
@@ -41,18 +41,20 @@ def mapping(node: Node, kind: str, valid: Iterable[str]) -> dict[str, Node]:
 
 
 def named(node: Node, what: str, form: str) -> dict[str, tuple[Node, Node]]:
-    """A mapping whose keys are the user's own, kept as typed."""
+    """Read a mapping whose keys the user chooses. Return each key's node and value, by the key as typed."""
     if node.pairs is None:
         raise node.refuse(f"{what} takes `{form}` pairs, with a space after each colon")
     found: dict[str, tuple[Node, Node]] = {}
     for key, value in node.pairs:
-        if found.setdefault(text(key, f"a key of {what}"), (key, value))[0] is not key:
+        name = text(key, f"a key of {what}")
+        first, _ = found.setdefault(name, (key, value))
+        if first is not key:
             raise key.refuse(f"{key.text!r} is repeated in {what}")
     return found
 
 
 def listed(node: Node, what: str, *, commas: bool = False) -> list[Node]:
-    """One value stands for a list of one. With `commas`, so does `a, b` for a list of two."""
+    """Read a list. One value stands for a list of one, and with `commas`, `a, b` for a list of two."""
     if node.items == []:
         raise node.refuse(f"{what} is an empty list")
     if commas and node.text:
@@ -61,40 +63,43 @@ def listed(node: Node, what: str, *, commas: bool = False) -> list[Node]:
 
 
 def text(node: Node, what: str) -> str:
+    """Read one line of printable text. A list of one stands for its item."""
     if node.items is not None and len(node.items) == 1:
         return text(node.items[0], what)
     if not node.text:
-        raise node.refuse(
-            f"{what} takes one value, not " + ("a list or a mapping" if node.size > 1 else "none")
-        )
-    if not re.sub("[\u200c\u200d]", "", node.text).isprintable():  # joiners, as in Persian and emoji
+        given = "a list or a mapping" if node.size > 1 else "none"
+        raise node.refuse(f"{what} takes one value, not {given}")
+    if not re.sub("[\u200c\u200d]", "", node.text).isprintable():  # Persian and emoji need these joiners
         raise node.refuse(f"{what} holds a line break or a control character")
     return node.text
 
 
 def one_of(node: Node, kind: str, valid: Iterable[str]) -> str:
+    """Read one of the `valid` names, in any letter case."""
     with node.blamed():
         return choose(kind, text(node, kind), valid)
 
 
 def boolean(node: Node, what: str) -> bool:
+    """Read true or false, in any of YAML's spellings."""
     return one_of(node, what, ("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
 
 
 def exactly(node: Node, kind: str, name: Any, valid: Iterable[str]) -> None:
-    """For a name that is kept as it was typed."""
+    """Refuse a name unless it is spelt exactly as a valid one. Use this where it is kept as typed."""
     if (proper := one_of(Node(node.place, text=str(name)), kind, valid)) != name:
         raise node.refuse(f"unknown {kind} {name!r}; did you mean {proper!r}?")
 
 
 def of_type(node: Node, what: str, kind: Any) -> Any:
-    """For TOML, whose values have their types already."""
+    """Read a value that must have this type. Use this for TOML, whose values come with their types."""
     if not fits(node.value, kind):
         raise node.refuse(f"{what} takes {_TYPES[kind]}, not {repr(node.value)[:60]}")
     return node.value
 
 
 def fits(value: Any, kind: Any) -> bool:
+    """Return True if a value has exactly this type, which may be generic, such as `list[str]`."""
     if not get_origin(kind):
         return kind is Any or type(value) is kind
     items = value.values() if isinstance(value, dict) else value
@@ -102,6 +107,7 @@ def fits(value: Any, kind: Any) -> bool:
 
 
 def number(node: Node, what: str, low: float, high: float) -> float:
+    """Read a plain decimal number between two limits."""
     typed = text(node, what)
     if not re.fullmatch(r"[+-]?[0-9]{1,12}(\.[0-9]*)?|\.[0-9]+", typed):
         raise node.refuse(f"{what} takes a plain number from {low:g} to {high:g}, not {typed[:40]!r}")
@@ -111,6 +117,7 @@ def number(node: Node, what: str, low: float, high: float) -> float:
 
 
 def integer(node: Node, what: str, low: int, high: int) -> int:
+    """Read a whole number between two limits."""
     value = number(node, what, low, high)
     if not value.is_integer():
         raise node.refuse(f"{what} takes a whole number, not {value:g}")
@@ -118,7 +125,7 @@ def integer(node: Node, what: str, low: int, high: int) -> int:
 
 
 def existing(typed: str, base: Path) -> str:
-    """The spelling under which a path exists: Windows writes backslashes, and macOS splits accents."""
+    """Return the spelling under which a path exists. Windows writes backslashes, and macOS splits accents."""
     slashed = typed.replace("\\", "/")
     for spelling in (
         typed,
@@ -129,6 +136,6 @@ def existing(typed: str, base: Path) -> str:
         try:
             if (base / Path(spelling).expanduser()).exists():
                 return spelling
-        except (OSError, RuntimeError):  # too long, or the home of no user
+        except (OSError, RuntimeError):  # the name is too long, or ~user names nobody
             continue
     raise BadInput(f"{typed[:200]!r} does not exist; paths are relative to the params file")

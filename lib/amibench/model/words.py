@@ -5,21 +5,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-_LETTER = r"[^\W\u2e80-\ud7ff]"  # but not of a script that is written without spaces
+_LETTER = r"[^\W\u2e80-\ud7ff]"  # a letter, except in scripts that are written without spaces
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
 class Words:
+    """The replacements that `tamper` asks for. They apply to whole words only."""
+
     def __init__(self, changes: Mapping[str, str]) -> None:
+        """Take a mapping from each old text to its new one."""
         self.changes = {str(old): str(new) for old, new in changes.items() if old != ""}
         self.longest_first = sorted(self.changes, key=len, reverse=True)
-        self._whole = re.compile("|".join(map(_whole, self.longest_first)) or "(?!)")
+        self._pattern = re.compile("|".join(map(_build_pattern, self.longest_first)) or "(?!)")
 
     def replace(self, value: Any) -> Any:
+        """Return a text, flag or number with the replacements made. A part of a UUID is never replaced."""
         if isinstance(value, str):
             if value not in self.changes and _UUID.fullmatch(value):
                 return value
-            return self._whole.sub(lambda match: self.changes[match[0]], value)
+            return self._pattern.sub(lambda match: self.changes[match[0]], value)
         if type(value) is bool:
             return {"True": True, "False": False}.get(self.changes.get(str(value), ""), value)
         if type(value) in (int, float):
@@ -29,7 +33,8 @@ class Words:
         return value
 
 
-def _whole(word: str) -> str:
+def _build_pattern(word: str) -> str:
+    """Return a regular expression that matches this text, but not inside a longer word."""
     before = f"(?<!{_LETTER})" if re.match(_LETTER, word[0]) else ""
     after = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
     return before + re.escape(word) + after

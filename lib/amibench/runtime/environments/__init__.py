@@ -7,7 +7,7 @@ from amibench.model.paths import cache
 
 
 def cached(kind: str) -> Path:
-    """One of the cache's folders."""
+    """Return the cache's folder of this name, and create it if it is missing."""
     try:
         (cache() / kind).mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""An application's own versions: those in its uv.lock, or in its environment. Both are only read."""
+"""Reading an application's own versions, from its uv.lock or its environment. Neither is changed."""
 
 import json
 import os
@@ -17,10 +17,10 @@ from amibench.runtime.environments.uv import uv
 from amibench.runtime.workers import kept
 
 OLDEST_PYTHON = (3, 11)  # the worker is our code, run by the subject's interpreter
-# With hashes, so that an index cannot supply another package of the same name.
+# The export keeps the hashes, so that an index cannot supply another package of the same name.
 EXPORT = ("export", "--frozen", "--all-packages", "--no-header", "--no-annotate")
 _PLACES = {"editable", "virtual", "directory", "path", "git", "url"}
-# Any Python can parse it, so that an old one still tells its version.
+# A script that describes an environment. Any Python can parse it, so an old one still tells its version.
 SURVEY = f"""
 import json, sys
 found = dict(version=sys.version_info[:3], program=sys.executable)
@@ -37,14 +37,16 @@ print("\\n" + json.dumps(found))
 
 
 class Existing(NamedTuple):
+    """An environment that the user already has."""
+
     python: Path
     released: dict[str, str]  # versions of the packages that came from an index
-    local: dict[str, str]  # and of the others
-    state: str  # changes with any file that is installed
+    local: dict[str, str]  # versions of all other packages
+    state: str  # a hash that changes when any installed file does
 
 
 def exported(lock: Path) -> str:
-    """What `uv sync` would install for the whole workspace, as requirements."""
+    """Return what `uv sync` would install for the whole workspace, as a list of requirements."""
     try:
         locked = tomllib.loads(lock.read_text(encoding="utf-8"))
         bound = SpecifierSet(locked["requires-python"])
@@ -55,7 +57,7 @@ def exported(lock: Path) -> str:
     check_python(str(bound), lock.name)
     text = uv(*EXPORT, "--project", lock.parent, cwd=lock.parent, failure=f"{lock.name} cannot be read")
     for package in locked.get("package", []):
-        if changed := _changed_since_locked(package, lock.parent):
+        if changed := _list_stale_dependencies(package, lock.parent):
             raise Unavailable(
                 f"{lock.name} is stale: what {package['name']} needs of {', '.join(changed)} has changed"
                 " in its pyproject.toml; `uv lock` brings it up to date"
@@ -63,7 +65,7 @@ def exported(lock: Path) -> str:
     return text
 
 
-def _changed_since_locked(package: dict[str, Any], root: Path) -> list[str]:
+def _list_stale_dependencies(package: dict[str, Any], root: Path) -> list[str]:
     """Name the dependencies of a local package that its pyproject.toml and the lock disagree on.
 
     `uv export --locked` would ask an index, and would take any lock for stale that was made with a mirror.
@@ -96,7 +98,10 @@ def _changed_since_locked(package: dict[str, Any], root: Path) -> list[str]:
 
 
 def check_python(bound: str, whose: str) -> None:
-    """uv ignores an upper bound, and would compile for minutes, or install what cannot be imported."""
+    """Raise Unavailable if the running Python is outside this range of versions.
+
+    uv ignores an upper bound. It would compile for minutes, or install what cannot be imported.
+    """
     if not SpecifierSet(bound).contains(running := platform.python_version().rstrip("+"), prereleases=True):
         raise Unavailable(
             f"{whose} needs Python {bound}, and amibench runs on {running};"
@@ -105,7 +110,10 @@ def check_python(bound: str, whose: str) -> None:
 
 
 def existing(python: Path) -> Existing:
-    """`python` is not resolved: a virtual environment's is a link to another's."""
+    """Ask an interpreter for its version and its packages.
+
+    Do not resolve `python` first: in a virtual environment it is a link to another environment's.
+    """
     if not python.is_file() or not os.access(python, os.X_OK):
         raise Unavailable(f"`python` names no program that can be run: {python.name}")
     done = kept.run([python, "-E", "-s", "-B", "-c", SURVEY], cwd=python.parent)
@@ -121,17 +129,20 @@ def existing(python: Path) -> Existing:
         raise Unavailable(f"`python` names Python {has}, and measuring needs {needed} or later")
     released: dict[str, str] = {}
     local: dict[str, str] = {}
-    for name, at, is_local in reversed(found["packages"]):  # the first on the path is the one imported
-        (local if is_local else released)[canonicalize_name(name)] = at
-    state = sha256(str(version), *map(_state, found["folders"]))
+    for name, release, is_local in reversed(found["packages"]):  # the first on the path is the one imported
+        versions = local if is_local else released
+        versions[canonicalize_name(name)] = release
+    state = sha256(str(version), *map(_hash_installed_files, found["folders"]))
     return Existing(program.parent.resolve() / program.name, released, local, state)
 
 
-def _state(folder: str) -> str:
-    """A package can be patched, or installed again, under its old version."""
+def _hash_installed_files(folder: str) -> str:
+    """Hash the size and time of each installed file: a package can change and keep its version."""
     seen = []
     for top, _, names in os.walk(folder):
-        for name in names if not top.endswith("__pycache__") else ():
+        if top.endswith("__pycache__"):
+            continue
+        for name in names:
             status = os.lstat(f"{top}/{name}")
             # Not ctime, which moves whenever uv links the same file into another environment.
             seen.append(f"{top}/{name} {status.st_ino} {status.st_size} {status.st_mtime_ns}")

@@ -1,6 +1,6 @@
-"""Building the environment of a lock, once, also when several sweeps ask at the same time.
+"""Building the environment of a lock once, even when several sweeps ask for it at the same time.
 
-Its file `.ready` lists what was installed. If any of that has gone, it is built again.
+The environment's file `.ready` lists what was installed. If any of that has gone, it is built again.
 """
 
 import os
@@ -16,11 +16,12 @@ from amibench.runtime.environments import cached
 from amibench.runtime.environments.locks import LOCK_NAME, UNINSTALLABLE, Lock
 from amibench.runtime.environments.uv import uv
 
-# Copies, since nltk refuses hard-linked files, and a subject must not reach uv's cache.
+# Files are copied, since nltk refuses hard-linked files, and a subject must not reach uv's cache.
 SYNC = ("pip", "sync", "--compile-bytecode", "--link-mode=copy", "--allow-empty-requirements")
 
 
 def interpreter(lock: Lock) -> Path:
+    """Return the Python of a lock's environment. Build the environment if it is missing or damaged."""
     if lock.existing:
         return lock.existing.python
     folder = cached("environments") / sha256(lock.key, sys.version, sys.base_prefix)[:24]
@@ -37,11 +38,12 @@ def interpreter(lock: Lock) -> Path:
         if not listed:  # also where an earlier release built it, and kept no list
             uv(*SYNC, "--python", python, LOCK_NAME, cwd=folder, failure=UNINSTALLABLE)
             with replacing(ready) as draft:
-                draft.write_bytes(b"\n".join(_installed(folder)))
+                draft.write_bytes(b"\n".join(_list_installed(folder)))
     return python
 
 
-def _installed(folder: Path) -> Iterator[bytes]:
+def _list_installed(folder: Path) -> Iterator[bytes]:
+    """Yield the path of each installed file, relative to the environment's folder."""
     root = os.fsencode(folder)
     for top, _, files in os.walk(root + b"/lib"):
         if not top.endswith(b"__pycache__"):

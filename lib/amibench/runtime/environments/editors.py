@@ -20,13 +20,14 @@ CLIENTS = {
 def provide_for(store: Store) -> None:
     """Make the editor's packages, and its server's client, importable in this process."""
     needed = [*CLIENTS.get(store.server or "", []), *store.editor_packages]
-    if lacking := [line for line in needed if not _installed(Requirement(line))]:
+    if lacking := [line for line in needed if not _is_installed(Requirement(line))]:
         python = interpreter(compiled(Lock("\n".join(lacking)), preferred=""))
         for folder in python.parent.parent.glob("lib/*/site-packages"):
             site.addsitedir(str(folder))  # last on the path, so the workbench's own packages stay in force
 
 
-def _installed(needed: Requirement) -> bool:
+def _is_installed(needed: Requirement) -> bool:
+    """Return True if this process has a version of the package that meets the requirement."""
     import importlib.metadata  # here, since most stores need nothing
 
     with suppress(importlib.metadata.PackageNotFoundError):

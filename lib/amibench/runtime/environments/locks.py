@@ -1,4 +1,4 @@
-"""From what a subject asks for to a full lock."""
+"""Resolving the packages that a subject asks for to a lock, which pins every dependency."""
 
 import re
 import sys
@@ -38,27 +38,31 @@ LOCAL = re.compile(
 
 
 class Lock(NamedTuple):
+    """A list of requirements, with the local wheels that it names."""
+
     text: str
     wheels: tuple[Wheel, ...] = ()  # local ones, which the text names as ./file.whl
     existing: Existing | None = None  # the environment that the text describes, where none is to be built
 
     @property
     def key(self) -> str:
+        """Return a hash of the requirements and of the wheels' contents."""
         return sha256(self.text, *(wheel.key for wheel in self.wheels))
 
     @property
     def pins(self) -> list[tuple[str, str]]:
-        """Package and version. A lock for several systems can hold a package more than once."""
+        """Return each package with its version. A lock for several systems can list a package twice."""
         found = re.findall(r"^([\w.-]+)(?:\[.*?\])? *== *([^\s;]+)", self.text, re.MULTILINE)
         listed = [(str(canonicalize_name(name)), version) for name, version in found]
         return [*listed, *self.local.items()]
 
     @property
     def local(self) -> dict[str, str]:
-        """The versions of the packages that came from no index."""
+        """Return the versions of the packages that came from no index."""
         return self.existing.local if self.existing else {one.package: one.version for one in self.wheels}
 
     def save(self, folder: Path) -> None:
+        """Write the requirements and the wheels into a folder."""
         write_text(folder / LOCK_NAME, self.text)
         for wheel in self.wheels:
             with replacing(folder / wheel.name) as draft:
@@ -66,10 +70,14 @@ class Lock(NamedTuple):
 
 
 def read_lock(file: Path) -> Lock:
-    """Each local package becomes a wheel: a path would tie the lock to this machine, and hide a change."""
+    """Read a uv.lock or a list of requirements.
+
+    Each local package becomes a wheel, since a path would tie the lock to this machine and hide a change.
+    """
     wheels: dict[str, Wheel] = {}
 
-    def as_wheel(line: re.Match[str]) -> str:
+    def replace_with_wheel(line: re.Match[str]) -> str:
+        """Build or read the package that a line names, and return the line that names its wheel."""
         path = file.parent / Path(re.sub(r"^file:(//)?", "", line["path"])).expanduser()
         wheel = wheel_of((path if path.exists() else Path(unquote(str(path)))).resolve())
         wheels[wheel.name] = wheel
@@ -84,13 +92,14 @@ def read_lock(file: Path) -> Lock:
         raise Unavailable(f"the lock {file.name} includes another file; `uv pip compile` makes one of both")
     if re.search(r"(?m)^\[\[packages?\]\]", text):
         raise Unavailable(f"the lock {file.name} is neither {UV_LOCK} nor a list of requirements; export it")
-    text = LOCAL.sub(as_wheel, text)
+    text = LOCAL.sub(replace_with_wheel, text)
     if re.search(r"(?m)^[^#\n]*file:|^\s*(-e|--editable)", text):
         raise Unavailable(f"the lock {file.name} points at a local place; write each package as ./its/path")
     return Lock(text, tuple(wheels.values()))
 
 
 def resolve(subject: Subject) -> Lock:
+    """Return a subject's lock. Raise Unavailable if it does not have the versions that were asked for."""
     store, key = store_of(subject), "python" if subject.python else "lock"
     if subject.python:
         found = existing(subject.interpreter)
@@ -98,7 +107,7 @@ def resolve(subject: Subject) -> Lock:
         lines += [f"# {name} {at} came from no index\n" for name, at in sorted(found.local.items())]
         lock = Lock("".join(lines), existing=found)
     else:
-        lock = read_lock(subject.path(subject.lock)) if subject.lock else _resolved(subject, store)
+        lock = read_lock(subject.path(subject.lock)) if subject.lock else _resolve_packages(subject, store)
         pins = {"==".join(pin) for pin in lock.pins}
         for release, bound in store.needs_python.items():
             if release in pins:
@@ -123,15 +132,15 @@ def resolve(subject: Subject) -> Lock:
 
 
 def newest(requirement: str) -> str:
-    """The newest release that satisfies `requirement` and installs on this Python."""
+    """Return the newest release that satisfies `requirement` and installs on this Python."""
     options = ("--no-deps", "--upgrade-package", Requirement(requirement).name, "--prerelease=disallow")
     return solve(Lock(requirement), "", *options, failure="no release found").pins[0][1]
 
 
-def _resolved(subject: Subject, store: Store) -> Lock:
-    """Packages that the subject does not name keep their locked versions where that resolves."""
+def _resolve_packages(subject: Subject, store: Store) -> Lock:
+    """Resolve a subject's packages. Those that it does not name keep their locked versions if they can."""
     locked = read_lock(store.lock) if store.lock.exists() else None
-    asked = {name: _requirement(subject, name, version) for name, version in subject.packages.items()}
+    asked = {name: _pin_package(subject, name, version) for name, version in subject.packages.items()}
     if locked and set(asked.values()) <= set(locked.text.splitlines()):
         return locked
     if not asked and not store.packages:
@@ -151,7 +160,8 @@ def _resolved(subject: Subject, store: Store) -> Lock:
     return compiled(Lock("\n".join(lines), wheels), preferred)
 
 
-def _requirement(subject: Subject, name: str, version: str) -> str | Wheel:
+def _pin_package(subject: Subject, name: str, version: str) -> str | Wheel:
+    """Return the wheel of a local package, or else a requirement for one exact release."""
     if is_local(version):
         source = subject.path(version)
         wheel = wheel_of(source)
@@ -164,7 +174,7 @@ def _requirement(subject: Subject, name: str, version: str) -> str | Wheel:
 
 
 def compiled(asked: Lock, preferred: str) -> Lock:
-    """Remembered, so that the same request gives the same lock again, offline too."""
+    """Resolve requirements, and cache the lock so that the same request gives it again, even offline."""
     remembered = cached("locks") / sha256(asked.key, preferred, sys.version, sys.platform)[:24]
     if not remembered.exists():
         write_text(remembered, solve(asked, preferred).text)
@@ -172,10 +182,10 @@ def compiled(asked: Lock, preferred: str) -> Lock:
 
 
 def solve(asked: Lock, preferred: str, *options: str, failure: str = UNINSTALLABLE) -> Lock:
+    """Have uv resolve requirements, keeping the `preferred` versions where it can."""
     with scratch_folder() as folder:
         asked.save(folder)
-        write_text(
-            folder / "resolved.txt", preferred
-        )  # uv keeps the versions in its output file where it can
+        # uv prefers the versions that its output file already has.
+        write_text(folder / "resolved.txt", preferred)
         uv(*COMPILE, *options, LOCK_NAME, "-o", "resolved.txt", cwd=folder, failure=failure)
         return read_lock(folder / "resolved.txt")

@@ -1,4 +1,7 @@
-"""Writes params/locks/STORE.txt from each store's `packages`. Run by `make lock`, or with store names."""
+"""Write params/locks/STORE.txt from each store's `packages`.
+
+`make lock` runs this for every store. Give store names as arguments to lock only those.
+"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""A version range in params stands for every release in it."""
+"""Expanding a version range in the params to a subject for each release in it."""
 
 import itertools
 from dataclasses import replace
@@ -11,11 +11,12 @@ from amibench.runtime.environments.locks import newest
 
 
 def with_ranges_expanded(subjects: list[Subject]) -> list[Subject]:
+    """Return the subjects, with one for each release in place of each that asks for a range."""
     expanded: dict[str, Subject] = {}
     for subject in subjects:
         fixed = subject.lock or subject.python
         ranges = {name: asked for name, asked in subject.packages.items() if is_range(asked) and not fixed}
-        for picked in itertools.product(*(_releases(name, asked) for name, asked in ranges.items())):
+        for picked in itertools.product(*(_list_releases(name, asked) for name, asked in ranges.items())):
             versions, label = dict(zip(ranges, picked, strict=True)), subject.label
             for name, version in versions.items():
                 if version != ranges[name]:
@@ -29,10 +30,11 @@ def with_ranges_expanded(subjects: list[Subject]) -> list[Subject]:
 
 
 @cache
-def _releases(name: str, asked: str) -> list[str]:
-    """Oldest first. Asked of uv one by one, so that the user's index settings hold.
+def _list_releases(name: str, asked: str) -> list[str]:
+    """List the releases in a range, oldest first.
 
-    A range that is empty, or cannot be listed, stays as it is, and its subject ends as unavailable.
+    uv is asked for them one by one, so that the user's index settings hold. A range that is empty or cannot
+    be listed is returned as it is, and its subject ends as `unavailable`.
     """
     found: list[str] = []
     while len(found) <= MOST_SUBJECTS:

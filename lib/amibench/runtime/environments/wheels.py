@@ -1,4 +1,4 @@
-"""A local wheel or folder. Only its content identifies it: a patch is often built under an old version."""
+"""Local packages, as wheels. Only its content identifies one, since a patch often keeps its version."""
 
 import io
 import sys
@@ -17,6 +17,8 @@ from amibench.runtime.workers.kept import scratch_folder
 
 
 class Wheel(NamedTuple):
+    """A wheel file, held in memory."""
+
     name: str
     package: str
     version: str
@@ -24,7 +26,7 @@ class Wheel(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Of the files inside, without their times, so that a rebuild of the same source is the same."""
+        """Hash the files inside without their times, so that a rebuild of the same source hashes the same."""
         try:
             with ZipFile(io.BytesIO(self.data)) as archive:
                 return sha256(*(sha256(name, archive.read(name)) for name in sorted(archive.namelist())))
@@ -33,12 +35,14 @@ class Wheel(NamedTuple):
 
 
 def wheel_of(source: Path) -> Wheel:
+    """Read a wheel, or build one from a folder or a source archive."""
     if not source.exists() and source.suffix != ".whl":
         raise Unavailable(f"the local package {source.name!r} does not exist")
-    return _read(source) if source.suffix == ".whl" and not source.is_dir() else _built(source)
+    return _read(source) if source.suffix == ".whl" and not source.is_dir() else _build(source)
 
 
 def _read(file: Path) -> Wheel:
+    """Read a wheel, and take its package and version from its file name."""
     try:
         package, version, *_ = parse_wheel_filename(file.name)
         return Wheel(file.name, package, str(version), file.read_bytes())
@@ -48,11 +52,16 @@ def _read(file: Path) -> Wheel:
         raise Unavailable(f"{file.name} cannot be read: {error.strerror}") from None
 
 
-def _built(source: Path) -> Wheel:
-    """Built every time: a build can read what no hash of the folder covers, such as links and git's tags."""
+def _build(source: Path) -> Wheel:
+    """Build a wheel.
+
+    It is never cached: a build can read what no hash of the folder covers, such as links and git's tags.
+    """
     # Some backends write into the source, so two builds of one folder take turns.
     with FileLock(cached("builds") / f"{sha256(str(source))[:24]}.lock"), scratch_folder() as folder:
-        # Through a source distribution, so that a stale build/ folder cannot reach the wheel.
-        options = ("--python", sys.executable, "--out-dir", ".", *["--wheel"] * source.is_file())
+        # A folder is built through a source distribution, so that a stale build/ cannot reach the wheel.
+        options = ["--python", sys.executable, "--out-dir", "."]
+        if source.is_file():
+            options.append("--wheel")
         uv("build", *options, source, cwd=folder, failure=f"the local package {source.name!r} does not build")
         return _read(next(folder.glob("*.whl")))
