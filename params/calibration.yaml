@@ -1,4 +1,4 @@
-# The calibration ladder: savers built to stop known edits. params/predictions.csv says which.
+# The reference savers, which are built to stop known edits. params/predictions.csv says which saver stops which.
 subjects:
   - store: reference
     protection: [mac, bound, chained, anchored]

@@ -1,5 +1,5 @@
-# For `amibench cost`: each subject of draft.yaml that detects any edit, under the same name, after its twin.
-# atelya-attest, continuum, atmem and memory-blackbox cannot run unprotected: the twin is the default configuration.
+# For `amibench cost`: each subject of draft.yaml that detects any edit, after the unprotected one that it is compared with.
+# atelya-attest, continuum, atmem and memory-blackbox cannot run unprotected, so they are compared with their defaults.
 subjects:
   - store: langgraph-sqlite
     serializer: [plain, encrypted]

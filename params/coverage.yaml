@@ -1,4 +1,4 @@
-# For `amibench coverage`: what encryption protects in a checkpoint, beside the calibration ladder.
+# For `amibench coverage`: what encryption protects in a checkpoint, beside the reference savers.
 subjects:
   - store: langgraph-sqlite
     serializer: [plain, encrypted]

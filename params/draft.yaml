@@ -1,5 +1,5 @@
 # Every bundled store: each subject of a published claim, and each product's strongest configuration.
-# A store's locked versions are the claimed ones. Needs `make servers`.
+# Each store is locked at the version that the claim is about. Run `make servers` first.
 repeats: 2
 subjects:
   - store: langgraph-sqlite

@@ -1,4 +1,4 @@
-# For `amibench search`: each subject of draft.yaml that detects any edit, and the calibration ladder.
+# For `amibench search`: each subject of draft.yaml that detects any edit, and the reference savers.
 subjects:
   - store: langgraph-sqlite
     serializer: encrypted

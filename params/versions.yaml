@@ -4,8 +4,8 @@ subjects:
     serializer: [plain, encrypted]
     packages:
       langgraph-checkpoint-sqlite: ">=2.0,!=2.0.8,!=2.0.9,!=2.0.10"
-  # These three set no upper bound on langgraph-checkpoint, yet call a method that it has since dropped.
-  # They get the release that their neighbours resolve to.
+  # These three releases set no upper bound on langgraph-checkpoint, yet call a method that it has since dropped.
+  # So they get the langgraph-checkpoint that the neighbouring releases install.
   - store: langgraph-sqlite
     serializer: [plain, encrypted]
     packages:
