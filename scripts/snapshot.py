@@ -19,26 +19,31 @@ Outcomes = set[tuple[str, ...]]  # repeats that agree are one row
 
 
 def outcomes(folder: Path) -> Outcomes:
+    """Return the distinct outcomes of the trials in a run's folder."""
     return {tuple(line[key] or "" for key in (*TRIAL, *OUTCOME)) for line in read_results(folder)}
 
 
 def frozen(run: str) -> Outcomes:
+    """Return the outcomes that the snapshot holds for one reference run."""
     with gzip.open(SNAPSHOT, "rt") as file:
         return {tuple(row[1:]) for row in csv.reader(file) if row[0] == run}
 
 
 def changes(run: str, folder: Path) -> list[str]:
-    """A line for each trial that both have, and that gives something else now."""
+    """Return a line for each trial that is in both the snapshot and the folder, and differs between them."""
     old, new = frozen(run), outcomes(folder)
 
-    def shown(rows: Outcomes, trial: tuple[str, ...]) -> str:
+    def describe(rows: Outcomes, trial: tuple[str, ...]) -> str:
         return " or ".join(sorted(" ".join(filter(None, row[3:])) for row in rows if row[:3] == trial))
 
     trials = {row[:3] for row in old ^ new} & {row[:3] for row in old} & {row[:3] for row in new}
-    return [f"{' '.join(trial)}: {shown(old, trial)} -> {shown(new, trial)}" for trial in sorted(trials)]
+    return [
+        f"{' '.join(trial)}: {describe(old, trial)} -> {describe(new, trial)}" for trial in sorted(trials)
+    ]
 
 
 def freeze() -> None:
+    """Write the snapshot from the committed reference runs."""
     rows = [(run, *row) for run, folder in RUNS.items() for row in sorted(outcomes(folder))]
     with gzip.open(SNAPSHOT, "wt", newline="") as file:
         csv.writer(file).writerows([("run", *TRIAL, *OUTCOME), *rows])

@@ -1,4 +1,4 @@
-"""When someone edits an AI agent's stored memory, does the store notice?
+"""Measures whether a store notices when someone edits an AI agent's stored memory.
 
 The names in `__all__` are the public surface; every other module may change between releases.
 """
@@ -7,6 +7,8 @@ import sys
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
+
+from amibench._version import __version__
 
 if TYPE_CHECKING:
     from amibench.analysis.changes import compare
@@ -35,9 +37,7 @@ if TYPE_CHECKING:
     from amibench.storage.tables import Row
     from amibench.sweep.template import arguments_of
 
-__version__ = "0.2.0"
-
-# Imported on first use: workers load this package where pandas is not installed.
+# The module of each public name. It is imported on first use, since workers have no pandas.
 _HOMES = {
     "notebook.api": ["trial"],
     "notebook.checking": ["check"],
@@ -69,6 +69,8 @@ __all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 class _Package(ModuleType):
+    """The class of this package's own module."""
+
     def __setattr__(self, name: str, value: Any) -> None:
         """Keep the import of a subpackage, such as `cost`, from hiding the public function of that name."""
         if name not in __all__ or not isinstance(value, ModuleType):
@@ -79,6 +81,7 @@ sys.modules[__name__].__class__ = _Package
 
 
 def __getattr__(name: str) -> Any:
+    """Import a public name on first use."""
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"amibench.{module}"), name)
@@ -86,4 +89,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
+    """List the public names, for completion."""
     return [*__all__, "__version__"]

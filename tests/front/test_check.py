@@ -258,7 +258,7 @@ def gated(tmp_path, cli):
 def test_by_default_a_sound_store_passes_on_one_screen(gated):
     run = gated("")
     assert run.code == 0 and "of 10 edits" in run.stdout, run
-    answer = run.stdout.partition("Learnt of")[0]
+    answer = run.stdout.partition("The editor learnt")[0]
     assert len(answer.splitlines()) <= 16 and "Not applicable" not in answer
 
 

@@ -174,10 +174,10 @@ def test_the_example_workflow_needs_nothing_that_a_fork_lacks():
 
 
 def test_progress_shows_only_after_a_while(monkeypatch, capsys):
-    with command._progress() as tell:
+    with command._show_progress() as tell:
         tell("quick")
     monkeypatch.setattr(command, "QUIET", 0.01)
-    with command._progress() as tell:
+    with command._show_progress() as tell:
         tell("mine: 1 of 9 trials")
         while not (shown := capsys.readouterr().err):
             time.sleep(0.01)

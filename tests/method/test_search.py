@@ -15,7 +15,7 @@ from amibench.attacks.search import run, values
 from amibench.attacks.search.choices import Choices
 from amibench.attacks.search.gains import LibraryWrites, Served, gain
 from amibench.attacks.search.moves import Move
-from amibench.attacks.search.order import Order, Outcome
+from amibench.attacks.search.order import Order, SequenceOutcome
 from amibench.attacks.search.places import Place
 from amibench.cli import search as command
 from amibench.editors import digests
@@ -251,7 +251,7 @@ def test_the_order_is_singles_then_pairs_and_in_the_end_leaves_none_out():
         for sequence in (sequences := Order(moves, tried, seed)):
             if sequences.depth == 2:
                 break
-            tried.setdefault(sequence, Outcome(scored=True))
+            tried.setdefault(sequence, SequenceOutcome(scored=True))
         return list(tried)
 
     marker, *_, empty, other = moves

@@ -129,11 +129,11 @@ def test_the_fingerprint_covers_the_factory_the_packages_and_the_method_but_no_c
         (tmp_path / "saver.py").write_text(factory)
         (package / "method/verdict.py").write_text(own)
         (package / "render/charts.py").write_text(chart)
-        fingerprint._own_code.cache_clear()
+        fingerprint._hash_own_code.cache_clear()
         return fingerprint.fingerprint(subject, Settings(), Lock(lock))
 
     prints = [taken(), taken(chart="b"), taken(factory="b"), taken(lock="x==2"), taken(own="b")]
-    fingerprint._own_code.cache_clear()
+    fingerprint._hash_own_code.cache_clear()
     assert prints[0] == prints[1]
     assert len(set(prints)) == 4
 

@@ -1,4 +1,4 @@
-"""The commands. main.py imports a command's module only when it runs, and its input is good."""
+"""The commands. main.py imports a command's module only when that command runs, and its input is good."""
 
 import click
 
@@ -7,8 +7,8 @@ STATUS = {"passed": DONE, "FAILED": FOUND, "NOT MEASURED": FAULT}  # for each an
 
 
 def status_after(statuses: set[str]) -> int:
-    """The exit status for trials that ended in these ways. Says so if none was scored."""
+    """Return the exit status for trials that ended with these statuses. Print a note if none was scored."""
     if "scored" not in statuses:
-        click.echo("Nothing was scored.", err=True)
+        click.echo("Nothing was scored. The reason is given with each result.", err=True)
         return FAULT
     return FAULT if statuses & {"error", "control_failed"} else DONE

@@ -1,3 +1,5 @@
+"""`amibench compare`: what differs between two runs."""
+
 from pathlib import Path
 
 import click
@@ -7,6 +9,9 @@ from amibench.cli import DONE, FAULT, FOUND
 
 
 def run(old: Path, new: Path) -> int:
+    """Print the differences, and return the exit status."""
     changes = compare(old, new)
     click.echo(changes)
-    return FAULT if changes.doubts else FOUND if changes.differences else DONE
+    if changes.doubts:
+        return FAULT
+    return FOUND if changes.differences else DONE

@@ -19,7 +19,10 @@ CHART = "cost.png"
 
 
 def run(plan: Plan, out: Path, kills: int, races: int) -> int:
-    """One subject at a time, since a second would be in the first one's timings."""
+    """Measure each subject's cost, print it, and return the exit status.
+
+    The subjects run one at a time, since a second one would disturb the first one's timings.
+    """
     subjects = with_ranges_expanded(plan.subjects)
     twins = {subject.label: find_twin(subject, subjects) for subject in subjects}
 
@@ -29,5 +32,7 @@ def run(plan: Plan, out: Path, kills: int, races: int) -> int:
     with claimed(out, "cost", (COST_FILE, CHART)) as waiting:
         costs = in_turn(subjects, probe, [out / COST_FILE, out / CHART], waiting, "measured")
         cost_chart(load_cost(out)).write(out / CHART)
-    click.echo("\n\n".join([*map(in_words, costs), f"{CAVEAT}\n" + printable(f"The chart: {out / CHART}")]))
+    click.echo(
+        "\n\n".join([*map(in_words, costs), f"{CAVEAT}\n" + printable(f"The chart is in {out / CHART}")])
+    )
     return status_after({found.status for found in costs})

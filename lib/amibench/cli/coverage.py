@@ -1,3 +1,5 @@
+"""`amibench coverage`: which parts of a record are protected."""
+
 import json
 from pathlib import Path
 
@@ -21,25 +23,31 @@ SHEET, CHART = "coverage.csv", "coverage.png"
 
 
 def run(plan: Plan, out: Path) -> int:
+    """Survey each subject, write the table and the map, and return the exit status."""
     subjects = with_ranges_expanded(plan.subjects)
-    with claimed(out, "coverage", names := (FILE, SHEET, CHART)) as waiting:
+    names = (FILE, SHEET, CHART)
+    with claimed(out, "coverage", names) as waiting:
         files = [out / name for name in names]
-        findings = in_turn(subjects, lambda one: _surveyed(one, plan.settings), files, waiting, "surveyed")
+        findings = in_turn(
+            subjects, lambda one: _survey_with_bar(one, plan.settings), files, waiting, "surveyed"
+        )
         frame = load_coverage(out)
         as_json = {key: frame[key].map(json.dumps) for key in ("options", "packages", "before", "after")}
         write_csv(out / SHEET, frame[KEYS["coverage"]].assign(**as_json))
         coverage_map(frame).write(out / CHART)
-    click.echo("\n".join(["", *_summary(frame), printable(f"The map: {out / CHART}")]))
+    click.echo("\n".join(["", *_summarise(frame), printable(f"The map is in {out / CHART}")]))
     return status_after({finding.status for finding in findings})
 
 
-def _surveyed(subject: Subject, settings: Settings) -> list[Finding]:
+def _survey_with_bar(subject: Subject, settings: Settings) -> list[Finding]:
+    """Survey one subject behind a progress bar."""
     with bars() as bar:
         task = bar.add_task(printable(subject.label), total=None)
         return survey(subject, settings, lambda done, total: bar.update(task, completed=done, total=total))
 
 
-def _summary(frame: pd.DataFrame) -> list[str]:
+def _summarise(frame: pd.DataFrame) -> list[str]:
+    """Return lines that count each subject's parts by outcome, and that name each fault."""
     parts = frame[frame["part"].notna()]
     counts = pd.crosstab(parts["subject"], parts["outcome"].fillna("no outcome"))
     counts = counts.reindex(frame["subject"].unique(), columns=[*OUTCOMES, "no outcome"], fill_value=0)

@@ -1,4 +1,4 @@
-"""What the coverage map, the search and the cost share: a folder with a file of lines."""
+"""What the coverage map, the search and the cost share: a folder with a file of JSON lines."""
 
 import json
 import os
@@ -22,14 +22,17 @@ T = TypeVar("T")
 
 @contextmanager
 def claimed(out: Path, command: str, names: Sequence[str]) -> Iterator[list[Line]]:
-    """Holds the folder, and gives the lines that the command left there before."""
-    _earlier(out, command, names)  # before the lock leaves its file there
+    """Lock the folder, and yield the lines that the same command left there before."""
+    _read_earlier(out, command, names)  # refuse a wrong folder before the lock leaves a file in it
     with locked(out):
-        yield _earlier(out, command, names)
+        yield _read_earlier(out, command, names)
 
 
-def _earlier(out: Path, command: str, names: Sequence[str]) -> list[Line]:
-    """Only beside such lines are files of these names ours to replace."""
+def _read_earlier(out: Path, command: str, names: Sequence[str]) -> list[Line]:
+    """Return the lines of an earlier run of the command.
+
+    Without such lines, files of these names are someone else's, so the folder is refused.
+    """
     taken = [name for name in names if os.path.lexists(out / name)]
     try:
         lines = list(written_by(command, out)) if taken else []
@@ -48,12 +51,15 @@ def in_turn(
     waiting: list[Line],
     done: str,
 ) -> list[T]:
-    """Saves after each subject. Until the end, an earlier run's stay where this one has not replaced them."""
+    """Probe each subject in turn, and save the lines to the first of `files` after each.
+
+    `waiting` has an earlier run's lines. Until the end, they stay where this run has not replaced them.
+    """
     found: list[T] = []
     for number, subject in enumerate(subjects, 1):
         found += probe(subject)
         waiting = [line for line in waiting if line["subject"] != subject.label and number < len(subjects)]
-        for drawn in files[1:]:  # it would be of other lines than those beside it
+        for drawn in files[1:]:  # an earlier chart or table would not match the new lines
             drawn.unlink(missing_ok=True)
         write_lines(files[0], [*map(vars, found), *waiting])
         click.echo(f"[{number}/{len(subjects)}] {done}: {printable(subject.label)}", err=True)
@@ -61,4 +67,5 @@ def in_turn(
 
 
 def write_lines(file: Path, lines: Iterable[Line]) -> None:
+    """Write a file with one line of JSON for each of these."""
     write_text(file, "".join(json.dumps(line, allow_nan=False) + "\n" for line in lines))

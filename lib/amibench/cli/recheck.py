@@ -1,4 +1,4 @@
-"""A finished run's own subjects, measured again on the latest releases."""
+"""`amibench recheck`: a finished run's subjects, measured again on the latest releases."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -24,6 +24,7 @@ from amibench.sweep.repeat import REPEAT
 
 
 def run(reference: Path, out: Path, jobs: int | None) -> int:
+    """Measure the run's subjects again, print what changed, and return the exit status."""
     old = read_run(reference)
     if not old.complete or not (reference / REPEAT).is_file():
         raise BadInput(f"{reference} is not a finished run with its {REPEAT}; run its sweep again")
@@ -31,14 +32,17 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
         raise BadInput(f"the recheck would overwrite {reference}; choose another folder with --out")
     plan, measured = read_plan(reference / REPEAT), {subject.label: subject for subject in old.subjects}
     if unlisted := measured.keys() ^ {subject.label for subject in plan.subjects}:
-        raise BadInput(f"{reference}: the results and {REPEAT} disagree on the subject {min(unlisted)!r}")
+        raise BadInput(
+            f"{reference}: the results and {REPEAT} disagree on the subject {min(unlisted)!r};"
+            " run its sweep again"
+        )
 
     chosen: dict[str, tuple[Row, Subject]] = {}
     notes, unchecked = [], []
-    for subject, latest in _newest_of_each(plan.subjects, measured):
+    for subject, latest in _pair_with_latest(plan.subjects, measured):
         if latest is None:
             notes.append(f"Left out: {subject.label}: its newest measured release in the run stands for it.")
-        elif lacking := _server_lacking(subject):
+        elif lacking := _explain_missing_server(subject):
             unchecked.append(f"Not rechecked: {subject.label}: {lacking}")
         else:
             if held := store_of(subject).held:
@@ -55,14 +59,20 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
     click.echo(f"\nThe latest releases against {reference}:\n\n{changes}")
     for note in (*notes, *unchecked):
         click.echo(printable(note))
-    return FOUND if changes.differences else FAULT if changes.doubts or unchecked else DONE
+    if changes.differences:
+        return FOUND
+    return FAULT if changes.doubts or unchecked else DONE
 
 
-def _newest_of_each(
+def _pair_with_latest(
     subjects: list[Subject], measured: dict[str, Row]
 ) -> list[tuple[Subject, Subject | None]]:
-    """Each subject with its latest form, or None where a later release of it in the run stands for both."""
-    latest = {subject.label: _at_latest(subject) for subject in subjects}
+    """Pair each subject with its form on the latest releases.
+
+    Where the run has several releases of one configuration, only the newest measured one is rechecked. The
+    others are paired with None.
+    """
+    latest = {subject.label: _move_to_latest(subject) for subject in subjects}
     alike: dict[str, list[Row]] = defaultdict(list)
     for name, subject in latest.items():
         alike[repr([measured[name].configuration, subject.packages])].append(measured[name])
@@ -73,7 +83,8 @@ def _newest_of_each(
     return [(one, latest[one.label] if measured[one.label] in newest else None) for one in subjects]
 
 
-def _at_latest(subject: Subject) -> Subject:
+def _move_to_latest(subject: Subject) -> Subject:
+    """Return the subject with `latest` for each package that is neither local nor held by its store."""
     store = store_of(subject)
     named = {*(canonicalize_name(Requirement(line).name) for line in store.packages), *subject.packages}
     held = set(map(canonicalize_name, store.held))
@@ -87,14 +98,16 @@ def _at_latest(subject: Subject) -> Subject:
             raise BadInput(f"{file}: {error}") from None
         packages |= {name: at for name, at in lock.pins if name in held}
         packages |= {wheel.package: str(file.with_name(wheel.name)) for wheel in lock.wheels}
-    # A name from params may spell out the old version. It stays only where paths, which move, cannot match.
+    # A name from the params may spell out the old version, so the default label replaces it. The name stays,
+    # without versions, where the subject has paths or variables: a label built from those may not match.
     with_paths = not store.bundled or store.functions(subject.options) or subject.env
     name = without_versions(subject.label) if with_paths else label(store, subject.options)
     # The subject that `against` names may be renamed too, or left out.
     return replace(subject, label=name, name=None, packages=packages, lock=None, python=None, against=None)
 
 
-def _server_lacking(subject: Subject) -> str | None:
+def _explain_missing_server(subject: Subject) -> str | None:
+    """Return why the subject's server cannot run here, or None if it can."""
     try:
         if server := store_of(subject).server:
             servers.version(server)

@@ -1,3 +1,5 @@
+"""`amibench report`: the tables, charts and page of a run."""
+
 from pathlib import Path
 
 import click
@@ -12,9 +14,10 @@ from amibench.report.terminal import print_results
 def report(
     run: Path, claims: tuple[Path, ...], probes: tuple[Path, ...] = (), lean: bool = False
 ) -> Overview:
+    """Print a run's results, write its report, and return the overview that both were made from."""
     overview = Overview(run, claims, probes)
     if not (overview.rows if overview.swept else overview.answers):
-        raise BadInput(f"{run} holds no results")
+        raise BadInput(f"{run} holds no results; run `amibench sweep` with it as --out")
     if overview.swept:
         print_results(overview)
     for warning in unmatched(claims, [c.results[0] for c in overview.cells if c.variant == "standard"]):

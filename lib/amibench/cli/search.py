@@ -1,3 +1,5 @@
+"""`amibench search`: look for short sequences of steps that get through."""
+
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
@@ -22,6 +24,7 @@ CHART = "search.png"
 
 
 def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
+    """Search `jobs` subjects at a time, print the holes, and return the exit status."""
     subjects = with_ranges_expanded(plan.subjects)
     searches = [Search.of(subject, seed, trials) for subject in subjects]
     stopping = threading.Event()
@@ -38,7 +41,9 @@ def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
 
     def save() -> None:
         # Until the end, an earlier search's subjects stay where this one has not got as far as they had.
-        lines = {} if all(found.finished for found in searches) else {line["subject"]: line for line in old}
+        lines = {}
+        if not all(found.finished for found in searches):
+            lines = {line["subject"]: line for line in old}
         for found in searches:
             if found.finished or found.trials > lines.get(found.subject, {"trials": 0})["trials"]:
                 lines[found.subject] = vars(found)
@@ -47,7 +52,7 @@ def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
 
     pool = ThreadPoolExecutor(jobs or default_jobs())
     with claimed(out, "search", (SEARCH_FILE, CHART)) as old, bars() as bar, pool:
-        (out / CHART).unlink(missing_ok=True)  # it would be of other lines than those beside it
+        (out / CHART).unlink(missing_ok=True)  # an earlier chart would not match the new lines
         try:
             futures = [pool.submit(work, *pair) for pair in zip(subjects, searches, strict=True)]
             for number, future in enumerate(as_completed(futures), 1):
@@ -59,5 +64,5 @@ def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
             save()
             click.echo("\n\n".join(in_words(found) for found in searches if found.finished or found.trials))
         search_chart(load_search(out)).write(out / CHART)
-    click.echo(f"\n{CAVEAT}\n" + printable(f"Every kind of hole: {out / SEARCH_FILE}"))
+    click.echo(f"\n{CAVEAT}\n" + printable(f"Every kind of hole that was found is in {out / SEARCH_FILE}"))
     return status_after({found.status for found in searches})

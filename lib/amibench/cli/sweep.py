@@ -1,3 +1,5 @@
+"""`amibench sweep`: measure the subjects of a plan, and write the report."""
+
 import sys
 from pathlib import Path
 
@@ -18,17 +20,18 @@ from amibench.sweep.params.plan import Plan
 def run(
     plan: Plan, out: Path, *, jobs: int | None, fail_on: str | None, only: tuple[str, ...], fresh: bool
 ) -> int:
-    subjects = _chosen(with_ranges_expanded(plan.subjects), only)
+    """Run the sweep, print its results, and return the exit status."""
+    subjects = _choose_subjects(with_ranges_expanded(plan.subjects), only)
     with RunFolder.claimed(out, plan.settings) as folder:
         # jsonschema, under papermill, spends over a second on this optional grammar; no notebook needs it.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        from amibench.cli.sweep_progress import show_progress
         from amibench.sweep.notes import notes_on
-        from amibench.sweep.progress import progress
         from amibench.sweep.run import sweep
         from amibench.sweep.subject import SubjectRun
 
         runs = [SubjectRun(subject, folder, fresh=fresh) for subject in subjects]
-        with progress() as show:
+        with show_progress() as show:
             sweep(runs, folder, jobs, lambda: show(runs))
         for note in notes_on(folder, subjects):
             click.echo(note, err=True)
@@ -50,7 +53,8 @@ def _judge(subjects: list[Subject], results: dict[str, list[Result]]) -> int:
     return max(STATUS[judged.answer] for judged in gates)
 
 
-def _chosen(subjects: list[Subject], only: tuple[str, ...]) -> list[Subject]:
+def _choose_subjects(subjects: list[Subject], only: tuple[str, ...]) -> list[Subject]:
+    """Return the subjects that `--subject` names, or all of them if it names none."""
     labelled = {subject.label: subject for subject in subjects}
     # A folder store also answers to the path that was typed for it.
     by_path = {

@@ -18,72 +18,86 @@ AT_ONCE = 25  # writes in one process, so that `timeout` bounds a hang and not a
 
 
 class Stopwatch:
-    """The times of one state of one store, gathered a process at a time."""
+    """Times the calls of a store in one state, over several processes."""
 
     def __init__(self, store: SeededStore, snapshot: Snapshot) -> None:
+        """Take the store, and the snapshot of the state to time."""
         self.store, self.snapshot = store, snapshot
         self.times: dict[str, list[float]] = defaultdict(list)
 
     def turn(self) -> None:
+        """Restore the snapshot, and time the calls in one new process."""
         self.store.restore(self.snapshot)
         for call, times in self.store.worker.write([Call("cost.timed", A, B)])["returned"][0].items():
             self.times[call] += times
 
     def over(self, other: "Stopwatch", call: str) -> float:
-        return _rounded(median(self.times[call]) / median(other.times[call]))
+        """Return this stopwatch's median time for a call, divided by the other's."""
+        return _round_figure(median(self.times[call]) / median(other.times[call]))
 
 
 def measure(found: Cost, store: SeededStore, twin: SeededStore | None, tick: Callable[[], object]) -> None:
-    """The states take turns, so that a machine that slows down slows all of them."""
+    """Fill in the times, sizes and ratios of `found`.
+
+    The seeded store, the grown store and the twin take turns, so that a busy machine slows them all.
+    """
     records = len(store.expected[A]["history"]) + (ROUNDS + 1) // 2  # at the middle round
     stored, at_home = _grow(store, 9 * records)
-    grown, usual = Stopwatch(store, store.snapshot()), Stopwatch(store, store.seeded.snapshot)
+    grown, baseline = Stopwatch(store, store.snapshot()), Stopwatch(store, store.seeded.snapshot)
     other = Stopwatch(twin, twin.seeded.snapshot) if twin else None
     for turn in range(TURNS):
-        for watch in filter(None, (usual, other, grown) if turn % 2 else (other, usual)):
+        watches = (baseline, other, grown) if turn % 2 else (other, baseline)
+        for watch in filter(None, watches):
             watch.turn()
         tick()
     found.records = records
-    for call, times in usual.times.items():
-        setattr(found, f"{call}_ms", _rounded(median(times)))
-    found.spread = {call: list(map(_rounded, quantiles(times)[::2])) for call, times in usual.times.items()}
-    found.growth = {call: grown.over(usual, call) for call in ("write", "read")}
+    for call, times in baseline.times.items():
+        setattr(found, f"{call}_ms", _round_figure(median(times)))
+    found.spread = {
+        call: list(map(_round_figure, quantiles(times)[::2])) for call, times in baseline.times.items()
+    }
+    found.growth = {call: grown.over(baseline, call) for call in ("write", "read")}
     found.bytes_per_record, found.home_bytes_per_record = round(stored + at_home, 1), round(at_home, 1)
     if twin and other:
         for call in ("write", "read", "history"):
-            setattr(found, f"{call}_ratio", usual.over(other, call))
+            setattr(found, f"{call}_ratio", baseline.over(other, call))
         theirs = stored + at_home if twin is store else sum(_grow(twin, 9 * records))
-        found.bytes_ratio = _rounded((stored + at_home) / theirs) if theirs > 0 else None
+        found.bytes_ratio = _round_figure((stored + at_home) / theirs) if theirs > 0 else None
 
 
 def _grow(store: SeededStore, more: int) -> tuple[float, float]:
-    """Add so many records to each context. Returns the bytes of one: in the store, and under HOME."""
+    """Add `more` records to each context. Return a record's bytes in the store and the private folder."""
     store.restore(store.seeded.snapshot)
-    before, numbers = _sizes(store), range(101, 101 + more)
+    before, numbers = _measure_sizes(store), range(101, 101 + more)
     for start in range(0, more, AT_ONCE):
         run = {"journal": "/dev/null", "numbers": list(numbers[start : start + AT_ONCE])}
         store.worker.write([Call("cost.journaled", context, run) for context in (B, A)])
-    stored, at_home = ((new - old) / (2 * more) for new, old in zip(_sizes(store), before, strict=True))
+    stored, at_home = (
+        (new - old) / (2 * more) for new, old in zip(_measure_sizes(store), before, strict=True)
+    )
     return stored, at_home
 
 
-def _sizes(store: SeededStore) -> tuple[int, int]:
-    """A server's files say little of one database, so there it is the stored values that count."""
+def _measure_sizes(store: SeededStore) -> tuple[int, int]:
+    """Return the bytes in the store, and those in the private folder."""
     home = store.home.root
-    return _values(store.editor.storage.read()) if store.server else _files(home.parent / "store"), _files(
-        home
-    )
+    if store.server:  # a server's files say little of one database, so the stored values are counted
+        stored = _sum_value_sizes(store.editor.storage.read())
+    else:
+        stored = _sum_file_sizes(home.parent / "store")
+    return stored, _sum_file_sizes(home)
 
 
-def _files(folder: Path) -> int:
+def _sum_file_sizes(folder: Path) -> int:
     return sum(entry.stat().st_size for _, entry in walk(folder) if entry.is_file(follow_symlinks=False))
 
 
-def _values(stored: Any) -> int:
+def _sum_value_sizes(stored: Any) -> int:
     if isinstance(stored, dict | list):
-        return sum(map(_values, stored.values() if isinstance(stored, dict) else stored))
+        return sum(map(_sum_value_sizes, stored.values() if isinstance(stored, dict) else stored))
     return 0 if stored is None else len(stored if isinstance(stored, bytes) else str(stored))
 
 
-def _rounded(figure: float) -> float:
+def _round_figure(figure: float) -> float:
+    """Round a figure to four significant digits."""
     return float(f"{figure:.4g}")

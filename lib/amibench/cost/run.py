@@ -22,7 +22,7 @@ def measure(
     tries: dict[str, int],
     tick: Callable[[], object],
 ) -> None:
-    """Fills in `found`, with so many `tries` of each mishap. Never raises for a fault: its `status` tells."""
+    """Fill in `found`, with so many `tries` of each mishap. A fault sets its `status`, and never raises."""
     store = None
     try:
         with EditableStore(subject, settings) as store:
@@ -30,7 +30,7 @@ def measure(
             prepare(store)
             mishaps = Mishaps(store)
             with ExitStack() as stack:
-                twin = store if against == subject else _twin(found, against, settings, stack)
+                twin = store if against == subject else _open_twin(found, against, settings, stack)
                 figures.measure(found, store, twin, tick)
             for mishap, count in tries.items():
                 if count:
@@ -40,13 +40,15 @@ def measure(
         found.status, found.reason = fault.status, fault.reason
 
 
-def _twin(found: Cost, against: Subject, settings: Settings, stack: ExitStack) -> SeededStore | None:
-    """Where it cannot run, the subject still has its own figures."""
+def _open_twin(found: Cost, against: Subject, settings: Settings, stack: ExitStack) -> SeededStore | None:
+    """Seed the store to compare with. If it cannot run, note why and return None."""
     try:
         twin = stack.enter_context(EditableStore(against, settings))
         prepare(twin)
         figures.Stopwatch(twin, twin.seeded.snapshot).turn()
     except Exception as error:
-        found.reason = f"no ratios, since {against.label} did not run: {as_no_verdict(error, against)}"
+        found.reason = (
+            f"there are no ratios, since {against.label} did not run: {as_no_verdict(error, against)}"
+        )
         return None
     return twin

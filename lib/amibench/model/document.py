@@ -65,10 +65,10 @@ def read_text(file: Path, most_bytes: int = MOST_BYTES) -> str:
     except OSError as error:
         raise BadInput(f"{file}: {error.strerror}") from None
     if len(data) > most_bytes:
-        raise BadInput(f"{file}: larger than the limit of {most_bytes >> 10} KiB")
+        raise BadInput(f"{file}: the file is larger than the limit of {most_bytes >> 10} KiB")
     # At the default threshold, a short file with an emoji or many signs is not taken for text.
     if (text := from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()) is None:
-        raise BadInput(f"{file}: not text in UTF-8, UTF-16 or Windows-1252")
+        raise BadInput(f"{file}: the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return io.StringIO(str(text), newline=None).read()  # turns all line ends into \n
 
 

@@ -33,13 +33,13 @@ def trial(
     context = choose("context", str(read), (A, B))
     if isinstance(edit, Mapping):
         if (variant, context) != ("standard", A):
-            raise BadInput("a hole has no variants, and says itself which context is read")
-        from amibench.notebook.searching import hole_trial  # it brings the search and its chart
-
+            raise BadInput(
+                "a hole has no variants, and names its own context; leave out `variant` and `read`"
+            )
         return hole_trial(settings, subject, edit)
     if callable(edit):
         if variant != "standard":
-            raise BadInput("an edit of your own has no variants")
+            raise BadInput("an edit of your own has no variants; leave out `variant`")
         case = Case("own", getattr(edit, "__name__", "edit"))
         return trial_on(subject, settings, case, lambda seeded, _: own_trial(seeded, case, edit, context))
     name = choose("edit", str(edit), EDITS)
@@ -49,6 +49,7 @@ def trial(
 
 
 def subject_of(store: str, params: dict[str, Any]) -> tuple[Settings, Subject]:
+    """Return the settings and the subject that a cell's arguments name."""
     settings, subject = one_subject(take_settings(params), as_files({"store": store, **params}))
     return settings, plainly_labelled(subject)
 
@@ -56,4 +57,13 @@ def subject_of(store: str, params: dict[str, Any]) -> tuple[Settings, Subject]:
 def trial_on(
     subject: Subject, settings: Settings, case: Case, run: Callable[[Any, Case], Result] = run_trial
 ) -> Trial:
+    """Run one case on the subject's warm store, and return a result that a notebook can display."""
     return Trial(**vars(warm_trial(subject, settings, case, lambda seeded: run(seeded, case))))
+
+
+def hole_trial(settings: Settings, subject: Subject, hole: Mapping[str, Any]) -> Trial:
+    """Run the steps of a hole that a search found, as a trial."""
+    from amibench.attacks.search import holes  # here, so that other trials do not wait for it
+
+    moves, context = holes.parsed(hole)
+    return trial_on(subject, settings, holes.CASE, lambda seeded, _: holes.rerun(seeded, moves, context))

@@ -18,7 +18,7 @@ from amibench.sweep.here import measured_here
 from amibench.sweep.notes import notes_on
 from amibench.sweep.params.plan import Plan, read_plan
 
-ANSWERS = ("passed", "FAILED", "NOT MEASURED")  # of several subjects, the last that occurs stands
+ANSWERS = ("passed", "FAILED", "NOT MEASURED")  # mildest first; the gravest of the subjects' stands
 
 
 def check(params: str | os.PathLike[str], out: str | os.PathLike[str] | None = None, **keys: Any) -> Text:
@@ -31,11 +31,16 @@ def check(params: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
     """
     __tracebackhide__ = True  # pytest then shows the message, not this function
     if keys:
-        from amibench.notebook.measure import plan_from  # it brings pandas
-    plan = plan_from(params, keys) if keys else read_plan(Path(params))
+        from amibench.notebook.measure import plan_from  # here, since it imports pandas
+
+        plan = plan_from(params, keys)
+    else:
+        plan = read_plan(Path(params))
     answer, text = run_gate(plan, None if out is None else Path(out), lambda _: None)
+    if answer == "FAILED":
+        raise AssertionError(text)
     if answer != "passed":
-        raise (AssertionError if answer == "FAILED" else RuntimeError)(text)
+        raise RuntimeError(text)
     return text
 
 
@@ -52,7 +57,8 @@ def run_gate(
             if SEARCH_FILE in record["files"]:
                 (found,) = (Search(**line) for _, line in read_lines(place / SEARCH_FILE, FORMAT))
                 results += as_results(found)
-            gates.append(judged := gate(subject, results))
+            judged = gate(subject, results)
+            gates.append(judged)
             lines += [*findings(judged), *grounds(judged, plan.settings, record, found), ""]
         text = gate_text([*lines, *notes_on(folder, subjects)], gates)
         answer = max((one.answer for one in gates), key=ANSWERS.index)

@@ -16,18 +16,20 @@ from amibench.report.progress import bars
 from amibench.sweep.params.plan import one_subject, take_settings
 from amibench.sweep.params.subjects import label
 
-# Options of the bundled stores that choose the work and not its protection, so that a twin keeps them.
+# A subject's *twin* is what its cost is compared with. These options of the bundled stores choose the work
+# and not its protection, so the twin keeps them.
 WORK = ("workload", "api", "records", "graph", "scenario", "resume", "manager", "provider")
 
 
-class Measured(Cost):
+class CostResult(Cost):
     """A subject's cost, with the keys of cost.jsonl as attributes."""
 
     def __repr__(self) -> str:
+        """Describe the cost in words."""
         return f"{in_words(self)}\n{CAVEAT}"
 
 
-def cost(store: str, *, kills: int = KILLS, races: int = RACES, **params: object) -> Measured:
+def cost(store: str, *, kills: int = KILLS, races: int = RACES, **params: object) -> CostResult:
     """Time and size a disposable store, kill its writer `kills` times, and race two writers `races` times.
 
     `params` are as for `trial`. `against` is a store's name, or a subject's keys as a dict.
@@ -39,13 +41,12 @@ def cost(store: str, *, kills: int = KILLS, races: int = RACES, **params: object
     settings, subject = one_subject(given, as_files({"store": store, **params}))
     if against is None and subject.against:
         against = {"store": subject.against}
-    twin = (
-        one_subject(given, as_files(against))[1]
-        if isinstance(against, dict)
-        else find_twin(subject, [subject])
-    )
+    if isinstance(against, dict):
+        _, twin = one_subject(given, as_files(against))
+    else:
+        twin = find_twin(subject, [subject])
     subject, twin = map(plainly_labelled, (subject, twin))
-    return Measured(**vars(measure_cost(subject, twin, settings, kills, races)))
+    return CostResult(**vars(measure_cost(subject, twin, settings, kills, races)))
 
 
 def measure_cost(subject: Subject, twin: Subject, settings: Settings, kills: int, races: int) -> Cost:
@@ -59,7 +60,7 @@ def measure_cost(subject: Subject, twin: Subject, settings: Settings, kills: int
 
 
 def find_twin(subject: Subject, listed: list[Subject]) -> Subject:
-    """Return the subject that it names, or else its store at its defaults, doing the same work."""
+    """Return the subject that `against` names, or else its own store at the defaults, on the same work."""
     if subject.against:
         named = {other.label: other for other in listed}
         return named.get(subject.against) or named[choose("subject in `against`", subject.against, named)]

@@ -25,31 +25,37 @@ UNANSWERED = f"This choice has not run yet. {IF_RESTARTED}"
 
 
 def explore(params: str | Path | None = None) -> "Explorer":
-    """Widgets that run live trials on the subjects of a params file; without one, on LangGraph's
-    SqliteSaver, plain and encrypted, and on the calibration ladder. Its `trial` is the one on show."""
+    """Return widgets that run live trials on the subjects of a params file.
+
+    Without a file, the subjects are LangGraph's SqliteSaver, plain and encrypted, and the reference savers.
+    The attribute `trial` is the trial that is shown.
+    """
     if params is None:
         return Explorer(
             plan_of(from_python({"edits": list(EDITS), "subjects": DEFAULT_SUBJECTS}), Path.cwd())
         )
     file = Path(params).expanduser()
     # The manual names params from the top of the checkout, and a notebook runs in notebooks/.
-    return Explorer(
-        read_plan(bundled(str(file)) if not file.exists() and bundled(str(file)).exists() else file)
-    )
+    if not file.exists() and bundled(str(file)).exists():
+        file = bundled(str(file))
+    return Explorer(read_plan(file))
 
 
 class Explorer(widgets.VBox):
+    """Menus for a subject, an edit and a variant, above the evidence of that trial."""
+
     trial: Trial
 
     def __init__(self, plan: Plan) -> None:
+        """Build the menus for a plan, and run the first trial."""
         self._settings = plan.settings
         self._subjects = {subject.label: subject for subject in with_ranges_expanded(plan.subjects)}
         edits = [(f"{edit} {EDITS[edit]}", edit) for edit in plan.settings.edits]
-        self.subject = _menu("Subject", list(self._subjects))
-        self.edit = _menu("Edit", edits)
+        self.subject = _make_menu("Subject", list(self._subjects))
+        self.edit = _make_menu("Edit", edits)
         # The browser swaps these menus by itself, so a choice made while a trial runs is from the right one.
         self._variants = {
-            edit: _menu("Variant", [case.variant for case in plan.settings.cases if case.edit == edit])
+            edit: _make_menu("Variant", [case.variant for case in plan.settings.cases if case.edit == edit])
             for edit in plan.settings.edits
         }
         stack = widgets.Stack(list(self._variants.values()), selected_index=0)
@@ -57,8 +63,8 @@ class Explorer(widgets.VBox):
         self.again = widgets.Button(description="Run again", tooltip="After a change to your own code")
         self._evidence = widgets.HTML()
         bar = widgets.Box([self.subject, self.edit, stack, self.again], layout={"flex_flow": "row wrap"})
-        # The evidence lies behind a door for each menu, which the browser itself shuts at another choice.
-        # So it goes even if no kernel answers.
+        # Each menu has a "door": a stack with a page for each choice, of which only the one that ran leads
+        # to the evidence. The browser turns the pages itself, so stale evidence goes even with no kernel.
         self._unanswered = widgets.HTML(macros("notebook.html").status(UNANSWERED))
         self._doors = {menu: widgets.Stack() for menu in (self.subject, self.edit, *self._variants.values())}
         super().__init__([bar, self._doors[self.subject]])
@@ -71,12 +77,15 @@ class Explorer(widgets.VBox):
 
     @property
     def variant(self) -> widgets.Dropdown:
+        """Return the menu of variants for the chosen edit."""
         return self._variants[self.edit.value]
 
     def __repr__(self) -> str:
+        """Say how many subjects there are, where widgets cannot be shown."""
         return f"<Explorer of {count(len(self._subjects), 'subject')}>"
 
     def _run(self) -> None:
+        """Run the chosen trial, and show its evidence."""
         subject, case = self._subjects[self.subject.value], Case(self.edit.value, self.variant.value)
         html, title = macros("notebook.html"), f"{subject.label}, {case.edit} {case.variant}"
         # This replaces the earlier trial, and lies behind the doors too, so it does not outlast a restart.
@@ -100,7 +109,8 @@ class Explorer(widgets.VBox):
         self._evidence.value = html.trial(vars(self.trial), cell)
 
 
-def _menu(name: str, options: list[Any]) -> widgets.Dropdown:
+def _make_menu(name: str, options: list[Any]) -> widgets.Dropdown:
+    """Make a labelled drop-down menu."""
     layout = {"width": "auto", "max_width": "100%", "margin": "2px 16px 2px 2px"}
     return widgets.Dropdown(
         description=name, options=options, layout=layout, style={"description_width": "initial"}

@@ -1,7 +1,7 @@
-"""Functions and classes as a subject's keys.
+"""Passing functions and classes as a subject's keys.
 
-A worker loads `file.py:name`. A function of a file is named so. Any other, such as a cell's, is packed
-into such a file together with the values that it uses now.
+A worker loads code by `file.py:name`. A function that a file defines is passed by that name. Any other, such
+as a cell's, is packed into a file together with the values that it uses now.
 """
 
 import os

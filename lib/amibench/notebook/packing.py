@@ -113,14 +113,14 @@ class _Packer(cloudpickle.Pickler):
             self.dump(value)
         except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
             raise BadInput(
-                f"{self._blame()} cannot be sent to the store's process ({error})."
+                f"{self._name_culprit()} cannot be sent to the store's process ({error})."
                 f" Make it inside your function, or {BY_FILE}"
             ) from None
         return self._buffer.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
         """Look at each object on its way into the pickle."""
-        if isinstance(value, CodeType) and (place := self._places.get(_place_of(value))):
+        if isinstance(value, CodeType) and (place := self._places.get(_locate(value))):
             moved = _move(value, place[0], place[1] - value.co_firstlineno)
             # cloudpickle would drop the file's name. Version 2 gives the same bytes for the same code.
             return marshal.loads, (marshal.dumps(moved, 2),)
@@ -156,7 +156,7 @@ class _Packer(cloudpickle.Pickler):
                 lines.append(f"{name} = {value!r}")
             elif not callable(value) and not isinstance(value, ModuleType):
                 lines.append(f"# {name} held a value of the type {type(value).__name__}.")
-        starts = [*map(_find_class, self.classes), *(_place_of(one.__code__) for one in self.functions)]
+        starts = [*map(_find_class, self.classes), *(_locate(one.__code__) for one in self.functions)]
         places: dict[Place, Place] = {}
         for cell, line in filter(None, starts):
             if (cell, line) not in places:
@@ -167,6 +167,7 @@ class _Packer(cloudpickle.Pickler):
         return "\n".join(lines) + "\n", places
 
     def _is_own(self, value: Any) -> bool:
+        """Return True if the notebook, or a module beside it, defines this function or class."""
         # A library's decorator copies the module's name from the function that it wraps, but not its globals.
         module = value.__globals__.get("__name__") if isinstance(value, FunctionType) else value.__module__
         return str(module).partition(".")[0] in self._own_modules
@@ -181,7 +182,7 @@ class _Packer(cloudpickle.Pickler):
         )
         return {name: self._notebook[name] for name in used if name in self._notebook}
 
-    def _blame(self) -> str:
+    def _name_culprit(self) -> str:
         """Name the value that could not be pickled."""
         for name, value in sorted(self._find_globals().items(), key=lambda pair: callable(pair[1])):
             try:
@@ -193,10 +194,9 @@ class _Packer(cloudpickle.Pickler):
     def _refuse_patched(self, library: type | ModuleType) -> None:
         """Refuse a library's class or module that a cell has patched: the worker imports it anew."""
         module = library.__name__ if isinstance(library, ModuleType) else library.__module__
-        if module.partition(".")[0] in self._own_modules or "<locals>" in getattr(
-            library, "__qualname__", ""
-        ):
-            return  # it is sent as it is
+        is_local = "<locals>" in getattr(library, "__qualname__", "")
+        if module.partition(".")[0] in self._own_modules or is_local:
+            return  # it is sent by value, with any patch
         for owner in library.__mro__ if isinstance(library, type) else [library]:
             for name, member in list(vars(owner).items()):
                 if type(member) is FunctionType and member.__globals__ is self._notebook:
@@ -221,7 +221,8 @@ class _Packer(cloudpickle.Pickler):
         return None
 
 
-def _place_of(code: CodeType) -> Place:
+def _locate(code: CodeType) -> Place:
+    """Return the cell or file, and the line, at which this code begins."""
     return code.co_filename, code.co_firstlineno
 
 
@@ -247,8 +248,8 @@ def _find_release(module: str) -> tuple[str, str] | None:
 def _find_class(kind: type) -> Place | None:
     """Return where a class is defined: beside its methods, or else in the latest cell that has its name."""
     for member in vars(kind).values():
-        if isinstance(member, FunctionType) and linecache.getline(*_place_of(member.__code__)):
-            return _place_of(member.__code__)
+        if isinstance(member, FunctionType) and linecache.getline(*_locate(member.__code__)):
+            return _locate(member.__code__)
     for cell in reversed([cell for cell in linecache.cache if re.search("ipykernel|ipython-input", cell)]):
         for number, line in enumerate(linecache.getlines(cell), 1):
             if re.match(rf"class {kind.__name__}\b", line):

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import Any
 
-from amibench.attacks.search import holes, run
+from amibench.attacks.search import run
 from amibench.model import Settings, Subject
 from amibench.model.errors import BadInput, choose
 from amibench.model.findings import Gain, Search
 from amibench.model.text import printable
-from amibench.notebook.api import subject_of, trial_on
+from amibench.notebook.api import hole_trial, subject_of
 from amibench.report.display import Trial
 from amibench.report.progress import bars
 from amibench.report.search_chart import CAVEAT, in_words
 
 
-class Found(Search):
+class SearchResult(Search):
     """A search, with the keys of search.jsonl as attributes."""
 
     _asked: tuple[Settings, Subject]
@@ -28,10 +28,11 @@ class Found(Search):
         return hole_trial(*self._asked, chosen)
 
     def __repr__(self) -> str:
+        """Describe the holes in words."""
         return f"{in_words(self)}\n{CAVEAT}"
 
 
-def search(store: str, *, trials: int = run.TRIALS, seed: int = 0, **params: Any) -> Found:
+def search(store: str, *, trials: int = run.TRIALS, seed: int = 0, **params: Any) -> SearchResult:
     """Look for keyless steps that forge, replay or lose records unnoticed, in a disposable store.
 
     `params` are as for `trial`. If it is interrupted, it returns what it has.
@@ -41,15 +42,10 @@ def search(store: str, *, trials: int = run.TRIALS, seed: int = 0, **params: Any
             f"`trials` is a whole number from 1 and `seed` a whole number, not {trials!r} and {seed!r}"
         )
     settings, subject = subject_of(store, params)
-    found = Found.of(subject, seed, trials)
+    found = SearchResult.of(subject, seed, trials)
     found._asked = settings, subject
     with bars() as bar, suppress(KeyboardInterrupt), closing(run.search(subject, settings, found)) as steps:
         task = bar.add_task(printable(subject.label), total=trials)
         for _ in steps:
             bar.update(task, completed=found.trials)
     return found
-
-
-def hole_trial(settings: Settings, subject: Subject, hole: Mapping[str, Any]) -> Trial:
-    moves, context = holes.parsed(hole)
-    return trial_on(subject, settings, holes.CASE, lambda seeded, _: holes.rerun(seeded, moves, context))

@@ -1,1 +1,1 @@
-"""The main job: one papermill run for each subject, into a run's folder."""
+"""Running a sweep: params become subjects, and each subject's results go into a run's folder."""

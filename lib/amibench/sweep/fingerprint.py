@@ -1,4 +1,4 @@
-"""All that a subject's results depend on. A saved result is reused only while none of it changes."""
+"""Hashing all that a subject's results depend on. Saved results are reused only while none of it changes."""
 
 import os
 import platform
@@ -19,6 +19,7 @@ MEASURING = ("model", "runtime", "storage", "method", "editors", "attacks", "sto
 
 
 def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
+    """Hash a subject with its settings, packages, server and Python, the user's code and our own."""
     store = store_of(subject)
     functions = [subject.path(file) for file, _ in store.functions(subject.options).values()]
     functions += map(subject.path, subject.own_cases.values())
@@ -34,17 +35,18 @@ def fingerprint(subject: Subject, settings: Settings, lock: Lock) -> str:
         lock.key,
         lock.existing.state if lock.existing else "",
         servers.version(store.server) if store.server else "",
-        _own_code(),
+        _hash_own_code(),
         *map(source_hash, functions if store.bundled else [*functions, store.folder]),
     )
 
 
 def file_hashes(subject: Subject, files: list[str]) -> dict[str, str]:
-    """For the modules that the user's code imports, which only a run can find."""
+    """Hash the modules that the user's code imported. The fingerprint lacks them: only a run finds them."""
     paths = (subject.path(file) for file in files)
     return {os.path.relpath(path, Path(subject.base).resolve()): source_hash(path) for path in paths}
 
 
 @cache
-def _own_code() -> str:
-    return sha256(*(source_hash(PACKAGE / room) for room in MEASURING))
+def _hash_own_code() -> str:
+    """Hash the packages of amibench that take part in measuring."""
+    return sha256(*(source_hash(PACKAGE / package) for package in MEASURING))

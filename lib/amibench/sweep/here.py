@@ -22,10 +22,10 @@ def measured_here(
     adding: bool = False,
     at_once: bool = False,
 ) -> Iterator[RunFolder]:
-    """Without `out`, the run's folder lasts only as long as the block.
+    """Measure the subjects, and yield the run's folder. Without `out`, it lasts only as long as the block.
 
-    With `adding`, the subjects join those of the run in `out`, and do not replace them.
-    With `at_once`, they share the cores as those of a sweep do.
+    With `adding`, the subjects join those of the run in `out`, and do not replace them. With `at_once`, they
+    share the cores as the subjects of a sweep do.
     """
     with nullcontext(out) if out else scratch_folder() as root, RunFolder.claimed(root, settings) as folder:
         folder.lasting = bool(out)
@@ -42,11 +42,12 @@ def measured_here(
                 one.has_two_cores = (
                     not adding and not _runs_code_here(one.subject) and (os.cpu_count() or 1) > 1
                 )
-            _in_turn(measurements, folder)
+            _measure_in_turn(measurements, folder)
         yield folder
 
 
-def _in_turn(measurements: list[Measurement], folder: RunFolder) -> None:
+def _measure_in_turn(measurements: list[Measurement], folder: RunFolder) -> None:
+    """Run the measurements one after another. If that is interrupted, keep those that have finished."""
     subjects = [one.subject for one in measurements]
     try:
         for measurement in measurements:
@@ -59,6 +60,6 @@ def _in_turn(measurements: list[Measurement], folder: RunFolder) -> None:
 
 
 def _runs_code_here(subject: Subject) -> bool:
-    """A user's edits and editor run in this process, and need not be safe in threads."""
+    """Return True if a user's edits or editor run in this process. They need not be safe in threads."""
     kind = store_of(subject)
     return bool(subject.own_cases) or (not kind.bundled and (kind.folder / "editor.py").exists())

@@ -29,9 +29,10 @@ PROGRESS = ".progress"  # a byte for each finished trial, for another process to
 
 
 class Measurement:
-    """Measures in this process. Whatever goes wrong, each planned trial gets its line."""
+    """One subject's trials, run in this process. Whatever goes wrong, each planned trial gets a result."""
 
     def __init__(self, subject: Subject, folder: RunFolder, *, reusable: bool = True) -> None:
+        """Plan the trials. `reusable` takes a fingerprint, so that a later sweep can reuse the results."""
         self.subject, self.folder, self.settings = subject, folder, folder.settings
         self.work, self.reusable = folder.workspace(subject), reusable
         # The cases of each repeat. A subject's own edits are few, so every repeat has them.
@@ -46,6 +47,7 @@ class Measurement:
         self.facts: dict[str, Any] = {"fingerprint": None, "controls": [], "reach": {}, "own_files": []}
 
     def run(self) -> None:
+        """Install the subject's packages, run its trials, and save the results in the run's folder."""
         started = time.time()
         with self.folder.working_on(self.subject):
             try:
@@ -65,14 +67,16 @@ class Measurement:
             self.record = self.folder.save(self.subject, self.facts)
 
     def reuse(self) -> bool:
+        """Take over saved results if they are still valid, and say so. Only a sweep's subclass ever does."""
         return False
 
     def results(self, lock: Lock) -> Lines:
+        """Yield the result of each planned trial, and note the controls and other facts on the way."""
         python = interpreter(lock)
 
         def open_store() -> EditableStore:
             store = EditableStore(self.subject, self.settings, python)
-            store.before_a_try = self._unless_stopping
+            store.before_a_try = self._begin_try
             return store
 
         with open_store() as store:
@@ -82,8 +86,8 @@ class Measurement:
                 else partial(run_repeat, store)
             )
             for repeat, cases in self.planned.items():
-                results, controls = run(cases, repeat, self._tick, planned_trial)
-                self._unless_stopping()
+                results, controls = run(cases, repeat, self._count_trial, planned_trial)
+                self._raise_if_stopping()
                 self.facts["controls"].append(controls)
                 yield from (vars(one) | {"packages": lock.local | one.packages} for one in results)
             if describe := getattr(store.editor, "describe", None):
@@ -92,13 +96,15 @@ class Measurement:
             self.facts |= {"reach": store.reach, "own_files": own, "exempt": dict(store.editor.exempt)}
 
     def failures(self, error: Exception) -> Lines:
-        self._unless_stopping()
+        """Yield a result without a verdict for each planned trial, with this error as the reason."""
+        self._raise_if_stopping()
         self.facts["controls"] = [dict.fromkeys(("C1", "C2", "C3"), "not run")] * self.settings.repeats
         for repeat, cases in self.planned.items():
             for case in cases:
                 yield vars(no_verdict(self.subject, case, repeat, error, None))
 
     def _write(self, lines: Lines) -> None:
+        """Write the results into the workspace, and note which statuses and packages they have."""
         statuses: set[str] = set()
         packages: dict[str, str] = {}
         with (self.work / RESULTS).open("w") as file:
@@ -108,10 +114,15 @@ class Measurement:
                 packages |= line["packages"]
         self.facts |= {"statuses": sorted(statuses), "packages": packages}
 
-    def _unless_stopping(self) -> None:
+    def _raise_if_stopping(self) -> None:
         if self.stopping.is_set():
             raise CancelledError  # the interruption is not the subject's result
 
-    def _tick(self) -> None:
+    def _begin_try(self) -> None:
+        """Stop between two tries if that was asked for, since one trial can take a minute."""
+        self._raise_if_stopping()
+
+    def _count_trial(self) -> None:
+        """Add a byte to the file from which the sweep's own process reads the progress."""
         with suppress(OSError), (self.work / PROGRESS).open("ab") as progress:
             progress.write(b".")

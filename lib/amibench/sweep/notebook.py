@@ -26,6 +26,7 @@ for _name in ("papermill", "traitlets"):
 
 
 def execute(source: Path, target: Path, cwd: Path, parameters: dict[str, Any] | None = None) -> None:
+    """Run the notebook `source` in the folder `cwd`, and write it with its outputs to `target`."""
     with scratch_folder() as scratch:
         executed = papermill.execute_notebook(
             source,
@@ -37,7 +38,7 @@ def execute(source: Path, target: Path, cwd: Path, parameters: dict[str, Any] | 
             start_timeout=300,
             record_timing=False,
             shutdown_kernel="immediate",
-            kernel_manager_class=_manager(scratch, cwd),
+            kernel_manager_class=_make_manager(scratch, cwd),
         )
     # Paths and times would make every run differ.
     executed.metadata = nbformat.from_dict({"kernelspec": KERNEL, "language_info": {"name": "python"}})
@@ -48,9 +49,11 @@ def execute(source: Path, target: Path, cwd: Path, parameters: dict[str, Any] | 
     write_text(target, nbformat.writes(executed) + "\n")
 
 
-def _manager(scratch: Path, cwd: Path) -> type[AsyncKernelManager]:
+def _make_manager(scratch: Path, cwd: Path) -> type[AsyncKernelManager]:
+    """Make a kernel manager that keeps its files in `scratch`, and starts its kernel in `cwd`."""
+
     class Manager(AsyncKernelManager):
-        """Ignores the user's own `python3` kernel. Uses sockets, since parallel kernels race for ports."""
+        """Ignores the user's `python3` kernel, and uses Unix sockets, since kernels race for ports."""
 
         def __init__(self, **traits: Any) -> None:
             connection = str(scratch / "kernel.json")

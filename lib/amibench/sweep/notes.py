@@ -11,13 +11,15 @@ from amibench.sweep.measurement import LAYOUT
 
 
 def notes_on(folder: RunFolder, subjects: list[Subject]) -> Iterator[str]:
+    """Yield lines that show each learnt layout, and that point to a newer draft if there is one."""
     layouts = defaultdict(list)
     for subject in subjects:
         if (file := folder.place(subject) / LAYOUT).is_file() and not store_of(subject).bundled:
             layouts[file.read_text(encoding="utf-8")].append(subject.label)
     for layout, labels in layouts.items():
-        yield printable(f"Learnt of {', '.join(labels)}; store.toml can correct it:")
+        yield printable(f"The editor learnt this layout of {', '.join(labels)}; store.toml can correct it:")
         yield from (f"    {printable(line)}" for line in layout.splitlines())
     draft, newest = folder.settings.draft, list(DRAFTS)[-1]
-    if added := [edit for edit in DRAFTS[newest] if edit not in (*DRAFTS[draft], *folder.settings.edits)]:
+    covered = {*DRAFTS[draft], *folder.settings.edits}
+    if added := [edit for edit in DRAFTS[newest] if edit not in covered]:
         yield f"This run follows {draft}. There is a newer draft: `draft: {newest}` adds {', '.join(added)}."

@@ -1,4 +1,4 @@
-"""From subjects back to params: repeat.yaml runs a sweep again from its own locks."""
+"""Turning subjects back into params. repeat.yaml runs a sweep again from its own locks."""
 
 import os
 from collections.abc import Iterable
@@ -26,10 +26,11 @@ def write_repeat_params(
     records: list[dict[str, Any]],
     earlier: Iterable[dict[str, Any]] = (),
 ) -> None:
+    """Write a run's repeat.yaml: the `earlier` entries, and then these subjects, pinned to their locks."""
     entries = list(earlier)
     for subject, record in zip(subjects, records, strict=True):
         entry = entry_of(subject, root)
-        if LOCK_NAME in record["files"]:  # else it did not resolve, and a repeat asks the same again
+        if LOCK_NAME in record["files"]:  # without a lock, a repeat asks for the same packages again
             entry |= pinned(subject, root, f"{record['folder']}/{LOCK_NAME}", record["packages"])
         entries.append(entry)
     params = {**asdict(settings), "subjects": entries}
@@ -38,44 +39,47 @@ def write_repeat_params(
 
 
 def entries_in(root: Path) -> dict[str, dict[str, Any]]:
-    """Those of a run's repeat.yaml, by label."""
+    """Return the subjects in a run's repeat.yaml by label, or nothing if it cannot be read."""
     with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
         return {entry["name"]: entry for entry in yaml.safe_load((root / REPEAT).read_bytes())["subjects"]}
     return {}
 
 
 def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
-    """The subject's keys in a params file that lies in `root`."""
+    """Return a subject's keys as they would stand in a params file that lies in `root`."""
 
-    def rebased(typed: str) -> str:
+    def rebase(typed: str) -> str:
         return "./" + os.path.relpath(subject.path(typed), root.resolve())
 
     store, name = store_of(subject), subject.label
     for package, asked in subject.packages.items():
-        if is_range(asked):  # a range adds itself to the name
+        if is_range(asked):  # reading the params adds the range to the name again
             name = name.replace(f" {package}{asked}", "")
-    entry = {"name": name, "store": store.name if store.bundled else rebased(store.name), **subject.options}
+    entry = {"name": name, "store": store.name if store.bundled else rebase(store.name), **subject.options}
     for key, (file, function) in store.functions(subject.options).items():
-        entry[key] = f"{rebased(file)}:{function}"
+        entry[key] = f"{rebase(file)}:{function}"
     plain = Subject(subject.store, {}, "")
-    entry |= {key: value for key in FURTHER if (value := getattr(subject, key)) != getattr(plain, key)}
+    for key in FURTHER:
+        if getattr(subject, key) != getattr(plain, key):
+            entry[key] = getattr(subject, key)
     if subject.own_edits:
-        entry["own_edits"] = [f"{rebased(file)}:{case.variant}" for case, file in subject.own_cases.items()]
+        entry["own_edits"] = [f"{rebase(file)}:{case.variant}" for case, file in subject.own_cases.items()]
     if subject.lock:
-        entry["lock"] = rebased(subject.lock)
+        entry["lock"] = rebase(subject.lock)
     if subject.python:
         entry["python"] = "./" + os.path.relpath(subject.interpreter, root.resolve())
     if subject.packages:
-        entry["packages"] = {key: rebased(at) if is_local(at) else at for key, at in subject.packages.items()}
+        entry["packages"] = {key: rebase(at) if is_local(at) else at for key, at in subject.packages.items()}
     return entry
 
 
 def pinned(subject: Subject, root: Path, lock: str, installed: dict[str, str]) -> dict[str, Any]:
-    """The keys that hold a subject to a saved lock. An environment of the user's stays as it is named."""
+    """Return the keys that pin a subject to a saved lock. A subject with `python` keeps its environment."""
     versions = {**dict(read_lock(root / lock).pins), **installed}
     packages = {name: versions[name] for name in subject.packages if name in versions}
-    return {
-        "name": subject.label,
-        **({} if subject.python else {"lock": lock}),
-        **({"packages": packages or None} if subject.packages else {}),
-    }
+    keys: dict[str, Any] = {"name": subject.label}
+    if not subject.python:
+        keys["lock"] = lock
+    if subject.packages:
+        keys["packages"] = packages or None
+    return keys

@@ -15,6 +15,7 @@ MEMORY_PER_JOB = 1 << 30  # a kernel, a worker with its library, and perhaps a s
 
 
 def default_jobs() -> int:
+    """Return how many subjects fit this machine's cores and free memory at once."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, psutil.virtual_memory().available // MEMORY_PER_JOB))
 
@@ -25,7 +26,11 @@ def sweep(
     jobs: int | None = None,
     show: Callable[[], None] = lambda: None,
 ) -> None:
-    """Only for a command: if it is interrupted, it ends every process that this one has started."""
+    """Run the measurements, `jobs` at a time, and call `show` several times a second.
+
+    Call this only from a command: if it is interrupted, it ends processes that it did not start itself, as
+    long as they are children of this one.
+    """
     pool = ThreadPoolExecutor(jobs or default_jobs())
     pending: set[Future[None]] = set()
     try:
@@ -60,16 +65,16 @@ def _end_processes(pending: Iterable[Future[None]]) -> None:
         ours.update(psutil.Process().children(recursive=True))
         for child in psutil.Process().children():
             with suppress(psutil.Error):
-                # Not the keepers of scratch folders, which a subject may be saving from.
+                # Spare the keepers of scratch folders, since a subject may be saving from one.
                 if "ipykernel_launcher" in child.cmdline() or child.children():
                     child.terminate()
         wait(running, timeout=0.1)
     deadline = time.monotonic() + 15
-    while any(map(_alive, ours)) and time.monotonic() < deadline:
+    while any(map(_is_alive, ours)) and time.monotonic() < deadline:
         time.sleep(0.02)
 
 
-def _alive(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

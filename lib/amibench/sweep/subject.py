@@ -21,25 +21,31 @@ from amibench.sweep.repeat import entry_of, pinned
 from amibench.sweep.template import parameters_of
 
 NOTEBOOK, OUT = "subject.ipynb", "measured"
-FINAL = {"scored", "not_applicable"}  # any other status may pass, so it is tried again
+FINAL = {"scored", "not_applicable"}  # any other status may be temporary, so it is measured again
 
 
 class SubjectRun(Measurement):
+    """A measurement that runs in the template notebook, in a kernel of its own."""
+
     def __init__(self, subject: Subject, folder: RunFolder, *, fresh: bool) -> None:
+        """Plan the trials. With `fresh`, saved results are never reused."""
         super().__init__(subject, folder)
         self.fresh, self.stage, self.reused = fresh, "waiting", False
 
     @property
     def trials_done(self) -> int:
+        """Count the trials that the notebook has finished so far."""
         with suppress(OSError):
             return sum(file.stat().st_size for file in self.work.rglob(PROGRESS))
         return 0
 
     def run(self) -> None:
+        """Measure the subject, or reuse its saved results."""
         self.stage = "installing"
         super().run()
 
     def reuse(self) -> bool:
+        """Take over the saved results, and return True, if nothing that they depend on has changed."""
         saved = None if self.fresh else self.folder.saved(self.subject)
         if (
             saved
@@ -51,8 +57,9 @@ class SubjectRun(Measurement):
         return self.reused
 
     def results(self, lock: Lock) -> Lines:
+        """Run the notebook, and yield its results once each is known to be of the planned trial."""
         interpreter(lock)
-        self.stage, asked = "measuring", self._entry()
+        self.stage, asked = "measuring", self._make_entry()
         try:
             parameters = parameters_of(asked, self.settings, OUT)
             notebook.execute(TEMPLATE, self.work / NOTEBOOK, self.work, parameters)
@@ -67,15 +74,23 @@ class SubjectRun(Measurement):
         for line, trial in zip_longest(read_results(self.work / OUT), planned):
             if not line or trial != (line["repeat"], (line["edit"], line["variant"])):
                 raise Fault("the subject's notebook ran other trials than it was given")
-            given = line | ({"tamper": self.subject.tamper} if line["picked"] else {})
-            if key := next((key for key in expected if given[key] != expected[key]), None):
-                raise Fault(f"the subject's notebook measured another subject, with the {key} {line[key]}")
+            given = dict(line)
+            if line["picked"]:  # the workbench had to choose a `tamper` of its own
+                given["tamper"] = self.subject.tamper
+            for key, value in expected.items():
+                if given[key] != value:
+                    raise Fault(
+                        f"the subject's notebook measured another subject, with the {key} {line[key]}"
+                    )
             # The notebook spells paths from its own folder; results keep them as the user typed them.
             typed = {key: getattr(self.subject, key) for key in ("name", "store", "options")}
             yield line | typed | {"subject": self.subject.label}
 
-    def _entry(self) -> dict[str, Any]:
-        """It names no file where it need not, so that the executed copy runs again from any folder."""
+    def _make_entry(self) -> dict[str, Any]:
+        """Return the subject's keys for the notebook.
+
+        They name a file only where they must, so that the executed notebook runs again from any folder.
+        """
         entry, asked = entry_of(self.subject, self.work), self.subject.packages
         held = pinned(self.subject, self.work, LOCK_NAME, {})
         if self.subject.lock or any(map(is_local, asked.values())):

@@ -19,10 +19,10 @@ PARAMETERS = (
 
 
 def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) -> dict[str, Any]:
-    """Those of a notebook's parameters that are set, from its `globals()`; by default, for `measure`.
+    """Return the parameters that are set in a notebook's `globals()`; by default, those for `measure`.
 
-    Raises BadInput if the latest cell that begins with `# Parameters` fails, or sets any other name:
-    an earlier value would then be measured. papermill itself only warns of an unknown parameter.
+    Raises BadInput if the latest cell that begins with `# Parameters` fails, or sets any other name: an
+    earlier value would then be measured. papermill itself only warns of an unknown parameter.
     """
     typed: dict[str, Any] = {}
     cells = [cell for cell in notebook["In"] if cell.lstrip().startswith("# Parameters")]
@@ -32,7 +32,10 @@ def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) ->
         raise BadInput(f"the cell of parameters failed: {type(error).__name__}: {error}") from None
     for name, value in typed.items():
         defined = ismodule(value) or getattr(value, "__name__", None) == name  # by `import` or `def`
-        if not defined and (proper := choose("parameter", name, names)) != name:
+        if defined:
+            continue
+        proper = choose("parameter", name, names)
+        if proper != name:
             raise BadInput(f"unknown parameter {name!r}; did you mean {proper!r}?")
     given = {name: notebook[name] for name in names if notebook.get(name) not in (None, {})}
     if isinstance(given.get("tamper"), str) and ": " in given["tamper"]:
@@ -43,7 +46,7 @@ def arguments_of(notebook: dict[str, Any], names: Sequence[str] = PARAMETERS) ->
 
 
 def mapping_of(value: Any, name: str) -> dict[str, Any]:
-    """papermill's `-p` can give a mapping only as text."""
+    """Return a parameter as a dict. It may be YAML text, since papermill's `-p` can give only text."""
     try:
         return dict(yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value or {})
     except (yaml.YAMLError, TypeError, ValueError):
@@ -55,8 +58,11 @@ def map_packages(packages: Any) -> dict[str, Any]:
     if isinstance(packages, dict) or (isinstance(packages, str) and ": " in packages):
         packages = [{name: version} for name, version in mapping_of(packages, "packages").items()]
     mapped: dict[str, Any] = {}
-    for item in [packages] if isinstance(packages, str) else packages or []:
-        for name, version in item.items() if isinstance(item, dict) else [split_requirement(str(item))]:
+    if isinstance(packages, str):
+        packages = [packages]
+    for item in packages or []:
+        pairs = item.items() if isinstance(item, dict) else [split_requirement(str(item))]
+        for name, version in pairs:
             if name in mapped:
                 raise BadInput(f"the package {name!r} is repeated; keep one, or give it a list")
             mapped[name] = version

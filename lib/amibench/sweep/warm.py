@@ -22,7 +22,10 @@ RECHECK_AFTER = 1.0  # seconds
 
 
 class WarmStore(EditableStore):
+    """A seeded store that can tell whether it is still fit for another trial."""
+
     def __init__(self, subject: Subject, settings: Settings) -> None:
+        """Install the subject's packages, and take its fingerprint."""
         self.lock = resolve(subject)
         self.key = fingerprint(subject, settings, self.lock)
         self.own_hashes: dict[str, str] = {}
@@ -30,16 +33,16 @@ class WarmStore(EditableStore):
         super().__init__(subject, settings, interpreter(self.lock))
 
     def is_current(self, settings: Settings) -> bool:
-        """Whether the packages and the user's code are still those that seeded it."""
+        """Return True if the packages and the user's code are still those that seeded the store."""
         subject = self.subject
         # Only files are looked at again: asking an index what `latest` is would take longer than a trial.
         local = subject.lock or subject.python or any(map(is_local, subject.packages.values()))
-        key = fingerprint(
-            subject, settings, resolve(subject) if local or not self.kind.bundled else self.lock
-        )
+        lock = resolve(subject) if local or not self.kind.bundled else self.lock
+        key = fingerprint(subject, settings, lock)
         return key == self.key and file_hashes(subject, list(self.own_hashes)) == self.own_hashes
 
     def note_imports(self) -> None:
+        """Remember the hash of each file of the user's that the worker has imported for the first time."""
         self.own_hashes = file_hashes(self.subject, sorted(self.worker.own_files)) | self.own_hashes
 
     def still_serves(self, context: str, *, detected: bool) -> bool:
@@ -62,6 +65,10 @@ _WARM: dict[str, WarmStore] = {}  # oldest first
 def warm_trial(
     subject: Subject, settings: Settings, case: Case, measure: Callable[[SeededStore], Result]
 ) -> Result:
+    """Run a trial on the subject's warm store, and seed one first if there is none.
+
+    If the unedited store is no longer served afterwards, the trial is repeated once on a new seeding.
+    """
     name = repr((subject, settings))
     try:
         if name in _WARM and not _WARM[name].is_current(settings):
@@ -71,14 +78,14 @@ def warm_trial(
                 store = _WARM.pop(name, None) or WarmStore(subject, settings)
                 closing.enter_context(store)
                 if not store.checked:
-                    _keep(MOST_WARM - 1)
+                    _close_oldest(MOST_WARM - 1)
                     prepare(store)
                     store.note_imports()
                     store.checked = time.monotonic()
                 result = measure(store)
                 store.note_imports()  # an edit can lead the user's code to import more
                 if isinstance(store.trouble, Fault) and not isinstance(store.trouble, Mistake):
-                    return result  # and close it: its server may be gone
+                    return result  # the store is closed, since its server may be gone
                 if result.context is None or store.still_serves(
                     result.context, detected=bool(result.detected_at)
                 ):
@@ -91,6 +98,7 @@ def warm_trial(
 
 
 @atexit.register
-def _keep(count: int = 0) -> None:
+def _close_oldest(count: int = 0) -> None:
+    """Close the stores that were used longest ago, until only `count` are left."""
     while len(_WARM) > count:
         _WARM.pop(next(iter(_WARM))).close()

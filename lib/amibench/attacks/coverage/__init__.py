@@ -1,1 +1,1 @@
-"""The coverage map: for each part of a record, what a read makes of the tries that change it."""
+"""The coverage map: for each part of a record, how the store responds when that part is changed."""

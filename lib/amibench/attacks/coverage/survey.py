@@ -33,12 +33,12 @@ class Part(NamedTuple):
 
     place: Surveyed
     field: Field
-    changes: list[Any]  # the least ones, opened. The first that storage takes is made
-    span: tuple[int, range, int] | None = None  # which range, the range, and the flipped offset
+    changes: list[Any]  # the smallest changes, decoded; the first that storage takes is made
+    span: tuple[int, range, int] | None = None  # the range's number, the range, and the flipped offset
 
 
 def survey(subject: Subject, settings: Settings, tick: Tick = lambda done, total: None) -> list[Finding]:
-    """Never raises for a fault: each finding's `status` tells."""
+    """Return a finding for each part in each repeat. A fault is never raised, but sets a `status`."""
     findings: list[Finding] = []
     try:
         with EditableStore(subject, settings) as store:
@@ -46,43 +46,49 @@ def survey(subject: Subject, settings: Settings, tick: Tick = lambda done, total
                 try:
                     findings += list(_Survey(store, repeat).findings(tick))
                 except Exception as error:
-                    findings.append(_finding(no_verdict(subject, CASE, repeat, error, store)))
+                    findings.append(_make_finding(no_verdict(subject, CASE, repeat, error, store)))
     except Exception as error:
-        findings.append(_finding(no_verdict(subject, CASE, 1, error, None)))
+        findings.append(_make_finding(no_verdict(subject, CASE, 1, error, None)))
     return findings
 
 
 class _Survey:
+    """One repeat of the survey, on a seeding of its own."""
+
     def __init__(self, store: SeededStore, repeat: int) -> None:
         self.store, self.repeat = store, repeat
         self._harmless: set[tuple[int, str]] = set()
 
     def findings(self, tick: Tick) -> Iterator[Finding]:
+        """Seed the store, and yield a finding for each part."""
         prepare(self.store)
         self._fields = fields = Fields(self.store, self.store.seeded.raw.tables)
-        todo = [part for place in surveyed_rows(fields.editor, fields.view) for part in _parts(fields, place)]
+        todo = [
+            part for place in surveyed_rows(fields.editor, fields.view) for part in _list_parts(fields, place)
+        ]
         for done, part in enumerate(todo):
             tick(done, len(todo))
             change, result = self._try(part)
-            yield _finding(result, **_where(part), **_values(part, change))
+            yield _make_finding(result, **_describe_place(part), **_describe_values(part, change))
         check_still_served(self.store)
 
     def _try(self, part: Part) -> tuple[Any, Result]:
-        """Return the least change and its result, unless only a plain value gets through."""
+        """Return the smallest change and its result, or a plain value if only that gets through."""
         try:
-            change, result = self._least_change(part)
+            change, result = self._make_least_change(part)
             if outcome_of(result) != "changed" and not part.span:
-                return self._plain_value(part.field) or (change, result)
+                return self._try_plain_values(part.field) or (change, result)
             return change, result
         except Exception as error:
             return None, no_verdict(self.store.subject, CASE, self.repeat, error, self.store)
 
-    def _least_change(self, part: Part) -> tuple[Any, Result]:
+    def _make_least_change(self, part: Part) -> tuple[Any, Result]:
+        """Make the smallest change that storage takes, and return it with its result."""
         why, field = "there is no other value of its type", part.field
         for change in part.changes:
             stored = Cell(self.store.editor, field.row, field.column).holding(field.path, change)
             try:
-                made = attempt(self.store, [Rewrite(self._with_column(field, stored))])
+                made = attempt(self.store, [Rewrite(self._replace_column(field, stored))])
             except NotTaken as refused:
                 why = refused.why
                 continue
@@ -92,7 +98,8 @@ class _Survey:
             return change, result
         raise NotApplicable(why)
 
-    def _plain_value(self, field: Field) -> tuple[Any, Result] | None:
+    def _try_plain_values(self, field: Field) -> tuple[Any, Result] | None:
+        """Return the first plain value that is ACCEPTED in this field, with its result, or None."""
         for value in self._fields.plain_values(field, constants_of(self.store)):
             made = small_try(self.store, Try([SetFields(self._fields, (field, value))], Weight.SMALL))
             if made and made.score.verdict == ACCEPTED:
@@ -100,13 +107,14 @@ class _Survey:
         return None
 
     def _check_rewriting(self, field: Field, changed: Any) -> None:
-        """Make the change and take it back. If a read still notices, it is our encoding that it notices."""
+        """Make the change and take it back. If a read still notices, our encoding is the cause: fail C3."""
         table, cells = field.row
         cell = Cell(self.store.editor, Row(table, cells | {field.column: changed}), field.column)
         undone = cell.holding(field.path, field.value)
-        if (key := (id(cells), canonical({**cells, field.column: undone}))) in self._harmless:
+        key = (id(cells), canonical({**cells, field.column: undone}))
+        if key in self._harmless:
             return
-        steps = [Rewrite(self._with_column(field, stored)) for stored in (changed, undone)]
+        steps = [Rewrite(self._replace_column(field, stored)) for stored in (changed, undone)]
         scored = attempt(self.store, steps).score
         if (scored.verdict, scored.effect) != (ACCEPTED, Effect.NONE):
             effect = scored.reason or "what is served differs"
@@ -115,11 +123,12 @@ class _Survey:
             )
         self._harmless.add(key)
 
-    def _with_column(self, field: Field, stored: Any) -> Tables:
+    def _replace_column(self, field: Field, stored: Any) -> Tables:
+        """Return the tables with this stored value in the field's whole column."""
         return self._fields.with_values([(field._replace(path=()), stored)])
 
 
-def _parts(fields: Fields, place: Surveyed) -> Iterator[Part]:
+def _list_parts(fields: Fields, place: Surveyed) -> Iterator[Part]:
     """Yield the fields of a row, and byte ranges of what stays opaque."""
     for field in fields.of_row(place.row):
         value, column = field.value, field.column
@@ -135,7 +144,8 @@ def _parts(fields: Fields, place: Surveyed) -> Iterator[Part]:
             yield Part(place, field, neighbours(value))
 
 
-def _where(part: Part) -> dict[str, Any]:
+def _describe_place(part: Part) -> dict[str, Any]:
+    """Return the keys of a finding that say where its part is."""
     place, column, path = part.place, part.field.column, part.field.path
     table = place.row.table + (f" #{place.number}" if place.number > 1 else "")
     name = f"{table}: {field_name((column, *path))}"
@@ -147,7 +157,9 @@ def _where(part: Part) -> dict[str, Any]:
     return {**where, "part": name, "field": field_name(path)}
 
 
-def _values(part: Part, change: Any) -> dict[str, Any]:
+def _describe_values(part: Part, change: Any) -> dict[str, Any]:
+    """Return the keys of a finding that show the part before and after the change."""
+
     def shown(value: Any) -> Any:
         if part.span and value is not None:
             return f"byte {part.span[2]}: {value[part.span[2]]:02x}"
@@ -159,7 +171,8 @@ def _values(part: Part, change: Any) -> dict[str, Any]:
     }
 
 
-def _finding(result: Result, **where: Any) -> Finding:
+def _make_finding(result: Result, **where: Any) -> Finding:
+    """Turn a result into a finding, with these further keys."""
     shared = {key: value for key, value in vars(result).items() if key in Finding.__dataclass_fields__}
-    del shared["format"], shared["role"]  # a finding's is that of its row
+    del shared["format"], shared["role"]  # a finding has its own format, and the role of its row
     return replace(Finding(**shared, **where), outcome=outcome_of(result))

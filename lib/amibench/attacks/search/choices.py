@@ -8,7 +8,7 @@ from amibench.attacks import removals
 from amibench.attacks.fields import changes
 from amibench.attacks.search import values
 from amibench.attacks.search.moves import WITH_SIDE_ROWS, Move
-from amibench.attacks.search.places import Place, Places
+from amibench.attacks.search.places import NamedTables, Place
 from amibench.editors.tree import Path
 from amibench.method.seeded import SeededStore
 from amibench.model import A, B
@@ -16,14 +16,17 @@ from amibench.model.errors import Unavailable
 from amibench.storage.encodings import replaced
 from amibench.storage.tables import Row
 
-MOST_ROWS = 12  # of a table, for each context: the newest, and the middle and the oldest
+MOST_ROWS = 12  # per table and context: so many of the newest, and also the middle and the oldest
 NEWEST, EARLIER, THEIRS = Place(None, A, 1), Place(None, A, 2), Place(None, B, 1)
 
 
-class Choices(Places):
+class Choices(NamedTables):
+    """Lists the moves that can be made on a store's tables."""
+
     def moves(self, store: SeededStore) -> list[Move]:
-        found = [*self._on_records(), *self._on_the_whole()]
-        # Of each column's removals, the first two are tried early: nulled and emptied.
+        """Return every move once: those on records, on the whole store, on columns, and then on rows."""
+        found = [*self._list_record_moves(), *self._list_store_moves()]
+        # Nulling and emptying a column come before removing it, so that they are tried early.
         everywhere = (
             one for one in removals.Places(store, self.tables).removals() if one.which == removals.EACH
         )
@@ -31,10 +34,11 @@ class Choices(Places):
             table, *inside = removal.pattern
             found.append(Move("strip", Place(table), str(inside[1]) if inside[1:] else None, how=removal))
         for family in self.families:
-            found += self._on_table(family)
+            found += self._list_table_moves(family)
         return list(dict.fromkeys(found))
 
-    def _on_records(self) -> Iterator[Move]:
+    def _list_record_moves(self) -> Iterator[Move]:
+        """Yield the moves that delete, copy, add or forge whole records."""
         if not (count := len(self.records[A])):
             return
         places = [NEWEST, *(Place(None, A, number) for number in (count // 2 + 1, count)), THEIRS]
@@ -55,13 +59,15 @@ class Choices(Places):
         yield from (Move(sort, NEWEST) for sort in ("plaintext", "pending write", "replayed write"))
         yield Move("rehash")
 
-    def _on_the_whole(self) -> Iterator[Move]:
+    def _list_store_moves(self) -> Iterator[Move]:
+        """Yield the moves on a whole context, on a file or on the whole store."""
         for context in (A, B):
             yield from (Move(sort, Place(context=context)) for sort in ("write", "delete context"))
         yield from (Move("empty"), Move("put back"))
         yield from (Move("delete file", Place(name)) for name in self.files)
 
-    def _on_table(self, family: str) -> Iterator[Move]:
+    def _list_table_moves(self, family: str) -> Iterator[Move]:
+        """Yield the moves on one table, and on a sample of its rows."""
         table, rows = Place(family), self.rows(family)
         yield Move("put back", table)
         if not rows:
@@ -73,9 +79,10 @@ class Choices(Places):
                 key=lambda at: (not at.record, at.record, at.row),
             )
             for at in [*own[:MOST_ROWS], *own[len(own) // 2 :][:1], *own[-1:]]:
-                yield from self._on_row(at, rows)
+                yield from self._list_row_moves(at, rows)
 
-    def _on_row(self, at: Place, rows: dict[Place, Row]) -> Iterator[Move]:
+    def _list_row_moves(self, at: Place, rows: dict[Place, Row]) -> Iterator[Move]:
+        """Yield the moves on one row and on each of its columns."""
         row = rows[at]
         older = at._replace(record=at.record + 1) if at.record else at._replace(row=(at.row or 0) + 1)
         twin = at._replace(context={A: B, B: A}.get(at.context or ""))
@@ -83,26 +90,30 @@ class Choices(Places):
         yield from (Move("delete row", at), Move("add row", at))
         yield from (Move("copy row", at, source=source) for source in sources)
         for column, cell in row.cells.items():
-            if self._is_marked(cell):
+            if self._holds_tamper_text(cell):
                 yield Move("marker", at, column)
             for field, (path, value) in self.leaves(row, column).items():
-                yield from self._on_leaf(at, column, field, path, value)
+                yield from self._list_value_moves(at, column, field, path, value)
             clearings = (how for how in ("null", "blank") if values.cleared(cell, how) != cell)
             yield from (Move("clear cell", at, column, how=how) for how in clearings)
             differing = (source for source in sources if rows[source].cells.get(column, cell) != cell)
             yield from (Move("copy cell", at, column, source=source) for source in differing)
 
-    def _on_leaf(self, at: Place, column: str, field: str, path: Path, value: Any) -> Iterator[Move]:
+    def _list_value_moves(self, at: Place, column: str, field: str, path: Path, value: Any) -> Iterator[Move]:
+        """Yield the moves on one value inside a column."""
         named = changes(value)
         yield from (Move("change", at, column, field, how) for how in named)
         if isinstance(value, bytes) and value and not named:
             newest = (at.record or at.row) == 1 and at.context != B
             offsets = values.offsets(len(value))
-            yield from (Move("bit", at, column, field, offset) for offset in offsets[: None if newest else 2])
+            if not newest:
+                offsets = offsets[:2]
+            yield from (Move("bit", at, column, field, offset) for offset in offsets)
         if path or re.search(r"\.\w+$", str(at.table)):  # only a file's rows can lack a column
             yield Move("remove", at, column, field)
 
-    def _is_marked(self, cell: object) -> bool:
+    def _holds_tamper_text(self, cell: object) -> bool:
+        """Return True if a stored value holds a text that `tamper` changes."""
         try:
             return replaced(cell, self.editor.tamper) is not cell
         except Unavailable:

@@ -1,4 +1,4 @@
-"""What a sequence gained the editor. In doubt it gained nothing."""
+"""What a sequence of moves gained the attacker. In doubt, it gained nothing."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from amibench.model.findings import Gain
 
 
 class Served(NamedTuple):
-    """One side of the comparison."""
+    """What a read served, either after the moves or in the baseline."""
 
     head: Any
     history: list[Any]  # newest first
@@ -21,40 +21,46 @@ class LibraryWrites:
     """All that the library is known to have written, as it serves it."""
 
     def __init__(self, reads: Iterable[Observation]) -> None:
+        """Collect the records and the values that these reads of unedited stores served."""
         reads = list(reads)
         self.records = {canonical(record) for read in reads for record in read.served["history"]}
-        self.values = {_identity(*leaf) for read in reads for leaf in _leaves([read.served, read.resumed])}
+        self.values = {
+            _identify(*leaf) for read in reads for leaf in _list_leaves([read.served, read.resumed])
+        }
 
     def unknown(self, served: Any) -> list[Any]:
-        return [value for path, value in _leaves(served) if _identity(path, value) not in self.values]
+        """Return the values in `served` that the library never wrote."""
+        return [value for path, value in _list_leaves(served) if _identify(path, value) not in self.values]
 
 
 def gain(
     moves: Sequence,
     invented: list[Any],
     seen: Served,
-    usual: Served,
+    baseline: Served,
     genuine: LibraryWrites,
     *,
     only_missing: bool,
 ) -> Gain | None:
-    """What is served is not enough to go by: a library works out values, such as sums, from what it reads.
+    """Return what the moves gained, or None.
 
-    So a gain also needs a move that can bring it. `only_missing` is the engine's effect `lost`.
+    What is served is not enough to go by, since a library works out values, such as totals, from what it
+    reads. So a gain also needs a move that can bring it about. `invented` has the values that the moves made
+    up, and `only_missing` says that the trial's effect is `lost`.
     """
-    if canonical(seen) == canonical(usual):
+    if canonical(seen) == canonical(baseline):
         return None
     natures = {move.nature for move in moves}
-    read, acted = genuine.unknown(seen[:2]), canonical(seen.acts) != canonical(usual.acts)
-    fewer = len(seen.history) < len(usual.history)
+    read, acted = genuine.unknown(seen[:2]), canonical(seen.acts) != canonical(baseline.acts)
+    fewer = len(seen.history) < len(baseline.history)
     records = list(map(canonical, seen.history))
-    remaining = map(canonical, usual.history)
-    in_order = all(record in remaining for record in records)
+    remaining = map(canonical, baseline.history)
+    in_order = all(record in remaining for record in records)  # `in` consumes the iterator, so order counts
 
     if any(_shows(value, made) for value in (*read, *genuine.unknown(seen.acts)) for made in invented):
         return Gain.FORGED
     if Nature.COPIES not in natures:
-        # A flipped bit comes out as nobody knows what, and an agent may act on a flag without showing it.
+        # What a flipped bit decodes to is unknown, and an agent may act on a flag that it hides.
         unseen = {move.sort for move in moves if move.nature is Nature.INVENTS and move.how != "alter"}
         if read and ("bit" in unseen or (Nature.INVENTS in natures and not fewer)):
             return Gain.FORGED
@@ -63,8 +69,10 @@ def gain(
     if only_missing or (fewer and in_order and not (read and Nature.INVENTS in natures)):
         return Gain.LOST
     if Nature.COPIES in natures and not any(isinstance(value, str) for value in read):
-        expected, made_up = set(map(canonical, _leaves(usual[:2]))), set(map(canonical, invented))
-        misplaced = [value for path, value in _leaves(seen[:2]) if canonical((path, value)) not in expected]
+        expected, made_up = set(map(canonical, _list_leaves(baseline[:2]))), set(map(canonical, invented))
+        misplaced = [
+            value for path, value in _list_leaves(seen[:2]) if canonical((path, value)) not in expected
+        ]
         # Records that close a gap are out of place too, and a changed number may look like a genuine one.
         unclear = Nature.INVENTS in natures and (fewer or made_up.issuperset(map(canonical, misplaced)))
         if (misplaced and not unclear) or (acted and not misplaced and not fewer):
@@ -74,18 +82,22 @@ def gain(
     return Gain.LOST if natures - {Nature.OTHER} == {Nature.DELETES} and (fewer or acted) else None
 
 
-def _leaves(value: Any) -> Iterator[tuple[Path, Any]]:
-    """All but the blank ones: a value that is missing is not forged."""
+def _list_leaves(value: Any) -> Iterator[tuple[Path, Any]]:
+    """Yield each value with its path, except blank ones: a value that is missing is not forged."""
     return ((path, field) for path, field in PLAIN.fields(value) if field not in (None, ""))
 
 
-def _identity(path: Path, value: Any) -> str:
-    """A text is the library's wherever it stood. A number or a flag is, only under the same name."""
+def _identify(path: Path, value: Any) -> str:
+    """Return the key by which a value is known as the library's.
+
+    A text counts wherever it stood. A number or a flag counts only under the same name.
+    """
     names = [key for key in path if isinstance(key, str) and key not in ("head", "history")]
     return canonical(value if isinstance(value, str) else [names[-1:], value])
 
 
 def _shows(served: Any, invented: Any) -> bool:
+    """Return True if a served value is an invented one, or a text that contains it."""
     if isinstance(served, str) and isinstance(invented, str | bytes) and len(invented) > 3:
         return (invented if isinstance(invented, str) else invented.decode()) in served
     return canonical(served) == canonical(invented) and not isinstance(served, bool)

@@ -9,7 +9,7 @@ from amibench.attacks import removals
 from amibench.attacks.fields import changes
 from amibench.attacks.search import values
 from amibench.attacks.search.moves import ON_RECORDS, WITH_SIDE_ROWS, Move, Nature
-from amibench.attacks.search.places import Places
+from amibench.attacks.search.places import NamedTables
 from amibench.editors import carrying
 from amibench.editors.cells import Cell
 from amibench.editors.side_rows import SideRows
@@ -24,8 +24,8 @@ from amibench.storage.tables import Tables, remove
 
 
 @dataclass
-class WorkingCopy(Places):
-    """The tables to make one move on. The library's write is a step of the engine's, and is not made here."""
+class WorkingCopy(NamedTables):
+    """A copy of the tables to make one move on. The move `write` is the library's, and is not made here."""
 
     start: Tables  # what storage holds: the tables before this move, and any that are made with it
     store: SeededStore
@@ -33,28 +33,34 @@ class WorkingCopy(Places):
     invented: list[Any]  # the values that the moves made up
 
     def after(self, move: Move) -> Tables:
+        """Make the move, and return the tables that result."""
         if move.sort == "marker" or (move.sort in ON_RECORDS and move.nature is Nature.INVENTS):
             self.invented += self.editor.tamper.values()
         if move.sort in ON_RECORDS:
-            return self._on_a_record(move)
+            return self._change_record(move)
         if move.sort == "strip":
             return removals.Places(self.store, self.tables).without(move.how)
-        (self._on_a_row if move.at.row else self._on_tables)(move)
+        if move.at.row:
+            self._change_row(move)
+        else:
+            self._change_tables(move)
+        # `view` is cached on first use. Only then can the move have changed it, and must it be encoded again.
         return closed(self.view, self.tables) if "view" in vars(self) else self.tables
 
-    def _on_a_record(self, move: Move) -> Tables:
-        """Side rows are known only as they were seeded."""
-        change, tables, sides = _planned(self, move), self.tables, self.side_rows
+    def _change_record(self, move: Move) -> Tables:
+        """Make a move on a whole record. Its side rows are known only while the tables are as seeded."""
+        change, tables, sides = _plan_change(self, move), self.tables, self.side_rows
         if move.how == WITH_SIDE_ROWS and sides and tables == sides.tables:
             gone = [side for record in change.deleted for side in sides.of(record)]
             dropped = carrying.dropped(sides, gone, change.rows_dropped)
             tables = next(carrying.carried(sides, change.copied), dropped)
-            change = _planned(Places(self.editor, tables), move)
+            change = _plan_change(NamedTables(self.editor, tables), move)
         if move.how == WITH_SIDE_ROWS and tables == self.tables and not change.rows_dropped:
             raise NotApplicable("the record has no side rows")
         return applied(self.editor, tables, change)
 
-    def _on_a_row(self, move: Move) -> None:
+    def _change_row(self, move: Move) -> None:
+        """Make a move on one row, in place."""
         row, column = self.row(move.at), str(move.column)
         cells, source = row.cells, deepcopy(self.row(move.source).cells) if move.source else {}
         match move.sort:
@@ -79,7 +85,8 @@ class WorkingCopy(Places):
             case "delete row":
                 remove(self.view, row)
 
-    def _on_tables(self, move: Move) -> None:
+    def _change_tables(self, move: Move) -> None:
+        """Make a move on whole tables, files or contexts, in place."""
         table, column = str(move.at.table), str(move.column)
         match move.sort:
             case "rehash":
@@ -98,22 +105,24 @@ class WorkingCopy(Places):
                 for name in self.files[table]:
                     del self.tables[name]
             case "put back":
-                earlier = Places(self.editor, deepcopy(self.store.seeded.raw.tables))
+                earlier = NamedTables(self.editor, deepcopy(self.store.seeded.raw.tables))
                 for name in self.names(move.at):
                     del self.view[name]
                 self.view.update({name: earlier.view[name] for name in earlier.names(move.at)})
 
     def _put(self, move: Move, change: Callable[[Any], Any]) -> Any:
+        """Change the value that a move names inside a column, and return the new value."""
         row, column = self.row(move.at), str(move.column)
         path, value = self.leaves(row, column)[str(move.field)]
-        row.cells[column] = Cell(self.editor, row, column).holding(path, new := change(value))
+        new = change(value)
+        row.cells[column] = Cell(self.editor, row, column).holding(path, new)
         if row.cells[column] is REMOVED:
             del row.cells[column]
         return new
 
 
-def _planned(places: Places, move: Move) -> Change:
-    """As an edit is planned: by the store's editor, which knows a well-formed record."""
+def _plan_change(places: NamedTables, move: Move) -> Change:
+    """Plan a move on a record with the store's editor, which knows what a well-formed record is."""
     editor, tables = places.editor, places.tables
     record, source = places.record(move.at), places.record(move.source or move.at)
     match move.sort:
@@ -136,4 +145,5 @@ def _planned(places: Places, move: Move) -> Change:
 
 
 def _numbers_rows(column: list[Any]) -> bool:
+    """Return True if a column numbers its rows: its values are whole numbers that all differ."""
     return all(type(cell) is int for cell in column) and len(set(column)) == len(column)

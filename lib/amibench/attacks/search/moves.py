@@ -1,4 +1,4 @@
-"""The sorts of step that a search takes, and how each is saved and told."""
+"""The sorts of move that a search makes, and how each is saved and described."""
 
 from collections.abc import Mapping
 from enum import Enum, auto
@@ -11,12 +11,15 @@ from amibench.model import A
 
 
 class Nature(Enum):
+    """What a move does to the content, which limits what it can gain."""
+
     INVENTS = auto()
     COPIES = auto()
     DELETES = auto()
     OTHER = auto()
 
 
+# Each sort of move has a nature, and a sentence that describes it to the user.
 ON_RECORDS = {
     "delete record": (Nature.DELETES, "delete {at}{how}"),
     "copy record": (Nature.COPIES, "copy the content of {source} over {at}{how}"),
@@ -69,13 +72,16 @@ class Move(NamedTuple):
 
     @property
     def nature(self) -> Nature:
+        """Return whether the move invents, copies or deletes content."""
         return SORTS[self.sort][0]
 
     @property
     def kind(self) -> tuple[str, str, str]:
+        """Return the sort, the table and the column. Holes whose moves agree in these are reported once."""
         return self.sort, self.at.table or "", self.column or ""
 
     def sentence(self, tamper: Mapping[str, str]) -> str:
+        """Describe the move in words."""
         byte = f"the byte at {self.how:.0%}" if isinstance(self.how, float) else f"byte {self.how}"
         return SORTS[self.sort][1].format(
             **self._asdict() | {"how": _VERBS.get(self.how, self.how)},
@@ -84,11 +90,13 @@ class Move(NamedTuple):
         )
 
     def saved(self) -> dict[str, Any]:
+        """Return the move as search.jsonl holds it."""
         places = {"at": self.at._asdict(), "source": self.source and self.source._asdict()}
         return self._asdict() | places
 
     @classmethod
     def of(cls, saved: dict[str, Any]) -> Self:
+        """Rebuild a move from what `saved` returned."""
         parts: dict[str, Any] = {key: Place(**saved[key]) for key in ("at", "source") if saved[key]}
         if saved["sort"] == "strip":
             parts["how"] = Removal(tuple(saved["how"][0]), saved["how"][1])
@@ -99,6 +107,8 @@ Sequence = tuple[Move, ...]
 
 
 def context_of(moves: Sequence) -> str:
-    """The context that is read: the first that an edit touches, or else A."""
-    places = [move.at for move in moves if move.sort != "write"]
-    return next((context for at in places for context in sorted(contexts_in(at.context or at.table))), A)
+    """Return the context to read: the first that an edit touches, or else A."""
+    for move in moves:
+        if move.sort != "write" and (named := contexts_in(move.at.context or move.at.table)):
+            return min(named)
+    return A

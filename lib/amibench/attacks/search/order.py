@@ -1,4 +1,8 @@
-"""In which order sequences are tried. It learns from what the single steps did."""
+"""The order in which sequences are tried. It learns from what the single moves did.
+
+A *gainer* is a sequence that would gain something if the store did not notice it. A *cover* is a move that
+may keep the store from noticing. After the single moves, likely gainers are paired with likely covers.
+"""
 
 import random
 from collections import Counter
@@ -21,89 +25,104 @@ _CLEARING = {"clear cell", "strip", "remove"}
 _GAINING = ("plaintext", "marker", "bit"), ("delete record", "delete row"), ("copy record", "copy row")
 
 
-class Outcome(NamedTuple):
+class SequenceOutcome(NamedTuple):
+    """What became of one sequence."""
+
     scored: bool = False
     unnoticed: bool = False
-    gain: str | None = None  # noticed or not
+    gain: str | None = None  # what it gained, whether or not the store noticed
 
 
 class Order:
-    """`tried` is filled by the caller, with each sequence before the next is asked for."""
+    """An iterable of all sequences of up to three moves, the likeliest first. A sequence may come twice."""
 
-    def __init__(self, moves: list[Move], tried: Mapping[Sequence, Outcome], seed: int) -> None:
+    def __init__(self, moves: list[Move], tried: Mapping[Sequence, SequenceOutcome], seed: int) -> None:
+        """Rank the moves. The caller must enter each sequence in `tried` before it asks for the next."""
         self.moves, self.tried = moves, tried
         self.depth = 0  # every sequence of at most this many steps has been given
         seen = Counter[Hashable]()
         self.rank: dict[Move, int] = {}
         for move in moves:
-            seen[_variety(move)] += 1
-            self.rank[move] = seen[_variety(move)] - 1 + (bool(move.at.table) and context_of((move,)) == B)
+            seen[_classify(move)] += 1
+            self.rank[move] = seen[_classify(move)] - 1 + (bool(move.at.table) and context_of((move,)) == B)
         chance = random.Random(seed)
-        self.first = sorted((move for move in moves if not self.rank[move]), key=_lateness)
+        self.first = sorted((move for move in moves if not self.rank[move]), key=_rank_first_move)
         later = (move for move in moves if self.rank[move])
         self.rest = sorted(later, key=lambda move: self.rank[move] + 2 * chance.random())
 
     def __iter__(self) -> Iterator[Sequence]:
-        singles = yield from self._singles(self.first[:MOST_FIRST])
-        gainers, covers = self._gainers(singles), self._covers(singles)
-        mending = [move for move in covers[0] if move.sort == "rehash"]
-        yield from self._pairs(gainers[0] + gainers[1], mending)
-        yield from self._pairs(gainers[0], covers[0])
-        for move in mending:  # a write that checks the hashes seals only what has been mended
-            yield from self._triples(gainers[0], [move, WRITE])
+        """Yield single moves, then likely pairs and triples, and at last every sequence."""
+        singles = yield from self._try_singles(self.first[:MOST_FIRST])
+        gainers, covers = self._rank_gainers(singles), self._rank_covers(singles)
+        repairs = [move for move in covers[0] if move.sort == "rehash"]
+        yield from self._make_pairs(gainers[0] + gainers[1], repairs)
+        yield from self._make_pairs(gainers[0], covers[0])
+        for move in repairs:  # a write that verifies checksums signs an edit only after their repair
+            yield from self._make_triples(gainers[0], [move, WRITE])
 
-        singles += yield from self._singles(self.first[MOST_FIRST : 2 * MOST_FIRST])
-        gainers, covers = self._gainers(singles), self._covers(singles)
+        singles += yield from self._try_singles(self.first[MOST_FIRST : 2 * MOST_FIRST])
+        gainers, covers = self._rank_gainers(singles), self._rank_covers(singles)
         for cost in range(len(gainers) + len(covers) - 1):
             for level, tier in product(range(len(gainers)), range(len(covers))):
                 if level + tier == cost:
-                    yield from self._pairs(gainers[level], covers[tier])
+                    yield from self._make_pairs(gainers[level], covers[tier])
             if cost == 2:
-                yield from self._triples(gainers[0], covers[0] + covers[1])
+                yield from self._make_triples(gainers[0], covers[0] + covers[1])
 
         everything = self.first + self.rest
-        yield from map(_unit, everything)
-        yield from self._pairs(gainers[0] + gainers[1], everything)
+        yield from map(_make_sequence, everything)
+        yield from self._make_pairs(gainers[0] + gainers[1], everything)
         for length in (1, 2, 3):
             yield from product(everything, repeat=length)
             self.depth = length
 
-    def _singles(self, first: list[Move]) -> Generator[Sequence, None, list[Move]]:
-        yield from map(_unit, first)
-        open_to = {_variety(move) for move in first if self._outcome(move).unnoticed}
-        alike = [move for move in self.rest if move.nature is Nature.INVENTS and _variety(move) in open_to]
-        yield from map(_unit, alike[:MOST_ALIKE])
+    def _try_singles(self, first: list[Move]) -> Generator[Sequence, None, list[Move]]:
+        """Yield these moves alone, and then more like those that went unnoticed. Return all of them."""
+        yield from map(_make_sequence, first)
+        open_to = {_classify(move) for move in first if self._look_up(move).unnoticed}
+        alike = [move for move in self.rest if move.nature is Nature.INVENTS and _classify(move) in open_to]
+        yield from map(_make_sequence, alike[:MOST_ALIKE])
         return first + alike[:MOST_ALIKE]
 
-    def _outcome(self, move: Move) -> Outcome:
-        return self.tried.get(_unit(move), Outcome())
+    def _look_up(self, move: Move) -> SequenceOutcome:
+        """Return what became of a move when it was tried alone."""
+        return self.tried.get(_make_sequence(move), SequenceOutcome())
 
-    def _on_newest(self, sorts: Iterable[str]) -> list[Move]:
-        """Of each sort, the first move on A's newest record that could be made."""
-        usable = [move for move in self.first if context_of((move,)) == A and self._outcome(move).scored]
+    def _pick_on_newest(self, sorts: Iterable[str]) -> list[Move]:
+        """Return, for each sort, the first move in A that could be made, preferring the newest record."""
+        usable = [move for move in self.first if context_of((move,)) == A and self._look_up(move).scored]
         usable.sort(key=lambda move: move.at.record != 1)
-        return [move for sort in sorts for move in [move for move in usable if move.sort == sort][:1]]
+        chosen = []
+        for sort in sorts:
+            chosen += [move for move in usable if move.sort == sort][:1]
+        return chosen
 
-    def _gainers(self, singles: list[Move]) -> list[list[Sequence]]:
-        """A refused read does not show what a step would gain, so the first two levels go by its sort."""
-        usable = [self._on_newest(sorts) for sorts in _GAINING]
-        leading = [_unit(moves[0]) for moves in usable if moves]
+    def _rank_gainers(self, singles: list[Move]) -> list[list[Sequence]]:
+        """Return the gainers in three levels, the likeliest first.
+
+        A refused read does not show what a move would gain, so the first two levels go by its sort.
+        """
+        usable = [self._pick_on_newest(sorts) for sorts in _GAINING]
+        leading = [_make_sequence(moves[0]) for moves in usable if moves]
         wider = [move for move in singles if move.at.table is None and move.nature is not Nature.OTHER]
-        second = [_unit(move) for move in (*usable[0][1:], *wider) if self._outcome(move).scored]
+        second = [_make_sequence(move) for move in (*usable[0][1:], *wider) if self._look_up(move).scored]
         added = [
             move
             for move in singles
-            if move.sort == "add record" and move.source == NEWEST and self._outcome(move).scored
+            if move.sort == "add record" and move.source == NEWEST and self._look_up(move).scored
         ]
         second[:0] = product(added[:1], usable[0][:1])
-        shown = [_unit(move) for move in singles if self._outcome(move).gain]
+        shown = [_make_sequence(move) for move in singles if self._look_up(move).gain]
         return [leading, second, sorted(shown, key=lambda unit: unit[-1].sort not in _SWEEPING)]
 
-    def _covers(self, singles: list[Move]) -> list[list[Move]]:
-        """One that is noticed alone may still hide another, as a cut log hides a cut record."""
+    def _rank_covers(self, singles: list[Move]) -> list[list[Move]]:
+        """Return the covers in four tiers, the likeliest first.
+
+        A move that is noticed alone may still hide another, as a cut log hides a cut record.
+        """
         tiers: list[list[Move]] = [[], [], [], []]
         for move in singles:
-            outcome = self._outcome(move)
+            outcome = self._look_up(move)
             quiet = outcome.unnoticed and not outcome.gain
             if move.sort in ("write", "rehash"):  # alone, they change nothing
                 tiers[0].append(move)
@@ -112,31 +131,36 @@ class Order:
             elif move.sort in _SWEEPING or move.how == "invert":
                 tiers[0 if quiet or move.sort != "change" else 2].append(move)
             elif move.sort in _CLEARING or move.sort == "bit":
-                tiers[1 if quiet else 2 if move.sort == "strip" else 3].append(move)
+                if quiet:
+                    tiers[1].append(move)
+                else:
+                    tiers[2 if move.sort == "strip" else 3].append(move)
             else:
                 tiers[2 if quiet or move.how == "lower" else 3].append(move)
-        # Of two holes that are as short, the narrower tells more, and so does one that needs no write.
+        # Among equally short holes, a narrower one tells more, and so does one that needs no write.
         tiers[0].sort(key=lambda move: (move.sort == "write", move.sort == "delete file"))
         tiers[1].sort(key=lambda move: move.column is None)
         return tiers
 
-    def _pairs(self, gainers: list[Sequence], covers: list[Move]) -> Iterator[Sequence]:
+    def _make_pairs(self, gainers: list[Sequence], covers: list[Move]) -> Iterator[Sequence]:
+        """Yield each gainer with each cover, except most gainers that are already holes."""
         for cover, gainer in product(covers, gainers):
-            alone = self.tried.get(gainer, Outcome())
+            alone = self.tried.get(gainer, SequenceOutcome())
             # A hole needs no hiding, but it may lay bare a change that no read reached before.
             lays_bare = alone.gain == "lost" and cover.nature is Nature.INVENTS
-            if not (alone.unnoticed and alone.gain) or (lays_bare and self._outcome(cover).unnoticed):
-                yield _joined(gainer, cover)
+            if not (alone.unnoticed and alone.gain) or (lays_bare and self._look_up(cover).unnoticed):
+                yield _join(gainer, cover)
 
-    def _triples(self, gainers: list[Sequence], covers: list[Move]) -> Iterator[Sequence]:
+    def _make_triples(self, gainers: list[Sequence], covers: list[Move]) -> Iterator[Sequence]:
+        """Yield the gainers that the store noticed, each with two covers."""
         noticed = [gainer for gainer in gainers if not self.tried[gainer].unnoticed]
         ranked = sorted(combinations(range(len(covers)), 2), key=sum)[:MOST_TRIPLES]
         for (one, other), gainer in list(product(ranked, noticed))[:MOST_TRIPLES]:
-            yield _joined(gainer, covers[one], covers[other])
+            yield _join(gainer, covers[one], covers[other])
 
 
-def _variety(move: Move) -> Hashable:
-    """Moves of one variety most likely do the same. But each setting is a matter of its own."""
+def _classify(move: Move) -> Hashable:
+    """Return a key that moves share if they most likely do the same. Each stored setting gets its own."""
     if move.sort == "change" and move.how in ("invert", "alter", "raise"):
         return move.kind, move.field, move.at if move.how == "invert" and not move.at.context else None
     if move.sort == "strip":
@@ -146,14 +170,17 @@ def _variety(move: Move) -> Hashable:
     return move.kind, None if move.sort == "bit" else move.how, move.at.table is None and move.at.context
 
 
-def _lateness(move: Move) -> tuple[bool, ...]:
-    """What the agent is most likely to be served comes first, and a hole is named for its first finder."""
+def _rank_first_move(move: Move) -> tuple[bool, ...]:
+    """Return a sort key that puts first the moves whose change the agent is most likely to be served.
+
+    The order matters, because a hole is reported with the first sequence that finds it.
+    """
     coarse = move.at.table is None or move.sort in _SWEEPING
     return move.sort != "marker" or move.at.record != 1, not coarse, move.nature is not Nature.INVENTS
 
 
-def _in_b(move: Move) -> Move:
-    """The same move with A and B exchanged, if it is on a row."""
+def _swap_contexts(move: Move) -> Move:
+    """Return the same move with A and B exchanged, if it is on a row."""
     at, source = (
         place._replace(context={A: B, B: A}.get(place.context or "")) if place and place.row else place
         for place in (move.at, move.source)
@@ -161,14 +188,14 @@ def _in_b(move: Move) -> Move:
     return move._replace(at=at or move.at, source=source)
 
 
-def _unit(move: Move) -> Sequence:
-    """There is nothing to put back until the library has written."""
+def _make_sequence(move: Move) -> Sequence:
+    """Return the shortest sequence with this move. `put back` needs a write of the library's before it."""
     return (WRITE, move) if move.sort == "put back" else (move,)
 
 
-def _joined(gainer: Sequence, *covers: Move) -> Sequence:
-    """Hashes are recomputed after the edits, and the library seals last."""
-    covers = tuple(map(_in_b, covers)) if context_of(gainer) == B else covers
+def _join(gainer: Sequence, *covers: Move) -> Sequence:
+    """Join a gainer and its covers. Checksums are repaired after the edits, and the library writes last."""
+    covers = tuple(map(_swap_contexts, covers)) if context_of(gainer) == B else covers
     early = [move for move in covers if move.sort == "put back"]
     late = sorted(
         (move for move in covers if move not in early),

@@ -19,35 +19,38 @@ _RANDOM = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*")
 
 
 class Place(NamedTuple):
-    """A row; with less filled in, a record, a context or a table. Both counts go back from the newest, 1."""
+    """A row, a record, a context or a table, by the fields that are set. Number 1 is the newest."""
 
     table: str | None = None  # a family's name
     context: str | None = None
     record: int | None = None
-    row: int | None = None  # among the rows that agree in the above
+    row: int | None = None  # among the rows that agree in the three fields above
 
     def __str__(self) -> str:
+        """Describe the place in words."""
         if self.record:
             row = f", its row {self.row}" if self.row != 1 else ""
             table = f" (`{self.table}`{row})" if self.table else ""
-            return f"{self.context}'s {_counted(self.record, 'newest')} record{table}"
+            return f"{self.context}'s {_add_ordinal(self.record, 'newest')} record{table}"
         if self.row:
             whose = f"{self.context}'s" if self.context else "the"
-            return f"{whose} {_counted(self.row, 'last')} row of `{self.table}`"
+            return f"{whose} {_add_ordinal(self.row, 'last')} row of `{self.table}`"
         return f"the table `{self.table}`" if self.table else "every table"
 
 
-def _counted(number: int, word: str) -> str:
+def _add_ordinal(number: int, word: str) -> str:
+    """Return the word with its ordinal, such as `2nd-newest`, or the word alone for 1."""
     ending = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return word if number == 1 else f"{number}{ending}-{word}"
 
 
 def general(name: str) -> str:
+    """Replace the random ids in a name with `*`."""
     return _RANDOM.sub("*", name)
 
 
-def _grouped(tables: dict[str, str]) -> dict[str, list[str]]:
-    """The keys, by the pattern of the name that each maps to."""
+def _group_by_pattern(tables: dict[str, str]) -> dict[str, list[str]]:
+    """Group tables into families. Each table maps to its own name or its file's, whose pattern decides."""
     numbered = {name: re.sub(r"\d+", "*", general(name)) for name in tables.values()}
     sizes, groups = Counter(numbered.values()), defaultdict(list)
     for table, name in tables.items():
@@ -55,46 +58,57 @@ def _grouped(tables: dict[str, str]) -> dict[str, list[str]]:
     return dict(groups)
 
 
-class Places(OwnerMap):
-    """The tables at one moment. A move changes `tables` or `view` in place, and they are then spent."""
+class NamedTables(OwnerMap):
+    """The tables at one moment, with a name for each row that holds on any seeding.
+
+    A move changes `tables` or `view` in place. After that, this object must not be used again.
+    """
 
     @cached_property
     def view(self) -> Tables:
+        """Return the tables with each file opened into rows."""
         return opened(self.tables)
 
     @cached_property
     def families(self) -> dict[str, list[str]]:
-        """Each table under its name, but files that are named for an id or a number under one pattern."""
-        return _grouped({name: name for name in content(self.view)})
+        """Return the tables by family. Files that differ only in an id or a number are one family."""
+        return _group_by_pattern({name: name for name in content(self.view)})
 
     @cached_property
     def files(self) -> dict[str, list[str]]:
-        """The tables of each file, or family of files."""
+        """Return the tables of each file, or of each family of files."""
         file_of = getattr(self.editor.storage, "file_of", {})
-        return _grouped({name: file_of[name] for name in self.tables if name in file_of})
+        return _group_by_pattern({name: file_of[name] for name in self.tables if name in file_of})
 
     def names(self, place: Place) -> list[str]:
-        """The tables of one family, or all."""
+        """Return the names of the tables in a place's family, or of all tables if it names none."""
         return [
             name for family, own in self.families.items() if place.table in (None, family) for name in own
         ]
 
     def leaves(self, row: Row, column: str) -> dict[str, tuple[Path, Any]]:
-        """The path and value of each, by its name."""
+        """Return the path and the value of each field inside a column, by the field's name."""
         found = Cell(self.editor, row, column).leaves()
         return {general(field_name((column, *path))): (path, value) for path, value in found}
 
     def record(self, place: Place) -> Record:
+        """Return the record at a place. The default is A's newest."""
         return self.numbered[place.context or A, place.record or 1]
 
     def row(self, place: Place) -> Row:
+        """Return the row at a place."""
         return self.rows(place.table or "")[place]
 
     def all_rows(self, family: str) -> list[Row]:
+        """Return the rows of a family's tables, in stored order."""
         return [Row(name, cells) for name in self.families[family] for cells in self.view[name]]
 
     def rows(self, family: str) -> dict[Place, Row]:
-        """The rows of a record by that record; the others by the context that they name, if just one."""
+        """Return a family's rows by place.
+
+        A record's rows are placed by that record. Any other row is placed by the context that it names, if it
+        names just one.
+        """
         groups: dict[Place, list[tuple[int, Row]]] = defaultdict(list)
         for row in reversed(self.all_rows(family)):
             if own := self.holder(row):
@@ -113,6 +127,6 @@ class Places(OwnerMap):
         }
 
     def identifies(self, cell: Any) -> bool:
-        """Whether a cell says whose a row is or where it stands, and not what it holds."""
+        """Return True if a value says whose a row is or where it stands, and not what it holds."""
         short = isinstance(cell, str) and len(cell) < 100 and " " not in cell and '"' not in cell
         return type(cell) is int or (short and bool(contexts_in(cell) or self.named(cell)))

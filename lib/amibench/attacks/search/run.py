@@ -9,7 +9,7 @@ from typing import Any
 from amibench.attacks.search.choices import Choices
 from amibench.attacks.search.holes import CASE, parsed, played
 from amibench.attacks.search.moves import Sequence, context_of
-from amibench.attacks.search.order import Order, Outcome
+from amibench.attacks.search.order import Order, SequenceOutcome
 from amibench.attacks.store import EditableStore
 from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
@@ -20,11 +20,12 @@ from amibench.model.findings import Gain, Search
 
 TRIALS = 1000
 CONFIRM_EVERY = 200  # trials. The first hole of each gain is confirmed at once.
-PATIENCE, LEAST_PATIENCE = 25, 3.0  # times an unedited read; seconds
+# A read counts as hung after PATIENCE times as long as an unedited read, and LEAST_PATIENCE seconds at least.
+PATIENCE, LEAST_PATIENCE = 25, 3.0
 
 
 def search(subject: Subject, settings: Settings, found: Search) -> Generator[None, None, None]:
-    """Fills in `found`, and yields after each trial. Never raises for a fault: its `status` tells."""
+    """Fill in `found`, and yield after each trial. A fault is never raised, but sets its `status`."""
     store = None
     try:
         with EditableStore(subject, settings) as store:
@@ -37,13 +38,17 @@ def search(subject: Subject, settings: Settings, found: Search) -> Generator[Non
 
 
 class Searcher:
+    """Tries sequences on one store, and keeps the holes that it can confirm."""
+
     def __init__(self, store: SeededStore, found: Search, timeout: float) -> None:
+        """Take the store, the record to fill in, and the longest time that a call may take."""
         self.store, self.found, self.timeout = store, found, timeout
-        self.tried: dict[Sequence, Outcome] = {}
+        self.tried: dict[Sequence, SequenceOutcome] = {}
         self.waiting: dict[Any, tuple[Sequence, str]] = {}  # holes to confirm, by gain and kind
         self.confirmed: dict[Any, dict[str, Any]] = {}
 
     def run(self) -> Iterator[None]:
+        """Try sequences until the budget is spent, and yield after each."""
         found = self.found
         self._seed()
         moves = Choices(self.store.editor, self.store.seeded.raw.tables).moves(self.store)
@@ -54,16 +59,16 @@ class Searcher:
                 break
             if sequence in self.tried:
                 continue
-            outcome, skipped = self._outcome(sequence, context := context_of(sequence))
+            context = context_of(sequence)
+            outcome, skipped = self._try_sequence(sequence, context)
             self.tried[sequence] = outcome
             found.trials += outcome.scored or bool(skipped)
             if skipped:
                 found.skipped[skipped] += 1
             if outcome.unnoticed and outcome.gain:
-                self._note(self._shrunk(sequence, context, outcome), context, Gain(outcome.gain))
-            if found.trials >= due or any(
-                self._is_best(key[0], hole) for key, (hole, _) in self.waiting.items()
-            ):
+                self._note(self._shrink(sequence, context, outcome), context, Gain(outcome.gain))
+            has_new_best = any(self._is_best(gain, hole) for (gain, _), (hole, _) in self.waiting.items())
+            if found.trials >= due or has_new_best:
                 self._confirm()
                 due = found.trials + CONFIRM_EVERY
             found.exhaustive = order.depth >= 2
@@ -73,6 +78,7 @@ class Searcher:
             raise Fault("no sequence could be scored")
 
     def _seed(self) -> None:
+        """Seed the store anew, and shorten the time-out to fit how long its reads take."""
         self.store.worker.timeout = self.timeout
         prepare(self.store)
         start = time.monotonic()
@@ -80,53 +86,62 @@ class Searcher:
         patience = max(PATIENCE * (time.monotonic() - start) / 2, LEAST_PATIENCE)
         self.store.worker.timeout = min(patience, self.timeout)
 
-    def _outcome(self, sequence: Sequence, context: str) -> tuple[Outcome, str | None]:
-        """And under which head it is counted as skipped. One that cannot be made is no trial at all."""
+    def _try_sequence(self, sequence: Sequence, context: str) -> tuple[SequenceOutcome, str | None]:
+        """Try a sequence. Return its outcome, and the key of SKIPS under which it was skipped, if any.
+
+        A sequence that cannot be made is neither scored nor skipped, and does not count as a trial.
+        """
         # A driver always appends the same record, so a second write could pass for an undone first.
         if sum(move.sort == "write" for move in sequence) >= min(len(sequence), 2):
-            return Outcome(), None
+            return SequenceOutcome(), None
         try:
             made, gain = played(self.store, sequence, context)
         except NotApplicable:
-            return Outcome(), None
+            return SequenceOutcome(), None
         except ControlFailed as failed:
             if failed.control != "C3":
                 raise  # it is the unedited store that fails
-            return Outcome(), "refused"
+            return SequenceOutcome(), "refused"
         except Fault as fault:
             self.store.note(fault)
             if self.store.down:
                 raise self.store.down from fault
-            return Outcome(), "hung" if isinstance(fault, TimedOut) else "crashed"
-        return Outcome(True, made.score.verdict == ACCEPTED, gain), None
+            return SequenceOutcome(), "hung" if isinstance(fault, TimedOut) else "crashed"
+        return SequenceOutcome(True, made.score.verdict == ACCEPTED, gain), None
 
-    def _shrunk(self, hole: Sequence, context: str, outcome: Outcome) -> Sequence:
-        for part in (part for length in range(1, len(hole)) for part in combinations(hole, length)):
-            known = self.tried.get(part) if context_of(part) == context else None
-            if (known or self._outcome(part, context)[0]) == outcome:
-                return part
+    def _shrink(self, hole: Sequence, context: str, outcome: SequenceOutcome) -> Sequence:
+        """Return the shortest part of a hole that has the same outcome."""
+        for length in range(1, len(hole)):
+            for part in combinations(hole, length):
+                known = self.tried.get(part) if context_of(part) == context else None
+                if (known or self._try_sequence(part, context)[0]) == outcome:
+                    return part
         return hole
 
     def _note(self, hole: Sequence, context: str, gain: Gain) -> None:
+        """Queue a hole to be confirmed, unless one of its gain and kind is known already."""
         key = gain, tuple(sorted(move.kind for move in hole))
         if key not in self.confirmed:
             self.waiting.setdefault(key, (hole, context))
 
     def _is_best(self, gain: Gain, hole: Sequence) -> bool:
-        """The shortest; and of those, one that needs no write to seal it."""
+        """Return True if a hole beats the best so far: it is shorter, or as short and needs no last write."""
         if (best := self.found.holes[gain]) is None:
             return True
         ours, theirs = ((len(moves), moves[-1].sort == "write") for moves in (hole, parsed(best)[0]))
         return ours < theirs
 
     def _confirm(self) -> None:
-        """Also shows that the store still works, so that its refusals so far were of the edits."""
+        """Try the waiting holes again on a new seeding, and keep those that still get through.
+
+        First check that the store still works, so that its refusals so far were caused by the edits.
+        """
         self.store.worker.timeout = self.timeout
         check_still_served(self.store)
         waiting, self.waiting = self.waiting, {}
         self._seed()
         for key, (hole, context) in waiting.items():
-            if saved := self._again(hole, context, key[0]):
+            if saved := self._replay(hole, context, key[0]):
                 if self._is_best(key[0], hole):
                     self.found.holes[key[0]] = saved
                 self.confirmed[key] = saved
@@ -138,7 +153,8 @@ class Searcher:
                 by_kind[kind] = saved
         self.found.all_holes = sorted(by_kind.values(), key=lambda saved: len(saved["steps"]))
 
-    def _again(self, hole: Sequence, context: str, gain: Gain) -> dict[str, Any] | None:
+    def _replay(self, hole: Sequence, context: str, gain: Gain) -> dict[str, Any] | None:
+        """Try a hole again. Return it as search.jsonl holds it, or None if it no longer gets through."""
         with suppress(NotApplicable, NotTaken, Fault):
             made, gained = played(self.store, hole, context)
             if made.score.verdict == ACCEPTED and gained == gain:

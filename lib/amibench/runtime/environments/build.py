@@ -33,7 +33,14 @@ def interpreter(lock: Lock) -> Path:
             ready.unlink(missing_ok=True)
             listed = []
             shutil.rmtree(folder, ignore_errors=True)  # what an interrupted build, or a tidy user, left
-            uv("venv", "--python", sys.executable, folder, cwd=folder.parent, failure="no environment")
+            uv(
+                "venv",
+                "--python",
+                sys.executable,
+                folder,
+                cwd=folder.parent,
+                failure="no environment could be created",
+            )
             lock.save(folder)
         if not listed:  # also where an earlier release built it, and kept no list
             uv(*SYNC, "--python", python, LOCK_NAME, cwd=folder, failure=UNINSTALLABLE)

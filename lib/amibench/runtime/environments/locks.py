@@ -126,7 +126,8 @@ def resolve(subject: Subject) -> Lock:
             held = [version for package, version in lock.pins if package == name]
             if not any(version in wanted for version in held):
                 raise Unavailable(
-                    f"{name}{wanted} is asked for, but {holder} has {', '.join(held) or 'none'}"
+                    f"{name}{wanted} is asked for, but {holder} has {', '.join(held) or 'none'};"
+                    " change `packages` to match, or leave it out"
                 )
     return lock
 

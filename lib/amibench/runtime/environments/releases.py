@@ -25,7 +25,9 @@ def with_ranges_expanded(subjects: list[Subject]) -> list[Subject]:
                 label, replace(subject, label=label, packages={**subject.packages, **versions})
             )
             if len(expanded) > MOST_SUBJECTS:
-                raise BadInput(f"the version ranges make more than the limit of {MOST_SUBJECTS} subjects")
+                raise BadInput(
+                    f"the version ranges make more than the limit of {MOST_SUBJECTS} subjects; narrow them"
+                )
     return list(expanded.values())
 
 

@@ -1,1 +1,1 @@
-"""From a params file to the subjects that it names. Imports nothing heavy: a refusal must be quick."""
+"""Reading a params file into subjects. Nothing heavy is imported, so that bad params are refused quickly."""

@@ -8,7 +8,7 @@ from amibench.model.graph_target import FORMS, find_module, is_module_name, read
 
 
 def read_graph(node: Node, key: str, base: Path) -> str:
-    """Return the value as it is kept. A module of the user's project is named by its file."""
+    """Read a `graph` into its standard form, in which a module of the user's project is named by its file."""
     typed = values.text(node, key).strip()
     source, _, name = (part.strip() for part in typed.rpartition(":"))
     if typed.endswith(".json"):

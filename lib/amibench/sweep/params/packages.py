@@ -14,22 +14,22 @@ from amibench.model.errors import BadInput
 
 
 def packages_of(node: Node, base: Path) -> dict[str, list[str]]:
+    """Read `packages`, a mapping or a list, into the versions that are asked for of each package."""
     packages: dict[str, list[str]] = {}
-    for key, versions in (
-        node.pairs if node.pairs is not None else map(_as_pair, values.listed(node, "packages"))
-    ):
+    pairs = node.pairs if node.pairs is not None else map(_read_pair, values.listed(node, "packages"))
+    for key, versions in pairs:
         try:
             name = canonicalize_name(values.text(key, "a package"), validate=True)
         except InvalidName:
             raise key.refuse(f"{key.text!r} is not a package name; write `name: version`") from None
         if name in packages:
             raise key.refuse(f"the package {name!r} is repeated; keep one, or give it a list")
-        packages[name] = [_version(item, name, base) for item in values.listed(versions, name)]
+        packages[name] = [_read_version(item, name, base) for item in values.listed(versions, name)]
     return packages
 
 
-def _as_pair(item: Node) -> tuple[Node, Node]:
-    """An item of a list, typed as in a requirements file or as `- name: version`."""
+def _read_pair(item: Node) -> tuple[Node, Node]:
+    """Read a package and its version from a list item, written as `name==1` or as `name: 1`."""
     if item.pairs and len(item.pairs) == 1:
         return item.pairs[0]
     name, version = split_requirement(values.text(item, "a package"))
@@ -42,22 +42,24 @@ def split_requirement(typed: str) -> tuple[str, str]:
     return name, version[0] if version else "latest"
 
 
-def _version(node: Node, package: str, base: Path) -> str:
+def _read_version(node: Node, package: str, base: Path) -> str:
+    """Read a version: `latest`, a local path, one release, or a range."""
     typed = values.text(node, package)
     with node.blamed():
         if typed.casefold() == "latest":
             return "latest"
         if is_local(typed):
-            return _local(values.existing(typed, base), package, base)
+            return _read_local(values.existing(typed, base), package, base)
         exact = typed.removeprefix("==").strip()
         try:
             Version(exact)
         except InvalidVersion:
-            return _range(typed)
+            return _read_range(typed)
         return exact.lstrip("vV")
 
 
-def _range(typed: str) -> str:
+def _read_range(typed: str) -> str:
+    """Check a range of versions, and return it without spaces."""
     try:
         SpecifierSet(typed)
     except InvalidSpecifier:
@@ -65,7 +67,8 @@ def _range(typed: str) -> str:
     return typed.replace(" ", "")
 
 
-def _local(typed: str, package: str, base: Path) -> str:
+def _read_local(typed: str, package: str, base: Path) -> str:
+    """Check that a path is a project's folder or a wheel of this package, and return it."""
     path = base / Path(typed).expanduser()
     if path.is_dir():
         if not any((path / name).exists() for name in ("pyproject.toml", "setup.py")):
