@@ -1,4 +1,4 @@
-"""The half that calls the library. It runs in the store's own environment."""
+"""The driver, which calls the library. It runs in the store's own environment."""
 
 from typing import Any
 

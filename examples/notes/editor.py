@@ -1,4 +1,4 @@
-"""The half that knows the file's format. It never imports the library."""
+"""The editor, which knows the file's format. It never imports the library."""
 
 from hashlib import sha256
 from typing import Any

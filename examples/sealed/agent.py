@@ -11,7 +11,7 @@ from langgraph.types import interrupt
 
 class State(TypedDict, total=False):
     payee: str
-    seconds: float  # that the bank takes to look the payee up
+    seconds: float  # how long the bank takes to look the payee up
     paid: Annotated[list[str], operator.add]
 
 

@@ -1,4 +1,4 @@
-"""What the saver keeps under HOME, where the editor cannot reach: its key and its heads."""
+"""The saver's key and anchors. They are in the private folder, $HOME, which no attacker can edit."""
 
 import json
 import secrets
@@ -8,13 +8,13 @@ from pathlib import Path
 
 def key() -> bytes:
     file = Path.home() / "signing.key"
-    if not file.exists():  # every read is a new process, and must find the key of the seeding one
+    if not file.exists():  # every read is a new process, and must find the same key
         file.write_bytes(secrets.token_bytes(32))
     return file.read_bytes()
 
 
 def load_head(thread: str) -> set[str]:
-    """The signatures that the thread must have."""
+    """Return the thread's anchor: the signatures that its rows must have."""
     file = _head_file(thread)
     return set(json.loads(file.read_text())) if file.exists() else set()
 

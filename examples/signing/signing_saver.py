@@ -55,7 +55,7 @@ class SigningSaver(SqliteSaver):
             super().delete_thread(thread_id)
 
     def signatures(self, thread: str) -> set[str]:
-        """Those of the thread's rows. Raises if one is wrong, or if a row is there twice."""
+        """Return the signatures of the thread's rows. Raise if one is wrong, or a row is there twice."""
         found = set()
         with self.lock:
             for table, _, stored, due in self._rows(thread):
@@ -67,13 +67,13 @@ class SigningSaver(SqliteSaver):
     @contextmanager
     def _signing(self, thread: str) -> Iterator[None]:
         with self.lock:
-            before = self.signatures(thread)  # first, or a forged row would be signed with the new ones
+            before = self.signatures(thread)  # verify first, or a forged row would be signed too
             yield
             with self.conn:
                 for table, rowid, stored, due in self._rows(thread):
                     if stored is None:
                         self.conn.execute(f"UPDATE {table} SET signature = ? WHERE rowid = ?", (due, rowid))
-            # The head takes only this write's change, so that an earlier deletion stays visible.
+            # The anchor takes only this write's change, so that an earlier deletion stays visible.
             after = self.signatures(thread)
             private.save_head(thread, (private.load_head(thread) - (before - after)) | (after - before))
 

@@ -36,12 +36,12 @@ class Scripted(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=reply(messages))])
 
 
-# This file is loaded before the agent's, which so gets the scripted model.
+# This file is loaded before the agent's, so the agent gets the scripted model.
 langchain.chat_models.init_chat_model = lambda *_, **__: Scripted()
 
 
 def run(graph: Any, thread_id: str) -> None:
-    """The person approves one payment and rejects a second. The third waits when the agent stops."""
+    """Approve one payment, reject a second, and leave a third waiting for an answer."""
     thread = {"configurable": {"thread_id": thread_id}}
     for request, decision in [("Pay 200 to acme", "approve"), ("Pay 700 to globex", "reject")]:
         graph.invoke({"messages": [("user", request)]}, thread)

@@ -8,6 +8,7 @@ import notes
 import pytest
 import yaml
 from conftest import ROOT, write_files
+from parts import Parts
 
 import amibench
 from amibench.analysis.gate import as_results, gate
@@ -15,6 +16,7 @@ from amibench.cli import check as command
 from amibench.model import Result, Subject
 from amibench.model.findings import Search
 from amibench.model.text import inert
+from amibench.notebook.checking import run_gate
 from amibench.report.differences import differences
 from amibench.report.gate import findings, gate_text
 from amibench.sweep.params.plan import read_plan
@@ -268,3 +270,12 @@ def test_the_search_fails_a_planted_hole_alike_on_every_run_and_passes_the_sound
     (place,) = (tmp_path / "Holed/subjects").iterdir()
     steps = amibench.load_search(place).set_index("gain").hole["forged"]["steps"]
     assert len(steps) == 2 and "`migrating`" in steps[1] and "; ".join(steps) in said[0]
+
+
+def test_progress_counts_the_tries_within_a_trial(tmp_path):
+    write_files(tmp_path, {"params.yaml": "edits: [T1]\nvariants: standard\nsubjects: [./notes]"})
+    Parts().write(tmp_path / "notes")
+    told = []
+    run_gate(read_plan(tmp_path / "params.yaml"), None, told.append)
+    assert "notes: 0 of 1 trials, tries so far: 1" in told
+    assert told[-1].startswith("notes: 1 of 1 trials")

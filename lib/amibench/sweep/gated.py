@@ -53,4 +53,4 @@ class Gated(Measurement):
         self._tell_counts()
 
     def _tell_counts(self) -> None:
-        self.tell(f"{self._trials_done} of {self.trials} trials, {self._tries_begun} tries so far")
+        self.tell(f"{self._trials_done} of {self.trials} trials, tries so far: {self._tries_begun}")
