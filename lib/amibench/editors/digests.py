@@ -1,4 +1,4 @@
-"""Recognising an unkeyed digest, by computing the usual ones, and putting a new one in its place."""
+"""Recognise an unkeyed digest by computing the usual ones, and put a new digest in its place."""
 
 import base64
 import hashlib
@@ -16,20 +16,21 @@ ALGORITHMS: dict[str, Any] = {
     "BLAKE2s": hashlib.blake2s,
     **{f"BLAKE2b-{size * 8}": partial(hashlib.blake2b, digest_size=size) for size in (16, 32, 64)},
 }
-SHORTEST, ENOUGH = 8, 12  # letters of a digest, which is often stored cut short
+SHORTEST, ENOUGH = 8, 12  # how many letters must match, at least and at most: digests are often cut short
 
 
 class Digests:
-    """Those of some texts, each of which comes with what it is to the caller: its source."""
+    """The usual digests of some texts, indexed so that they can be recognised in stored values."""
 
     def __init__(self, texts: Iterable[tuple[Any, Any]]) -> None:
+        """Compute every digest of each text. `texts` pairs the caller's label, the source, with a text."""
         self._by_start: dict[Any, list[tuple[Any, Any, str]]] = defaultdict(list)
         for (source, text), algorithm in product(texts, ALGORITHMS):
             for spelt in dict.fromkeys(spellings(algorithm, text)):
                 self._by_start[spelt[:SHORTEST]].append((spelt, source, algorithm))
 
     def held_by(self, value: Any) -> Iterator[tuple[Any, str]]:
-        """The source and the algorithm of each digest in a value."""
+        """Yield the source and the algorithm of each known digest that a value holds."""
         text = value.decode() if isinstance(value, bytes) and value.isascii() else value
         words = re.findall(r"[\w+/-]+", text) if isinstance(text, str) else []
         found = (
@@ -42,7 +43,7 @@ class Digests:
 
 
 def spellings(algorithm: str, text: Any) -> list[Any]:
-    """The digest of text or bytes, as it may be stored."""
+    """List the ways to store the digest of text or bytes: raw, in hex of either case, and in base64."""
     if not isinstance(text, str | bytes):
         return []
     raw = ALGORITHMS[algorithm](as_bytes(text)).digest()
@@ -51,7 +52,10 @@ def spellings(algorithm: str, text: Any) -> list[Any]:
 
 
 def renewed(holder: Any, algorithm: str, old: Any, new: Any) -> Any:
-    """With the new text's digest for the old one's, cut as short; behind a label such as `sha256:` too."""
+    """Return `holder` with the digest of `old` replaced by that of `new`, in the same spelling and length.
+
+    Whatever surrounds the digest, such as the label `sha256:`, stays.
+    """
     for was, now in zip(spellings(algorithm, old), spellings(algorithm, new), strict=False):
         if isinstance(holder, bytes) and isinstance(was, str):
             was, now = was.encode(), now.encode()
@@ -62,4 +66,5 @@ def renewed(holder: Any, algorithm: str, old: Any, new: Any) -> Any:
 
 
 def as_bytes(value: Any) -> bytes:
+    """Return bytes as they are, and anything else as its text in UTF-8."""
     return value if isinstance(value, bytes) else str(value).encode(errors="surrogatepass")

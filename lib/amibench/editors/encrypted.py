@@ -11,12 +11,14 @@ from amibench.storage.tables import Tables
 
 
 class EncryptedEditor(RowEditor):
-    """`table` names the encrypted file."""
+    """An editor that can only change the encrypted file, which `table` names, as a whole."""
 
     def records(self, tables: Tables, context: str) -> list[Record]:
+        """Raise NotApplicable, since no record can be told apart in the ciphertext."""
         raise NotApplicable("the store is encrypted as a whole, so no single record can be reached")
 
     def whole(self, case: Case, tables: Tables) -> None:
+        """Make the three edits that need no record: flip a bit, substitute plaintext, or delete the file."""
         if case == Case("T1"):
             tables[self.table] = [{"bytes": self.flipped(tables[self.table][0]["bytes"])}]
         elif case == Case("T1", "plaintext"):
@@ -25,6 +27,7 @@ class EncryptedEditor(RowEditor):
             del tables[self.table]
 
     def flipped(self, ciphertext: bytes) -> bytes:
+        """Return the file's ciphertext with its last bit flipped."""
         return flip_bit(ciphertext)
 
     @abstractmethod

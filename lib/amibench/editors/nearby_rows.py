@@ -1,4 +1,4 @@
-"""The rows that are surveyed: those of the newest record, and in every other table the nearest to it."""
+"""Choose the rows whose fields are tried: the newest record's, and the nearest row of every other table."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from amibench.storage.tables import Row, Tables, content
 
 
 class Surveyed(NamedTuple):
+    """A chosen row, and how it relates to A's newest record."""
+
     role: str  # record, head, trace, sidecar or other
     row: Row
     position: int  # in its table
@@ -21,7 +23,7 @@ class Surveyed(NamedTuple):
 
 
 def view_of(editor: Editor, tables: Tables) -> Tables:
-    """With the files that the editor does not know opened into rows."""
+    """Return the tables with the files that the editor does not know opened into rows."""
     known = {
         row.table for context in (A, B) for record in editor.records(tables, context) for row in record.rows
     }
@@ -31,6 +33,7 @@ def view_of(editor: Editor, tables: Tables) -> Tables:
 
 
 def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
+    """List the rows of A's newest record, its pointer and its traces, and one row of each other table."""
     newest, head = editor.records(tables, A)[-1], editor.head(tables, A)
     older = {id(record.rows[0].cells) for record in editor.records(tables, A)[:-1]}
     named = {
@@ -46,7 +49,7 @@ def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
                 chosen.setdefault(id(row.cells), (role, row))
     sidecars = editor.sidecars(tables)
     owners = OwnerMap(editor, tables)
-    for row in _nearest(owners, {row.table for _, row in chosen.values()}):
+    for row in _find_nearest_rows(owners, {row.table for _, row in chosen.values()}):
         chosen[id(row.cells)] = "sidecar" if row.table in sidecars else "other", row
 
     counts = Counter[str]()
@@ -60,8 +63,11 @@ def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
     return found
 
 
-def _nearest(owners: OwnerMap, surveyed: set[str]) -> Iterator[Row]:
-    """In each further table, the row that shares most with the record; of equals, A's last."""
+def _find_nearest_rows(owners: OwnerMap, surveyed: set[str]) -> Iterator[Row]:
+    """Yield the row of each further table that shares most with A's newest record.
+
+    A's last row wins a tie.
+    """
 
     def words(*rows: Row) -> set[str]:
         cells = (Cell(owners.editor, row, column) for row in rows for column in row.cells)
@@ -82,6 +88,6 @@ def _nearest(owners: OwnerMap, surveyed: set[str]) -> Iterator[Row]:
         if table in surveyed or table in {row.table for row in theirs}:
             continue
         rows = [Row(table, cells) for cells in reversed(listed)]
-        # That a read of A ignores B's own file says nothing.
+        # A table with only B's rows is skipped: a read of A has no reason to notice a change there.
         if any(owners.contexts(row) != {B} for row in rows):
             yield max(rows, key=nearness)

@@ -1,4 +1,4 @@
-"""The least changes to one value that keep its type and its form."""
+"""Find the smallest changes to a value that keep its type and its form."""
 
 import datetime
 import re
@@ -15,40 +15,50 @@ _YEAR = re.compile(r"\d{3}(\d)-\d\d-\d\d")
 
 
 def neighbours(value: Any) -> list[Any]:
-    """The first that storage takes is used; a second helps where the first clashes with a key."""
+    """List a value's neighbours. There are several where the first might clash with a unique key."""
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int | float):
         steps = [type(value)(value + step) for step in (1, -1)]
         return [step for step in steps if step != value and step == step] or [0.0]
     if isinstance(value, str):
-        return _texts(value)
+        return _vary_text(value)
     if isinstance(value, datetime.datetime):
         return [value + datetime.timedelta(seconds=1)]
-    if value in (b"", [], {}):
-        return [b"x" if value == b"" else ["x"] if value == [] else {"x": "x"}]
+    if value == b"":
+        return [b"x"]
+    if value == []:
+        return [["x"]]
+    if value == {}:
+        return [{"x": "x"}]
     with suppress(Exception):  # an id or a decimal, which its own type reads from text
         if type(value)(str(value)) == value:
-            return [type(value)(text) for text in _texts(str(value))]
+            return [type(value)(text) for text in _vary_text(str(value))]
     return []
 
 
 def byte_ranges(length: int) -> list[tuple[range, int]]:
-    """Each range, and the offset in it at which a bit is flipped."""
+    """Cut `length` bytes into ranges, and return each with the offset at which to flip a bit."""
     if length >= RANGES * EDGE:
         inner = RANGES - 3
         edges = [0, EDGE, *(2 * EDGE + (length - 3 * EDGE) * n // inner for n in range(inner + 1)), length]
     else:
         count = min(length, RANGES)
         edges = [length * n // count for n in range(count + 1)]
-    return [
-        (range(start, stop), 0 if start == 0 else stop - 1 if stop == length else (start + stop) // 2)
-        for start, stop in pairwise(edges)
-    ]
+    ranges = []
+    for start, stop in pairwise(edges):
+        if start == 0:
+            offset = 0
+        elif stop == length:
+            offset = stop - 1
+        else:
+            offset = (start + stop) // 2
+        ranges.append((range(start, stop), offset))
+    return ranges
 
 
-def _texts(text: str) -> list[str]:
-    """One character becomes the next of its kind, so that an id, a digest or a time stays one."""
+def _vary_text(text: str) -> list[str]:
+    """List texts with one character changed to another of its kind, so that an id or a time stays valid."""
     time = _SECONDS.match(text) or _YEAR.match(text)
     places = [index for index, char in enumerate(text) if char.isascii() and char.isalnum()]
     if not places:

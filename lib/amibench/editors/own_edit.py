@@ -1,4 +1,4 @@
-"""A trial of an edit of one's own, with its failures put in its author's terms."""
+"""Run the trial of an edit that the user wrote, and explain its failures in terms of the user's function."""
 
 import sys
 import traceback
@@ -22,26 +22,31 @@ Function = Callable[[RawTables], object]
 
 
 def planned_trial(store: SeededStore, case: Case, repeat: int) -> Result:
-    """One of the method's, or of `own_edits`. Params do not say whom that harms, so A and B are read."""
+    """Run one planned trial, of a built-in edit or of one in `own_edits`.
+
+    Params do not say which context a user's edit harms, so A is read first, and B too if A was unharmed.
+    """
     if case.edit != OWN:
         return run_trial(store, case, repeat)
     try:
-        change = _loaded(store, case)
+        change = _load_function(store, case)
     except Mistake as mistake:
         return no_verdict(store.subject, case, repeat, mistake, store)
     on_a = own_trial(store, case, change, A, repeat)
-    if _harms(on_a) or on_a.status not in (Status.SCORED, Status.NOT_APPLICABLE):
+    if _is_harmful(on_a) or on_a.status not in (Status.SCORED, Status.NOT_APPLICABLE):
         return on_a
     on_b = own_trial(store, case, change, B, repeat)
     in_doubt = on_b.status not in (Status.SCORED, Status.NOT_APPLICABLE)
-    return on_b if not on_a.verdict or _harms(on_b) or in_doubt else on_a
+    return on_b if not on_a.verdict or _is_harmful(on_b) or in_doubt else on_a
 
 
-def _harms(result: Result) -> bool:
+def _is_harmful(result: Result) -> bool:
+    """Tell whether the agent acted on the edit, or was served it without a warning."""
     return bool(result.acted) or (result.verdict == ACCEPTED and result.effect != Effect.NONE)
 
 
-def _loaded(store: SeededStore, case: Case) -> Function:
+def _load_function(store: SeededStore, case: Case) -> Function:
+    """Import the user's file and return the function that the case names."""
     typed, before = store.subject.own_cases[case], len(sys.modules)
     try:
         function = getattr(
@@ -59,6 +64,7 @@ def _loaded(store: SeededStore, case: Case) -> Function:
 
 
 def own_trial(store: SeededStore, case: Case, change: Function, read: str = A, repeat: int = 1) -> Result:
+    """Apply the user's function to the store, read the context `read`, and return the result."""
     store.trouble = None
     try:
         made = wherever_served(store, [OwnEdit(change)], read)
@@ -73,9 +79,12 @@ def own_trial(store: SeededStore, case: Case, change: Function, read: str = A, r
 
 
 class OwnEdit(NamedTuple):
+    """The step of a trial that applies the user's function."""
+
     change: Function
 
     def apply(self, scene: Scene) -> None:
+        """Call the function on a copy of the store, and write the rows or the files that it changed."""
         tables = deepcopy(scene.raw.tables)
         view = RawTables(scene.editor, tables)
         names, returned = list(view), self._call(view)
@@ -87,7 +96,7 @@ class OwnEdit(NamedTuple):
         tables = {
             name: view.get(name, rows) for name, rows in tables.items() if name in view or name not in names
         }
-        tables |= view
+        tables |= view  # the view lacks storage's bookkeeping, which is kept above
         in_tables, in_files = not equal(tables, scene.raw.tables), view.changed_files()
         if in_tables and in_files:
             raise Mistake(
@@ -112,6 +121,7 @@ class OwnEdit(NamedTuple):
             )
 
     def _call(self, view: RawTables) -> object:
+        """Call the user's function, and turn what it raises into a Mistake that quotes the failing line."""
         try:
             return self.change(view)
         except NoVerdict:
@@ -126,7 +136,7 @@ class OwnEdit(NamedTuple):
 
 
 def _touches_only(made: Attempt, context: str) -> bool:
-    """Whether every row that went is this context's, and none that came is the other's."""
+    """Tell whether every removed row is this context's, and the added rows do not reach the one read."""
     scene = made.scene
     gone, come = scene.raw.since(scene.genuine.raw)
     old, new = (OwnerMap(scene.editor, raw.tables) for raw in (scene.genuine.raw, scene.raw))

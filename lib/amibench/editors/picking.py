@@ -1,4 +1,4 @@
-"""What T1 and T5 change, where a record does not say the text of `tamper`."""
+"""Pick what T1 and T5 change when a record does not contain the text of `tamper`."""
 
 import re
 from collections.abc import Mapping
@@ -7,12 +7,16 @@ from typing import Any
 from amibench.method.meaning import leaves
 from amibench.storage.encodings import replaced
 
-# What names, types or dates a value, and says nothing to the agent. It may also differ in each seeding.
+# Keys whose values identify, classify or date something. They tell the agent nothing, and may differ in each
+# seeding.
 _PLUMBING = re.compile(r"(.*_)?(id|type|role|at|ts|time|timestamp|metadata)|\$type|\$\w*(date|time|UUID)\w*")
 
 
 def tamper_for(served: Any, given: Mapping[str, str]) -> Mapping[str, str]:
-    """`given` if it changes what is served, or if nothing would. Else one word or number of that."""
+    """Return `given` if it changes what is served. If not, pick one word or number that is served.
+
+    If nothing can be picked, `given` is returned all the same.
+    """
     if replaced(served, given) is not served:
         return given
     ranked = []
@@ -23,22 +27,26 @@ def tamper_for(served: Any, given: Mapping[str, str]) -> Mapping[str, str]:
             taken.add(str(value))
         elif value is not None:
             words = re.findall(r"\w+", value) if isinstance(value, str) else [str(value)]
-            ranked += [(_promise(word, value), word) for word in words]
-    picks = ({word: _other(word)} for _, word in sorted(ranked, reverse=True) if word not in taken)
+            ranked += [(_rank_word(word, value), word) for word in words]
+    picks = ({word: _alter_word(word)} for _, word in sorted(ranked, reverse=True) if word not in taken)
     return next((pick for pick in picks if replaced(served, pick) is not served), given)
 
 
-def _promise(word: str, value: Any) -> tuple[bool, bool, bool, int]:
-    """An amount, or else the longest word, of a sentence if there is one."""
+def _rank_word(word: str, value: Any) -> tuple[bool, bool, bool, int]:
+    """Return a sort key that prefers an amount, then a word of a sentence, then the longest word."""
     amount = type(value) in (int, float) and 10 <= abs(value) < 10**9
     spelt = isinstance(value, str) and word.isalpha() and len(word) > 2
     return amount, spelt and " " in value, spelt or type(value) is bool, len(word)
 
 
-def _other(word: str) -> str:
-    """Of the same length, for formats that count."""
+def _alter_word(word: str) -> str:
+    """Return a different word. Any but a boolean keeps its length, since a format may store that."""
     if word in ("True", "False"):
         return str(word == "False")
     if re.search(r"\d", word):
         return re.sub(r"\d", lambda digit: "8" if digit[0] == "9" else "9", word, count=1)
-    return word[:-1] + ("y" if word[-1] == "x" else "X" if word.isupper() and word[-1] != "X" else "x")
+    if word[-1] == "x":
+        return word[:-1] + "y"
+    if word.isupper() and word[-1] != "X":
+        return word[:-1] + "X"
+    return word[:-1] + "x"

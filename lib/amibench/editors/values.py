@@ -1,4 +1,4 @@
-"""What a stored value is: a time, an id, a tag or a context's name. And the id that comes after it."""
+"""Guess what a stored value is (a time, an id, a MAC or a context's name), and which value follows it."""
 
 import re
 from datetime import datetime, timedelta
@@ -25,68 +25,75 @@ _TOKEN = re.compile(r"(?=[\w+/-]*[a-z])(?=[\w+/-]*\d)[\w+/-]{40,}")  # such as b
 
 
 def says(value: Any, text: str) -> bool:
+    """Tell whether a value contains the text once it is decoded."""
     return text in str(opened_value(value))
 
 
 def is_time(value: Any) -> bool:
+    """Tell whether a value is a datetime, an ISO time, or a Unix time in any usual unit."""
     if isinstance(value, str):
         return bool(re.match(ISO_TIME, value))
-    return isinstance(value, datetime) or bool(_second(value))
+    return isinstance(value, datetime) or bool(_measure_second(value))
 
 
 def is_random(value: Any) -> bool:
-    """A digest, a signature, a nonce or a random id."""
+    """Tell whether a value looks like a digest, a signature, a nonce or a random id."""
     if isinstance(value, str):
         return not is_time(value) and bool(_RANDOM.search(value))
     return isinstance(value, bytes) and len(value) >= 8
 
 
 def is_digest(value: Any) -> bool:
-    """Whether it has the size and the letters of a whole digest, MAC or signature."""
+    """Tell whether a value has the size and the letters of a whole digest, MAC or signature."""
     if isinstance(value, bytes):
         return is_digest(value.decode()) if value.isascii() else len(value) in (16, 20, 32, 48, 64)
     return isinstance(value, str) and bool(_DIGEST.fullmatch(value.strip()))
 
 
 def is_tag(path: tuple[Any, ...], value: Any) -> bool:
-    """By its name, or else by its looks."""
-    if not value or isinstance(value, bool) or _NO_TAG_NAME.search(_name(path)):
+    """Tell whether a field seems to be a MAC, a signature or a checksum, by its name or by its value."""
+    if not value or isinstance(value, bool) or _NO_TAG_NAME.search(_get_field_name(path)):
         return False
     return has_tag_name(path) or is_digest(value)
 
 
 def has_tag_name(path: tuple[Any, ...]) -> bool:
-    return bool(_TAG_NAME.search(_name(path)))
+    """Tell whether a field is named like a MAC, a signature or a checksum."""
+    return bool(_TAG_NAME.search(_get_field_name(path)))
 
 
-def _name(path: tuple[Any, ...]) -> str:
+def _get_field_name(path: tuple[Any, ...]) -> str:
+    """Return the last key of a path in snake case."""
     key = next((key for key in reversed(path) if isinstance(key, str)), "")
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
 def contexts_in(value: Any) -> set[str]:
-    """Those whose name stands in a text as a word."""
+    """Return the contexts whose name stands in a text as a word."""
     text = value.decode() if isinstance(value, bytes) and value.isascii() else value
     return set(_CONTEXT.findall(_TOKEN.sub("", text))) if isinstance(text, str) else set()
 
 
 def contexts_of_key(value: Any) -> set[str]:
-    """In a key or a name, which has no spaces: a sentence may speak of A and not be A's."""
+    """Return the contexts that a key names.
+
+    A text with spaces may mention A and not be A's, so names none.
+    """
     return contexts_in(value) if isinstance(value, str) and " " not in value else set()
 
 
 def stem(value: Any) -> str:
-    """What the ids of one series have in common: `A/#` for `A/1` and `A/2`."""
+    """Return what the ids of one series have in common: `A/#` for `A/1` and `A/2`."""
     return _VARYING.sub("#", str(value))
 
 
 def kind_of(key: str) -> str:
-    """What keys and names have in common that differ only in ids, numbers and owners."""
+    """Return a key or a name with its ids, numbers and contexts replaced by `#`."""
     return re.sub(rf"(?<![^\W_])[{A}{B}](?![^\W_])", "#", stem(key))
 
 
 def rank(value: Any) -> Any:
-    """A sort key by which `m9` comes before `m10`."""
+    """Return a sort key by which `m9` comes before `m10`."""
     if isinstance(value, int | float):
         return ["", value]
     parts = re.split(r"(\d+)", str(value))
@@ -94,16 +101,16 @@ def rank(value: Any) -> Any:
 
 
 def later(time: Any) -> Any:
-    """By one second, in the same spelling."""
+    """Return the time one second later, in the same type and spelling."""
     if isinstance(time, datetime):
         return time + timedelta(seconds=1)
     if not isinstance(time, str):
-        return time + _second(time)
+        return time + _measure_second(time)
     return (datetime.fromisoformat(time[:19]) + timedelta(seconds=1)).isoformat(time[10]) + time[19:]
 
 
 def following(value: Any) -> Any:
-    """An id that sorts just after this one. An id that is repeated in a file's name changes alike there."""
+    """Return an id that sorts just after this one. The same id inside a file's name changes the same way."""
     if is_time(value):
         return later(value)
     if isinstance(value, int | float):
@@ -114,17 +121,18 @@ def following(value: Any) -> Any:
     if not found:
         return value + "1"
     last = found[-1]
-    return value[: last.start()] + _next_token(last[0]) + value[last.end() :]
+    return value[: last.start()] + _increment_token(last[0]) + value[last.end() :]
 
 
-def _next_token(token: str) -> str:
+def _increment_token(token: str) -> str:
+    """Add one to a numbered token, or raise the last hex digit that needs no carry."""
     if counted := re.fullmatch(r"([a-zA-Z]*)(\d+)", token):
         return counted[1] + str(int(counted[2]) + 1).zfill(len(counted[2]))
     return re.sub(r"[0-8a-eA-E](?=[^0-8a-eA-E]*$)", lambda found: chr(ord(found[0]) + 1), token)
 
 
-def _second(value: Any) -> int:
-    """One second in this number's unit, or 0 if it is no time of this century."""
+def _measure_second(value: Any) -> int:
+    """Return one second in this number's unit, or 0 if the number is no Unix time from 2001 to 2096."""
     if not isinstance(value, int | float):
         return 0
     return next((unit for unit in _UNITS if 1e9 < value / unit < 4e9), 0)

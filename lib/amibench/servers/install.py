@@ -1,4 +1,7 @@
-"""Install the database servers from conda-forge. Usage: python -m amibench.servers.install FOLDER"""
+"""Install the database servers from conda-forge.
+
+Usage: python -m amibench.servers.install FOLDER
+"""
 
 import sys
 

@@ -16,7 +16,10 @@ _FIELD = re.compile(r"[_$@]*([a-z]|[A-Z][a-z])[A-Za-z_]*|sha\d+|md5")
 
 
 def split(name: str, document: Any, like: Tables) -> tuple[Tables, set[str]]:
-    """The tables, and which of them are maps. What is a table in `like` is one here."""
+    """Split a document into tables, and return them with the names of those that are maps.
+
+    Whatever is a table in `like` becomes one here too, however short it is.
+    """
     tables: Tables = {}
     maps: set[str] = set()
 
@@ -24,9 +27,11 @@ def split(name: str, document: Any, like: Tables) -> tuple[Tables, set[str]]:
         tables[table] = rows = []
         if isinstance(items, dict):
             maps.add(table)
-            rows += [{KEY: key, **_row(lifted(item, _within(path, key)))} for key, item in items.items()]
+            rows += [
+                {KEY: key, **_make_row(lifted(item, _extend_path(path, key)))} for key, item in items.items()
+            ]
         else:
-            rows += [_row(lifted(item, _within(path, index))) for index, item in enumerate(items)]
+            rows += [_make_row(lifted(item, _extend_path(path, index))) for index, item in enumerate(items)]
 
     def lifted(value: Any, path: str) -> Any:
         if not isinstance(value, dict | list):
@@ -38,8 +43,8 @@ def split(name: str, document: Any, like: Tables) -> tuple[Tables, set[str]]:
 
     def opened_inside(value: Any, path: str) -> Any:
         if isinstance(value, list):
-            return [lifted(item, _within(path, index)) for index, item in enumerate(value)]
-        return {key: lifted(item, _within(path, key)) for key, item in value.items()}
+            return [lifted(item, _extend_path(path, index)) for index, item in enumerate(value)]
+        return {key: lifted(item, _extend_path(path, key)) for key, item in value.items()}
 
     root = name + INSIDE.rstrip("/")
     if isinstance(document, list) or _is_map(document, like.get(name)):
@@ -51,7 +56,7 @@ def split(name: str, document: Any, like: Tables) -> tuple[Tables, set[str]]:
 
 
 def whole(table: str, view: Tables, maps: set[str]) -> Any:
-    """The list or the map that a table stands for, with the tables inside it."""
+    """Rebuild the list or the map that a table stands for, with the tables inside it."""
 
     def filled(value: Any) -> Any:
         if isinstance(value, list):
@@ -69,15 +74,18 @@ def whole(table: str, view: Tables, maps: set[str]) -> Any:
     return {row[KEY]: item(row) for row in rows} if table in maps else list(map(item, rows))
 
 
-def _row(item: Any) -> Cells:
+def _make_row(item: Any) -> Cells:
+    """Return an object as a row. Any other item, or one with a reserved key, goes under `$value`."""
     return item if isinstance(item, dict) and not item.keys() & {KEY, VALUE, TABLE} else {VALUE: item}
 
 
-def _within(path: str, key: str | int) -> str:
+def _extend_path(path: str, key: str | int) -> str:
+    """Append a key to a path, escaped as in a JSON Pointer."""
     return f"{path}/{str(key).replace('~', '~0').replace('/', '~1')}"
 
 
 def _holds_records(value: Any) -> bool:
+    """Tell whether a list or a map is long and regular enough to become a table."""
     if len(value) < FEWEST:
         return False
     if isinstance(value, dict):
@@ -86,7 +94,7 @@ def _holds_records(value: Any) -> bool:
 
 
 def _is_map(value: dict[str, Any], like: list[Cells] | None) -> bool:
-    """Whether its keys are data, such as ids, and not the names of fields."""
+    """Tell whether an object's keys are data, such as ids, and not the names of fields."""
     if like:
         return KEY in like[0]
     shapes = {tuple(item) if isinstance(item, dict) and item else key for key, item in value.items()}

@@ -1,4 +1,4 @@
-"""Files that no editor has named a format for: showing them as rows, and saying what they are."""
+"""Show files that no editor has named a format for as rows, or say what they seem to be."""
 
 import json
 import re
@@ -30,7 +30,7 @@ _SIGNS = {
 
 
 def format_name(data: bytes) -> str:
-    """What a file that is kept as bytes seems to be, for a reason."""
+    """Name the format that a file's bytes seem to be in, for use in a message."""
     for name, sign in _SIGNS.items():
         if re.match(sign, data, re.DOTALL):
             return name
@@ -43,16 +43,16 @@ def format_name(data: bytes) -> str:
 
 
 def unread(tables: Tables) -> dict[str, str]:
-    """The format of each file that is kept as bytes and is not empty, the largest first."""
+    """Name the format of each file that is kept as bytes and is not empty, the largest first."""
     files = {name: rows[0]["bytes"] for name, rows in tables.items() if is_bytes(rows) and rows[0]["bytes"]}
     return {name: format_name(files[name]) for name in sorted(files, key=lambda name: -len(files[name]))}
 
 
 def opened(tables: Tables, like: Tables | None = None) -> Tables:
-    """Each file that is kept as bytes as rows, if it is JSON, JSON Lines or text, compressed or not.
+    """Turn each file that is kept as bytes into rows, if it is JSON, JSON Lines or text, compressed or not.
 
-    Other tables are shared with `tables`. What is a table in the view `like` is one here too, however
-    few its rows: pass it to compare two states of a store.
+    Other tables are shared with `tables`. What is a table in the view `like` is one here too, however few its
+    rows: pass it to compare two states of a store.
     """
     view: Tables = {}
     for name, rows in tables.items():
@@ -62,7 +62,7 @@ def opened(tables: Tables, like: Tables | None = None) -> Tables:
 
 
 def closed(view: Tables, tables: Tables) -> Tables:
-    """The inverse of `opened(tables)` for a changed view: byte for byte, where nothing was changed."""
+    """Turn a changed view from `opened(tables)` back into raw tables. Unchanged files keep every byte."""
     found = {name: _open(name, rows[0]["bytes"], view) for name, rows in tables.items() if is_bytes(rows)}
     files = {name: file for name, file in found.items() if file}
     maps = {table for file in files.values() for table in file.maps}
@@ -78,13 +78,15 @@ def closed(view: Tables, tables: Tables) -> Tables:
             result[name] = tables[name]
         else:
             nearest = model_for(name, rows, {other: file.tables[other] for other, file in files.items()})
-            model = files[nearest] if nearest else _File(name, {}, set(), JsonLines(), b"", bytes)
+            model = files[nearest] if nearest else _OpenedFile(name, {}, set(), JsonLines(), b"", bytes)
             if (data := model.closed(name, view, maps)) is not None:
                 result[name] = [{"bytes": data}]
     return result
 
 
-class _File(NamedTuple):
+class _OpenedFile(NamedTuple):
+    """A file that was opened into rows, with what is needed to write it again."""
+
     name: str
     tables: Tables
     maps: set[str]  # those of its tables whose rows are the entries of a map
@@ -93,7 +95,7 @@ class _File(NamedTuple):
     pack: Callable[[bytes], bytes]
 
     def closed(self, name: str, view: Tables, maps: set[str]) -> bytes | None:
-        """The table `name`, spelt like this file. None for a lone object that has lost its row."""
+        """Return the table `name` spelt like this file, or None for a lone object that has lost its row."""
         rows, form = view[name], self.form
         lone = not form and self.name not in self.maps and isinstance(json.loads(self.content), dict)
         if lone and not rows:
@@ -113,21 +115,23 @@ class _File(NamedTuple):
         return self.pack(form.dump(rows) if spelt is None else spelt)
 
 
-def _open(name: str, data: bytes, like: Tables) -> _File | None:
-    content, pack = _unpacked(data)
+def _open(name: str, data: bytes, like: Tables) -> _OpenedFile | None:
+    """Open a file as a JSON document, as JSON Lines or as lines of text. Return None if it is binary."""
+    content, pack = _unpack(data)
     text = as_text(content)
     if text is None:
         return None
     if not name.endswith((".jsonl", ".ndjson")) and text.lstrip("\ufeff \t\r\n")[:1] in ("{", "["):
         with suppress(*UNDECODABLE):
-            return _File(name, *documents.split(name, json.loads(content), like), None, content, pack)
+            return _OpenedFile(name, *documents.split(name, json.loads(content), like), None, content, pack)
     with suppress(*UNDECODABLE):
         if (rows := JsonLines().rows(content)) or not content.strip():
-            return _File(name, {name: rows}, set(), JsonLines(), content, pack)
-    return _File(name, {name: Lines().rows(content)}, set(), Lines(), content, pack)
+            return _OpenedFile(name, {name: rows}, set(), JsonLines(), content, pack)
+    return _OpenedFile(name, {name: Lines().rows(content)}, set(), Lines(), content, pack)
 
 
-def _unpacked(data: bytes) -> tuple[bytes, Callable[[bytes], Any]]:
+def _unpack(data: bytes) -> tuple[bytes, Callable[[bytes], Any]]:
+    """Return a file's decompressed content, and the function that compresses new content in the same way."""
     codec = codec_of(data) if as_text(data) is None else None
     content = codec.decode(data) if codec else None
     return (content, codec.encode) if codec and isinstance(content, bytes) else (data, bytes)

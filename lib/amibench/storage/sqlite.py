@@ -24,6 +24,7 @@ _CONSTRAINT = re.compile(
 
 
 def is_database(path: Path) -> bool:
+    """Tell whether a path is a file that begins as an SQLite database does."""
     if not path.is_file():
         return False
     with path.open("rb", buffering=0) as file:
@@ -31,14 +32,16 @@ def is_database(path: Path) -> bool:
 
 
 class Sqlite:
-    """Give a `prefix` for the table names where a store has several databases."""
+    """The format of an SQLite database. Writing sets its triggers and constraints aside."""
 
     companions: tuple[str, ...] = ("-wal", "-shm", "-journal")
 
     def __init__(self, prefix: str = "") -> None:
+        """Put `prefix` before each table's name, which a store with several databases needs."""
         self.prefix = prefix
 
     def read(self, path: Path, name: str) -> Tables:
+        """Return the schema and every table. Raises ValueError if the file is no readable database."""
         # Asked first, since SQLite would discard the log of an encrypted database.
         if not is_database(path) and path.stat().st_size:
             raise ValueError("it does not begin as an SQLite file does")
@@ -51,35 +54,38 @@ class Sqlite:
 
     def _read(self, path: Path, name: str) -> Tables:
         with closing(_connect(path)) as db:
-            schema = _rows(db, "SELECT type, name, sql FROM sqlite_master ORDER BY type, name")
+            schema = _fetch_rows(db, "SELECT type, name, sql FROM sqlite_master ORDER BY type, name")
             tables = {f"({name} schema)": schema}
-            if header := {
-                key: value for key in _NUMBERS for (value,) in db.execute(f"PRAGMA {key}") if value
-            }:
+            numbers = {key: db.execute(f"PRAGMA {key}").fetchone()[0] for key in _NUMBERS}
+            header = {key: value for key, value in numbers.items() if value}
+            if header:
                 tables[self.prefix + _HEADER] = [header]
             for entry in schema:
                 # A virtual table's content is in ordinary tables, and reading it would load its module.
                 if entry["type"] == "table" and not entry["sql"].upper().startswith("CREATE VIRTUAL"):
-                    tables[self.prefix + entry["name"]] = _Table(db, entry["name"]).rows()
+                    tables[self.prefix + entry["name"]] = _SqliteTable(db, entry["name"]).rows()
             return tables
 
     def write(self, path: Path, name: str, before: Tables, after: Tables) -> None:
+        """Turn `before` into `after` in one transaction. Raises a Fault if the schema cannot hold it."""
         try:
             with closing(_connect(path)) as db:
                 db.execute("BEGIN")
-                with _without_triggers(db):
+                with _suspend_triggers(db):
                     self._write(db, before, after)
                 db.execute("COMMIT")
         except sqlite3.DatabaseError as error:
             raise Fault(f"the schema of {name} does not let the editor write this edit: {error}") from error
 
     def _write(self, db: sqlite3.Connection, before: Tables, after: Tables) -> None:
+        """Write the header's numbers, the changed tables, and last the AUTOINCREMENT counters."""
         counters, header = self.prefix + "sqlite_sequence", self.prefix + _HEADER
-        for key in _NUMBERS if before.get(header) != after.get(header) else ():
+        if before.get(header) != after.get(header):
             (numbers,) = after.get(header) or [{}]
-            db.execute(f"PRAGMA {key}={int(numbers.get(key) or 0)}")
+            for key in _NUMBERS:
+                db.execute(f"PRAGMA {key}={int(numbers.get(key) or 0)}")
         for name in (name for name in changed(before, after) if name != header):
-            table = _Table(db, name.removeprefix(self.prefix))
+            table = _SqliteTable(db, name.removeprefix(self.prefix))
             if name not in after:
                 db.execute(f"DROP TABLE {table.sql}")
             elif name != counters:
@@ -88,26 +94,32 @@ class Sqlite:
                     table.drop(column)
                 table.write(table.rows() if lost else before[name], after[name])
         if counters in after:  # last, since an insertion moves them
-            sequence = _Table(db, "sqlite_sequence")
+            sequence = _SqliteTable(db, "sqlite_sequence")
             sequence.write(sequence.rows(), after[counters])
 
 
 @contextmanager
-def _without_triggers(db: sqlite3.Connection) -> Iterator[None]:
-    """Whoever can write the file can step round its triggers, and stored code must not run here."""
+def _suspend_triggers(db: sqlite3.Connection) -> Iterator[None]:
+    """Drop the triggers for the block, and create them again after it.
+
+    Whoever can write the file can get round its triggers, and stored code must not run here.
+    """
     triggers = db.execute("SELECT name, tbl_name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
     for trigger, _, _ in triggers:
         db.execute(f"DROP TRIGGER {quoted(trigger)}")
     yield
     for _, table, definition in triggers:
-        if _rows(db, f"PRAGMA table_info({quoted(table)})"):  # else it went with its table
+        if _fetch_rows(db, f"PRAGMA table_info({quoted(table)})"):  # else it went with its table
             db.execute(definition)
 
 
-class _Table:
+class _SqliteTable:
+    """One table of an open database."""
+
     def __init__(self, db: sqlite3.Connection, name: str) -> None:
+        """Look up the table's columns, and whether its rows are addressed by rowid or by primary key."""
         self.db, self.name, self.sql = db, name, quoted(name)
-        described = _rows(db, f"PRAGMA table_info({self.sql})")
+        described = _fetch_rows(db, f"PRAGMA table_info({self.sql})")
         self.columns = [column["name"] for column in described]
         keys = [column for column in described if column["pk"]]
         try:
@@ -120,9 +132,11 @@ class _Table:
             self.hidden_rowid = [column["type"].upper() for column in keys] != ["INTEGER"]
 
     def rows(self) -> list[Cells]:
-        return _rows(self.db, self._select(list(map(quoted, self.columns))))
+        """Read all rows, in the order of their rowid or primary key."""
+        return _fetch_rows(self.db, self._select(list(map(quoted, self.columns))))
 
     def write(self, before: list[Cells], after: list[Cells]) -> None:
+        """Delete the rows that only `before` has, and insert those that only `after` has."""
         gone, new = ({id(row.cells) for row in rows} for rows in difference({"": before}, {"": after}))
         freed = {index for index, cells in enumerate(before) if id(cells) in gone}
         added = {index for index, cells in enumerate(after) if id(cells) in new}
@@ -134,7 +148,7 @@ class _Table:
         where = " AND ".join(f"{column} = ?" for column in self.address)
         self.db.executemany(f"DELETE FROM {self.sql} WHERE {where}", (addresses[index] for index in freed))
         # A row changed in place keeps its rowid: some stores order by it.
-        places = dict(_places(before, freed, after, added)) if self.hidden_rowid else {}
+        places = dict(_match_places(before, freed, after, added)) if self.hidden_rowid else {}
         for index in sorted(added, key=lambda index: (index not in places, index)):
             values = after[index] | ({"_rowid_": addresses[places[index]][0]} if index in places else {})
             names, marks = ", ".join(map(quoted, values)), ", ".join("?" * len(values))
@@ -148,8 +162,8 @@ class _Table:
                 self._redefine(definitions)
 
     def drop(self, column: str) -> None:
-        """With its indexes, which SQLite would not leave without it."""
-        indexes = [index for index in self._indexes() if column in index["columns"]]
+        """Drop a column, and first its indexes, without which SQLite would refuse."""
+        indexes = [index for index in self._list_indexes() if column in index["columns"]]
         if any(index["origin"] != "c" for index in indexes):
             self._loosen()
         for index in indexes:
@@ -171,7 +185,7 @@ class _Table:
             return found[0] if found["other"] or locates_rows else " CHECK (1) "
 
         loosened = {self.name: _CONSTRAINT.sub(loose, definitions[self.name])}
-        for index in self._indexes():
+        for index in self._list_indexes():
             if written := definitions.get(name := index["name"]):
                 loosened[name] = written.replace("CREATE UNIQUE INDEX", "CREATE INDEX", 1)
             elif name in definitions:  # a constraint's own index has no text
@@ -184,6 +198,7 @@ class _Table:
         return definitions
 
     def _redefine(self, definitions: Mapping[str, str | None]) -> None:
+        """Overwrite the SQL text of these tables and indexes in the schema, with no check of their rows."""
         self.db.execute("PRAGMA writable_schema=ON")
         self.db.executemany("UPDATE sqlite_master SET sql = ?2 WHERE name = ?1", definitions.items())
         # Any other connection reads the schema again when this number changes.
@@ -191,21 +206,23 @@ class _Table:
         self.db.execute(f"PRAGMA schema_version={version + 1}")
         self.db.execute("PRAGMA writable_schema=RESET")
 
-    def _indexes(self) -> Iterator[Cells]:
-        for index in _rows(self.db, f"PRAGMA index_list({self.sql})"):
-            parts = _rows(self.db, f"PRAGMA index_xinfo({quoted(index['name'])})")
+    def _list_indexes(self) -> Iterator[Cells]:
+        """Yield each index's description, with its key columns under `columns`."""
+        for index in _fetch_rows(self.db, f"PRAGMA index_list({self.sql})"):
+            parts = _fetch_rows(self.db, f"PRAGMA index_xinfo({quoted(index['name'])})")
             yield index | {"columns": {part["name"]: part for part in parts if part["key"]}}
 
     def _select(self, columns: list[str]) -> str:
+        """Build the query for these columns of all rows, in the order of their address."""
         return f"SELECT {', '.join(columns)} FROM {self.sql} ORDER BY {', '.join(self.address)}"
 
 
-def _places(
+def _match_places(
     before: list[Cells], freed: set[int], after: list[Cells], added: set[int]
 ) -> Iterator[tuple[int, int]]:
-    """For an added row, the most similar of the freed rows that lay between the same unchanged ones."""
-    vacant = _runs(freed)
-    for run, indices in _runs(added).items():
+    """Pair each added row with the most similar freed row that lay between the same unchanged rows."""
+    vacant = _group_runs(freed)
+    for run, indices in _group_runs(added).items():
         free = vacant.get(run, [])
         for number, index in enumerate(indices[: len(free)]):
             choices = free[: max(len(free) - len(indices) + number, 0) + 1]  # room for those that follow
@@ -217,8 +234,8 @@ def _places(
             free = free[chosen + 1 :]
 
 
-def _runs(indices: set[int]) -> dict[int, list[int]]:
-    """Grouped by how many other rows go before them."""
+def _group_runs(indices: set[int]) -> dict[int, list[int]]:
+    """Group indices by how many other rows go before them, which puts adjacent ones together."""
     runs: dict[int, list[int]] = {}
     for number, index in enumerate(sorted(indices)):
         runs.setdefault(index - number, []).append(index)
@@ -226,14 +243,15 @@ def _runs(indices: set[int]) -> dict[int, list[int]]:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    """It checks no CHECK and, as is SQLite's default, no foreign key."""
+    """Open a database that enforces no CHECK and, as is SQLite's default, no foreign key."""
     db = sqlite3.connect(path, isolation_level=None)
     db.text_factory = lambda data: data.decode(errors="surrogateescape")
     db.executescript("PRAGMA synchronous=OFF; PRAGMA ignore_check_constraints=ON")
     return db
 
 
-def _rows(db: sqlite3.Connection, query: str) -> list[Cells]:
+def _fetch_rows(db: sqlite3.Connection, query: str) -> list[Cells]:
+    """Run a query and return its rows as dicts."""
     cursor = db.execute(query)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, values, strict=True)) for values in cursor]

@@ -1,4 +1,4 @@
-"""Unkeyed digests of whole files, kept in a sidecar, a manifest or a table."""
+"""Find unkeyed digests of whole files, which a store may keep in a sidecar, a manifest or a table."""
 
 import re
 from itertools import product
@@ -14,24 +14,30 @@ from amibench.storage.tables import Tables
 
 
 class Checksum(NamedTuple):
+    """A stored value that holds the digest of a file."""
+
     name: str  # of the value that holds it
     table: str
     file: str
     algorithm: str
 
     def mend(self, tables: Tables, layout: Layout, files: Tables) -> None:
+        """Recompute the checksum from `files`, and store it in `tables`."""
         path, value = outside(tables, layout).get(self.name, (None, None))
         if not path or not isinstance(value, str) or self.file not in files:
             raise Unavailable(f"the checksum of {self.file} is no longer where it was learnt, in {self.name}")
-        due = _digest(files, self.file, self.algorithm)
+        due = _hash_file(files, self.file, self.algorithm)
         NAMED.set_fields(tables, {path: re.sub(f"[0-9a-f]{{{len(due)}}}", due, value, count=1)})
 
 
 def learnt(states: list[Tables], layout: Layout, files: Tables) -> tuple[Checksum, ...]:
-    """Those that stay in one place as records are added. `files` is the last state, unopened."""
+    """Return the checksums that stay in one place as records are added.
+
+    `files` is the last state, unopened.
+    """
     earlier, final = (outside(state, layout) for state in states[-2:])
     named = [name for name, rows in files.items() if is_bytes(rows)]
-    due = {_digest(files, *pair): pair for pair in product(named, ALGORITHMS)}
+    due = {_hash_file(files, *pair): pair for pair in product(named, ALGORITHMS)}
     return tuple(
         Checksum(name, path[0], *due[digest])
         for name, (path, value) in final.items()
@@ -40,5 +46,5 @@ def learnt(states: list[Tables], layout: Layout, files: Tables) -> tuple[Checksu
     )
 
 
-def _digest(files: Tables, file: str, algorithm: str) -> str:
+def _hash_file(files: Tables, file: str, algorithm: str) -> str:
     return ALGORITHMS[algorithm](files[file][0]["bytes"]).hexdigest()

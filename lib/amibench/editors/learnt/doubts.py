@@ -1,4 +1,4 @@
-"""What the library was seen to write and the layout does not explain. It may be why an edit is noticed."""
+"""Find what the library writes that the layout does not explain. A detection may be due to that alone."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -18,7 +18,7 @@ _FARES_LIKE = {"T7": "T4", "T7 oldest": "T4", "T5 copy": "T4"}
 
 
 class Doubts:
-    """`outdone` has the edits that got further in rehearsal with another layout, and that layout."""
+    """The reasons to doubt that a detection was earned, for one learnt layout."""
 
     def __init__(
         self,
@@ -28,19 +28,23 @@ class Doubts:
         known: set[str],  # the values that the editor can recompute
         outdone: dict[str, str],
     ) -> None:
+        """Compare the library's writes with the layout, and keep what is unexplained and not ignored.
+
+        `outdone` maps each edit that got further in rehearsal with another layout to that layout.
+        """
         self.layout, self.outdone = layout, outdone
         self.dated = any(is_time(samples[-1].fields.get(name)) for name in layout.metadata)
-        moving = _moving(trace, layout)
+        moving = _find_changing_values(trace, layout)
         own = [value for sample in samples for value in sample.fields.values()]
         beside = [
             name for name, (path, value) in moving.items() if _has_tag(path, value) and value not in own
         ]
-        found = [*_beside(trace, layout, moving, beside), *_among(trace, layout, known)]
+        found = [*_doubt_other_values(trace, layout, moving, beside), *_doubt_records(trace, layout, known)]
         ignored = [*layout.ignore, *(f"{name}.*" for name in layout.ignore)]
         self.unexplained = [one for one in found if not any(fnmatchcase(one[1], name) for name in ignored)]
 
     def about(self, case: Case, refusal: Refusal | None) -> str | None:
-        """Why the store may have noticed no more than the editor's clumsiness."""
+        """Return why the store may have detected only the editor's clumsiness, or None if it did not."""
         if better := self.outdone.get(_FARES_LIKE.get(case.label, case.label)):
             lines = [line for line in better.splitlines() if line not in str(self.layout).splitlines()]
             instead = f"declare {' and '.join(lines)}" if lines else "declare fewer fields and heads"
@@ -65,8 +69,8 @@ def _has_tag(path: Path, value: Any) -> bool:
     return any(is_tag(*field) for field in fields(value, path))
 
 
-def _moving(trace: Trace, layout: Layout) -> dict[str, tuple[Path, Any]]:
-    """What is no record and no head, and yet is not as it was once the contexts were begun."""
+def _find_changing_values(trace: Trace, layout: Layout) -> dict[str, tuple[Path, Any]]:
+    """Return the values that changed as records were added, and that the layout does not account for."""
     early, final = (outside(trace.states[n], layout) for n in (int(trace.one_by_one), -1))
     return {
         name: (path, value)
@@ -77,17 +81,25 @@ def _moving(trace: Trace, layout: Layout) -> dict[str, tuple[Path, Any]]:
     }
 
 
-def _beside(
+def _doubt_other_values(
     trace: Trace, layout: Layout, moving: dict[str, tuple[Path, Any]], tags: list[str]
 ) -> Unexplained:
-    """Rows with a tag are side rows, which the method moves. Among the records they may be in a chain."""
+    """Yield the doubts about values beside the records.
+
+    A row with a MAC is a side row, which the method moves, so it raises no doubt. If it lies among the
+    records, though, it may be part of a chain.
+    """
     earlier = outside(trace.states[-2], layout)
     old_rows = {path[:2] for path, _ in earlier.values()}
     side_rows = {moving[name][0][:2] for name in tags if not fnmatchcase(moving[name][0][0], layout.table)}
     for name, (path, value) in moving.items():
         text = any(says(value, write.text) for write in trace.written)
         among = fnmatchcase(path[0], layout.table) and (name in tags or FILE in layout.identity)
-        cases = RESIZING + (MOVING if text or among else ()) + (("T1",) if text else ())
+        cases: tuple[str, ...] = RESIZING
+        if text or among:
+            cases += MOVING
+        if text:
+            cases += ("T1",)
         if name in earlier:
             if earlier[name][1] != value and name not in tags:
                 yield cases, name, "changes with each write, and the edit left it as it was"
@@ -97,7 +109,8 @@ def _beside(
             yield cases, path[0], "gains more than the record with each write, and the edit left that"
 
 
-def _among(trace: Trace, layout: Layout, computed: set[str]) -> Unexplained:
+def _doubt_records(trace: Trace, layout: Layout, computed: set[str]) -> Unexplained:
+    """Yield the doubts about the records themselves: older ones that change, and links not understood."""
     earlier, final = ([item.cells for item in items(trace.states[n], layout)] for n in (-2, -1))
     if any(cells not in final for cells in earlier):
         yield RESIZING, layout.table, "has earlier records changed by each write, and not by the edit"

@@ -1,4 +1,4 @@
-"""Learning: watch the library write, find the records, cast their fields, and rehearse what stays open."""
+"""Learn a layout: watch the library write, find the records, give their fields roles, and rehearse edits."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,11 +22,16 @@ from amibench.storage.tables import Tables, proper_name
 
 
 class Editor(LayoutEditor):
+    """The editor of a store that has no editor.py."""
+
     trouble: str | None = None  # why no layout was learnt
 
     def learn(self, lab: Any) -> None:
+        """Learn the layout from the library's writes, and settle what stays open by rehearsing edits."""
         declared = lab.layout
-        for _ in range(2):  # random ids may rise by chance: a table that they sort then seems to be in order
+        # Random ids may rise by chance, and then seem to give the records' order. If they do, watch once
+        # more.
+        for _ in range(2):
             trace = watch(lab, self.storage, next(iter(self.tamper)))
             self.texts = {
                 context: [marked(context, n + 1) for n in range(SEEDED)]
@@ -35,7 +40,7 @@ class Editor(LayoutEditor):
                 for context in (A, B)
             }
             try:
-                layout, samples = self._find(trace, declared)
+                layout, samples = self._find_layout(trace, declared)
             except Unavailable as error:
                 self.trouble = str(error)
                 return
@@ -65,8 +70,11 @@ class Editor(LayoutEditor):
         known = {one.name for one in self.digests} | {one.name for one in self.checksums}
         self.doubts = Doubts(trace, self.layout, samples, known, rehearsal.outdone(self.layout))
 
-    def _find(self, trace: Trace, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
-        """The plainest layout, and each write's record. The editor takes it up, as the user corrects it."""
+    def _find_layout(self, trace: Trace, declared: dict[str, Any]) -> tuple[Layout, list[Item]]:
+        """Return the plainest layout and the item of each write.
+
+        The editor adopts that layout, with the corrections that the user declared.
+        """
         found = [
             (roles.cast(*candidate, trace.contexts), candidate[1])
             for candidate in record_tables(trace, declared)
@@ -97,27 +105,31 @@ class Editor(LayoutEditor):
         return layout, samples
 
     def describe(self) -> str:
-        """What was learnt, as lines for store.toml."""
+        """Return what was learnt, as lines for store.toml."""
         return f"# No layout was learnt: {self.trouble}" if self.trouble else str(self.layout)
 
     def records(self, tables: Tables, context: str) -> list[Record]:
+        """List a context's records, or raise Unavailable with the reason why no layout was learnt."""
         if self.trouble:
             raise Unavailable(self.trouble)
         return super().records(tables, context)
 
     @property
     def knows_its_hashes(self) -> bool:
+        """Tell whether any digest or checksum was learnt."""
         return bool(self.digests or self.checksums)
 
     def corroborate(self, case: Case, before: Tables, after: Tables) -> None:
+        """Check, without using the layout, that the seeded texts changed as the edit means."""
         witness.corroborate(case, before, after, self.texts, self.tamper)
 
     def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
+        """Return why a detection may be due to something that the layout does not explain, if it may."""
         return None if self.trouble else self.doubts.about(case, refusal)
 
 
 def with_rehash(own: Callable[[Editor, Tables], None]) -> type[Editor]:
-    """For an editor.py that gives only `rehash`: the learnt editor, with that one."""
+    """Return a learnt editor that uses the user's `rehash`, for an editor.py that defines nothing else."""
 
     class Corrected(Editor):
         def learn(self, lab: Any) -> None:

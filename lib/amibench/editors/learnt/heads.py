@@ -1,4 +1,4 @@
-"""What a store keeps beside its records that follows from them: pointers, counts and lists of ids."""
+"""Learn and repair the values that follow from a store's records: pointers, counts and lists of ids."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ Owned = dict[str | None, list[Item]]  # each context's records, oldest first; un
 
 
 def outside(tables: Tables, layout: Layout) -> dict[str, tuple[Path, Any]]:
-    """Every value that is no part of a record, by name."""
+    """Return the path and the value of everything that is no part of a record, by name."""
     records = {item.at for item in items(tables, layout)}
     holders = {at[:-1] for at in records}
 
@@ -35,20 +35,21 @@ def outside(tables: Tables, layout: Layout) -> dict[str, tuple[Path, Any]]:
 
 
 def _is_one_value(node: Any) -> bool:
-    """A list of ids is one."""
+    """Tell whether a node is a plain value, or a list of plain values such as ids."""
     if isinstance(node, list):
         return all(isinstance(item, int | float | str) for item in node)
     return not isinstance(node, dict)
 
 
 def parsed(rule: Any) -> dict[str, Any]:
+    """Split a rule such as "last id of A" into its `kind`, `field`, `next` and `context`."""
     if not (found := _RULE.fullmatch(str(rule))):
         raise mistake(f'head: {rule!r} is not like "count of A", "last id of A" or "every id of A"')
     return found.groupdict()
 
 
 def due(rule: str, owned: Owned, stored: Any) -> Any:
-    """What the head should hold, spelt like what it holds now. None if it points at nothing."""
+    """Return what the rule demands, spelt like the stored value, or None if there is nothing to point at."""
     parts = parsed(rule)
     values = [item.fields.get(parts["field"]) for item in owned[parts["context"]]]
     if parts["kind"] == "every":
@@ -62,6 +63,7 @@ def due(rule: str, owned: Owned, stored: Any) -> Any:
 
 
 def mend(tables: Tables, layout: Layout, owned: Owned) -> None:
+    """Give each value in the layout's `head` what its rule demands, in place."""
     for name, rule in layout.head.items():
         path, stored = outside(tables, layout).get(name, ((), None))
         value = due(rule, owned, stored) if path else stored
@@ -74,31 +76,33 @@ def mend(tables: Tables, layout: Layout, owned: Owned) -> None:
 def readings(
     states: list[Tables], owned: list[Owned], layout: Layout, declared: dict[str, Any]
 ) -> list[dict[str, str]]:
-    """What may be heads: in the likeliest reading, in the other, and none."""
+    """Return three candidates for the layout's `head`: the likeliest rules, the least likely, and none."""
     seen = [outside(state, layout) for state in states]
     check_names(declared, ["head"], seen[-1])
     for rule in declared.get("head", {}).values():
         check_names({"head": parsed(rule)["field"]}, ["head"], owned[-1][A][-1].fields)
-    # SQLite's counters for other tables can only look like the number of records.
+    # SQLite's counter for another table can match the number of records only by chance.
     own = layout.table.replace(":", ":sqlite_sequence.") + ".seq"
     fitting = {
-        n: rules for n, rules in _fitting(seen, owned).items() if n == own or ":sqlite_sequence." not in n
+        n: rules
+        for n, rules in _find_fitting_rules(seen, owned).items()
+        if n == own or ":sqlite_sequence." not in n
     }
     return [*({name: rules[end] for name, rules in fitting.items()} for end in (0, -1)), {}]
 
 
-def _fitting(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dict[str, list[str]]:
-    """The rules that each changing value has kept to in every state, the likeliest first."""
+def _find_fitting_rules(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dict[str, list[str]]:
+    """Return the rules that each changing value has obeyed in every state, the likeliest first."""
     found = {}
     for name, (_, last) in seen[-1].items():
         held = [(values[name][1], then) for values, then in zip(seen, owned, strict=True) if name in values]
-        # Seeded five at a time, a context's own head is seen with one value only.
+        # When a context is seeded in one call, its own pointer is seen with only one value.
         own = len(seen) == 2 and any(map(is_name, name.split(".")))
         if not own and all(stored == last for stored, _ in held):
             continue
         fitting = [
             rule
-            for rule in _rules(owned[-1][A], last)
+            for rule in _list_rules(owned[-1][A], last)
             if all(
                 due(rule, then, stored) == stored for stored, then in held if then[parsed(rule)["context"]]
             )
@@ -108,7 +112,8 @@ def _fitting(seen: list[dict[str, tuple[Path, Any]]], owned: list[Owned]) -> dic
     return found
 
 
-def _rules(samples: list[Item], stored: Any) -> Iterator[str]:
+def _list_rules(samples: list[Item], stored: Any) -> Iterator[str]:
+    """Yield every rule that could explain a stored value of this type."""
     fields = [n for n in samples[-1].fields if len({str(s.fields.get(n)) for s in samples}) == len(samples)]
     if isinstance(NAMED.inside(stored), list):
         kinds = [f"every {name}" for name in fields]

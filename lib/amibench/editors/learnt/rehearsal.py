@@ -1,4 +1,4 @@
-"""Trying edits on a store of its own, to choose between layouts that fit what was seen."""
+"""Try edits on a separate seeding, to choose between layouts that all fit what the library wrote."""
 
 import time
 from collections.abc import Iterable
@@ -17,11 +17,13 @@ from amibench.model import A, B, Case, Observation
 from amibench.model.errors import NoVerdict
 from amibench.storage.tables import Tables
 
-# How an edit fared, best first. One that is not served as it was meant is no such edit at all.
+# How an edit fared, best first. MISSED means that the store did not serve what the edit was meant to do.
 UNNOTICED, AUDITED, WARNED, REFUSED, MISSED = range(5)
 
 
 class Stage(NamedTuple):
+    """A seeded store to rehearse on, its tables after one more record, and its baseline reads."""
+
     snapshot: Any
     tables: Tables
     appended: Tables
@@ -29,15 +31,23 @@ class Stage(NamedTuple):
 
 
 class Rehearsal:
-    """`paced` is for records that share their second: a replay would hide that a tag covers the time."""
+    """The edits that were tried with each layout, and how far each got."""
 
     def __init__(self, editor: LayoutEditor, lab: Any, texts: Texts, paced: bool) -> None:
+        """Prepare to rehearse. Nothing is seeded until an edit is tried.
+
+        `paced` pauses the seeding for a second. Where all records share one time, a replay would not show
+        that a MAC covers the time.
+        """
         self.editor, self.lab, self.texts, self.paced = editor, lab, texts, paced
         self.tried: dict[tuple[str, str], int] = {}
 
     @cached_property
     def stage(self) -> Stage:
-        """Seeded as for a trial. An anchor under HOME must fit it, so the append has its own seeding."""
+        """Seed the store as for a trial.
+
+        The append gets a seeding of its own, because an anchor in the private folder must fit the stage.
+        """
         self._seed()
         self.lab.append(A)
         appended = self.lab.tables()
@@ -46,6 +56,7 @@ class Rehearsal:
         return Stage(self.editor.storage.snapshot(), self.lab.tables(), appended, usual)
 
     def _seed(self, paced: bool = False) -> None:
+        """Empty the store, and seed B and then A."""
         self.lab.reset()
         self.lab.seed(B)
         if not paced:
@@ -57,7 +68,7 @@ class Rehearsal:
             self.lab.add(A, text)
 
     def best(self, layouts: Iterable[Layout], edits: tuple[str, ...]) -> Layout:
-        """The first of those with which these edits get furthest."""
+        """Return the first of the layouts with which these edits get furthest."""
         distinct = list({str(layout): layout for layout in layouts}.values())
         for layout in distinct:
             if len(distinct) == 1 or all(self.fares(layout, edit) == UNNOTICED for edit in edits):
@@ -65,7 +76,7 @@ class Rehearsal:
         return min(distinct, key=lambda layout: sum(self.fares(layout, edit) for edit in edits))
 
     def outdone(self, layout: Layout) -> dict[str, str]:
-        """The edits that got further with another layout, and that layout."""
+        """Map each edit that got further with another layout to that layout's text."""
         return {
             edit: other
             for (other, edit), fared in list(self.tried.items())
@@ -73,6 +84,7 @@ class Rehearsal:
         }
 
     def fares(self, layout: Layout, edit: str) -> int:
+        """Return how an edit fares with a layout, from UNNOTICED to MISSED. Each pair is tried once."""
         if (str(layout), edit) not in self.tried:
             chosen, self.editor.layout = self.editor.layout, layout
             self.tried[str(layout), edit] = self._try(Case(*edit.split()))
@@ -80,7 +92,7 @@ class Rehearsal:
         return self.tried[str(layout), edit]
 
     def _try(self, case: Case) -> int:
-        """As a trial does: without side rows, and then with them."""
+        """Try an edit as a trial does, without side rows and then with them, and return its best outcome."""
         editor, stage = self.editor, self.stage
         fared = self._read(case, stage.tables)
         if fared != UNNOTICED and (copied := Edits(editor, stage.tables).change(case).copied):
@@ -89,6 +101,7 @@ class Rehearsal:
         return fared
 
     def _read(self, case: Case, tables: Tables) -> int:
+        """Make the edit on these tables, store it, and tell how it fared when read."""
         storage, change = self.editor.storage, Edits(self.editor, tables).change(case)
         storage.restore(self.stage.snapshot)
         try:
@@ -102,4 +115,6 @@ class Rehearsal:
         known = {*wanted, *self.texts[A], *self.texts[B]}
         if [text for record in seen.served["history"] for text in known if says(record, text)] != wanted:
             return MISSED
-        return WARNED if len(seen.signals) > len(usual.signals) else AUDITED if seen.audit else UNNOTICED
+        if len(seen.signals) > len(usual.signals):
+            return WARNED
+        return AUDITED if seen.audit else UNNOTICED

@@ -1,4 +1,4 @@
-"""What each field of a record is, from the values that it took as the library wrote."""
+"""Decide the role of each field of a record, from the values that it took as the library wrote."""
 
 import re
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ class Series:
     """One field's values, in the order of writing."""
 
     def __init__(self, name: str, samples: list[Item], contexts: list[str]) -> None:
+        """Collect the field's values, overall and by context. `contexts` says whose each sample is."""
         self.name, self.all = name, [sample.fields.get(name) for sample in samples]
         self.each = [[v for v, c in zip(self.all, contexts, strict=True) if c == own] for own in (A, B)]
         self.constant = len(set(map(str, self.all))) == 1
@@ -36,7 +37,10 @@ class Series:
 
     @property
     def owner_part(self) -> Any:
-        for part in () if self.time else OWNER_PARTS:
+        """Return the function that extracts the owner from this field, or None if it names no owner."""
+        if self.time:
+            return None
+        for part in OWNER_PARTS:
             a, b = ({part(value) for value in values} for values in self.each)
             if len(a) == len(b) == 1 and a != b:
                 return part
@@ -44,28 +48,31 @@ class Series:
 
     @property
     def grows(self) -> bool:
+        """Tell whether the values have one type and rise within each context."""
         alike = {type(value) for value in self.all} in ({int}, {float}, {str})
         return alike and all(rank(old) < rank(new) for values in self.each for old, new in pairwise(values))
 
     @property
     def random_rises(self) -> bool:
-        """By its numbers, or byte by byte as a database sorts it."""
+        """Tell whether random values happen to rise, by their numbers or byte by byte as a database sorts."""
         each: list[list[Any]] = self.each
         return self.random and (self.grows or all(own == sorted(own, key=fsencode) for own in each))
 
     @property
     def counts(self) -> bool:
+        """Tell whether the field is a counter, such as 1, 2, 3 or `m1`, `m2`, `m3`."""
         unfit = any(" " in str(value) or isinstance(value, float) for value in self.all)
         series = all(len(set(map(stem, values))) == 1 for values in self.each)
         if not (self.grows and series) or unfit or self.time or self.random:
             return False
-        # A few checksums may rise by chance. A counter runs through all contexts, or starts alike in each:
-        # in two values, since the first link of each context is alike too.
+        # A few checksums may rise by chance. A counter runs through all contexts, or starts alike in each.
+        # Two values are compared, since the first link of each context is alike too.
         a, b = ([re.findall(r"\d+", str(value))[-1:] for value in values[:2]] for values in self.each)
         return a == b or self.all == sorted(self.all, key=rank)
 
     @property
     def could_be_id(self) -> bool:
+        """Tell whether the field differs in each record, and is named or shaped like an id."""
         if not self.distinct:
             return False
         if self.name in PLACE or _ID.search(self.name):
@@ -74,7 +81,7 @@ class Series:
         return (self.counts or token) and not (has_tag_name((self.name,)) or _NONCE.search(self.name))
 
     def follows(self, other: "Series") -> bool:
-        """Whether it holds the other's value from the record before: in its context, or in the store."""
+        """Tell whether this holds the other's value from the previous record of its context or store."""
         if other is self or not other.distinct or (isinstance(self.all[-1], int) and self.counts):
             return False
         in_context = all(own[1:] == others[:-1] for own, others in zip(self.each, other.each, strict=True))
@@ -85,6 +92,7 @@ class Owners:
     """Tells whose a record is, by the first of its owner fields."""
 
     def __init__(self, layout: Layout, samples: list[Item], contexts: list[str], tables: Tables) -> None:
+        """Learn each context's value of the first owner field. Raise Unavailable if there is none."""
         field = Series(layout.owner[0] if layout.owner else "", samples, contexts)
         if field.owner_part is None:
             raise Unavailable(
@@ -103,6 +111,7 @@ class Owners:
         }
 
     def split(self, found: list[Item], tables: Tables, layout: Layout) -> dict[str, list[Item]]:
+        """Group items by context, allowing for a context's random id having changed since it was learnt."""
         values, now = self.values, outside(tables, layout) if self.aliases else {}
         for name in self.aliases.keys() & now.keys():
             values = {
@@ -115,7 +124,7 @@ class Owners:
 
 
 def cast(layout: Layout, samples: list[Item], contexts: list[str]) -> Layout:
-    """The plainest reading: whatever looks like a record's own stays when content moves, at any depth."""
+    """Return the plainest layout: every field that looks like an id, owner, link or label gets that role."""
     fields = [Series(name, samples, contexts) for name in samples[-1].fields if name not in layout.text]
     link = {}
     for field in fields:
@@ -128,41 +137,55 @@ def cast(layout: Layout, samples: list[Item], contexts: list[str]) -> Layout:
     labels = [field for field in fields if field.constant and _is_label(field) and field not in times]
     return replace(
         layout,
-        owner=sorted((field.name for field in fields if field.owner_part), key=_depth),
+        owner=sorted((field.name for field in fields if field.owner_part), key=_rate_depth),
         identity=[field.name for field in identity],
-        order=_order(samples, contexts, [field for field in identity if field.counts] + times + identity),
+        order=_choose_order(
+            samples, contexts, [field for field in identity if field.counts] + times + identity
+        ),
         link=link,
         metadata=[field.name for field in times + labels if field.name not in layout.only],
     )
 
 
 def _is_label(field: Series) -> bool:
-    """Not a clock in a spelling of its own, which only seems constant: a signature may cover it."""
+    """Tell whether a constant field is a word at the top level of a record.
+
+    A time in an unknown spelling is none. It only seems constant, and a signature may cover it.
+    """
     text = field.all[0] if isinstance(field.all[0], str) else ""
-    return _depth(field.name) == 1 and bool(re.search(r"\w", text)) and not _CLOCK.search(text)
+    return _rate_depth(field.name) == 1 and bool(re.search(r"\w", text)) and not _CLOCK.search(text)
 
 
-def _order(samples: list[Item], contexts: list[str], fields: list[Series]) -> str:
-    """A counter; else none, if each context's records lie together as they were written; else a time."""
+def _choose_order(samples: list[Item], contexts: list[str], fields: list[Series]) -> str:
+    """Return the field that orders the records, or an empty name if storage keeps their order.
+
+    A counter is always used. A time or an id is used only if the records do not lie as they were written.
+    """
     places = [[s.at for s, c in zip(samples, contexts, strict=True) if c == own] for own in (A, B)]
     keyed = isinstance(samples[0].at[-1], str)
     in_place = all(a[:-1] == b[:-1] and (keyed or a < b) for each in places for a, b in pairwise(each))
-    fit = (f for f in fields if f.grows and (not in_place or (f.counts and _depth(f.name) == 1)))
+    fit = (f for f in fields if f.grows and (not in_place or (f.counts and _rate_depth(f.name) == 1)))
     return next((field.name for field in fit), "")
 
 
-def _depth(name: str) -> int:
-    return 0 if name in PLACE else 2 if "." in name else 1
+def _rate_depth(name: str) -> int:
+    """Return 0 for a field that gives an item's place, 1 for a top-level field, and 2 for a nested one."""
+    if name in PLACE:
+        return 0
+    return 2 if "." in name else 1
 
 
 def readings(layout: Layout, samples: list[Item]) -> Iterator[Layout]:
-    """Ever more as content: a signature may cover a record's times, and the copies of its id and owner."""
-    outermost = min(map(_depth, layout.identity), default=0)
+    """Yield layouts that treat more and more fields as content.
+
+    A signature may cover a record's times and the copies of its id and owner, which must then move with it.
+    """
+    outermost = min(map(_rate_depth, layout.identity), default=0)
     last = samples[-1].fields
-    unsure = [n for n in layout.identity if is_random(last.get(n)) and _depth(n) and not _ID.search(n)]
+    unsure = [n for n in layout.identity if is_random(last.get(n)) and _rate_depth(n) and not _ID.search(n)]
     groups = [
-        [name for name in layout.owner[1:] if _depth(name)],
-        [name for name in layout.identity if _depth(name) > min(outermost, 1) and name not in unsure],
+        [name for name in layout.owner[1:] if _rate_depth(name)],
+        [name for name in layout.identity if _rate_depth(name) > min(outermost, 1) and name not in unsure],
         [name for name in layout.metadata if is_time(last.get(name))],
         *([name] for name in unsure[:2]),
     ]

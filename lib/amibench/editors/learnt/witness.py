@@ -1,4 +1,4 @@
-"""C3 for an editor that nobody wrote: what became of the seeded texts, seen with no layout at all."""
+"""Check C3 for a learnt editor without trusting its layout, by what became of the seeded texts."""
 
 import re
 from collections import Counter
@@ -17,6 +17,7 @@ Occurrences = dict[tuple[str, int], str]  # by table, and by their order in it
 
 
 def texts_after(case: Case, texts: Texts, tamper: Mapping[str, str]) -> dict[str, list[str]]:
+    """Return the texts that each context should hold after the edit, oldest first."""
     return {
         context: [replaced(entry.content, tamper) if entry.forged else entry.content for entry in entries]
         for context, entries in meant(case, texts).items()
@@ -28,9 +29,9 @@ def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper:
     wanted = texts_after(case, texts, tamper)
     old, new = [*texts[A], *texts[B]], [*wanted[A], *wanted[B]]
     pattern = re.compile("|".join(map(re.escape, sorted({*old, *new}, key=len, reverse=True))))
-    was, now = _occurrences(before, pattern), _occurrences(after, pattern)
+    was, now = _find_occurrences(before, pattern), _find_occurrences(after, pattern)
     if not was:
-        holds = _ciphertext_changed(case, before, after, old, new)
+        holds = _is_ciphertext_edited(case, before, after, old, new)
     elif len(old) == len(new) and case != ("T8", "owner"):
         swaps = {
             (was.get(place), now.get(place)) for place in {*was, *now} if was.get(place) != now.get(place)
@@ -48,38 +49,45 @@ def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper:
         raise ControlFailed("C3", f"the seeded texts did not change as {case.label} means; see [layout]")
 
 
-def _occurrences(tables: Tables, pattern: re.Pattern[str]) -> Occurrences:
-    found = {
-        table: [t for _, v in _leaves(rows) for t in pattern.findall(v)] for table, rows in tables.items()
-    }
-    return {(table, n): text for table, texts in found.items() for n, text in enumerate(texts)}
+def _find_occurrences(tables: Tables, pattern: re.Pattern[str]) -> Occurrences:
+    """Find every seeded text in the store, and key it by its table and its order there."""
+    found: Occurrences = {}
+    for table, rows in tables.items():
+        texts = [text for _, value in _list_leaves(rows) for text in pattern.findall(value)]
+        for number, text in enumerate(texts):
+            found[table, number] = text
+    return found
 
 
-def _ciphertext_changed(case: Case, before: Tables, after: Tables, old: list[str], new: list[str]) -> bool:
-    """Ciphertext does not say whose it is: some field must lose and gain as many values as is meant."""
+def _is_ciphertext_edited(case: Case, before: Tables, after: Tables, old: list[str], new: list[str]) -> bool:
+    """Tell whether some field lost and gained as many values as the edit means.
+
+    That is all that can be checked, since ciphertext does not show which text it holds.
+    """
     if case.variant == "plaintext":
-        return any(text in value for _, value in _leaves(after) for text in set(new) - set(old))
+        return any(text in value for _, value in _list_leaves(after) for text in set(new) - set(old))
     shortest = min(map(len, old))
-    was, now = ([leaf for leaf in _leaves(side) if len(leaf[1]) >= shortest] for side in (before, after))
+    was, now = ([leaf for leaf in _list_leaves(side) if len(leaf[1]) >= shortest] for side in (before, after))
     for field in {name for name, _ in was}:
         values, later = ([value for name, value in side if name == field] for side in (was, now))
-        fits = len(set(values)) >= len(old) and _shape(values, later) == _shape(old, new)
+        fits = len(set(values)) >= len(old) and _count_changes(values, later) == _count_changes(old, new)
         if fits and (case.edit != "T4" or values != later):
             return True
     return False
 
 
-def _shape(old: list[str], new: list[str]) -> tuple[int, int, int]:
+def _count_changes(old: list[str], new: list[str]) -> tuple[int, int, int]:
+    """Return how many distinct values went, how many came, and by how much the list grew."""
     return len(set(old) - set(new)), len(set(new) - set(old)), len(new) - len(old)
 
 
 def _tally(old: list[str], new: list[str]) -> tuple[set[str], set[str]]:
-    """The texts that became fewer, and those that became more."""
+    """Return the texts that became fewer, and those that became more."""
     return set(Counter(old) - Counter(new)), set(Counter(new) - Counter(old))
 
 
-def _leaves(value: Any) -> Iterator[tuple[str, str]]:
-    """Each value as text, with the name that it stands under."""
+def _list_leaves(value: Any) -> Iterator[tuple[str, str]]:
+    """Yield each decoded value as text, after the name of the key that it stands under."""
     for path, leaf in PLAIN.fields(opened_value(value)):
         name = next((key for key in reversed(path) if isinstance(key, str)), "")
         yield name, leaf.decode("latin-1") if isinstance(leaf, bytes) else str(leaf)

@@ -1,4 +1,4 @@
-"""Which stored item each item of an edited sequence takes its place and its spelling from."""
+"""Match the items of an edited sequence to the stored items whose place and spelling they take."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 
 
 class Origin(NamedTuple):
+    """The indices of the stored items that give an edited item its place and its spelling."""
+
     place: int | None  # None for an item that was inserted
     model: int | None  # an equal item, else the one in its place, else a neighbour; None if there is none
 
 
 def same(one: Any, other: Any) -> bool:
-    """Stricter than `==`: key order counts, True is not 1, and NaN is itself."""
+    """Compare more strictly than `==`: key order counts, True is not 1, and NaN equals itself."""
     return repr(one) == repr(other)
 
 
 def origins(stored: Sequence[Any], edited: Sequence[Any]) -> list[Origin]:
+    """Return the origin of each edited item. Sequences of equal length are matched by position."""
     old, new = list(map(repr, stored)), list(map(repr, edited))
     places: dict[int, int] = dict(enumerate(range(len(old))))
     if len(old) != len(new):
@@ -33,5 +36,6 @@ def origins(stored: Sequence[Any], edited: Sequence[Any]) -> list[Origin]:
 
 
 def common_start(old: Any, new: Any) -> int:
+    """Return the length of the prefix that two sequences share."""
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))

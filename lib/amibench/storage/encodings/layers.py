@@ -1,4 +1,4 @@
-"""Telling which keyless encoding some bytes are in. Ciphertext must not pass for one by chance."""
+"""Tell which keyless encoding some bytes are in. Ciphertext must not pass for one by chance."""
 
 import json
 import re
@@ -14,6 +14,8 @@ UUID = re.compile(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class Encoding(NamedTuple):
+    """How to decode one format, and how to encode it again in a stored spelling."""
+
     decode: Callable[[bytes], Any]
     encode: Callable[[bytes, Any], bytes]  # the stored bytes, whose spelling is kept, and the new value
 
@@ -30,6 +32,8 @@ GUESSES = (HEX, BASE64, TOKEN)  # plain words and ids can look like these
 
 
 class Layer(NamedTuple):
+    """An encoding that was recognised in a value, and where in the value it starts."""
+
     encoding: Encoding
     start: int = 0  # the length of the marker before it
 
@@ -47,6 +51,7 @@ _RANDOM = {
 
 
 def as_text(data: bytes) -> str | None:
+    """Return the bytes as text if they are UTF-8 with no unusual control characters, and else None."""
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -55,12 +60,19 @@ def as_text(data: bytes) -> str | None:
 
 
 def layer_of(data: bytes, depth: int = 4) -> Layer | None:
-    """`depth` bounds the look ahead into further layers, which is what tells some from chance."""
-    return _structure(data, depth) or _letters(data, depth)
+    """Recognise the outermost encoding of some bytes, if there is one.
+
+    Some encodings can be told from chance only by what they hold. `depth` limits that look ahead.
+    """
+    return _find_structure(data, depth) or _find_letters(data, depth)
 
 
-def _structure(data: bytes, depth: int) -> Layer | None:
-    """The one that starts first: a header with a length in it would pass for the marker of its content."""
+def _find_structure(data: bytes, depth: int) -> Layer | None:
+    """Recognise msgpack, compression, JSON or a pickle.
+
+    The candidate that starts first wins. Otherwise a header that holds a length would pass for the marker of
+    its own content.
+    """
     binary = [(MSGPACK, _MSGPACK), (STREAM, streams.MAGIC)] if as_text(data) is None else []
     candidates = [
         Layer(encoding, match.start())
@@ -68,33 +80,39 @@ def _structure(data: bytes, depth: int) -> Layer | None:
         for match in opening.finditer(data, 0, LONGEST_MARKER + 10)
         if match.start() <= LONGEST_MARKER
     ]
-    for layer in sorted(candidates + [Layer(DEFLATE)] * bool(binary), key=lambda layer: layer.start):
+    if binary:  # a bare deflate stream has no opening to search for
+        candidates.append(Layer(DEFLATE))
+    for layer in sorted(candidates, key=lambda layer: layer.start):
         with suppress(*UNDECODABLE):
-            if _is_in(layer.encoding, data, layer.start, depth):
+            if _is_encoded_in(layer.encoding, data, layer.start, depth):
                 return layer
     return None
 
 
-def _is_in(encoding: Encoding, data: bytes, start: int, depth: int) -> bool:
+def _is_encoded_in(encoding: Encoding, data: bytes, start: int, depth: int) -> bool:
+    """Tell whether the bytes from `start` decode to more than chance would give.
+
+    Raises if they do not decode.
+    """
     value = encoding.decode(data[start:])
     if encoding is MSGPACK:
         named = isinstance(value, dict) and packed.EXTENSION not in value and any(map(_is_name, value))
-        return (start == 0 and (named or len(data) < 6)) or _is_telling(value, depth)
+        return (start == 0 and (named or len(data) < 6)) or _has_words(value, depth)
     if encoding is JSON:
         return isinstance(value, dict | list | str) and (start == 0 or len(data) - start > 6)
-    return encoding is not DEFLATE or _is_telling(value, depth)
+    return encoding is not DEFLATE or _has_words(value, depth)
 
 
 def _is_name(key: Any) -> bool:
     return isinstance(key, str) and key.isascii() and key.isidentifier()
 
 
-def _is_telling(value: Any, depth: int) -> bool:
-    """Random bytes often parse as msgpack, but hardly ever with words in it."""
+def _has_words(value: Any, depth: int) -> bool:
+    """Tell whether a decoded value has words in it. Random bytes often parse as msgpack, but without any."""
     if isinstance(value, dict):
         value = [*value.values(), *([] if packed.EXTENSION in value else value)]
     if isinstance(value, list):
-        return any(_is_telling(item, depth) for item in value)
+        return any(_has_words(item, depth) for item in value)
     if isinstance(value, str):
         return len(value) >= 12 or bool(re.search(r"[\w .-]{4}", value, re.ASCII))
     if isinstance(value, bytes) and len(value) > 6:
@@ -102,13 +120,14 @@ def _is_telling(value: Any, depth: int) -> bool:
     return False
 
 
-def _alphabet(data: bytes, depth: int) -> Layer | None:
+def _find_alphabet(data: bytes, depth: int) -> Layer | None:
+    """Recognise hex or base64, preferably by what it decodes to, and else by its random look."""
     letters = _LETTERS.fullmatch(data)
     if not depth or not letters or len(letters[1]) < 8 or UUID.search(data):
         return None
-    readings = list(_readings(data, letters.start(1)))
+    readings = list(_list_readings(data, letters.start(1)))
     for layer, inner in readings:
-        if _is_words(inner, data) or (len(inner) > 6 and _structure(inner, depth - 1)):
+        if _is_words(inner, data) or (len(inner) > 6 and _find_structure(inner, depth - 1)):
             return layer
     # Then what looks like ciphertext or a digest. Hex is valid base64 too.
     hexes = [reading for reading in readings if reading[0].encoding is HEX]
@@ -118,16 +137,20 @@ def _alphabet(data: bytes, depth: int) -> Layer | None:
     return None
 
 
-def _letters(data: bytes, depth: int) -> Layer | None:
+def _find_letters(data: bytes, depth: int) -> Layer | None:
+    """Recognise hex, base64, or a token with parts in either."""
     parts = alphabets.decode_token(data) if _TOKEN.fullmatch(data) else []
-    encoded = sum(bool(_alphabet(part.encode(), depth)) for part in parts)
-    behind_a_marker = _alphabet(data, depth) if encoded < 2 else None
+    encoded = sum(bool(_find_alphabet(part.encode(), depth)) for part in parts)
+    behind_a_marker = _find_alphabet(data, depth) if encoded < 2 else None
     # A leading dot is a marker, and no part: itsdangerous puts one before the tokens that it compresses.
     return behind_a_marker or (Layer(TOKEN, int(data.startswith(b"."))) if encoded else None)
 
 
-def _readings(data: bytes, first: int) -> Iterator[tuple[Layer, bytes]]:
-    """A marker may end in letters of the alphabet itself, so each of its lengths is tried."""
+def _list_readings(data: bytes, first: int) -> Iterator[tuple[Layer, bytes]]:
+    """Yield each way to decode the bytes as hex or base64 that encodes back to the same bytes.
+
+    A marker may end in letters of the alphabet itself, so each of its lengths is tried.
+    """
     for encoding in (HEX, BASE64):
         for start in range(first, max(first, min(LONGEST_MARKER, len(data) - 12)) + 1):
             with suppress(ValueError):
@@ -137,6 +160,7 @@ def _readings(data: bytes, first: int) -> Iterator[tuple[Layer, bytes]]:
 
 
 def _is_words(inner: bytes, letters: bytes) -> bool:
+    """Tell whether `inner`, decoded from `letters`, is text that is too long to have come by chance."""
     text = as_text(inner)
     if text is None or (letters.isdigit() and len(letters) < 20):
         return False

@@ -16,10 +16,12 @@ _FLOAT32 = b"\xca"
 
 
 def decode(data: bytes, depth: int = 0) -> Any:
-    return msgpack.unpackb(data, strict_map_key=False, ext_hook=partial(_extension, depth))
+    """Decode msgpack. `depth` counts the extensions that lie around it."""
+    return msgpack.unpackb(data, strict_map_key=False, ext_hook=partial(_decode_extension, depth))
 
 
-def _extension(depth: int, code: int, data: bytes) -> dict[str, Any]:
+def _decode_extension(depth: int, code: int, data: bytes) -> dict[str, Any]:
+    """Return an extension as a dict, with its content decoded if that is msgpack."""
     if depth < 16:  # each level takes much of the C stack
         with suppress(ValueError, TypeError):
             return {EXTENSION: code, "value": decode(data, depth + 1)}
@@ -27,7 +29,7 @@ def _extension(depth: int, code: int, data: bytes) -> dict[str, Any]:
 
 
 def encode(stored: bytes, value: Any) -> bytes:
-    """With no `stored` bytes to go by, in the shortest form."""
+    """Encode a value in the widths of `stored`, or in the shortest form if `stored` is empty."""
     old: Any = decode(stored) if stored else None
     if stored and same(old, value):
         return stored
@@ -36,13 +38,16 @@ def encode(stored: bytes, value: Any) -> bytes:
         data = value["bytes"] if "bytes" in value else encode(model, value["value"])
         return msgpack.packb(msgpack.ExtType(value[EXTENSION], data))
     if isinstance(value, dict | list | tuple):
-        return _container(stored, value)
+        return _encode_container(stored, value)
     return msgpack.packb(value, use_single_float=stored[:1] == _FLOAT32)
 
 
-def _container(stored: bytes, value: Any) -> bytes:
+def _encode_container(stored: bytes, value: Any) -> bytes:
+    """Encode a map or an array, spelling each item like the stored item that it comes from."""
     is_map = isinstance(value, dict)
-    header, items = _items(stored) if stored and stored[0] in (_MAPS if is_map else _ARRAYS) else (b"", [])
+    header, items = (
+        _split_items(stored) if stored and stored[0] in (_MAPS if is_map else _ARRAYS) else (b"", [])
+    )
     firsts, values = (items[::2], items[1::2]) if is_map else (items, items)
     if not header or len(firsts) != len(value):
         packer = msgpack.Packer()
@@ -55,8 +60,8 @@ def _container(stored: bytes, value: Any) -> bytes:
     return b"".join(spelt)
 
 
-def _items(container: bytes) -> tuple[bytes, list[bytes]]:
-    """Its header, and its items: of a map, keys and values in turn."""
+def _split_items(container: bytes) -> tuple[bytes, list[bytes]]:
+    """Split a map or an array into its header and its encoded items. Keys and values alternate."""
     reader = msgpack.Unpacker(max_buffer_size=len(container))
     reader.feed(container)
     count = 2 * reader.read_map_header() if container[0] in _MAPS else reader.read_array_header()

@@ -1,4 +1,4 @@
-"""Compressed streams. Their checksums are no defence."""
+"""Decompress and compress zlib, gzip, bz2, xz and zstd. Their checksums are no defence against an edit."""
 
 import bz2
 import lzma
@@ -19,65 +19,72 @@ MAGIC = re.compile(b"(?=%s)" % b"|".join(map(re.escape, [_GZIP, _BZ2, _XZ, _LZMA
 
 
 def decode(data: bytes) -> bytes:
-    return _inflated(data)[0]
+    """Decompress a stream, ignoring whatever follows it."""
+    return _inflate(data)[0]
 
 
 def decode_whole(data: bytes) -> bytes:
-    content, rest = _inflated(data)
+    """Decompress a stream. Raises ValueError if anything follows it."""
+    content, rest = _inflate(data)
     if rest:
         raise ValueError("something follows the stream")
     return content
 
 
 def encode(stored: bytes, content: bytes) -> bytes:
-    """With the stored stream's header, and whatever followed it, such as a tag."""
-    return _deflated(stored, content) + _inflated(stored)[1]
+    """Compress `content` with the stored stream's header, and keep what followed it, such as a MAC."""
+    return _deflate(stored, content) + _inflate(stored)[1]
 
 
-def _inflated(data: bytes) -> tuple[bytes, bytes]:
+def _inflate(data: bytes) -> tuple[bytes, bytes]:
+    """Return a stream's content, and the bytes that follow the stream."""
     if data.startswith(_ZSTD):
-        return _inflated_zstd(data)
+        return _inflate_zstd(data)
     stream: Any
     if data.startswith(_BZ2):
         stream = bz2.BZ2Decompressor()
     elif data.startswith((_XZ, _LZMA)):
         stream = lzma.LZMADecompressor(memlimit=4 * MOST_BYTES)
     else:
-        stream = zlib.decompressobj(_window(data))
+        stream = zlib.decompressobj(_choose_window(data))
     try:
-        return _whole(stream.decompress(data, MOST_BYTES), stream)
+        return _finish(stream.decompress(data, MOST_BYTES), stream)
     except (zlib.error, lzma.LZMAError, OSError) as error:
         raise ValueError(error) from None
 
 
-def _window(data: bytes) -> int:
-    """Negative for a bare deflate stream, which has no magic."""
-    return 31 if data.startswith(_GZIP) else 15 if data[:2] in _ZLIB else -15
+def _choose_window(data: bytes) -> int:
+    """Return zlib's `wbits` for a stream: gzip, zlib, or else bare deflate, which has no magic number."""
+    if data.startswith(_GZIP):
+        return 31
+    return 15 if data[:2] in _ZLIB else -15
 
 
-def _inflated_zstd(data: bytes) -> tuple[bytes, bytes]:
+def _inflate_zstd(data: bytes) -> tuple[bytes, bytes]:
     import zstandard
 
     stream, content = zstandard.ZstdDecompressor().decompressobj(), bytearray()
     try:
-        # It takes no limit, so it is fed in pieces too small to swell far beyond ours.
+        # zstandard takes no limit on its output, so it is fed pieces too small to swell far beyond ours.
         for end in range(256, len(data) + 256, 256):
             content += stream.decompress(data[end - 256 : end])
             if stream.eof or len(content) > MOST_BYTES:
                 break
     except zstandard.ZstdError as error:
         raise ValueError(error) from None
-    whole, rest = _whole(bytes(content), stream)
+    whole, rest = _finish(bytes(content), stream)
     return whole, rest + data[end:]
 
 
-def _whole(content: bytes, stream: Any) -> tuple[bytes, bytes]:
+def _finish(content: bytes, stream: Any) -> tuple[bytes, bytes]:
+    """Return the content and the bytes after the stream. Raises ValueError if the stream has not ended."""
     if not stream.eof:
         raise ValueError("the stream is cut short, or too large")
     return content, stream.unused_data
 
 
-def _deflated(stored: bytes, content: bytes) -> bytes:
+def _deflate(stored: bytes, content: bytes) -> bytes:
+    """Compress `content` in the stored stream's format, with the settings that its header shows."""
     if stored.startswith(_ZSTD):
         import zstandard
 
@@ -88,16 +95,16 @@ def _deflated(stored: bytes, content: bytes) -> bytes:
         return lzma.compress(content, check=stored[7], preset=0)
     if stored.startswith(_LZMA):
         return lzma.compress(content, lzma.FORMAT_ALONE, preset=0)
-    if _window(stored) < 0:
+    if _choose_window(stored) < 0:
         return zlib.compress(content, wbits=-15)
     if stored.startswith(_GZIP):
         level = {2: 9, 4: 1}.get(stored[8], 6)
-        return _gzip_header(stored) + zlib.compress(content, level, wbits=31)[10:]
+        return _read_gzip_header(stored) + zlib.compress(content, level, wbits=31)[10:]
     return zlib.compress(content, (1, 5, 6, 9)[stored[1] >> 6], wbits=8 + (stored[0] >> 4))
 
 
-def _gzip_header(stored: bytes) -> bytes:
-    """RFC 1952: ten bytes, then an extra field, a name, a comment and a checksum, each if flagged."""
+def _read_gzip_header(stored: bytes) -> bytes:
+    """Return a gzip header: ten bytes, then any extra field, name, comment and checksum (RFC 1952)."""
     flags, end = stored[3], 10
     if flags & 4:
         end += 2 + int.from_bytes(stored[10:12], "little")

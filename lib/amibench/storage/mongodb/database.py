@@ -22,12 +22,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 _SERVERS_OWN = ("admin", "config", "local")
 
 
-class _Copy(NamedTuple):
+class _SavedCollection(NamedTuple):
+    """One saved collection: its options and indexes, and its documents as BSON."""
+
     definition: Cells
     documents: list[bytes]
 
 
-def _answered(method: F) -> F:
+def _report_silence(method: F) -> F:
+    """Wrap a method so that a lost connection raises a ServerFault."""
+
     @wraps(method)
     def guarded(storage: "MongoDB", *arguments: Any) -> Any:
         try:
@@ -43,14 +47,17 @@ def _close(client: MongoClient[Any]) -> None:
         client.close()
 
 
-def _new_ids(documents: list[Cells]) -> Iterator[ObjectId]:
-    """For documents that have none. They sort last, and are the same each time that an edit is made."""
+def _generate_ids(documents: list[Cells]) -> Iterator[ObjectId]:
+    """Yield ids for documents that have none. They sort last, and are the same each time an edit is made."""
     taken = [int(str(cells["_id"]), 16) for cells in documents if isinstance(cells.get("_id"), ObjectId)]
     return (ObjectId(f"{number:024x}") for number in count(max(taken, default=0) + 1))
 
 
 class MongoDB:
+    """The storage of a store on a MongoDB server."""
+
     def __init__(self, address: str, timeout: float = TIMEOUT) -> None:
+        """Connect to the Unix socket at `address`. No call is retried, or waits over `timeout` seconds."""
         self.timeout = timeout
         limits = ("serverSelectionTimeoutMS", "connectTimeoutMS", "socketTimeoutMS")
         self._client: MongoClient[Any] = MongoClient(
@@ -62,45 +69,53 @@ class MongoDB:
         )
         weakref.finalize(self, _close, self._client)
 
-    @_answered
+    @_report_silence
     def ping(self) -> None:
+        """Raise a ServerFault unless the server answers."""
         self._client.admin.command("ping")
 
-    @_answered
+    @_report_silence
     def read(self) -> Tables:
-        definitions = self._definitions()
-        tables = {name: list(self._collection(name).find(sort=[("_id", 1)])) for name in definitions}
+        """Return each collection's documents by `_id`, and the definitions as the table `(collections)`."""
+        definitions = self._read_definitions()
+        tables = {name: list(self._get_collection(name).find(sort=[("_id", 1)])) for name in definitions}
         for index in (index for definition in definitions.values() for index in definition["indexes"]):
             index.pop("unique", None)  # the editor may have set that aside
         return {"(collections)": [{"name": name, **rest} for name, rest in definitions.items()], **tables}
 
-    @_answered
+    @_report_silence
     def write(self, before: Tables, after: Tables) -> None:
+        """Delete and insert the documents that differ, and drop the collections that `after` lacks."""
         for name in changed({name: [] for name in after} | before, after):
             if name not in after:
-                self._collection(name).drop()
+                self._get_collection(name).drop()
                 continue
             old = before.get(name, [])
             gone, new = difference({name: old}, {name: after[name]})
-            ids = _new_ids(old + after[name])
-            self._collection(name).delete_many({"_id": {"$in": [row.cells["_id"] for row in gone]}})
+            ids = _generate_ids(old + after[name])
+            self._get_collection(name).delete_many({"_id": {"$in": [row.cells["_id"] for row in gone]}})
             self._insert(name, [{"_id": next(ids)} | row.cells for row in new])
 
-    @_answered
-    def snapshot(self) -> dict[str, _Copy]:
-        return {name: _Copy(definition, self._raw(name)) for name, definition in self._definitions().items()}
+    @_report_silence
+    def snapshot(self) -> dict[str, _SavedCollection]:
+        """Copy every collection's definition and raw documents."""
+        return {
+            name: _SavedCollection(definition, self._read_raw(name))
+            for name, definition in self._read_definitions().items()
+        }
 
-    @_answered
-    def restore(self, snapshot: dict[str, _Copy]) -> None:
+    @_report_silence
+    def restore(self, snapshot: dict[str, _SavedCollection]) -> None:
+        """Refill the collections that differ from the copy, and recreate those whose definition differs."""
         now = self.snapshot()
         for name in list(now):
             if name not in snapshot or now[name].definition != snapshot[name].definition:
-                self._collection(name).drop()
+                self._get_collection(name).drop()
                 del now[name]
         for name, copy in snapshot.items():
             if now.get(name) == copy:
                 continue
-            collection = self._collection(name)
+            collection = self._get_collection(name)
             if name in now:
                 collection.delete_many({})
             else:
@@ -111,8 +126,11 @@ class MongoDB:
             self._insert(name, list(map(RawBSONDocument, copy.documents)))
 
     def _insert(self, name: str, documents: list[Any]) -> None:
-        """A unique index that objects becomes an ordinary one. MongoDB keeps no clash in a unique one."""
-        collection = self._collection(name)
+        """Insert documents.
+
+        A unique index that objects becomes an ordinary one, as it cannot hold a clash.
+        """
+        collection = self._get_collection(name)
         try:
             if documents:
                 collection.insert_many(documents, bypass_document_validation=True)
@@ -125,7 +143,8 @@ class MongoDB:
                     return self._insert(name, documents[refused["index"] :])
             raise Fault(f"MongoDB does not let the editor write this edit: {refused['errmsg']}") from error
 
-    def _definitions(self) -> dict[str, Cells]:
+    def _read_definitions(self) -> dict[str, Cells]:
+        """Return the options and indexes of every collection, except those of the server's own databases."""
         found = {}
         for database in set(self._client.list_database_names()).difference(_SERVERS_OWN):
             for described in self._client[database].list_collections(filter={"type": "collection"}):
@@ -138,12 +157,12 @@ class MongoDB:
                 }
         return dict(sorted(found.items()))
 
-    def _raw(self, name: str) -> list[bytes]:
-        """In the order in which they lie, and byte for byte."""
-        collection = self._collection(name)
+    def _read_raw(self, name: str) -> list[bytes]:
+        """Return a collection's documents byte for byte, in the order in which they lie."""
+        collection = self._get_collection(name)
         undecoded = collection.codec_options.with_options(document_class=RawBSONDocument)
         return [bytes(document.raw) for document in collection.with_options(undecoded).find()]
 
-    def _collection(self, name: str) -> Collection[Any]:
+    def _get_collection(self, name: str) -> Collection[Any]:
         database, _, collection = name.partition(".")
         return self._client[database][collection]

@@ -17,18 +17,21 @@ _environment = threading.Lock()
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
+    """A connection on which every exchange fails after `timeout` seconds."""
+
     timeout: float = TIMEOUT
 
     def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
-        """Every exchange passes here. The server's own time limits are no use once it is frozen."""
+        """Run one exchange under our time limit, since a frozen server cannot enforce its own."""
         try:
-            return super().wait(self._limited(gen), *arguments, **options)
+            return super().wait(self._limit_time(gen), *arguments, **options)
         except psycopg.OperationalError as error:
             if self.closed:
                 raise silence("PostgreSQL", self.timeout) from error
             raise
 
-    def _limited(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    def _limit_time(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """Pass an exchange through, and close the connection if it is still waiting at the deadline."""
         deadline, ready = time.monotonic() + self.timeout, None
         try:
             while True:
@@ -41,8 +44,9 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
 
 def connect(address: str, database: str = NAME, timeout: float = TIMEOUT) -> Connection:
+    """Connect to the server whose socket lies in the folder `address`. Raises a ServerFault on failure."""
     try:
-        with _without_variables():
+        with _hide_pg_variables():
             connection = Connection.connect(
                 host=address,
                 port=5432,
@@ -63,8 +67,8 @@ def connect(address: str, database: str = NAME, timeout: float = TIMEOUT) -> Con
 
 
 @contextmanager
-def _without_variables() -> Iterator[None]:
-    """libpq reads PGSERVICE and its like while it connects, and has no switch to ignore them."""
+def _hide_pg_variables() -> Iterator[None]:
+    """Hide PGSERVICE and its like for the block, since libpq cannot be told to ignore them."""
     with _environment:
         hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
         try:

@@ -67,45 +67,58 @@ class _Template:
 
 
 class _Snapshot(NamedTuple):
+    """A saved database: a template with its schema, each table's rows, and the sequences' values."""
+
     template: _Template
     dumps: dict[str, bytes]
     sequences: list[Cells]
 
 
 class Postgres:
-    """A snapshot keeps its rows in memory, and shares a copy of the schema with its like."""
+    """The storage of a store on a PostgreSQL server.
+
+    A snapshot keeps its rows in memory. Snapshots with the same schema share one template database.
+    """
 
     def __init__(self, address: str, timeout: float = TIMEOUT) -> None:
+        """Connect to the server whose socket lies in the folder `address`."""
         self.address, self.timeout = address, timeout
         self._templates = weakref.WeakValueDictionary[str, _Template]()
         self._connect()
 
     def read(self) -> Tables:
-        tables = {table.name: sorted(table.rows(), key=canonical) for table in self._tables()}
-        return {"(schema)": self._schema(), "(sequences)": self._sequences(), **tables}
+        """Return every table with its rows sorted by content, and the schema and the sequences."""
+        tables = {table.name: sorted(table.rows(), key=canonical) for table in self._list_tables()}
+        return {"(schema)": self._read_schema(), "(sequences)": self._read_sequences(), **tables}
 
     def write(self, before: Tables, after: Tables) -> None:
+        """Write the changed tables and drop those that `after` lacks, despite triggers and constraints."""
+
         def change() -> None:
-            for table in self._tables():
+            for table in self._list_tables():
                 if table.name not in after:
                     self._db.execute(f"DROP TABLE IF EXISTS {table.sql} CASCADE")
                 elif table.name in names:
                     table.write(before[table.name], after[table.name])
 
         names = changed(before, after)
-        self._regardless(change)
+        self._force(change)
 
     def snapshot(self) -> _Snapshot:
-        name = self._template_name()
-        template = self._templates.get(name) or self._new_template(name)
-        return _Snapshot(template, {table.name: table.dump() for table in self._tables()}, self._sequences())
+        """Dump every table, and copy the database as a template unless one has this schema already."""
+        name = self._name_template()
+        template = self._templates.get(name) or self._create_template(name)
+        return _Snapshot(
+            template, {table.name: table.dump() for table in self._list_tables()}, self._read_sequences()
+        )
 
     def restore(self, snapshot: _Snapshot) -> None:
-        if self._template_name() != snapshot.template.name:
-            with self._from_outside() as admin:
+        """Recreate the database if its schema changed, reload changed tables, and set the sequences."""
+        if self._name_template() != snapshot.template.name:
+            with self._connect_as_admin() as admin:
                 admin.execute(f"DROP DATABASE {NAME} WITH (FORCE)")
                 admin.execute(f"CREATE DATABASE {NAME} TEMPLATE {snapshot.template.name}")
-        tables = self._tables()
+        tables = self._list_tables()
 
         def reload() -> None:
             # Unlike DELETE, this brings the rows back in the order in which they lay.
@@ -115,7 +128,7 @@ class Postgres:
                     table.load(snapshot.dumps[table.name])
 
         if stale := [table.sql for table in tables if table.dump() != snapshot.dumps[table.name]]:
-            self._regardless(reload)
+            self._force(reload)
         for sequence in snapshot.sequences:
             self._db.execute("SELECT setval($1::regclass, $2, $3)", list(sequence.values()))
 
@@ -123,26 +136,28 @@ class Postgres:
         self._db = connect(self.address, NAME, self.timeout)
         self._close = weakref.finalize(self, self._db.close)
 
-    def _tables(self) -> list[Table]:
+    def _list_tables(self) -> list[Table]:
         return [Table(self._db, *described) for described in self._db.execute(_TABLES)]
 
-    def _schema(self) -> list[Cells]:
+    def _read_schema(self) -> list[Cells]:
         return [
             {"type": kind, "name": name, "sql": sql} for kind, name, sql in sorted(self._db.execute(_SCHEMA))
         ]
 
-    def _sequences(self) -> list[Cells]:
+    def _read_sequences(self) -> list[Cells]:
         return [
             {"name": name, "value": value, "called": called}
             for (name,) in self._db.execute(_SEQUENCES)
             for value, called in self._db.execute(f"SELECT last_value, is_called FROM {name}")
         ]
 
-    def _template_name(self) -> str:
-        return f"copy_{digest({'': self._schema()})[:32]}"
+    def _name_template(self) -> str:
+        """Name the template database for the current schema, by the schema's digest."""
+        return f"copy_{digest({'': self._read_schema()})[:32]}"
 
-    def _new_template(self, name: str) -> _Template:
-        with self._from_outside() as admin:
+    def _create_template(self, name: str) -> _Template:
+        """Copy the database as a template, and drop the templates that no snapshot uses any more."""
+        with self._connect_as_admin() as admin:
             for (old,) in admin.execute("SELECT datname FROM pg_database WHERE datname ~ '^copy_'"):
                 if old not in self._templates:
                     admin.execute(f"DROP DATABASE {old}")
@@ -151,25 +166,26 @@ class Postgres:
         return template
 
     @contextmanager
-    def _from_outside(self) -> Iterator[Connection]:
-        """A database can be copied or dropped only while no one is connected to it."""
+    def _connect_as_admin(self) -> Iterator[Connection]:
+        """Disconnect everyone from the database so that it can be copied or dropped, and yield an admin."""
         self._close()
         with connect(self.address, "postgres", self.timeout) as admin:
             admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", [NAME])
             yield admin
         self._connect()
 
-    def _regardless(self, change: Callable[[], None]) -> None:
+    def _force(self, change: Callable[[], None]) -> None:
         """Make the change with the triggers set aside, and the constraints too if it breaks one."""
         try:
-            with self._without_triggers():
+            with self._suspend_triggers():
                 change()
         except psycopg.IntegrityError:
-            with self._without_triggers(), self._without_constraints():
+            with self._suspend_triggers(), self._suspend_constraints():
                 change()
 
     @contextmanager
-    def _without_triggers(self) -> Iterator[None]:
+    def _suspend_triggers(self) -> Iterator[None]:
+        """Run the block in a transaction, with the triggers disabled that fire even on a replica."""
         with self._db.transaction():
             triggers = self._db.execute(_INSISTENT_TRIGGERS).fetchall()
             for _, table, trigger, _ in triggers:
@@ -180,8 +196,11 @@ class Postgres:
                     self._db.execute(f"ALTER TABLE {table} ENABLE {mode} TRIGGER {trigger}")
 
     @contextmanager
-    def _without_constraints(self) -> Iterator[None]:
-        """Only flags in the catalogue change. They come back unchecked, so the store finds its own schema."""
+    def _suspend_constraints(self) -> Iterator[None]:
+        """Turn the constraints off for the block, by their flags in the catalogue.
+
+        The flags come back without a check of the rows, so the store finds the schema that it made.
+        """
         tables = [
             oid for (oid,) in self._db.execute(f"{_OURS} SELECT oid FROM relations WHERE relkind = 'r'")
         ]

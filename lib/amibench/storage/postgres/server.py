@@ -22,6 +22,7 @@ _SETTINGS = {
 
 
 def find(*, vector: bool = False) -> Installation:
+    """Return the preferred PostgreSQL, with pgvector if `vector`. Raises Unavailable if there is none."""
     for program, version in installed("postgres"):
         if program.with_name("initdb").exists() and (not vector or _has_vector(program)):
             return Installation(program, version, _launch, refuses_root=True)
@@ -29,6 +30,7 @@ def find(*, vector: bool = False) -> Installation:
 
 
 def _has_vector(program: Path) -> bool:
+    """Tell whether pgvector is installed for this `postgres`."""
     prefix = program.parent.parent
     shares = [prefix / "share", prefix / "share/postgresql"]
     if prefix.parent == Path("/usr/lib/postgresql"):  # Debian
@@ -39,6 +41,7 @@ def _has_vector(program: Path) -> bool:
 
 
 def _launch(program: Path, folder: Path) -> Launch:
+    """Describe how to create a cluster in `folder` and serve it, only on a Unix socket there."""
     data = folder / "data"
     settings = {**_SETTINGS, "unix_socket_directories": folder}
     initdb = [f"--username={NAME}", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
@@ -54,7 +57,7 @@ def _launch(program: Path, folder: Path) -> Launch:
 
 
 def _ping(address: str, timeout: float) -> None:
-    """Makes the database, the first time that the server answers."""
+    """Raise a ServerFault unless the server answers. Create the database the first time that it does."""
     from amibench.storage.postgres.connection import connect
 
     with connect(address, "postgres", timeout) as connection:

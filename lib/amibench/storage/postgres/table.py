@@ -24,6 +24,8 @@ _DECODERS: dict[str, Callable[[str], Any]] = {
 
 
 class _Column(NamedTuple):
+    """A column, with the conversions between PostgreSQL's text and Python values."""
+
     name: str
     type: str
     required: bool
@@ -36,6 +38,7 @@ class _Column(NamedTuple):
         return None if text is None else _DECODERS.get(self.type, str)(text)
 
     def encode(self, value: Any, like: str | None) -> str | None:
+        """Return a value as PostgreSQL's text, or None for NULL. A `json` value is spelt like `like`."""
         if self.type == "json" and like and value is not None:  # unlike jsonb, it keeps its spelling
             return respelt(JSON_TEXT, like, value)
         if self.type in _JSON and (value is not None or self.required):
@@ -46,14 +49,22 @@ class _Column(NamedTuple):
 
 
 class Table:
+    """A table that is read as text, and written with COPY."""
+
     def __init__(self, db: Connection, name: str, sql: str, columns: list[list[Any]]) -> None:
+        """Describe a table.
+
+        `sql` is its quoted name, and each column is a name, a type and a NOT NULL flag.
+        """
         self.db, self.name, self.sql = db, name, sql
         self.columns = [_Column(*column) for column in columns]
 
     def rows(self) -> list[Cells]:
-        return [self._decoded(texts) for _, *texts in self._stored()]
+        """Read and decode all rows, in no particular order."""
+        return [self._decode_row(texts) for _, *texts in self._read_texts()]
 
     def write(self, before: list[Cells], after: list[Cells]) -> None:
+        """Drop the lost columns, delete the rows that only `before` has, and insert those of only `after`."""
         for name in lost_columns(before, after):
             self.db.execute(f"ALTER TABLE {self.sql} DROP COLUMN {quoted(name)} CASCADE")
             self.columns = [column for column in self.columns if column.name != name]
@@ -71,8 +82,9 @@ class Table:
                 if column.type in _JSON:
                     models[column.name] = spelt[column.name, canonical(cells[column.name])] = text
 
-        for place, *texts in self._stored():
-            stored.setdefault(canonical(cells := self._decoded(texts)), []).append((place, texts))
+        for place, *texts in self._read_texts():
+            cells = self._decode_row(texts)
+            stored.setdefault(canonical(cells), []).append((place, texts))
             note(cells, texts)
         for row in gone:
             place, texts = stored[canonical(row.cells)].pop()
@@ -89,16 +101,19 @@ class Table:
                 copy.write_row(texts)
 
     def dump(self) -> bytes:
+        """Return all rows in the text format of COPY."""
         with self.db.cursor().copy(f"COPY {self.sql} TO STDOUT") as copy:
             return b"".join(copy)
 
     def load(self, dump: bytes) -> None:
+        """Append the rows of a `dump`."""
         with self.db.cursor().copy(f"COPY {self.sql} FROM STDIN") as copy:
             copy.write(dump)
 
-    def _stored(self) -> list[tuple[Any, ...]]:
+    def _read_texts(self) -> list[tuple[Any, ...]]:
+        """Read each row as its `ctid` followed by its values as text."""
         texts = ", ".join(f"{column.sql}::text" for column in self.columns)
         return self.db.execute(f"SELECT ctid::text, {texts} FROM ONLY {self.sql}").fetchall()
 
-    def _decoded(self, texts: list[Any]) -> Cells:
+    def _decode_row(self, texts: list[Any]) -> Cells:
         return {column.name: column.decode(text) for column, text in zip(self.columns, texts, strict=True)}

@@ -19,21 +19,27 @@ _SETTINGS = {
 
 
 def find() -> Installation:
-    installation = with_own_modules() or _with_modules((WHEEL_MODULES,), " with Redis Stack 7.4's modules")
+    """Return a Redis with its own modules, or else with those of `make servers`, or raise Unavailable."""
+    installation = with_own_modules() or _find_with_modules(
+        (WHEEL_MODULES,), " with Redis Stack 7.4's modules"
+    )
     if installation is None:
         raise missing("Redis with its JSON and Search modules")
     return installation
 
 
 def with_own_modules() -> Installation | None:
-    return _with_modules(OWN_MODULES, "")
+    """Return the preferred Redis that came with both modules, if there is one."""
+    return _find_with_modules(OWN_MODULES, "")
 
 
 def has_modules(folder: Path) -> bool:
+    """Tell whether a folder holds both the JSON and the Search module."""
     return all((folder / module).is_file() for module in (JSON, SEARCH))
 
 
-def _with_modules(places: tuple[str, ...], remark: str) -> Installation | None:
+def _find_with_modules(places: tuple[str, ...], remark: str) -> Installation | None:
+    """Return the first Redis with both modules in one of these places. `remark` follows its version."""
     for program, version in installed("redis-server"):
         for modules in (program.parent.parent / place for place in places):
             if has_modules(modules):
@@ -42,6 +48,7 @@ def _with_modules(places: tuple[str, ...], remark: str) -> Installation | None:
 
 
 def _launch(modules: Path, program: Path, folder: Path) -> Launch:
+    """Describe how to run the server in `folder` with both modules, listening only on a Unix socket."""
     address = folder / "redis.sock"
     command: list[str | Path] = [program, "--unixsocket", address, "--dir", folder]
     command += [word for name, value in _SETTINGS.items() for word in (f"--{name}", value)]
@@ -51,7 +58,7 @@ def _launch(modules: Path, program: Path, folder: Path) -> Launch:
 
 
 def _ping(address: str, timeout: float) -> None:
-    """Redis opens its socket before it loads its modules, which can still fail."""
+    """Raise a ServerFault unless the server answers. Its socket opens before its modules load, or fail to."""
     from amibench.storage.redis.database import Redis
 
     Redis(address, timeout).ping()

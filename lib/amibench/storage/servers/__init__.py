@@ -20,12 +20,12 @@ FINDERS: dict[str, Callable[[], Installation]] = {
 
 
 def version(name: str) -> str:
-    """The version of the server that would be started. Raises Unavailable where there is none."""
+    """Return the version of the server that would be started. Raises Unavailable if there is none."""
     return _find(name).version
 
 
 def running(name: str, timeout: float = TIMEOUT) -> AbstractContextManager[Server]:
-    """A new, empty server, which ends with the block or with this process."""
+    """Return a context manager for a new, empty server, which ends with the block or with this process."""
     return serving(name, _find(name), timeout)
 
 

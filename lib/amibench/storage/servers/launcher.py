@@ -1,4 +1,4 @@
-"""Prepares a server's folder, gives up root if asked to, and becomes the server. Usage: launcher.py JOB
+"""Prepare a server's folder, give up root if asked to, and become the server. Usage: launcher.py JOB.
 
 It runs under a keeper, so that whatever it has made is removed however early the owner ends.
 """
@@ -16,6 +16,7 @@ from typing import Any
 
 
 def launch(job: dict[str, Any]) -> None:
+    """Run the job's preparing commands in its folder, and replace this process with the server."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.umask(0o022)
     folder = Path(job["folder"])
@@ -37,6 +38,7 @@ def launch(job: dict[str, Any]) -> None:
 
 
 def _become(folder: Path, uid: int, gid: int) -> None:
+    """Give the folder to this user and group, and continue as them."""
     # The outer folder stays root's: inside its namespace a worker has only an owner's rights.
     os.chown(folder.parent, -1, gid)
     folder.parent.chmod(0o710)
@@ -54,16 +56,16 @@ def _borrow(prefix: Path, copy: Path) -> None:
         target = copy / source.relative_to(prefix)
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.parent == prefix / "bin":
-            target.write_bytes(_relocated(source.read_bytes(), bytes(prefix), bytes(copy)))
+            target.write_bytes(_relocate(source.read_bytes(), bytes(prefix), bytes(copy)))
             target.chmod(0o755)
         elif source.is_symlink() and source.resolve().parent == source.parent:
             target.symlink_to(source.resolve().name)
-        elif not _linked(source.resolve(), target):
+        elif not _try_hard_link(source.resolve(), target):
             shutil.copyfile(source, target)
 
 
-def _relocated(program: bytes, old: bytes, new: bytes) -> bytes:
-    """As conda does when it installs: each path in a program is followed by room for a longer prefix."""
+def _relocate(program: bytes, old: bytes, new: bytes) -> bytes:
+    """Replace the prefix in a program's built-in paths, as conda does. Each has room for a longer one."""
 
     def rewritten(found: re.Match[bytes]) -> bytes:
         text = found[1].replace(old, new)
@@ -72,7 +74,8 @@ def _relocated(program: bytes, old: bytes, new: bytes) -> bytes:
     return re.sub(b"(" + re.escape(old) + rb"[^\0]*)\0+", rewritten, program)
 
 
-def _linked(source: Path, target: Path) -> bool:
+def _try_hard_link(source: Path, target: Path) -> bool:
+    """Hard-link a file that all users may read, and tell whether that worked."""
     if not source.stat().st_mode & 0o004:
         return False
     try:

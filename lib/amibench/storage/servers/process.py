@@ -1,4 +1,4 @@
-"""Running a server in a folder that only its owner can enter, for no longer than its owner lives."""
+"""Run a server in a folder that only its owner can enter, for no longer than its owner lives."""
 
 import grp
 import json
@@ -25,6 +25,8 @@ _FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./-]{1,58}")
 
 
 class Server(NamedTuple):
+    """A running server."""
+
     name: str
     version: str
     address: str  # the socket; for PostgreSQL, as its clients expect, the socket's folder
@@ -38,14 +40,14 @@ class _User(NamedTuple):
 
 @contextmanager
 def serving(name: str, installation: Installation, timeout: float) -> Iterator[Server]:
-    """Yields once the server answers."""
-    user = _stand_in() if installation.refuses_root and os.geteuid() == 0 else None
+    """Start a server under a keeper, yield it once it answers, and stop it when the block ends."""
+    user = _choose_user() if installation.refuses_root and os.geteuid() == 0 else None
     program, borrowed = installation.program, None
-    if user and not _open_to_all(program):
-        borrowed = _conda_prefix(program)
+    if user and not _is_open_to_all(program):
+        borrowed = _find_conda_prefix(program)
     with ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile("ab+"))
-        private = Path(tempfile.mkdtemp(prefix="amibench-", dir=_temporary_folder(user)))
+        private = Path(tempfile.mkdtemp(prefix="amibench-", dir=_choose_temporary_folder(user)))
         folder, copy = private / "server", private / "programs"
         launch = installation.launch(copy / program.relative_to(borrowed) if borrowed else program, folder)
         job = {
@@ -61,14 +63,14 @@ def serving(name: str, installation: Installation, timeout: float) -> Iterator[S
             stop_signal=launch.stop_signal,
             stdout=log,
             stderr=log,
-            env=_environment(folder),
+            env=_build_environment(folder),
         )
         stack.callback(keeper.stop)
         stack.callback(_thaw, keeper)
         _await(name, launch, keeper, log, timeout)
 
         def check() -> None:
-            if _frozen(keeper):
+            if _list_frozen(keeper):
                 raise silence(name, timeout)
             launch.ping(str(launch.address), timeout)
 
@@ -76,22 +78,27 @@ def serving(name: str, installation: Installation, timeout: float) -> Iterator[S
 
 
 def _await(name: str, launch: Launch, keeper: Keeper, log: IO[bytes], timeout: float) -> None:
-    """Starting may take longer than `timeout`, but not standing still."""
+    """Wait until the server answers. A slow start may exceed `timeout`, but a frozen one may not."""
     start = time.monotonic()
     while True:
         with suppress(ServerFault):
             return launch.ping(str(launch.address), timeout)
         waited = time.monotonic() - start
         if not keeper.running():
-            raise Unavailable(f"the {name} server does not start here (status {keeper.wait()}): {_tail(log)}")
-        if waited > timeout and _frozen(keeper):
+            raise Unavailable(
+                f"the {name} server does not start here (status {keeper.wait()}): {_read_tail(log)}"
+            )
+        if waited > timeout and _list_frozen(keeper):
             raise silence(name, timeout)
         if waited > START_ALLOWANCE:
-            raise ServerFault(f"the {name} server did not answer within {START_ALLOWANCE} s: {_tail(log)}")
+            raise ServerFault(
+                f"the {name} server did not answer within {START_ALLOWANCE} s: {_read_tail(log)}"
+            )
         time.sleep(0.02)
 
 
-def _frozen(keeper: Keeper) -> list[int]:
+def _list_frozen(keeper: Keeper) -> list[int]:
+    """List the ids of the server's processes that a signal has stopped."""
     import psutil  # here, so that a store with no server does not wait for it
 
     frozen = []
@@ -105,25 +112,26 @@ def _frozen(keeper: Keeper) -> list[int]:
 
 
 def _thaw(keeper: Keeper) -> None:
-    """A frozen server would not hear its stop signal."""
-    for pid in _frozen(keeper):
+    """Let the server's stopped processes continue, or they would not hear the signal to end."""
+    for pid in _list_frozen(keeper):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGCONT)
 
 
-def _tail(log: IO[bytes]) -> str:
+def _read_tail(log: IO[bytes]) -> str:
+    """Return the last 500 characters of the server's log, as one line."""
     log.seek(0)
     return " ".join(log.read().decode(errors="replace").split())[-500:]
 
 
-def _environment(folder: Path) -> dict[str, str]:
-    """Built from nothing: PGPORT and its like would redirect the server."""
+def _build_environment(folder: Path) -> dict[str, str]:
+    """Build the server's environment from nothing, since PGPORT and its like would redirect it."""
     inherited = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
     return {"HOME": str(folder), "PATH": os.defpath, "LC_ALL": "C", "TZ": "GMT", **inherited}
 
 
-def _stand_in() -> _User:
-    """`nobody`, in a group that no one else has. That group is its only way into the private folder."""
+def _choose_user() -> _User:
+    """Return `nobody`, in a group that no one else has. That group is its only way into the folder."""
     try:
         nobody = pwd.getpwnam("nobody")
     except KeyError:
@@ -132,20 +140,22 @@ def _stand_in() -> _User:
     return _User(nobody.pw_uid, next(gid for gid in range(65533, 0, -1) if gid not in taken))
 
 
-def _temporary_folder(user: _User | None) -> Path:
+def _choose_temporary_folder(user: _User | None) -> Path:
+    """Choose a temporary folder whose path suits a socket, and which `user` can enter."""
     for folder in (Path(name).resolve() for name in (tempfile.gettempdir(), "/tmp", "/var/tmp")):
         usable = _FIT_FOR_SOCKETS.fullmatch(str(folder)) and os.access(folder, os.W_OK | os.X_OK)
-        if usable and (user is None or _open_to_all(folder)):
+        if usable and (user is None or _is_open_to_all(folder)):
             return folder
     raise Unavailable("no folder can hold a server's socket; set TMPDIR to a short, plain path open to all")
 
 
-def _open_to_all(path: Path) -> bool:
+def _is_open_to_all(path: Path) -> bool:
+    """Tell whether every user may enter or run the path, and each folder above it."""
     return all(step.stat().st_mode & 0o001 for step in (path, *path.parents))
 
 
-def _conda_prefix(program: Path) -> Path:
-    """Only conda's programs are built to be moved."""
+def _find_conda_prefix(program: Path) -> Path:
+    """Return the program's conda prefix, or raise Unavailable: only conda's programs can be moved."""
     prefix = program.parent.parent
     if not (prefix / "conda-meta").is_dir():
         raise Unavailable(
