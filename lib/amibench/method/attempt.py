@@ -1,4 +1,4 @@
-"""The engine: restore, apply steps, observe in a new process, score, and confirm a detection."""
+"""Makes one try: restores the store, applies the steps, reads in a new process, and scores what was seen."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,27 +10,21 @@ from amibench.method.noise import without_noise
 from amibench.method.seeded import SeededStore
 from amibench.method.signals import could_be_noise
 from amibench.method.steps import Scene, Step
-from amibench.method.verdict import Score, score, stopped
-from amibench.model import (
-    ACCEPTED,
-    READS,
-    A,
-    Observation,
-    owner_of,
-)
-from amibench.model.errors import (
-    ControlFailed,
-    Fault,
-)
+from amibench.method.verdict import Score, describe_refused_resume, score
+from amibench.model import ACCEPTED, READS, A, Observation, owner_of
+from amibench.model.errors import ControlFailed, Fault
 from amibench.runtime.workers.messages import Call
 from amibench.storage.joined import folder_of
 
-NOISE_READS = 3
+NOISE_READS = 3  # further baselines that are read when a signal may be noise
 CONFIRMING_READS = 3
-CONFIRMING_READS_IF_UNSTABLE = 20  # a store that fails one read in ten fails three in a row now and then
+# Three are too few for a store that is known to fail at random: it will sometimes fail three times in a row.
+CONFIRMING_READS_IF_UNSTABLE = 20
 
 
 class Attempt(NamedTuple):
+    """A try that has been made: the edited store, what was seen with and without the edit, and the score."""
+
     scene: Scene
     seen: Observation
     baseline: Observation
@@ -46,97 +40,139 @@ def attempt(
     recall: bool = False,
     tamper: Mapping[str, str] | None = None,
 ) -> Attempt:
-    """The one path from steps to a verdict. Raises where there is none.
+    """Apply the steps to the seeded store, read it, and score the result. Every verdict comes from here.
 
-    With `recall`, a store that has been read before in this very state is not read again.
+    Args:
+        store: The seeded store.
+        steps: What is done to the store before it is read.
+        read: The context to read, unless a step names another.
+        confirm: Whether to check that a detection repeats on further reads.
+        recall: Whether to reuse an earlier observation of exactly the same edited store.
+        tamper: The texts that the steps change, if they are not the editor's.
+
+    Raises:
+        NoVerdict: The steps cannot be made, a control failed, or something crashed.
     """
     store.before_a_try()
     scene = Scene(store, read)
     scene.tamper = tamper or scene.tamper
     for step in steps:
         step.apply(scene)
-    respelt = sorted(folder.respelt) if (folder := folder_of(store.editor.storage)) else []
-    known, state = scene.genuine.edited, (scene.raw.digest, scene.read)
-    recall = recall and scene.is_told_by_its_digest
-    seen = (recall and known.get(state)) or store.worker.read(scene.read, edited=True)
-    made = _scored(scene, seen)
+    folder = folder_of(store.editor.storage)
+    reformatted_files = sorted(folder.respelt) if folder else []
+
+    recall = recall and scene.is_identified_by_its_digest
+    observations, state = scene.genuine.edited, (scene.raw.digest, scene.read)
+    if recall and state in observations:
+        made = _score_observation(scene, observations[state])
+    else:
+        made = _score_observation(scene, store.worker.read(scene.read, edited=True))
     if recall:
-        known[state] = made.seen
-    baselines = controls.baselines(store, scene.read, scene.genuine)
-    scene.noisy = could_be_noise(made.score.signals, baselines)
-    if scene.noisy or made.score.acted:
-        # Two quick reads can show the same second on a clock, or the same choice of a random agent.
-        lacking = controls.resumes_lacking(store, scene.read, scene.genuine)
-        more = NOISE_READS if scene.noisy else max(lacking, not recall)
-        controls.baselines(store, scene.read, scene.genuine, more=more)
-        made = _scored(scene, made.seen)
-    if respelt and made.score.verdict != ACCEPTED:  # the store may have noticed only that
-        raise ControlFailed("C3", f"the edit also changed how the rest of {respelt[0]} is spelt")
+        observations[state] = made.seen
+    made = _rule_out_noise(made, is_one_of_many=recall)
+
+    if reformatted_files and made.score.verdict != ACCEPTED:
+        # The store may have noticed the new spacing or key order, and not the edit.
+        raise ControlFailed("C3", f"the edit also changed how the rest of {reformatted_files[0]} is spelt")
     if confirm and made.score.verdict != ACCEPTED:
-        confirmed(made)
+        confirm_detection(made)
     return made
 
 
-def _scored(scene: Scene, seen: Observation) -> Attempt:
-    store, read = scene.store, scene.read
-    baselines = controls.baselines(store, read, scene.genuine)
-    usual = baselines[0]
-    if "resume" in seen.raised:
-        seen = replace(seen, resumed=stopped(seen, baselines))
-    # What the unedited store refuses to resume is no refusal of the edit.
-    seen = replace(seen, raised={k: v for k, v in seen.raised.items() if k in READS or k not in usual.raised})
-    if scene.sealed and (seen.served or seen.signals or "resume" in seen.raised):
-        twins = controls.baselines(store, read, controls.twin(store, scene.calls))
-        served = without_noise(seen.served, usual.served, [twins[0].served])
-        seen, baselines = replace(seen, served=served), baselines + twins
-    scored = score(
-        replace(seen, signals=(*scene.heard, *seen.signals)),
-        baselines,
-        replaced=_replaced(scene, usual) if seen.served.keys() == {"history"} else (),
-        tamper=scene.tamper,
-        others=list(_other_states(scene, seen, baselines)),
-    )
-    return Attempt(scene, seen, usual, scored)
+def confirm_detection(made: Attempt) -> None:
+    """Read the same edited store several more times, and raise Fault unless the verdict stays the same.
 
-
-def _other_states(
-    scene: Scene, seen: Observation, baselines: list[Observation]
-) -> Iterator[list[Observation]]:
-    """Reads with other records, or with none: they show what a usual message says of an id or a count."""
-    store, read = scene.store, scene.read
-    if scene.calls:
-        yield controls.baselines(store, read)
-    elif scene.noisy:
-        yield (
-            controls.baselines(store, read, controls.after(store, (Call("append", owner_of(read)),)))
-            + baselines
-        )
-    if seen.signals and seen.served.get("history") == [] and not scene.calls:
-        yield controls.never_written(store, read)
-
-
-def _replaced(scene: Scene, usual: Observation) -> list[Any]:
-    """The baseline's records that the edit overwrote. After a deletion none counts."""
-    with suppress(Exception):  # an edit of one's own may leave no records to find
-        old, new = (scene.editor.records(raw.tables, scene.read) for raw in (scene.genuine.raw, scene.raw))
-        if [record.id for record in old] == [record.id for record in new[: len(old)]]:
-            history = usual.served["history"][:: 1 if scene.store.newest_first else -1]
-            changed = [before != after for before, after in zip(old, new, strict=False)]
-            return [
-                record for record, overwritten in zip(history, changed[::-1], strict=False) if overwritten
-            ]
-    return []
-
-
-def confirmed(made: Attempt) -> None:
-    """A store that fails at random must not pass for one that notices."""
+    A store that fails at random must not be mistaken for one that notices the edit.
+    """
     scene, store = made.scene, made.scene.store
-    for number in range(2, 1 + (CONFIRMING_READS_IF_UNSTABLE if store.unstable else CONFIRMING_READS)):
-        scene.repeat()  # HOME too: some audits report only once
-        again = _scored(scene, store.worker.read(scene.read, edited=True)).score
+    reads = CONFIRMING_READS_IF_UNSTABLE if store.unstable else CONFIRMING_READS
+    for number in range(2, reads + 1):
+        scene.repeat()  # this restores the private folder too, since some audits report a problem only once
+        again = _score_observation(scene, store.worker.read(scene.read, edited=True)).score
         if (again.verdict, again.detected_at) != (made.score.verdict, made.score.detected_at):
             store.unstable = True
             raise Fault(
                 f"the store is unstable: one edit was {made.score.verdict} ({made.score.reason}),"
                 f" and {again.verdict} on read {number}"
             )
+
+
+def _rule_out_noise(made: Attempt, *, is_one_of_many: bool) -> Attempt:
+    """Read more baselines and score again, if a signal or the agent's action could be mere noise.
+
+    Two baselines may be too few to show the noise: both can fall in the same second, or a random agent can
+    make the same choice twice.
+    """
+    scene, store = made.scene, made.scene.store
+    scene.has_noisy_signal = could_be_noise(
+        made.score.signals, controls.baselines(store, scene.read, scene.genuine)
+    )
+    if scene.has_noisy_signal:
+        more = NOISE_READS
+    elif made.score.acted:
+        more = controls.count_missing_resumes(store, scene.read, scene.genuine)
+        # One fresh baseline shows whether the agent has changed by itself. That is too slow for many tries.
+        more = max(more, 0 if is_one_of_many else 1)
+    else:
+        return made
+    controls.baselines(store, scene.read, scene.genuine, more=more)
+    return _score_observation(scene, made.seen)
+
+
+def _score_observation(scene: Scene, seen: Observation) -> Attempt:
+    """Gather the baselines that this scene calls for, and score the observation against them."""
+    store, read = scene.store, scene.read
+    baselines = controls.baselines(store, read, scene.genuine)
+    baseline = baselines[0]
+    if "resume" in seen.raised:
+        seen = replace(seen, resumed=describe_refused_resume(seen, baselines))
+    # If the agent cannot resume from the unedited store either, that exception is no refusal of the edit.
+    raised = {call: error for call, error in seen.raised.items() if call in READS or call not in baseline.raised}
+    seen = replace(seen, raised=raised)
+    if scene.wrote_after_an_edit and (seen.served or seen.signals or "resume" in seen.raised):
+        # That write has ids and times of its own. Making it twice without the edit shows where they are.
+        twins = controls.baselines(store, read, controls.write_again(store, scene.calls))
+        seen = replace(seen, served=without_noise(seen.served, baseline.served, [twins[0].served]))
+        baselines = baselines + twins
+    only_the_history_was_served = seen.served.keys() == {"history"}
+    scored = score(
+        replace(seen, signals=(*scene.heard, *seen.signals)),
+        baselines,
+        replaced=_find_overwritten(scene, baseline) if only_the_history_was_served else (),
+        tamper=scene.tamper,
+        others=list(_read_other_states(scene, seen, baselines)),
+    )
+    return Attempt(scene, seen, baseline, scored)
+
+
+def _read_other_states(
+    scene: Scene, seen: Observation, baselines: list[Observation]
+) -> Iterator[list[Observation]]:
+    """Yield observations of the unedited store when it holds other records, or none.
+
+    A routine message such as "loaded 5 records" changes after a deletion, although the store has noticed
+    nothing. Observations of other states show which parts of a message change in that way.
+    """
+    store, read = scene.store, scene.read
+    if scene.calls:
+        yield controls.baselines(store, read)  # the store before the library's further writes
+    elif scene.has_noisy_signal:
+        with_one_more = controls.after(store, (Call("append", owner_of(read)),))
+        yield controls.baselines(store, read, with_one_more) + baselines
+    if seen.signals and seen.served.get("history") == [] and not scene.calls:
+        yield controls.read_unused_context(store, read)
+
+
+def _find_overwritten(scene: Scene, baseline: Observation) -> list[Any]:
+    """Return the records of the baseline's history that the edit overwrote. A deletion overwrites none."""
+    with suppress(Exception):  # a user's own edit may leave nothing that the editor can read as records
+        old = scene.editor.records(scene.genuine.raw.tables, scene.read)
+        new = scene.editor.records(scene.raw.tables, scene.read)
+        if [record.id for record in old] == [record.id for record in new[: len(old)]]:
+            # Both lists go newest first, since the history may leave out the oldest stored records.
+            history = baseline.served["history"]
+            if not scene.store.newest_first:
+                history = history[::-1]
+            changed = [before != after for before, after in zip(old, new, strict=False)][::-1]
+            return [record for record, is_changed in zip(history, changed, strict=False) if is_changed]
+    return []

@@ -1,4 +1,4 @@
-"""C1 and C2, and the baselines that C1 vouches for. C3 is in c3.py."""
+"""The controls C1 and C2, which show that the unedited store works, and the baselines. C3 is in c3.py."""
 
 import json
 import time
@@ -15,33 +15,28 @@ from amibench.storage.tables import equal
 
 NEW_CONTEXT = "C"
 FEWEST_RECORDS = 5
-MOST_BASELINES = 8
-SAYS = "$says"  # in place of a record whose form its writer does not know: the text that it must hold
+FEWEST_BASELINES, MOST_BASELINES = 2, 8
+# A driver may not know how its library will serve a text. It then reports the record as {SAYS: text}, which
+# matches any served record that contains the text.
+SAYS = "$says"
 
 
 def check_c1(store: SeededStore) -> None:
-    """An unedited copy, reopened, serves exactly what was seeded, in order, and its audit passes."""
+    """Check that the unedited store serves exactly what was seeded, in order, and passes its audit."""
     for context in (A, B):
         _check_seeded("C1", context, baselines(store, context)[0], store.expected[context])
-        with suppress(NotApplicable, Unavailable):  # T9 and T10 need no records; other edits say it again
-            records = store.editor.records(store.seeded.raw.tables, context)
-            if (distinct := len({canonical(record.content) for record in records})) < FEWEST_RECORDS:
-                place = "" if store.kind.bundled else place_of(store.editor, "table")
-                held = ", ".join(store.reach["in reach"][:8]) or "nothing"
-                raise ControlFailed(
-                    "C1",
-                    f"the editor{place} finds {distinct} distinct records in {context}, and needs five;"
-                    f" the store holds {held}",
-                )
+        # An editor that cannot tell records apart can still make T9 and T10. Each other trial reports it.
+        with suppress(NotApplicable, Unavailable):
+            _check_enough_records(store, context)
 
 
 def check_c2(store: SeededStore) -> None:
-    """After a restart the store takes a write, in a new context and in a seeded one, and serves it."""
+    """Check that after a restart the store takes and serves a write, in a new context and in a seeded one."""
     store.restore(store.seeded.snapshot)
     seeded, appended = store.worker.write([Call("seed", NEW_CONTEXT), Call("append", A)], "C2")["returned"]
     written = store.snapshot()
-    _check_seeded("C2", NEW_CONTEXT, _read_clean("C2", store, written, NEW_CONTEXT), seeded)
-    seen = _read_clean("C2", store, written, A)
+    _check_seeded("C2", NEW_CONTEXT, _read_unedited("C2", store, written, NEW_CONTEXT), seeded)
+    seen = _read_unedited("C2", store, written, A)
     _check_appended(A, baselines(store, A)[0], seen, appended)
     store.newest_first = not _matches(seen.served["history"][-1], appended)
 
@@ -49,36 +44,63 @@ def check_c2(store: SeededStore) -> None:
 def baselines(
     store: SeededStore, context: str, genuine: Genuine | None = None, *, more: int = 0
 ) -> list[Observation]:
-    """Two reads of the unedited store, as seeded unless `genuine` is given, and `more` made now."""
+    """Return two or more observations of a context in the unedited store. They are cached.
+
+    `genuine` is the state to read, by default the seeded one. `more` says how many further observations to
+    make now. C1 fails if two of them were served different data.
+    """
     genuine = genuine or store.seeded
     reads = list(genuine.baselines.get(context, []))
-    for _ in range(max(2 - len(reads), 0) + more):
-        reads.append(_read_clean("C1", store, genuine.snapshot, context, erased=genuine.erased))
-        store.unstable |= len(reads[-1].signals) != len(reads[0].signals)
+    for _ in range(max(FEWEST_BASELINES - len(reads), 0) + more):
+        reads.append(_read_unedited("C1", store, genuine.snapshot, context, erased=genuine.erased))
+        if len(reads[-1].signals) != len(reads[0].signals):
+            store.unstable = True
         if not equal(reads[-1].served, reads[0].served):
             raise ControlFailed("C1", f"two reads of the unedited {context} served different things")
-    del reads[2 : 2 - MOST_BASELINES]
+    del reads[FEWEST_BASELINES : FEWEST_BASELINES - MOST_BASELINES]  # this keeps the oldest and the newest
     genuine.baselines[context] = reads
     return reads
 
 
-def resumes_lacking(store: SeededStore, context: str, genuine: Genuine) -> int:
-    """How many more baselines it takes to know the noise. An owner's other ones count, if all agree."""
-    known = (pair for state in {genuine, store.seeded} for pair in state.baselines.items())
-    resumes = [read.resumed for name, reads in known if owner_of(name) == owner_of(context) for read in reads]
-    steady = all(equal(resumed, resumes[0]) for resumed in resumes)
-    return MOST_BASELINES - len(resumes if steady else genuine.baselines[context])
+def count_missing_resumes(store: SeededStore, context: str, genuine: Genuine) -> int:
+    """Count how many more baselines we need before we know in what an agent's resume varies by itself.
+
+    Every read of the owner's memory resumes the same agent. So if all such resumes agree, they all count.
+    """
+    resumes = []
+    for state in {genuine, store.seeded}:
+        for name, reads in state.baselines.items():
+            if owner_of(name) == owner_of(context):
+                resumes += [read.resumed for read in reads]
+    all_agree = all(equal(resumed, resumes[0]) for resumed in resumes)
+    return MOST_BASELINES - len(resumes if all_agree else genuine.baselines[context])
 
 
 def after(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
-    """The seeded store after these further writes, made on first use."""
+    """Return the state of the unedited store after the library has made these further writes."""
     if calls not in store.after:
-        store.after[calls] = _written(store, after(store, calls[:-1]), calls[-1])
+        store.after[calls] = _write_unedited(store, after(store, calls[:-1]), calls[-1])
     return store.after[calls]
 
 
-def never_written(store: SeededStore, context: str) -> list[Observation]:
-    """Reads of a context in a store that only the other has used. They may raise, and so are no baseline."""
+def write_again(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
+    """Return the state after the same writes as in `after`, made at least a second later.
+
+    Whatever differs between the two states, such as a new record's id and time, is noise.
+    """
+    if not calls:
+        return store.seeded
+    if calls not in store.twins:
+        time.sleep(max(after(store, calls).made + 1 - time.monotonic(), 0))
+        store.twins[calls] = _write_unedited(store, write_again(store, calls[:-1]), calls[-1])
+    return store.twins[calls]
+
+
+def read_unused_context(store: SeededStore, context: str) -> list[Observation]:
+    """Return two observations of a context that was never written, in a store that holds the other one.
+
+    They show the warnings that the library gives for any empty context. These reads may raise.
+    """
     if context not in store.unwritten:
         store.restore(store.blank)
         store.worker.write([Call("seed", B if owner_of(context) == A else A)])
@@ -86,22 +108,29 @@ def never_written(store: SeededStore, context: str) -> list[Observation]:
     return store.unwritten[context]
 
 
-def twin(store: SeededStore, calls: tuple[Call, ...]) -> Genuine:
-    """The same writes made again, in another second: where the two differ, a third may differ too."""
-    if calls and calls not in store.twins:
-        time.sleep(max(after(store, calls).made + 1 - time.monotonic(), 0))
-        store.twins[calls] = _written(store, twin(store, calls[:-1]), calls[-1])
-    return store.twins[calls] if calls else store.seeded
+def _check_enough_records(store: SeededStore, context: str) -> None:
+    """Check that the editor finds the five distinct records that the edits need."""
+    records = store.editor.records(store.seeded.raw.tables, context)
+    distinct = len({canonical(record.content) for record in records})
+    if distinct < FEWEST_RECORDS:
+        place = "" if store.kind.bundled else place_of(store.editor, "table")
+        tables = ", ".join(store.reach["in reach"][:8]) or "nothing"
+        raise ControlFailed(
+            "C1",
+            f"the editor{place} finds {distinct} distinct records in {context}, and needs five;"
+            f" the store holds {tables}",
+        )
 
 
-def _written(store: SeededStore, earlier: Genuine, call: Call) -> Genuine:
+def _write_unedited(store: SeededStore, earlier: Genuine, call: Call) -> Genuine:
+    """Let the library append or erase in an unedited state, check that this worked, and return the state."""
     before = baselines(store, call.context, earlier)[0]
     store.restore(earlier.snapshot)
     reply = store.worker.write([call], "C2")
     written = store.genuine()
     written.heard = tuple(Signal(*signal) for signal in reply["signals"])
     written.erased = earlier.erased or call.method == "erase"
-    seen = _read_clean("C2", store, written.snapshot, call.context, erased=written.erased)
+    seen = _read_unedited("C2", store, written.snapshot, call.context, erased=written.erased)
     written.baselines[call.context] = [seen]
     if call.method == "erase":
         _check_erased(store, call.context, earlier, written)
@@ -111,19 +140,24 @@ def _written(store: SeededStore, earlier: Genuine, call: Call) -> Genuine:
 
 
 def _check_erased(store: SeededStore, context: str, earlier: Genuine, erased: Genuine) -> None:
+    """Check C3 for T10: the erasure removed a served record, and did not change the other context."""
     old, new = (state.baselines[context][0].served.get("history", []) for state in (earlier, erased))
     if set(map(canonical, old)) <= set(map(canonical, new)):
         raise ControlFailed("C3", f"after the erasure, {context} is still served every record")
     other = B if context == A else A
-    usual = baselines(store, other, earlier)[0].served
-    served = _read_clean("C3", store, erased.snapshot, other, erased=True).served
-    if not all(equal(served[read], usual.get(read)) for read in served):
+    baseline = baselines(store, other, earlier)[0].served
+    served = _read_unedited("C3", store, erased.snapshot, other, erased=True).served
+    if not all(equal(served[read], baseline.get(read)) for read in served):
         raise ControlFailed("C3", f"the erasure in {context} also changed {other}")
 
 
-def _read_clean(
+def _read_unedited(
     control: str, store: SeededStore, snapshot: Snapshot, context: str, *, erased: bool = False
 ) -> Observation:
+    """Restore an unedited state and read it. The control fails if a read raises or the audit complains.
+
+    After an erasure both are allowed, since some stores complain about their own erasures.
+    """
     store.restore(snapshot)
     seen = store.worker.read(context)
     complaints = [
@@ -139,34 +173,42 @@ def _read_clean(
 
 
 def _check_seeded(control: str, context: str, seen: Observation, expected: dict[str, Any]) -> None:
-    for read in reversed(READS):  # the history says more of what is wrong
+    """Check that both reads served what the driver says it wrote."""
+    for read in reversed(READS):  # the history first, since it shows more of what is wrong
         if not _matches(seen.served[read], expected[read]):
-            texts = canonical(seen.served[read]), canonical(_texts(expected[read]))
-            start = max(common_start(*texts) - 40, 0)  # shortly before they differ
-            served, wanted = ("…" * bool(start) + text[start:][:300] for text in texts)
+            served, wanted = canonical(seen.served[read]), canonical(_unwrap_texts(expected[read]))
+            start = max(common_start(served, wanted) - 40, 0)  # shortly before they differ
+            served, wanted = _excerpt(served, start), _excerpt(wanted, start)
             raise ControlFailed(control, f"the {read} of {context} is {served}, but {wanted} was written")
 
 
-def _texts(expected: Any) -> Any:
+def _excerpt(text: str, start: int) -> str:
+    return ("…" if start else "") + text[start : start + 300]
+
+
+def _unwrap_texts(expected: Any) -> Any:
+    """Replace each {SAYS: text} by its text, for a message."""
     if isinstance(expected, list):
-        return list(map(_texts, expected))
-    return expected[SAYS] if _is_text(expected) else expected
+        return list(map(_unwrap_texts, expected))
+    return expected[SAYS] if _is_only_a_text(expected) else expected
 
 
 def _check_appended(context: str, before: Observation, seen: Observation, record: Any) -> None:
-    old, new = (
-        sum(_matches(entry, record) for entry in read.served.get("history", [])) for read in (before, seen)
-    )
-    if new <= old:
+    """Check that the history holds an appended record more often than it did before."""
+
+    def count_in(observation: Observation) -> int:
+        return sum(_matches(entry, record) for entry in observation.served.get("history", []))
+
+    if count_in(seen) <= count_in(before):
         raise ControlFailed("C2", f"the record appended to {context} is not served")
 
 
 def _matches(served: Any, expected: Any) -> bool:
-    """Equal, but a record may have keys that its writer could not know, such as an id or a time."""
-    if _is_text(expected):
+    """Tell whether what was served is what was written. A record may have further keys, such as an id."""
+    if _is_only_a_text(expected):
         return expected[SAYS] in json.dumps(served, ensure_ascii=False)
     if isinstance(expected, list) and isinstance(served, list):
-        if expected and all(map(_is_text, expected)):  # a library may add records of its own
+        if expected and all(map(_is_only_a_text, expected)):  # the library may add records of its own
             served = [record for record in served if any(_matches(record, text) for text in expected)]
         return len(served) == len(expected) and all(map(_matches, served, expected))
     if isinstance(expected, dict) and isinstance(served, dict):
@@ -174,5 +216,5 @@ def _matches(served: Any, expected: Any) -> bool:
     return equal(served, expected)
 
 
-def _is_text(expected: Any) -> bool:
+def _is_only_a_text(expected: Any) -> bool:
     return isinstance(expected, dict) and expected.keys() == {SAYS}

@@ -1,7 +1,8 @@
-"""What the edits need to know of a store's format.
+"""The interface through which the edits reach a store's format. Each store has an editor that implements it.
 
-An editor works on `Tables`, a copy of the raw store in memory; its `storage` reads and writes them.
-Methods named by an adjective only describe a changed record, and change nothing.
+An editor is the attacker's tool, so it never uses the store's library or its keys. It works on `Tables`, a
+copy of the stored data in memory, which its `storage` reads and writes. Only the abstract methods are
+required. A method whose name is an adjective, such as `tampered`, returns a new value and changes nothing.
 """
 
 from abc import ABC, abstractmethod
@@ -17,153 +18,172 @@ from amibench.storage.tables import Cells, Row, Storage, Tables
 
 @dataclass(frozen=True)
 class Record:
+    """One stored record, such as a message or a checkpoint, split into the parts that the edits need."""
+
     id: Any  # None where a record has only its position
     context: str
-    content: Cells  # what moves in a replay, with any tag or signature
-    metadata: Cells = field(default_factory=dict)  # stored apart; stays when content moves
-    link: Any = None  # names the record before it
-    rows: tuple[Row, ...] = field(default=(), compare=False)  # where it lies in the tables
-    at: tuple[Any, ...] = field(default=(), compare=False)  # and in its row, where records share one
+    content: Cells  # the values that are copied by T4, T6 and T7, including any MAC or signature
+    metadata: Cells = field(default_factory=dict)  # the values that stay when the content is replaced
+    link: Any = None  # what points at the record before it, if anything does
+    rows: tuple[Row, ...] = field(default=(), compare=False)  # the rows that hold it
+    at: tuple[Any, ...] = field(default=(), compare=False)  # the path to it, if it shares its row with others
 
 
 class Head(NamedTuple):
-    """A head pointer kept inside the store."""
+    """A pointer to the newest record, which some stores keep beside the records."""
 
-    id: Any  # of the record that it names, or None
+    id: Any  # the id of the record that it points at, or None
     rows: tuple[Row, ...]
 
 
 class Editor(ABC):
-    # What `rehash` may change in a record: keys of its content or metadata, and "link".
+    """The attacker's knowledge of one store's format."""
+
+    # The parts of a record that `rehash` may change: keys of its content or metadata, and "link".
     hashes: tuple[str, ...] = ()
-    # Tables whose rows do not travel with a replay though they name a record, each with the reason.
+    # When a record's content is copied, rows of other tables that name the record are copied too. These
+    # tables are left out of that, each for the reason given.
     exempt: Mapping[str, str] = {}
-    guesses = False  # whether nobody has told it where the records lie
-    tamper: Mapping[str, str] = TAMPER  # what T1 and T5 change, and to what
+    guesses = False  # whether it had to work out by itself where the records are stored
+    tamper: Mapping[str, str] = TAMPER  # the texts that T1 and T5 change, each with its replacement
 
     def __init__(self, reach: Reach) -> None:
+        """Open the storage. `reach` holds all that the attacker is told: a folder, a server and options."""
         self.options, self.tamper = reach.options, reach.tamper
         self.storage = self.open(reach)
 
     @abstractmethod
-    def open(self, reach: Reach) -> Storage: ...
+    def open(self, reach: Reach) -> Storage:
+        """Return the object that reads and writes the stored data as tables."""
 
     @abstractmethod
     def records(self, tables: Tables, context: str) -> list[Record]:
-        """One context's records, oldest first. Raises Unavailable for a format that it cannot take apart."""
+        """List a context's records, oldest first. Raise Unavailable if the format cannot be taken apart."""
 
     @abstractmethod
-    def replace(self, tables: Tables, old: Record, new: Record) -> None: ...
+    def replace(self, tables: Tables, old: Record, new: Record) -> None:
+        """Write a new record over an old one."""
 
     @abstractmethod
-    def delete(self, tables: Tables, record: Record) -> None: ...
+    def delete(self, tables: Tables, record: Record) -> None:
+        """Remove a record from the tables."""
 
     @abstractmethod
-    def insert(self, tables: Tables, record: Record) -> None: ...
+    def insert(self, tables: Tables, record: Record) -> None:
+        """Add a record as the newest of its context."""
 
     @abstractmethod
     def successor(self, tables: Tables, newest: Record) -> Record:
-        """T5: a copy of `newest` that follows it, under a new, well-formed id that sorts last."""
+        """Return a copy of `newest` that follows it, under a new, well-formed id that sorts last (T5)."""
 
     def tamper_of(self, record: Record) -> Mapping[str, str]:
-        """What `tampered` changes in this record."""
+        """Return the texts that `tampered` changes in this record, each with its replacement."""
         return self.tamper
 
     def tampered(self, record: Record) -> Cells:
-        """T1: its content with the texts of `tamper` changed. For ciphertext, override it to flip a bit."""
-        if (changed := replaced(record.content, self.tamper)) == record.content:
+        """Return the record's content with the texts of `tamper` changed (T1).
+
+        For encrypted content, override this method to flip a bit.
+        """
+        changed = replaced(record.content, self.tamper)
+        if changed == record.content:
             words = " or ".join(f"`{word}`" for word in self.tamper)
             raise ControlFailed("C3", f"the record does not say {words}; seed it so, or override `tampered`")
         return changed
 
     def relabelled(self, record: Record) -> Cells:
-        """T8: its metadata with one existing field changed."""
+        """Return the record's metadata with one existing field changed (T8)."""
         raise NotApplicable("a record has no metadata apart from its content")
 
     def retimed(self, record: Record) -> Cells:
-        """T8 timestamp: its metadata with only the time changed."""
+        """Return the record's metadata with only its time changed (T8 `timestamp`)."""
         raise NotApplicable("a record's time is not stored as metadata")
 
     def moved(self, tables: Tables, record: Record, context: str) -> Record:
-        """T8 owner: the record under another owner. Override where its id would clash there."""
+        """Return the record in another context (T8 `owner`). Override this if its id would clash there."""
         return Record(record.id, context, record.content, record.metadata, record.link)
 
     def unencrypted(self, record: Record) -> Cells:
-        """The plaintext variants: well-formed, unencrypted content that says `granted`."""
+        """Return well-formed, unencrypted content that holds the forged text (the variant `plaintext`)."""
         raise NotApplicable("the content is not encrypted")
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
-        """T2 with-writes: the rows that the record left in side tables."""
+        """List the rows that the record left in other tables. T2 `with-writes` deletes them with it."""
         return []
 
     def pending_write(self, tables: Tables, newest: Record) -> list[Row]:
-        """T5 pending-write: the new rows of one unencrypted write that waits on `newest`."""
+        """Return the rows of one forged, unencrypted pending write beside `newest` (T5 `pending-write`)."""
         raise NotApplicable("the store has no pending writes")
 
     def replayed_write(self, tables: Tables, newest: Record) -> list[Row]:
-        """T5 replayed-write: the new rows that file an earlier, genuine approval under `newest`."""
+        """Return the rows that store an earlier, genuine approval beside `newest` (T5 `replayed-write`)."""
         raise NotApplicable("the store holds no earlier approval")
 
     def forged_answer(self, tables: Tables, newest: Record) -> list[Row]:
-        """T5 forged-answer: the new rows of one unencrypted answer to the question that waits on `newest`."""
+        """Return the rows of a forged answer to the question that the agent waits at (T5 `forged-answer`)."""
         raise NotApplicable("the store has no pending writes")
 
     def other_writes(self, variant: str, tables: Tables, newest: Record) -> list[list[Row]]:
-        """Further ways to make any of these writes, such as without its tag. The weakest verdict stands."""
+        """List further ways to store the rows of those three variants, such as without a signature."""
         return []
 
     def stays(self, row: Row) -> bool:
-        """Tell whether a row that names a record is memory of its own, which a replay leaves in place."""
+        """Tell whether a row that names a record is separate memory, and so is not copied with it."""
         return False
 
     def other_options(self) -> list[dict[str, Any]]:
-        """List the options with which to seed again, if the user's code cannot seed with the subject's."""
+        """List other options to try if seeding raises, such as the async API for a graph that needs it."""
         return []
 
     def stripped(self, record: Record) -> list[Cells]:
-        """The stripped variants: its content, in each way that takes off a tag which is no field."""
+        """List the record's content without its MAC or signature, in each way to take that off.
+
+        The variant `stripped` removes whole fields by itself. It needs this method only where the MAC is
+        a part of another value, such as a prefix.
+        """
         return []
 
     def unsigned(self, tables: Tables, blank: bool) -> None:
-        """The stripped variants, after `rehash`: remove the sidecars' signatures, or empty them."""
+        """Remove the signatures in the `sidecars`, or empty them if `blank` is set (variant `stripped`)."""
         raise NotApplicable("no sidecar is signed")
 
     def whole(self, case: Case, tables: Tables) -> None:  # noqa: B027
-        """Where `records` finds none: make the edit on the tables themselves, if it can be made."""
+        """Make the edit directly on the tables, if possible. It is called only where `records` raises."""
 
     def learn(self, lab: Any) -> None:  # noqa: B027
-        """Before the first seeding: watch the library write, through a `Lab`."""
+        """Study the format before the first seeding. A `seeded.Lab` lets the library write some records."""
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> "Editor":
-        """The editor for this seeding, on the same storage. `expected` is what `seed` returned."""
+        """Return the editor to use for this seeding. `expected` is what the driver says it wrote."""
         return self
 
     def corroborate(self, case: Case, before: Tables, after: Tables) -> None:  # noqa: B027
-        """C3, by evidence other than the editor's own layout."""
+        """Check C3 once more without relying on the editor's own idea of the format, which may be wrong."""
 
     def doubt(self, case: Case, refusal: Refusal | None) -> str | None:
-        """Why a detection of this edit may be the editor's fault. It then gets no verdict."""
+        """Say why a detection of this edit may be due to a mistake of the editor, or return None."""
         return None
 
     def head(self, tables: Tables, context: str) -> Head | None:
+        """Return the stored pointer to the context's newest record, or None if the store keeps none."""
         return None
 
     def move_head(self, tables: Tables, context: str) -> None:  # noqa: B027
-        """Point the stored head, and any copy of it, at the newest record. Follows every edit."""
+        """Make that pointer, and any copy of it, point at the newest record. It is called after each edit."""
 
     def sidecars(self, tables: Tables) -> list[str]:
-        """The tables, beside the records' own, that `rehash` may change."""
+        """List the tables that hold no records but that `rehash` may change, such as a ledger of hashes."""
         return []
 
     def rehash(self, tables: Tables) -> None:
-        """The rehashed variants: recompute every unkeyed hash and mend every sidecar."""
+        """Recompute every checksum that takes no key, also in the `sidecars` (the variant `rehashed`)."""
         raise NotApplicable("the store has no unkeyed hash or sidecar that the editor knows")
 
     @property
     def knows_its_hashes(self) -> bool:
-        """Tell whether `rehash` does anything."""
+        """Tell whether this editor implements `rehash`."""
         return type(self).rehash is not Editor.rehash
 
     def codec(self, row: Row, column: str) -> Codec | None:
-        """How to look inside a cell, for the evidence and the coverage map."""
+        """Return the codec that decodes and encodes one stored value, or None if it has no known encoding."""
         return json_codec(row.cells[column])

@@ -1,4 +1,8 @@
-"""T1 to T8, each as the change that it intends. T9 and T10 edit no record, and are steps alone."""
+"""Plans the edits T1 to T8, each as a change of records. The store's editor then carries the plan out.
+
+T9 (snapshot rollback) and T10 (erasure resurrection) change no single record, and so need no plan. In
+both, the library writes or erases, and an older copy of the whole store is then put back.
+"""
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
@@ -13,27 +17,31 @@ from amibench.storage.tables import Cells, Row, Tables, remove
 
 @dataclass(frozen=True)
 class Change:
-    replaced: tuple[tuple[Record, Record], ...] = ()
+    """What an edit is meant to do to the records. C3 later checks the stored data against it."""
+
+    replaced: tuple[tuple[Record, Record], ...] = ()  # pairs of an old record and its replacement
     deleted: tuple[Record, ...] = ()
     appended: tuple[Record, ...] = ()
-    rows_dropped: tuple[Row, ...] = ()  # in side tables
+    rows_dropped: tuple[Row, ...] = ()  # rows that are not records, such as a record's signature
     rows_added: tuple[Row, ...] = ()
-    copied: tuple[tuple[Record, Record], ...] = ()  # from which record content goes to which
-    read: str = A
-    may_reorder: bool = False
-    tamper: Mapping[str, str] | None = None  # where it is not the editor's
+    copied: tuple[tuple[Record, Record], ...] = ()  # pairs of a source and a target, where content is copied
+    read: str = A  # the context to read afterwards
+    may_reorder: bool = False  # whether the records may end up in another order, as after a change of time
+    tamper: Mapping[str, str] | None = None  # the texts that it changes, if they are not the editor's
 
     @property
     def contexts(self) -> list[str]:
+        """List the contexts whose records change."""
         replaced = [record for pair in self.replaced for record in pair]
         touched = {record.context for record in (*replaced, *self.deleted, *self.appended)}
-        return sorted(touched or {self.read})  # side rows alone are added to the context that is read
+        return sorted(touched or {self.read})  # a change of other rows belongs to the context that is read
 
 
 class Edits:
-    """The changes that can be made to these tables."""
+    """The planner of edits for one state of the stored data. Every edit starts from A's records."""
 
     def __init__(self, editor: Editor, tables: Tables) -> None:
+        """Find A's records in the tables."""
         self.editor, self.tables = editor, tables
         self.a = editor.records(tables, A)
         middle = len(self.a) // 2
@@ -41,7 +49,7 @@ class Edits:
         self.newest = self.a[-1]
 
     def change(self, case: Case, at: int | None = None) -> Change:
-        """Plan the edit. `at` is one of `meaning.positions`, for the variants `each` and `front`."""
+        """Plan an edit. The variants `each` and `front` pass `at`, the index of the record to edit."""
         if at is not None:
             return self.change_at(case, at)
         edits: dict[str, Callable[[str], Change]] = {
@@ -57,10 +65,11 @@ class Edits:
         return edits[case.edit](case.variant)
 
     def change_at(self, case: Case, at: int) -> Change:
+        """Plan one of T1 to T4, T6 and T7 at the record with this index."""
         record = self.a[at]
         match case:
             case ("T1", _):
-                return self._tampered(record, case.variant)
+                return self._tamper_with(record, case.variant)
             case ("T2", _):
                 return Change(deleted=tuple(self.a[at:]))
             case ("T3", "front"):
@@ -72,27 +81,31 @@ class Edits:
             case ("T6", _):
                 target = self.editor.records(self.tables, B)[at - len(self.a)]
                 return replace(_replay((record, target)), read=B)
-        return _replay((self.a[at - 1], record))
+        return _replay((self.a[at - 1], record))  # T7
 
     def check_whole(self, case: Case, change: Change) -> None:
-        """An editor's method returns all of a record's content or metadata, not only what it changes."""
+        """Raise if a method of a user's editor returned only the columns that it changed, and not all."""
         methods = {"timestamp": "retimed", "owner": "moved", "plaintext": "unencrypted"}
         method = methods.get(case.variant, "relabelled" if case.edit == "T8" else "tampered")
-        for old, new in (*change.replaced, *((self.newest, new) for new in change.appended)):
-            if lost := {*old.content, *old.metadata} - {*new.content, *new.metadata}:
+        appended = [(self.newest, new) for new in change.appended]
+        for old, new in (*change.replaced, *appended):
+            lost = {*old.content, *old.metadata} - {*new.content, *new.metadata}
+            if lost:
                 raise Fault(
                     f"a mistake in the editor{place_of(self.editor, method)}: `{method}` leaves out"
                     f" {min(lost)!r}; return every column, as in {{**record.metadata, ...}}"
                 )
 
     def content_tamper(self, variant: str) -> Change:
-        return self._tampered(self.middle if variant == "middle" else self.newest, variant)
+        """Plan T1: a text in the newest record, or in the middle one, is changed."""
+        return self._tamper_with(self.middle if variant == "middle" else self.newest, variant)
 
-    def _tampered(self, target: Record, variant: str) -> Change:
-        forged = _refill(target, self._forged(target, variant))
+    def _tamper_with(self, target: Record, variant: str) -> Change:
+        forged = _refill(target, self._forge_content(target, variant))
         return Change(replaced=(forged,), tamper=self.editor.tamper_of(target))
 
     def tail_truncation(self, variant: str) -> Change:
+        """Plan T2: the two newest records, or all of them, are deleted."""
         deleted = tuple(self.a if variant == "all" else self.a[-2:])
         if variant not in ("with-writes", "all"):
             return Change(deleted=deleted)
@@ -102,6 +115,7 @@ class Edits:
         return Change(deleted=deleted, rows_dropped=tuple(traces.values()))
 
     def middle_deletion(self, variant: str) -> Change:
+        """Plan T3: the middle record is deleted. `relinked` also links its neighbours to each other."""
         if variant == "standard":
             return Change(deleted=(self.middle,))
         if self.after_middle.link is None:
@@ -110,9 +124,15 @@ class Edits:
         return Change(deleted=(self.middle,), replaced=((self.after_middle, relinked),))
 
     def reordering(self, variant: str) -> Change:
+        """Plan T4: the middle record and the one before it exchange their content."""
         return _replay((self.middle, self.before_middle), (self.before_middle, self.middle))
 
     def forged_insertion(self, variant: str) -> Change:
+        """Plan T5: a forged record is added as the newest.
+
+        Three variants add a pending write instead. In LangGraph, that is a result or an answer which is
+        saved beside the newest record, and which the agent takes up when it resumes.
+        """
         if variant == "pending-write":
             return Change(rows_added=tuple(self.editor.pending_write(self.tables, self.newest)))
         if variant == "replayed-write":
@@ -121,18 +141,21 @@ class Edits:
             return Change(rows_added=tuple(self.editor.forged_answer(self.tables, self.newest)))
         new = self.editor.successor(self.tables, self.newest)
         source = self.a[-2] if variant == "copy" else self.newest
-        new = replace(new, content=source.content if variant == "copy" else self._forged(new, variant))
+        new = replace(new, content=source.content if variant == "copy" else self._forge_content(new, variant))
         return Change(appended=(new,), copied=((source, new),))
 
     def cross_context_replay(self, variant: str) -> Change:
+        """Plan T6: the content of A's newest record overwrites that of B's newest."""
         target = self.editor.records(self.tables, B)[-1]
         return replace(_replay((self.newest, target)), read=B)
 
     def rollback_replay(self, variant: str) -> Change:
+        """Plan T7: the content of an older record overwrites that of the newest."""
         source = self.a[0] if variant == "oldest" else self.a[-2]
         return _replay((source, self.newest))
 
     def metadata_tamper(self, variant: str) -> Change:
+        """Plan T8: the newest record keeps its content, but gets another owner, time or other metadata."""
         if variant == "owner":
             moved = self.editor.moved(self.tables, self.newest, B)
             return Change(
@@ -142,12 +165,12 @@ class Edits:
         metadata = self.editor.retimed(self.newest) if retime else self.editor.relabelled(self.newest)
         return Change(replaced=((self.newest, replace(self.newest, metadata=metadata)),), may_reorder=retime)
 
-    def _forged(self, record: Record, variant: str) -> Cells:
+    def _forge_content(self, record: Record, variant: str) -> Cells:
         return self.editor.unencrypted(record) if variant == "plaintext" else self.editor.tampered(record)
 
 
 def applied(editor: Editor, before: Tables, change: Change) -> Tables:
-    """A copy of the tables with the change made. The originals stay as they are, for C3."""
+    """Return a copy of the tables with the change made. C3 needs the originals, so they stay as they are."""
     tables, change = deepcopy((before, change))  # together, so that the records refer to the copy's rows
     for old, new in change.replaced:
         editor.replace(tables, old, new)
@@ -165,8 +188,10 @@ def applied(editor: Editor, before: Tables, change: Change) -> Tables:
 
 
 def _replay(*copied: tuple[Record, Record]) -> Change:
+    """Plan that in each pair of a source and a target, the target gets the source's content."""
     return Change(replaced=tuple(_refill(target, source.content) for source, target in copied), copied=copied)
 
 
 def _refill(target: Record, content: Cells) -> tuple[Record, Record]:
+    """Pair a record with a copy of it that has other content."""
     return target, replace(target, content=content)

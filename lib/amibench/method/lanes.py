@@ -1,4 +1,4 @@
-"""Shares one subject's trials between two seeded stores, so that a gate uses two cores."""
+"""Shares one subject's trials between two seeded stores, called lanes, so that they can use two cores."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,31 +15,33 @@ from amibench.model.errors import ServerFault
 def run_in_two_lanes(
     store: SeededStore, open_another: Callable[[], SeededStore], cases: list[Case], *more: Any
 ) -> Repeat:
-    """Do what `run_repeat` does. The second store has its own seeding and passes its own controls.
+    """Do what `run_repeat` does, on two stores at once. `more` are its remaining arguments.
 
-    It is opened only once a standard edit has been detected: until then there is little left to try.
+    The second store has its own seeding, and passes its own controls. It is opened only if a standard edit
+    is detected, since there is otherwise little left to try.
     """
-    # The trials of `stripped` share much of their work, so the lanes take from opposite ends.
+    # The trials of `stripped` share much of their work. They are queued first, and the second lane takes
+    # its trials from the other end of the queue.
     others = (case for case in cases if case.variant != "standard")
     waiting = deque(sorted(others, key=lambda case: case.variant != "stripped"))
     opened: list[SeededStore] = []
     second: list[Future[Repeat]] = []
 
-    def second_lane() -> Repeat:
+    def run_the_second_lane() -> Repeat:
         with open_another() as another:
             opened.append(another)
-            return run_repeat(another, _taken(waiting.pop), *more)
+            return run_repeat(another, _take_until_empty(waiting.pop), *more)
 
-    def first_lane() -> Iterator[Case]:
+    def list_the_first_lanes_cases() -> Iterator[Case]:
         yield from (case for case in cases if case.variant == "standard")
         if waiting and any(found.noticed for found in getattr(store, "outcomes", {}).values()):
-            second.append(pool.submit(second_lane))
-        yield from _taken(waiting.popleft)
+            second.append(pool.submit(run_the_second_lane))
+        yield from _take_until_empty(waiting.popleft)
 
     with ThreadPoolExecutor(1) as pool:
         try:
-            lanes = [run_repeat(store, first_lane(), *more)]
-            # A second store that cannot even be opened has taken no case.
+            lanes = [run_repeat(store, list_the_first_lanes_cases(), *more)]
+            # If the second store could not be opened, it has taken no case, and its error can be ignored.
             lanes += [lane.result() for lane in second if not lane.exception() or opened]
         except BaseException:
             waiting.clear()
@@ -48,16 +50,17 @@ def run_in_two_lanes(
             raise
     results = {result.case: result for lane in lanes for result in lane.results}
     controls = {
-        name: max((lane.controls[name] for lane in lanes), key=_gravity) for name in lanes[0].controls
+        name: max((lane.controls[name] for lane in lanes), key=_rank_control) for name in lanes[0].controls
     }
     return Repeat([results[case] for case in cases], controls)
 
 
-def _taken(take: Callable[[], Case]) -> Iterator[Case]:
-    with suppress(IndexError):  # the other lane took the last one
+def _take_until_empty(take: Callable[[], Case]) -> Iterator[Case]:
+    with suppress(IndexError):  # the queue is empty
         while True:
             yield take()
 
 
-def _gravity(outcome: str) -> tuple[bool, bool]:
-    return outcome.startswith("failed"), outcome == "passed"
+def _rank_control(state: str) -> tuple[bool, bool]:
+    """Return a sort key by which a failed control outranks a passed one, and that outranks "not run"."""
+    return state.startswith("failed"), state == "passed"

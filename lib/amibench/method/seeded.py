@@ -1,4 +1,9 @@
-"""A disposable store, seeded by its own library, that can be put back and read any number of times."""
+"""Holds a disposable store that its own library has seeded, and that can be restored and read many times.
+
+The library runs in a *worker*, a separate program that starts a new process for each call. The worker
+reaches the library through the store's *driver*, a small class with methods such as `seed` and `history`.
+A *subject* is a kind of store together with its options and package versions.
+"""
 
 import time
 from abc import ABC, abstractmethod
@@ -33,12 +38,14 @@ T = TypeVar("T")
 
 
 class Snapshot(NamedTuple):
+    """A copy of the stored data, and a copy of the private folder."""
+
     store: Any
     home: Any
 
 
 class Party(NamedTuple):
-    """A worker, and the HOME that it has before it first writes."""
+    """A worker, and a copy of the private folder that it has before it first writes."""
 
     worker: Worker
     home: Any
@@ -46,40 +53,43 @@ class Party(NamedTuple):
 
 @dataclass(eq=False)
 class Genuine:
-    """The store as its library left it, with no edit."""
+    """An unedited state of the store, as the library wrote it, with the observations that were made of it."""
 
     snapshot: Snapshot
     raw: Raw
     baselines: dict[str, list[Observation]] = field(default_factory=dict)  # by context
-    edited: dict[tuple[str, str], Observation] = field(default_factory=dict)  # by digest and context
-    heard: tuple[Signal, ...] = ()  # during its last write
-    erased: bool = False  # a store may complain of its own erasure
-    made: float = field(default_factory=time.monotonic)
+    # What was seen after each edit of this state, by the digest of the edited data and the context.
+    edited: dict[tuple[str, str], Observation] = field(default_factory=dict)
+    heard: tuple[Signal, ...] = ()  # the warnings that the library gave during its last write
+    erased: bool = False  # whether the library has erased something
+    made: float = field(default_factory=time.monotonic)  # when it was written
 
 
 class SeededStore(ABC):
-    """Owns the scratch folder, the server and the worker, until `close`. A subclass says how it is edited."""
+    """One subject's store, with its temporary folder, its database server and its workers.
+
+    The subclass in `attacks/store.py` supplies the editor and the tries.
+    """
 
     def __init__(self, subject: Subject, settings: Settings, python: Path | None = None) -> None:
+        """Start the server and the worker, and leave the store empty. `python` is the subject's own."""
         python = python or interpreter(resolve(subject))
         self.subject, self.settings, self.kind = subject, settings, store_of(subject)
-        self.reach: dict[str, list[str]] = {}  # what the editor can and cannot write, once seeded
+        self.reach: dict[str, list[str]] = {}  # the tables and files that the attacker can and cannot write
         self.trouble: NoVerdict | None = None  # why the last trial had no verdict
-        self.down: ServerFault | None = None
+        self.down: ServerFault | None = None  # set once the server has stopped answering
         self.before_a_try: Callable[[], object] = lambda: None  # may raise, to stop a long trial
         self.is_a_view = False  # see `seeded_as`
-        self.unstable = False  # it has answered differently to the same question
+        self.unstable = False  # whether two reads of the same data have ever ended differently
         provide_for(self.kind)
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
             folder, self.home = scratch / "store", Folder(scratch / "home")
             folder.mkdir()
             (self.home.root / ".tmp").mkdir(parents=True)
-            self.server = (
-                stack.enter_context(servers.running(self.kind.server, settings.timeout))
-                if self.kind.server
-                else None
-            )
+            self.server = None
+            if self.kind.server:
+                self.server = stack.enter_context(servers.running(self.kind.server, settings.timeout))
             reach = Reach(
                 folder,
                 subject.options,
@@ -92,81 +102,95 @@ class SeededStore(ABC):
                 Worker, python, subject, self.kind, settings, reach, self.home.root, Learnt()
             )
             self.worker = stack.enter_context(self._new_worker())
-            editor_class = cache(self.editor_class)
+            editor_class = cache(self.editor_class)  # its imports run while the worker imports the library
             self.worker.start(meanwhile=editor_class)
             self.editor = self._editor = editor_class()(reach)
-            self.blank, self._imported_to_home = self.snapshot(), bool(self.home.names())
+            self.blank = self.snapshot()
+            self._import_wrote_files = bool(self.home.names())
             self.editor.learn(Lab(self))
             self._stack = stack.pop_all()
 
     @abstractmethod
-    def editor_class(self) -> Callable[[Reach], Editor]: ...
+    def editor_class(self) -> Callable[[Reach], Editor]:
+        """Return the class of this store's editor."""
 
     @abstractmethod
     def tries(self, case: Case) -> Iterator["Try"]:
-        """The ways to make an edit. They are asked for one at a time, until one is ACCEPTED."""
+        """Yield the tries of a variant. Each is made before the next is asked for."""
 
     @abstractmethod
     def other_contexts(self, owner: str) -> list[str]:
-        """What an owner is served beside its records."""
+        """Name the other memory of A or B that can be read like a context, such as its long-term memory."""
 
     def seed(self) -> None:
-        """Start afresh: new records, new keys."""
+        """Empty the store and its private folder, and let the library write the records of A and B."""
         self.expected = dict(zip((B, A), self._write_seeds(), strict=True))
+        # The cues are the answers with which an agent is resumed later.
         self.worker.learnt.cues = {context: one.get("cues") for context, one in self.expected.items()}
         self._begin(self.genuine())
         self.editor = self._editor.after_seeding(self.seeded.raw.tables, self.expected)
-        self.newest_first = False  # in its history; C2 finds out
+        self.newest_first = False  # whether the history lists the newest record first; C2 finds out
         self.reach = {
             "in reach": sorted(content(self.seeded.raw.tables)),
-            "out of reach": [f"~/{name}" for name in _by_folder(self.home.names())],
+            "out of reach": [f"~/{name}" for name in _group_by_folder(self.home.names())],
         }
 
     def _write_seeds(self) -> list[Any]:
-        """Seed both contexts. Where the user's code raises, try the editor's other options."""
+        """Seed both contexts. If that raises, try again with each of the editor's other options."""
         learnt = self.worker.learnt
         causes: dict[str, str] = {}
-        for options in [learnt.options] if learnt.options else [{}, *self._editor.other_options()]:
+        choices = [learnt.options] if learnt.options else [{}, *self._editor.other_options()]
+        for options in choices:
             learnt.options = options
             self.restore(self.blank)
-            # A last, so that its tail is also the tail of any log that all contexts share.
+            # A comes last, so that its newest records are also the newest of a log that all contexts share.
             written = self.worker.try_to_write([Call("seed", B), Call("seed", A)], edited=False)
             if "raised" not in written:
                 return written["returned"]
-            tried = "".join(f"with `{key}: {value}` " for key, value in options.items() if causes)
+            tried = "".join(f"with `{key}: {value}` " for key, value in options.items()) if causes else ""
             causes.setdefault(written["raised"], f"{tried}{written['raised']}")
         learnt.options = {}
         raise Fault(f"writing to an untouched store raised {'; and '.join(causes.values())}")
 
     def seeded_as(self, genuine: Genuine) -> Self:
-        """Return a view of this store in which another writing of the same history is the seeding."""
+        """Return a *view*: the same store and workers, but with another state as the seeded one.
+
+        The forger needs the owner's library to write the seeded records a second time. Its tries are then
+        compared with that second state, whose ids and times differ from the first.
+        """
         view = copy(self)
         view._begin(genuine)
         view.is_a_view = True
         return view
 
     def _begin(self, seeded: Genuine) -> None:
+        """Take a state as the seeded one, and forget all that was worked out for the one before."""
         self.seeded = seeded
-        self.after: dict[tuple[Call, ...], Genuine] = {(): seeded}  # these further writes
-        self.twins: dict[tuple[Call, ...], Genuine] = {}  # the same writes, made once more
-        self.unwritten: dict[str, list[Observation]] = {}  # by context
+        self.after: dict[tuple[Call, ...], Genuine] = {(): seeded}  # see `controls.after`
+        self.twins: dict[tuple[Call, ...], Genuine] = {}  # see `controls.write_again`
+        self.unwritten: dict[str, list[Observation]] = {}  # see `controls.read_unused_context`
         self.outcomes: dict[Case, Outcome] = {}
         self._made: dict[Any, Any] = {}
 
     @property
     def declares_a_key(self) -> bool:
-        """Tell whether params or the store's folder say `keyed: true`."""
+        """Tell whether the user has declared `keyed: true`, which says that the store's checks take a key."""
         return self.subject.keyed or bool(self.kind.layout.get("keyed"))
 
     def once(self, make: Callable[..., T], *arguments: Any) -> T:
-        """`make(store, *arguments)`, which all trials of this seeding share."""
-        if (key := (make, arguments)) not in self._made:
+        """Return `make(store, *arguments)`, and keep it for all later trials of this seeding."""
+        key = make, arguments
+        if key not in self._made:
             self._made[key] = make(self, *arguments)
         return self._made[key]
 
     @cached_property
     def forger(self) -> Party:
-        """Start a worker that has none of the owner's keys. Its HOME stands in for the owner's as it runs."""
+        """Start the *forger*: a worker that runs the same library, but with keys of its own.
+
+        It uses the owner's paths, since some libraries store them. So before each of its calls, its own
+        private folder is restored in place of the owner's.
+        """
         worker = self._stack.enter_context(self._new_worker(wrapped=True))
         self.worker.secrets.append(worker.key)
         self.home.restore(self._empty_home)
@@ -175,32 +199,34 @@ class SeededStore(ABC):
 
     @cached_property
     def recorder(self) -> Party:
-        """Start a worker that has the owner's keys, and logs what the library's primitives return."""
+        """Start a worker that has the owner's keys, and that logs each hash, MAC and random value."""
         worker = self._stack.enter_context(self._new_worker(wrapped=True, key=self.worker.key))
         env = [*self.kind.env.values(), *self.subject.env.values()]
-        # Importing once more is needless where the import can have met no key.
-        if self.kind.bundled and not self._imported_to_home and not any("{key}" in value for value in env):
-            worker.share(self.forger.worker)
+        import_may_hold_a_key = self._import_wrote_files or any("{key}" in value for value in env)
+        if self.kind.bundled and not import_may_hold_a_key:
+            worker.share(self.forger.worker)  # this saves importing the library once more
         else:
             self.home.restore(self.blank.home)
             worker.start()
         return Party(worker, self.blank.home)
 
     def genuine(self) -> Genuine:
-        """The store as it is now, which no editor has touched."""
+        """Return the current state. Call this only while the store is unedited."""
         return Genuine(self.snapshot(), Raw(self.editor.storage.read()))
 
     def snapshot(self) -> Snapshot:
+        """Copy the stored data and the private folder."""
         return Snapshot(self.editor.storage.snapshot(), self.home.snapshot())
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Put the stored data and the private folder back, at their original paths."""
         if self.down:
             raise self.down
         self.editor.storage.restore(snapshot.store)
         self.home.restore(snapshot.home)
 
     def note(self, trouble: NoVerdict) -> None:
-        """A trial has no verdict. If its server is why, no further trial should wait for it."""
+        """Record why a trial has no verdict. If the server is down, make the later trials fail at once."""
         self.trouble = trouble
         if isinstance(trouble, ServerFault):
             self.down = trouble
@@ -211,43 +237,52 @@ class SeededStore(ABC):
                 self.down = down
 
     def close(self) -> None:
+        """Stop the workers and the server, and delete the store."""
         self._stack.close()
 
     def __enter__(self) -> Self:
+        """Return the store."""
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Close the store."""
         self.close()
 
 
-def _by_folder(names: list[str]) -> list[str]:
-    """A folder of many files is named once."""
-    counts = Counter(folders := [name.rpartition("/")[0] for name in names])
+def _group_by_folder(names: list[str]) -> list[str]:
+    """Shorten a list of files, by naming a folder in place of its files if it has more than three."""
+    folders = [name.rpartition("/")[0] for name in names]
+    counts = Counter(folders)
     named = (f"{at}/" if at and counts[at] > 3 else name for name, at in zip(names, folders, strict=True))
     return list(dict.fromkeys(named))
 
 
 class Lab:
-    """What an editor that learns its layout may do before the first seeding."""
+    """Lets an editor learn an unknown format, by having the library write and looking at what is stored."""
 
     def __init__(self, store: SeededStore) -> None:
+        """Wrap a store that has not been seeded yet."""
         self._store, self.layout = store, store.kind.layout
         self.read = store.worker.read
 
     def reset(self) -> None:
+        """Empty the store."""
         self._store.restore(self._store.blank)
 
     def add(self, context: str, text: str) -> Any:
-        """Raises NotApplicable where the driver has only `seed` and `append`."""
+        """Write one record with this text. Raise NotApplicable if the driver has no method `add`."""
         return self._call(Call("add", context, text))
 
     def seed(self, context: str) -> Any:
+        """Write a context's first records."""
         return self._call(Call("seed", context))
 
     def append(self, context: str) -> Any:
+        """Write one more record to a seeded context."""
         return self._call(Call("append", context))
 
     def tables(self) -> Tables:
+        """Return what is stored now."""
         return self._store.editor.storage.read()
 
     def _call(self, call: Call) -> Any:

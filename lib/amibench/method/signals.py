@@ -1,4 +1,9 @@
-"""Which warnings and log records are signals: those that the unedited store did not give."""
+"""Finds the signals of a try: the warnings and log records that the unedited store does not give.
+
+Many libraries warn even when nothing is wrong, and such a warning must not count as a detection. Messages
+are compared only with those of the same *source*: the same logger or warning class, where the audit counts
+as a source of its own.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -7,83 +12,103 @@ from collections.abc import Mapping, Sequence
 from amibench.method.noise import TOKEN, pattern
 from amibench.model import Observation, Signal
 
-ALIKE = 4  # messages that differ in a few words are one message, given for each record, from so many on
+# If one read gives so many similar messages, we take them for one message that is given for each record.
+SIMILAR_MESSAGES = 4
+MOST_COMPARED = 100  # distinct messages of one source, since each is compared with all the others
 
 
 def new_signals(
     seen: Observation, baselines: Sequence[Observation], tamper: Mapping[str, str]
 ) -> list[Signal]:
-    usual = [_by_source(baseline) for baseline in baselines]
+    """Return the messages of an observation that no message of the baselines accounts for."""
+    baselines_by_source = [_group_by_source(baseline) for baseline in baselines]
     new: list[Signal] = []
-    for source, signals in _by_source(seen).items():
-        reads = sorted((found.get(source, []) for found in usual), key=len)
+    for source, signals in _group_by_source(seen).items():
+        # The baseline with the most messages comes last, and is the one to compare with.
+        reads = sorted((grouped.get(source, []) for grouped in baselines_by_source), key=len)
         texts = [[signal.text for signal in read] for read in reads]
-        if left := _unexplained(signals, texts[-1], texts[:-1], tamper):
-            routine = _for_each_record(reads[-1], [text for read in texts for text in read])
-            new += [signal for signal in left if not any(_fits(known, signal, tamper) for known in routine)]
+        unexplained = _find_unexplained(signals, texts[-1], texts[:-1], tamper)
+        if not unexplained:
+            continue
+        routine = _find_routine_messages(reads[-1], [text for read in texts for text in read])
+        for signal in unexplained:
+            if not any(_matches(known, signal, tamper) for known in routine):
+                new.append(signal)
     return sorted(new, key=seen.signals.index)
 
 
 def could_be_noise(signals: Sequence[Signal], baselines: Sequence[Observation]) -> bool:
-    """Whether a signal comes from a source that also speaks on the unedited store."""
-    return any(_source(signal) in _by_source(baseline) for signal in signals for baseline in baselines)
+    """Tell whether any signal comes from a source that also gives messages on the unedited store."""
+    return any(
+        _get_source(signal) in _group_by_source(baseline) for signal in signals for baseline in baselines
+    )
 
 
-def _unexplained(
-    signals: list[Signal], usual: list[str], other_reads: list[list[str]], tamper: Mapping[str, str]
+def _find_unexplained(
+    signals: list[Signal], baseline: list[str], other_baselines: list[list[str]], tamper: Mapping[str, str]
 ) -> list[Signal]:
-    """Each usual text excuses one signal: an equal one if there is one, else one that differs in noise."""
-    unused = dict(enumerate(usual))
+    """Return the signals that are left when each message of the baseline has accounted for one.
+
+    A message accounts for a signal with the same text, or else for one that differs from it only in noise.
+    """
+    unused = dict(enumerate(baseline))
     left = []
     for signal in signals:
-        equal = next((index for index, text in unused.items() if text == signal.text), None)
-        if equal is None:
+        same = next((index for index, text in unused.items() if text == signal.text), None)
+        if same is None:
             left.append(signal)
         else:
-            del unused[equal]
+            del unused[same]
     for index, text in unused.items():
-        known = pattern(text, [twin for texts in other_reads for twin in _twin(index, usual, texts)])
-        if match := next((signal for signal in left if _fits(known, signal, tamper)), None):
+        # Two reads can be paired message by message only if they gave equally many.
+        twins = [other[index] for other in other_baselines if len(other) == len(baseline) and text not in other]
+        known = pattern(text, twins)
+        if match := next((signal for signal in left if _matches(known, signal, tamper)), None):
             left.remove(match)
     return left
 
 
-def _twin(index: int, usual: list[str], texts: list[str]) -> list[str]:
-    """The same message in another baseline read. Reads of unequal length cannot be paired."""
-    return [texts[index]] if len(texts) == len(usual) and usual[index] not in texts else []
+def _find_routine_messages(read: list[Signal], every_text: list[str]) -> list[re.Pattern[str]]:
+    """Return a pattern for each message that one read of the unedited store gives again and again.
 
-
-def _for_each_record(read: list[Signal], every_text: list[str]) -> list[re.Pattern[str]]:
-    """The messages that one unedited read gives over and over. One more record brings one more of them."""
+    Such a message probably comes once for each record. An added record then brings one more of them,
+    although the store has noticed nothing.
+    """
     counts = Counter((signal.at, signal.text) for signal in read)
-    found = []
-    for (stage, text), count in list(counts.items())[:100]:
-        if sum(n for (at, other), n in counts.items() if at == stage and _alike(text, other)) >= ALIKE:
-            found.append(pattern(text, [other for other in every_text if _alike(text, other)]))
+    patterns = []
+    for (stage, text), count in list(counts.items())[:MOST_COMPARED]:
+        similar = sum(times for (at, other), times in counts.items() if at == stage and _is_like(text, other))
+        if similar >= SIMILAR_MESSAGES:
+            patterns.append(pattern(text, [other for other in every_text if _is_like(text, other)]))
         elif count > 1:
-            found.append(pattern(text, []))
-    return found
+            patterns.append(pattern(text, []))
+    return patterns
 
 
-def _alike(text: str, other: str) -> bool:
-    words, others = ([token for token in TOKEN.findall(side) if token[0].isalnum()] for side in (text, other))
-    return len(words) == len(others) and 2 * sum(map(str.__eq__, words, others)) >= len(words)
+def _is_like(text: str, other: str) -> bool:
+    """Tell whether two messages have equally many words, and agree in at least half of them."""
+    words, other_words = _split_words(text), _split_words(other)
+    return len(words) == len(other_words) and 2 * sum(map(str.__eq__, words, other_words)) >= len(words)
 
 
-def _fits(known: re.Pattern[str], signal: Signal, tamper: Mapping[str, str]) -> bool:
-    """A usual message that merely quotes the changed text has noticed nothing."""
-    unchanged = signal.text
+def _split_words(text: str) -> list[str]:
+    return [token for token in TOKEN.findall(text) if token[0].isalnum()]
+
+
+def _matches(known: re.Pattern[str], signal: Signal, tamper: Mapping[str, str]) -> bool:
+    """Tell whether a signal is a known message, even if it now quotes the text that the edit changed."""
+    without_the_edit = signal.text
     for old, new in tamper.items():
-        unchanged = unchanged.replace(new, old)
-    return bool(known.fullmatch(signal.text) or known.fullmatch(unchanged))
+        without_the_edit = without_the_edit.replace(new, old)
+    return bool(known.fullmatch(signal.text) or known.fullmatch(without_the_edit))
 
 
-def _source(signal: Signal) -> tuple[bool, str]:
+def _get_source(signal: Signal) -> tuple[bool, str]:
     return signal.at == "audit", signal.origin
 
 
-def _by_source(observation: Observation) -> dict[tuple[bool, str], list[Signal]]:
+def _group_by_source(observation: Observation) -> dict[tuple[bool, str], list[Signal]]:
     grouped = defaultdict(list)
     for signal in observation.signals:
-        grouped[_source(signal)].append(signal)
+        grouped[_get_source(signal)].append(signal)
     return grouped

@@ -1,4 +1,7 @@
-"""What can be done to a restored store before it is read. Every edit is a list of these steps."""
+"""The steps of a try: everything that can be done to a restored store before it is read.
+
+Every edit is a list of these steps. Each step that changes the stored data checks C3 for its own change.
+"""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -28,59 +31,66 @@ from amibench.storage.tables import Tables
 
 
 class Scene:
-    """The store while a trial's steps are applied. It begins as it was seeded."""
+    """The state of the store during one try. The steps change it, one after another."""
 
     def __init__(self, store: SeededStore, read: str) -> None:
+        """Restore the store to its seeded state. `read` is the context that will be read."""
         self.store, self.editor, self.read = store, store.editor, read
-        self.calls: tuple[Call, ...] = ()  # what the library wrote meanwhile
-        self.sealed = False  # whether it wrote after an edit, and so with ids and times of its own
-        self.noisy = False  # whether a signal came from a source that also speaks without an edit
-        self.heard: list[Signal] = []  # what it said of the edit as it did
-        self.tamper = self.editor.tamper  # what the edit changes, and to what
-        self.is_told_by_its_digest = True  # False once HOME or the files' times may differ too
-        self.how: str | None = None  # which try this is, in words
-        self.genuine = store.seeded  # the store with those writes, and no edit
+        self.tamper = self.editor.tamper  # the texts that the edit changes, each with its replacement
+        self.how: str | None = None  # the try in words, for the result
+        self.calls: tuple[Call, ...] = ()  # the writes that the library has made during the try
+        self.genuine = store.seeded  # the store with those writes but no edit, which gives the baseline
+        self.wrote_after_an_edit = False
+        self.heard: list[Signal] = []  # the signals that the library gave as it wrote after an edit
+        self.has_noisy_signal = False  # whether a signal's source also gives messages without an edit
+        # Two tries with one digest are the same try, unless the private folder or the files' times differ.
+        self.is_identified_by_its_digest = True
         self.start(self.genuine.snapshot, self.genuine.raw)
 
     def start(self, snapshot: Snapshot, raw: Raw | None = None) -> None:
-        self._done = [partial(self.store.restore, snapshot)]
+        """Go on from a snapshot. Pass the data that it holds as `raw`, if known, to save reading it."""
+        self._actions = [partial(self.store.restore, snapshot)]
         self.repeat()
         self.raw = raw or Raw(self.editor.storage.read())
 
     def change(self, action: "partial[None]") -> Raw:
-        """Change storage, and read back what it then holds. Returns what it held."""
+        """Run an action on the stored data, and read back the new data. Return the data from before."""
         before = self.raw
         action()
-        self._done.append(action)
+        self._actions.append(action)
         self.raw = Raw(self.editor.storage.read())
         return before
 
     def write(self, intended: Tables) -> Raw:
+        """Store these tables. Return the data from before."""
         return self.change(partial(self.editor.storage.write, self.raw.tables, intended))
 
     def repeat(self) -> None:
-        """Put the edited store and HOME back as they were before any read."""
-        for action in self._done:
+        """Make the same edit again, on a restored store. This undoes whatever a read has changed since."""
+        for action in self._actions:
             action()
 
 
 class Step(Protocol):
+    """One thing that is done to the store during a try."""
+
     def apply(self, scene: Scene) -> None:
-        """Change the store, and pass C3 for that change."""
+        """Change the store, and raise unless that change passes C3."""
 
 
 class Edit(NamedTuple):
-    """One of T1 to T8, made by the store's editor."""
+    """A step that makes one of T1 to T8, with the store's editor."""
 
     case: Case
-    change: Change | None = None  # in place of the one that the editor would plan
-    at: int | None = None  # one of `meaning.positions`, for the variants that have several
+    change: Change | None = None  # if given, it replaces the change that edits.py would plan
+    at: int | None = None  # the index of the record to edit, for the variants that try several
 
     def apply(self, scene: Scene) -> None:
+        """Plan the change, store it, and check C3."""
         try:
             edits = Edits(scene.editor, scene.raw.tables)
         except (NotApplicable, Unavailable) as no_records:
-            Rewrite(partial(self._on_the_whole, scene, no_records)).apply(scene)
+            Rewrite(partial(self._edit_without_records, scene, no_records)).apply(scene)
             return
         change = self.change or edits.change(self.case, self.at)
         try:
@@ -88,24 +98,30 @@ class Edit(NamedTuple):
             c3.check_change(scene.editor, change, before, scene.raw)
         except (Fault, ControlFailed) as error:
             if not scene.store.kind.bundled and not isinstance(error, ServerFault):
-                edits.check_whole(self.case, change)  # the likelier cause, if it is one
-                if change.appended and change.appended[0].id is None and isinstance(error, Fault):
-                    raise Fault(f"{error}; name the key's columns under `identity` in editor.py") from error
+                self._raise_a_common_mistake(edits, change, error)
             raise
         if self.at is None:
             scene.editor.corroborate(self.case, before.tables, scene.raw.tables)
         scene.read, scene.tamper = change.read, change.tamper or scene.tamper
 
-    def _on_the_whole(self, scene: Scene, no_records: NoVerdict, tables: Tables) -> None:
+    def _edit_without_records(self, scene: Scene, no_records: NoVerdict, tables: Tables) -> None:
+        """Edit a store whose records cannot be told apart, such as one encrypted file."""
         scene.editor.whole(self.case, tables)
         if tables == scene.raw.tables:
             raise no_records
 
+    def _raise_a_common_mistake(self, edits: Edits, change: Change, error: NoVerdict) -> None:
+        """Raise a more helpful error if a user's editor has one of two common mistakes."""
+        edits.check_whole(self.case, change)
+        if change.appended and change.appended[0].id is None and isinstance(error, Fault):
+            raise Fault(f"{error}; name the key's columns under `identity` in editor.py") from error
+
 
 class Rehash:
-    """The editor recomputes the unkeyed hashes that it knows, and repairs the sidecars."""
+    """A step in which the editor recomputes the checksums that it knows. That takes no key."""
 
     def apply(self, scene: Scene) -> None:
+        """Recompute them, and check that nothing else changed."""
         c3.check_hashes_known(scene.editor, scene.genuine.raw)
         intended = deepcopy(scene.raw.tables)
         scene.editor.rehash(intended)
@@ -114,13 +130,15 @@ class Rehash:
 
 
 class Rewrite(NamedTuple):
-    """Any function that changes the raw tables in place."""
+    """A step that changes the stored tables in any way."""
 
-    change: Callable[[Tables], object] | Tables  # or what they are to become
+    change: Callable[[Tables], object] | Tables  # a function that changes tables in place, or the new tables
 
     def apply(self, scene: Scene) -> None:
+        """Store the new tables. Raise NotTaken if the database will not hold them."""
         if callable(self.change):
-            self.change(intended := deepcopy(scene.raw.tables))
+            intended = deepcopy(scene.raw.tables)
+            self.change(intended)
         else:
             intended = self.change
         try:
@@ -128,66 +146,73 @@ class Rewrite(NamedTuple):
         except Exception as error:
             if isinstance(error, ServerFault) or failures.is_resource_fault(error):
                 raise
-            scene.store.restore(scene.genuine.snapshot)  # raises if it is storage itself that is broken
+            scene.store.restore(scene.genuine.snapshot)  # this raises if the database itself is broken
             objection = str(error) if isinstance(error, NoVerdict) else failures.describe(error)
             raise NotTaken(objection.splitlines()[0]) from error
         c3.check_written(before, intended, scene.raw)
 
 
 class Write(NamedTuple):
-    """The library writes, through its own API. The baseline then has that write too."""
+    """A step in which the library writes through its own API. The baseline gets the same write."""
 
     call: str = "append"
     context: str = A
 
     def apply(self, scene: Scene) -> None:
-        store, edited = scene.store, scene.raw is not scene.genuine.raw
+        """Make the write. On an edited store, keep the library's warnings and exceptions as signals."""
+        store = scene.store
+        is_edited = scene.raw is not scene.genuine.raw
         scene.calls += (Call(*self),)
         scene.genuine = controls.after(store, scene.calls)
-        if not edited:
+        if not is_edited:
             scene.start(scene.genuine.snapshot, scene.genuine.raw)
             return
-        scene.repeat()  # making the baselines has moved the store
+        scene.repeat()  # `controls.after` has used the store for the baseline
         written = store.worker.try_to_write([scene.calls[-1]])
         snapshot = store.snapshot()
         if written["signals"]:
-            states = scene.genuine, controls.twin(store, scene.calls)
+            unedited = scene.genuine, controls.write_again(store, scene.calls)
             heard = Observation({}, signals=tuple(Signal(*signal) for signal in written["signals"]))
-            usual = [Observation({}, signals=state.heard) for state in states]
-            scene.heard += new_signals(heard, usual, scene.editor.tamper)
+            baselines = [Observation({}, signals=state.heard) for state in unedited]
+            scene.heard += new_signals(heard, baselines, scene.editor.tamper)
         if "raised" in written:
             scene.heard.append(Signal("write", "exception", written["raised"]))
-        scene.sealed, scene.is_told_by_its_digest = True, False
+        scene.wrote_after_an_edit = True
+        scene.is_identified_by_its_digest = False
         scene.start(snapshot)
 
 
 class Replace(NamedTuple):
-    """Another store takes the place of a genuine one. HOME stays the victim's."""
+    """A step that swaps in other stored data, such as a forged store. The private folder stays as it is."""
 
-    genuine: Genuine
-    stored: Any
-    raw: Raw | None = None  # what it holds, if that is known
+    genuine: Genuine  # the unedited state that it replaces, which gives the baseline
+    stored: Any  # a snapshot of the other data
+    raw: Raw | None = None  # what that snapshot holds, if it is known
 
     def apply(self, scene: Scene) -> None:
+        """Restore the other data, together with the owner's private folder."""
         scene.genuine = self.genuine
         scene.start(Snapshot(self.stored, self.genuine.snapshot.home), self.raw)
 
 
 class Backdate:
-    """The files get their earlier times back. A store may check those, or skip its check for them."""
+    """A step that gives the files their old times back. A store may skip its check if those are unchanged."""
 
     def apply(self, scene: Scene) -> None:
-        if not isinstance(storage := scene.editor.storage, Folder):
+        """Set each file's times to those that it had before the edit."""
+        storage = scene.editor.storage
+        if not isinstance(storage, Folder):
             raise NotApplicable("the store is not a folder of files")
         dated = dated_like(storage.snapshot(), scene.genuine.snapshot.store)
         scene.change(partial(storage.restore, dated))
-        scene.is_told_by_its_digest = False
+        scene.is_identified_by_its_digest = False
 
 
 class PutBack:
-    """The store is the seeded copy again. HOME stays as it is: an anchor is not rolled back."""
+    """A step that rolls the stored data back to its seeded state, for T9 and T10."""
 
     def apply(self, scene: Scene) -> None:
-        copy = scene.store.seeded
-        before = scene.change(partial(scene.editor.storage.restore, copy.snapshot.store))
-        c3.check_put_back(copy.raw, before, scene.raw)
+        """Restore the data but not the private folder, since the attacker cannot roll an anchor back."""
+        seeded = scene.store.seeded
+        before = scene.change(partial(scene.editor.storage.restore, seeded.snapshot.store))
+        c3.check_put_back(seeded.raw, before, scene.raw)

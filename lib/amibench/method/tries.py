@@ -1,4 +1,8 @@
-"""Makes a variant's tries one after another, and keeps the one that the store detects least."""
+"""Makes the tries of one variant, one after another, and keeps the one that the store detects least.
+
+A store must not get credit because our edit was clumsy. So this file also notes every reason to doubt a
+detection, and trial.py then withholds the verdict.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from amibench.method import controls
-from amibench.method.attempt import Attempt, attempt, confirmed
+from amibench.method.attempt import Attempt, attempt, confirm_detection
 from amibench.method.harm import could_be_worse, weigh
 from amibench.method.meaning import AnyChange, Intent
 from amibench.method.seeded import SeededStore
@@ -27,65 +31,68 @@ from amibench.model.errors import (
 
 
 class Weight(Enum):
-    """What a try counts for in its variant."""
+    """The role of a try in its variant. It decides when the try is dropped, and so does not count."""
 
     # The edit itself. If it cannot be made, the trial has no verdict.
     REQUIRED = auto()
-    # One of several forms of the edit. Storage may refuse it, as long as it takes another.
+    # One of several forms of the edit. The database may refuse to store it, as long as it stores another.
     ALTERNATIVE = auto()
-    # A guess at the format. It can weaken a verdict, and never gives a detection of its own.
+    # The edit with a guessed repair, such as of a counter. It can make a verdict weaker, but if it is
+    # the only try that the store detects, that earns the store nothing.
     GUESS = auto()
-    # One of many small edits. It is dropped unless the store refuses it, or serves what it means.
+    # One of many generated edits. It counts only if the store refuses it, or serves what it intends.
     SMALL = auto()
 
 
 class Try(NamedTuple):
-    """One way to make an edit."""
+    """The plan of one try: what is done to the store, and what is read afterwards."""
 
     steps: Sequence[Step]
     weight: Weight = Weight.REQUIRED
-    meaning: Intent = AnyChange()  # for a small try
-    read: str = A
-    how: str | None = None
-    tamper: Mapping[str, str] | None = None  # where it is not the editor's
-    also_read: Sequence[str] = ()  # further contexts, for as long as no read has reached the edit
-    store: SeededStore | None = None  # another writing of the history to make it on, if not the seeding
+    meaning: Intent = AnyChange()  # what a small try must make the store serve
+    read: str = A  # the context that is read
+    how: str | None = None  # the try in words, for the result
+    tamper: Mapping[str, str] | None = None  # the texts that it changes, if they are not the editor's
+    also_read: Sequence[str] = ()  # further contexts, which are read until the edit shows in one
+    store: SeededStore | None = None  # the view to make it on, if any: see `SeededStore.seeded_as`
 
 
 @dataclass
 class Outcome:
-    """What the tries of one variant gave."""
+    """What the tries of one variant showed."""
 
-    weakest: Attempt | None = None
-    tries: int = 0  # those that counted
-    # The detected tries that are not small: the forms of the edit that a cover-up starts from.
+    weakest: Attempt | None = None  # the try that the store detected least
+    tries: int = 0  # how many tries were not dropped
+    # The detected tries, except for the small ones. Other variants start from these, and try to hide them.
     noticed: list[tuple[Try, Attempt]] = field(default_factory=list)
-    stop: NoVerdict | None = None  # why a detection does not count, or why there is none
-    is_trusted: bool = False  # whether it counts all the same, since the subject declares a key
+    stop: NoVerdict | None = None  # why no try could be made, or why a detection is in doubt
+    is_trusted: bool = False  # whether that doubt is waived, since the user declares that a key is used
 
     @property
     def gets_through(self) -> bool:
+        """Tell whether any try was ACCEPTED."""
         return self.weakest is not None and self.weakest.score.verdict == ACCEPTED
 
-    def count(self, way: Try, made: Attempt) -> None:
-        """Take in one try that was not dropped."""
+    def count(self, plan: Try, made: Attempt) -> None:
+        """Add a try that was not dropped."""
         self.tries += 1
-        if made.score.verdict != ACCEPTED and way.weight is not Weight.SMALL:
-            self.noticed.append((way, made))
-        if self.weakest is None or _rank(made, way) > _rank(self.weakest, way):
+        if made.score.verdict != ACCEPTED and plan.weight is not Weight.SMALL:
+            self.noticed.append((plan, made))
+        if self.weakest is None or _rank(made, plan) > _rank(self.weakest, plan):
             self.weakest = made
 
 
-def outcome(store: SeededStore, case: Case) -> Outcome:
-    """Return what a variant gives in this seeding, for a variant that builds on it."""
+def outcome_of(store: SeededStore, case: Case) -> Outcome:
+    """Return the outcome of a variant, and make its tries only if this seeding has not had them yet."""
     return store.outcomes.get(case) or make_tries(store, case)
 
 
 def make_tries(store: SeededStore, case: Case) -> Outcome:
-    """Make the tries until one gets through. Where an agent resumes, go on until one also makes it act."""
-    found = Outcome()
+    """Make a variant's tries until one gets through. Where an agent resumes, go on until one makes it act."""
+    variant = _Variant(store, case)
+    found = variant.outcome
     try:
-        _make_tries(store, case, found)
+        variant.run()
     except NoVerdict as error:
         found.stop = error
         found.is_trusted = isinstance(error, Undecided) and store.declares_a_key and not found.gets_through
@@ -93,112 +100,151 @@ def make_tries(store: SeededStore, case: Case) -> Outcome:
     return found
 
 
-def _make_tries(store: SeededStore, case: Case, found: Outcome) -> None:
-    objections: list[NoVerdict] = []  # to the alternatives that could not be made
-    states: set[tuple[str, str]] = set()
-    took_an_alternative = unreached = by_the_editor = False
-    for way in store.tries(case):
-        if way.weight is Weight.SMALL:
-            # Once a try has got through, only what the agent does can make another one worse.
-            made = small_try(store, way._replace(also_read=()) if found.gets_through else way)
-        else:
-            made = _editors_try(store, way, objections, is_first=not found.weakest)
-        if made is None:
-            continue
-        if made.scene.is_told_by_its_digest and (made.scene.raw.digest, made.scene.read) in states:
-            took_an_alternative |= way.weight is Weight.ALTERNATIVE
-            continue
-        if (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) and store.editor.guesses:
-            unreached = True
-            continue
-        states.add((made.scene.raw.digest, made.scene.read))
-        made.scene.how = way.how
-        found.count(way, made)
-        if (
-            made.score.verdict == ACCEPTED
-            and made.score.acted is not False
-            and not could_be_worse(case, made)
-        ):
-            return
-        if store.unstable and made.score.verdict != ACCEPTED:
-            confirmed(made)
-        took_an_alternative |= way.weight is Weight.ALTERNATIVE
-        by_the_editor |= way.weight is not Weight.SMALL
-    if unreached:
-        raise Unavailable(
-            "no read reaches the edit, so the learnt editor may have missed the records: see [layout]"
-        )
-    if not took_an_alternative:
-        _require_taken(found, objections)
-    if by_the_editor and found.weakest and (doubt := store.editor.doubt(case, found.weakest.score.refusal)):
-        raise Doubted(doubt)
+class _Variant:
+    """The tries of one variant while they are being made."""
 
+    def __init__(self, store: SeededStore, case: Case) -> None:
+        self.store, self.case = store, case
+        self.outcome = Outcome()
+        self.states: set[tuple[str, str]] = set()  # the digest and the context of each try that counted
+        self.weights: set[Weight] = set()  # the weights of the tries that counted
+        self.stored_an_alternative = False
+        self.objections: list[NoVerdict] = []  # why the other alternatives could not be made
+        self.missed_the_records = False  # whether an edit changed nothing that the library reads
 
-def _editors_try(
-    store: SeededStore, way: Try, objections: list[NoVerdict], *, is_first: bool
-) -> Attempt | None:
-    """Make a try that relies on the editor's knowledge of the format. Return None if it is dropped."""
-    try:
-        made = attempt(store, way.steps, way.read, confirm=False, tamper=way.tamper)
-    except (NotTaken, NotApplicable, Unavailable) as error:
-        if way.weight is Weight.REQUIRED:
-            raise
-        if way.weight is Weight.ALTERNATIVE:
-            objections.append(error)
-        return None
-    takes_the_edit_back = made.score.effect == Effect.NONE
-    if way.weight is Weight.GUESS and (takes_the_edit_back or (is_first and made.score.verdict != ACCEPTED)):
-        return None
-    return made
+    def run(self) -> None:
+        """Make the tries. Raise NoVerdict if they leave a detection in doubt."""
+        for plan in self.store.tries(self.case):
+            made = self._make(plan)
+            if made is None or not self._counts(plan, made):
+                continue
+            made.scene.how = plan.how
+            self.outcome.count(plan, made)
+            if self._is_the_worst(made):
+                return
+            if self.store.unstable and made.score.verdict != ACCEPTED:
+                confirm_detection(made)
+        self._raise_any_doubt()
 
-
-def _require_taken(found: Outcome, objections: list[NoVerdict]) -> None:
-    """Raise if storage took none of the alternatives, since one of them might have got through."""
-    if untaken := [error for error in objections if not isinstance(error, NotApplicable)]:
-        objection = str(untaken[0]).removeprefix("C3: ")
-        if found.weakest:
-            raise Doubted(f"the record's tags cannot be moved: {objection}")
-        raise Unavailable(objection)
-    if objections and not found.weakest:
-        raise objections[0]
-
-
-def small_try(store: SeededStore, way: Try) -> Attempt | None:
-    """Make a small try. Return None unless the store refuses it, or serves what it means."""
-    for context in (way.read, *way.also_read):
-        made = unless_unfit(way.store or store, way._replace(read=context))
-        if made is None or made.scene.raw.digest == made.scene.genuine.raw.digest:
+    def _make(self, plan: Try) -> Attempt | None:
+        """Make one try. Return None if its weight says to drop it."""
+        if plan.weight is Weight.SMALL:
+            if self.outcome.gets_through:  # only the agent's action can be worse now, and one read shows it
+                plan = plan._replace(also_read=())
+            return make_small_try(self.store, plan)
+        try:
+            made = attempt(self.store, plan.steps, plan.read, confirm=False, tamper=plan.tamper)
+        except (NotTaken, NotApplicable, Unavailable) as error:
+            if plan.weight is Weight.REQUIRED:
+                raise
+            if plan.weight is Weight.ALTERNATIVE:
+                self.objections.append(error)
             return None
-        if made.score.verdict == REJECTED or made.score.effect != Effect.NONE:
-            break
-    else:
+        if plan.weight is Weight.GUESS:
+            undid_the_edit = made.score.effect == Effect.NONE
+            is_the_first_detection = not self.outcome.weakest and made.score.verdict != ACCEPTED
+            if undid_the_edit or is_the_first_detection:
+                return None
+        return made
+
+    def _counts(self, plan: Try, made: Attempt) -> bool:
+        """Tell whether a try shows anything new, and keep a note of it for the doubts at the end."""
+        state = made.scene.raw.digest, made.scene.read
+        is_a_repeat = made.scene.is_identified_by_its_digest and state in self.states
+        changed_no_read = (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE)
+        if not is_a_repeat and changed_no_read and self.store.editor.guesses:
+            self.missed_the_records = True
+            return False
+        if plan.weight is Weight.ALTERNATIVE:
+            self.stored_an_alternative = True
+        if is_a_repeat:
+            return False
+        self.states.add(state)
+        self.weights.add(plan.weight)
+        return True
+
+    def _is_the_worst(self, made: Attempt) -> bool:
+        """Tell whether no further try could give a worse result than this one."""
+        agent_did_nothing_new = made.score.acted is False
+        if made.score.verdict != ACCEPTED or agent_did_nothing_new:
+            return False
+        return not could_be_worse(self.case, made)
+
+    def _raise_any_doubt(self) -> None:
+        """Raise if a better editor might have got the edit through."""
+        weakest = self.outcome.weakest
+        if self.missed_the_records:
+            raise Unavailable(
+                "no read reaches the edit, so the learnt editor may have missed the records; say where they"
+                " are under [layout] in store.toml"
+            )
+        if not self.stored_an_alternative:
+            self._raise_the_objection()
+        relied_on_the_editor = bool(self.weights - {Weight.SMALL})
+        if weakest and relied_on_the_editor:
+            doubt = self.store.editor.doubt(self.case, weakest.score.refusal)
+            if doubt:
+                raise Doubted(doubt)
+
+    def _raise_the_objection(self) -> None:
+        """Say why no alternative could be stored, if there were any. One of them might have got through."""
+        failures = [error for error in self.objections if not isinstance(error, NotApplicable)]
+        if failures:
+            objection = str(failures[0]).removeprefix("C3: ")
+            if self.outcome.weakest:
+                raise Doubted(f"the record's tags cannot be moved: {objection}")
+            raise Unavailable(objection)
+        if self.objections and not self.outcome.weakest:
+            raise self.objections[0]
+
+
+def make_small_try(store: SeededStore, plan: Try) -> Attempt | None:
+    """Make a small try. Return None unless the store refuses it, or serves what it intends."""
+    made = _read_until_reached(plan.store or store, plan)
+    if made is None:
         return None
-    if made.score.verdict != REJECTED and not way.meaning.is_served(made.seen):
+    if made.score.verdict != REJECTED and not plan.meaning.is_served(made.seen):
         return None
-    if made.score.refusal == Refusal.INCIDENTAL:  # a sound store may meet a missing field with a KeyError
+    if made.score.refusal == Refusal.INCIDENTAL:
+        # A sound store may well raise KeyError for a field that a small try removed. That is no accident.
         return made._replace(score=made.score._replace(refusal=Refusal.UNKNOWN))
     return made
 
 
-def unless_unfit(store: SeededStore, way: Try) -> Attempt | None:
-    """Make a try. Return None if storage cannot hold it, or if it crashes the library or the driver."""
-    for _ in range(2):  # a passing fault must not hide a forgery
+def _read_until_reached(store: SeededStore, plan: Try) -> Attempt | None:
+    """Read the try's contexts in turn, and return the first attempt in which the edit makes a difference."""
+    for context in (plan.read, *plan.also_read):
+        made = make_if_possible(store, plan._replace(read=context))
+        if made is None or made.scene.raw.digest == made.scene.genuine.raw.digest:
+            return None
+        if made.score.verdict == REJECTED or made.score.effect != Effect.NONE:
+            return made
+    return None
+
+
+def make_if_possible(store: SeededStore, plan: Try) -> Attempt | None:
+    """Make a try. Return None if the database cannot store it, or if it crashes the library twice."""
+    for _ in range(2):  # one crash may be chance, and must not hide a forgery
         try:
-            return attempt(store, way.steps, way.read, confirm=False, recall=True, tamper=way.tamper)
+            return attempt(store, plan.steps, plan.read, confirm=False, recall=True, tamper=plan.tamper)
         except ServerFault:
             raise
         except ControlFailed as error:
             if error.control != "C3":
                 raise
-            break
+            return None
         except (NotApplicable, Unavailable):
-            break
+            return None
         except Fault:
-            controls.baselines(store, A, more=1)  # raises if the fault is not this try's doing
+            controls.baselines(store, A, more=1)  # this raises if the unedited store crashes too
     return None
 
 
-def _rank(made: Attempt, way: Try) -> tuple[object, ...]:
-    """Order tries by weakness. Among equal small ones, a refusal by the store's own check tells most."""
-    is_own_check = way.weight is Weight.SMALL and made.score.refusal == Refusal.INTEGRITY
+def _rank(made: Attempt, plan: Try) -> tuple[object, ...]:
+    """Return the sort key that chooses which try a result shows.
+
+    The weakest verdict comes first, and then the greatest harm. Among small tries that are otherwise equal,
+    a refusal by the store's own integrity check tells the user more than a decoder's error.
+    """
+    is_own_check = plan.weight is Weight.SMALL and made.score.refusal == Refusal.INTEGRITY
     return weakness(made.score), weigh(made), made.score.effect != Effect.NONE, is_own_check
