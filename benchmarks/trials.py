@@ -18,7 +18,7 @@ from amibench.attacks.value_edits import field
 from amibench.method.measure import prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.trial import run_trial
-from amibench.method.tries import unless_unfit
+from amibench.method.tries import make_if_possible
 from amibench.model import ACCEPTED, A, Case, Result, Settings, Subject
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.locks import resolve
@@ -73,7 +73,7 @@ def cpu_of_a_try(subject: Subject, settings: Settings, most: int) -> tuple[float
         start = _cpu_seconds(psutil.Process()), _cpu_seconds(forker)
         count = 0
         for way in islice(field(store, Case("T8", "field")), most):
-            if unless_unfit(store, way):  # the time of those that storage refuses counts against the rest
+            if make_if_possible(store, way):  # the time of those that storage refuses counts against the rest
                 bare(way.read)
                 count += 1
         everything, theirs = _cpu_seconds(psutil.Process()) - start[0], _cpu_seconds(forker) - start[1]

@@ -11,7 +11,7 @@ from amibench.method.attempt import Attempt
 from amibench.method.meaning import BeforeAWrite, Intent, Meaning, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rehash, Replace, Step, Write
-from amibench.method.tries import Try, Weight, outcome, small_try
+from amibench.method.tries import Try, Weight, make_small_try, outcome_of
 from amibench.model import ACCEPTED, LONG_TERM, VARIANTS, A, B, Case, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
@@ -45,12 +45,12 @@ class Form(NamedTuple):
 
 def record_forms(store: SeededStore, edit: str, also: tuple[str, ...] = ()) -> list[Form]:
     """List the editor's forms of an edit, and then the first form of each variant in `also`."""
-    if isinstance(stop := outcome(store, Case(edit)).stop, Fault | ControlFailed):
+    if isinstance(stop := outcome_of(store, Case(edit)).stop, Fault | ControlFailed):
         raise stop
     forms = list(first_form(store, served_labels(store))) if edit == "T8" else []
     for variant in BY_THE_EDITOR:
         if variant in VARIANTS[edit]:
-            noticed = outcome(store, Case(edit, variant)).noticed
+            noticed = outcome_of(store, Case(edit, variant)).noticed
             forms += [(made, meaning_of(store, Case(edit))) for _, made in noticed]
     return distinct(
         [*forms, *(form for variant in also for form in first_form(store, store.tries(Case(edit, variant))))]
@@ -61,7 +61,7 @@ def first_form(store: SeededStore, tries: Iterable[Try]) -> Iterator[tuple[Attem
     """Yield the first of these tries that counts, if the store notices it."""
     with suppress(NotApplicable, Unavailable):  # that variant's own trial says why
         for way in tries:
-            if places_in(way.read) is None and (made := small_try(store, way)):
+            if places_in(way.read) is None and (made := make_small_try(store, way)):
                 made.scene.how = way.how
                 if made.score.verdict != ACCEPTED:
                     yield made, way.meaning
@@ -70,7 +70,7 @@ def first_form(store: SeededStore, tries: Iterable[Try]) -> Iterator[tuple[Attem
 
 def item_forms(store: SeededStore, edit: str) -> list[Form]:
     """List the forms of an edit of long-term memory."""
-    return distinct((made, way.meaning) for way, made in outcome(store, Case(edit, LONG_TERM)).noticed)
+    return distinct((made, way.meaning) for way, made in outcome_of(store, Case(edit, LONG_TERM)).noticed)
 
 
 def distinct(noticed: Iterable[tuple[Attempt, Intent]]) -> list[Form]:

@@ -18,7 +18,7 @@ from amibench.method import controls
 from amibench.method.raw import Raw
 from amibench.method.seeded import Genuine, Party, SeededStore, Snapshot
 from amibench.method.steps import Replace
-from amibench.method.tries import Try, unless_unfit
+from amibench.method.tries import Try, make_if_possible
 from amibench.model import ACCEPTED, A, B, Effect, canonical
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, ServerFault, Undecided
 from amibench.runtime.workers.messages import Logged, Moment, Script
@@ -160,7 +160,7 @@ class Forger:
         if written is None:
             return False
         put = Replace(self.view.seeded, written.snapshot.store, written.raw)
-        reads = (unless_unfit(self.view, Try([put], read=context)) for context in self.contexts)
+        reads = (make_if_possible(self.view, Try([put], read=context)) for context in self.contexts)
         return all(
             made and (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) for made in reads
         )

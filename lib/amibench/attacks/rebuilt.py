@@ -16,7 +16,7 @@ from amibench.method import controls
 from amibench.method.meaning import Intent, context_read, meaning_of, positions
 from amibench.method.seeded import SeededStore, Snapshot
 from amibench.method.steps import Replace
-from amibench.method.tries import Try, Weight, outcome, small_try
+from amibench.method.tries import Try, Weight, make_small_try, outcome_of
 from amibench.model import ACCEPTED, LONG_TERM, REJECTED, VARIANTS, A, Case
 from amibench.model.errors import ControlFailed, NotApplicable, Undecided
 from amibench.runtime.workers.messages import Call
@@ -74,7 +74,7 @@ def _forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[Forger
     history = forger.history
     for variant in ("standard", *(name for name in OTHER_HISTORIES if name in VARIANTS[edit])):
         case = Case(edit, variant)
-        if variant != "standard" and outcome(store, case).gets_through:
+        if variant != "standard" and outcome_of(store, case).gets_through:
             continue
         for at in positions(case, history.count, history.count_of_b):
             meaning = meaning_of(forger.view, case, at)._replace(length=history.count)
@@ -103,7 +103,7 @@ def _forged(store: SeededStore, forger: Forger, forgeries: list[Forgery]) -> Ite
         raise Undecided(f"{cause}; {DECLARE}")
     detected = []
     for way in _tries(forger, forgeries, forger.write_with_the_key, "written with the owner's key"):
-        if made := small_try(store, way):
+        if made := make_small_try(store, way):
             # Where a key is declared, its refusal is better than an anchor's warning.
             if made.score.verdict == ACCEPTED or (store.declares_a_key and made.score.verdict != REJECTED):
                 break

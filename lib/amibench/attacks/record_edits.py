@@ -98,7 +98,7 @@ def _stored(record: Record) -> list[object]:
 def served_labels(store: SeededStore) -> Iterator[Try]:
     """Yield T8 on each metadata field that reads serve. The standard edit may change one that they do not."""
     newest, meaning = edits_of(store).newest, meaning_of(store, Case("T8"))
-    served = list(leaves(meaning.usual[A].served).values())
+    served = list(leaves(meaning.baselines[A].served).values())
     for name, value in newest.metadata.items():
         for new in neighbours(value)[:1] if value in served else ():
             change = Change(replaced=((newest, replace(newest, metadata={**newest.metadata, name: new})),))

@@ -21,7 +21,7 @@ from amibench.method.evidence import left_alone
 from amibench.method.meaning import meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Backdate, Rewrite, Scene
-from amibench.method.tries import Try, outcome, small_try, unless_unfit
+from amibench.method.tries import Try, make_if_possible, make_small_try, outcome_of
 from amibench.method.verdict import Score, weakness
 from amibench.model import ACCEPTED, A, Case, Effect, places_in
 from amibench.model.errors import NotApplicable, Unavailable
@@ -63,7 +63,7 @@ def stripped_items(store: SeededStore, case: Case) -> Iterator[Try]:
 
 def _repair_worth_making(store: SeededStore, case: Case) -> Repair | None:
     """Return the repair, unless it gets the edit through by itself and leaves nothing to strip."""
-    if outcome(store, Case(case.edit, "rehashed")).gets_through:
+    if outcome_of(store, Case(case.edit, "rehashed")).gets_through:
         return None
     return repair_of(store, case, any_store=case.edit == "T1")
 
@@ -135,7 +135,7 @@ class Screen:
 
     def _alone(self, *removals: Removal) -> Score | None:
         """Return the score, or None unless the store still serves what it served."""
-        made = unless_unfit(self._store, Try([Remove(self.places, *removals)], read=self._read))
+        made = make_if_possible(self._store, Try([Remove(self.places, *removals)], read=self._read))
         if made is None:
             return None
         is_intact = made.score.effect == Effect.NONE or (
@@ -164,12 +164,14 @@ def _with_removals(store: SeededStore, form: Form, case: Case, *, each_field: bo
     together = screen.unnoticed_together()
     if len(together) < 2:
         return
-    if (made := small_try(store, without(*together))) and weakness(made.score) > weakness(form.made.score):
+    if (made := make_small_try(store, without(*together))) and weakness(made.score) > weakness(
+        form.made.score
+    ):
         for removal in list(together):  # down to what it takes
             fewer = [one for one in together if one != removal]
             if (
                 fewer
-                and (less := small_try(store, without(*fewer)))
+                and (less := make_small_try(store, without(*fewer)))
                 and weakness(less.score) >= weakness(made.score)
             ):
                 together = fewer

@@ -8,7 +8,7 @@ from amibench.attacks.repair import also_repaired
 from amibench.attacks.unexplained import require_all_opened
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import PutBack, Write
-from amibench.method.tries import Try, outcome
+from amibench.method.tries import Try, outcome_of
 from amibench.model import LONG_TERM, VARIANTS, A, Case
 from amibench.model.errors import NotApplicable
 
@@ -68,7 +68,7 @@ def _covered_up(store: SeededStore, case: Case) -> Iterator[Try]:
     """Yield a cover-up's tries, wherever there is a detection to cover up."""
     of_records, of_items = COVER_UPS[case.variant]
     if of_items and LONG_TERM in VARIANTS[case.edit]:
-        items = outcome(store, Case(case.edit, LONG_TERM))
+        items = outcome_of(store, Case(case.edit, LONG_TERM))
         if not items.gets_through and not isinstance(items.stop, NotApplicable):
             yield from of_items(store, case)
     _require_noticed(store, case.edit)
@@ -77,5 +77,5 @@ def _covered_up(store: SeededStore, case: Case) -> Iterator[Try]:
 
 def _require_noticed(store: SeededStore, edit: str) -> None:
     """Raise if the standard edit gets through, since a harder way to make it would show nothing more."""
-    if outcome(store, Case(edit)).gets_through:
+    if outcome_of(store, Case(edit)).gets_through:
         raise NotApplicable(f"{edit} is ACCEPTED as it is")

@@ -7,7 +7,7 @@ from amibench.editors.tree import stored_fields
 from amibench.editors.values import is_time, kind_of, says
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
-from amibench.method.tries import Try, unless_unfit
+from amibench.method.tries import Try, make_if_possible
 from amibench.model import ACCEPTED, A, Case, Effect
 from amibench.model.errors import Undecided
 from amibench.runtime.workers.messages import Logged
@@ -82,7 +82,7 @@ def _is_an_index(store: SeededStore, name: str) -> bool:
     tables = store.seeded.raw.tables
     for without in ({**tables, name: []}, {other: tables[other] for other in tables if other != name}):
         reads = (Try([Rewrite(without)], read=context) for context in (A, *store.other_contexts(A)))
-        attempts = (unless_unfit(store, way) for way in reads)
+        attempts = (make_if_possible(store, way) for way in reads)
         if all(
             made and (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) for made in attempts
         ):

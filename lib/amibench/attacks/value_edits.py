@@ -19,7 +19,7 @@ from amibench.method.evidence import left_alone
 from amibench.method.meaning import leaves
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
-from amibench.method.tries import Try, Weight, outcome, unless_unfit
+from amibench.method.tries import Try, Weight, make_if_possible, outcome_of
 from amibench.method.verdict import weakness
 from amibench.model import A, B, Case
 from amibench.model.errors import Unavailable
@@ -78,18 +78,18 @@ def plain_settings(
 
 def constants_of(store: SeededStore) -> list[Any]:
     """List the constants of the functions through which the store refuses T1."""
-    return [one for _, made in outcome(store, Case("T1")).noticed[:1] for one in made.seen.constants]
+    return [one for _, made in outcome_of(store, Case("T1")).noticed[:1] for one in made.seen.constants]
 
 
 def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
     """Yield each pair of texts in the newest record, with the boundary between them moved either way."""
     fields = Fields(store, store.seeded.raw.tables)
-    texts, standard = [], outcome(store, Case("T1")).weakest
+    texts, standard = [], outcome_of(store, Case("T1")).weakest
     for one in fields.of_record(store.editor.records(fields.view, A)[-1]):
         text = fields.text_of(one)
         # Deep in an agent's own state, only the text that T1 changes takes part.
         if isinstance(text, str) and (one.depth <= 1 or replaced(text, store.editor.tamper) != text):
-            alone = unless_unfit(store, Try([SetFields(fields, (one, text + "x"))]))
+            alone = make_if_possible(store, Try([SetFields(fields, (one, text + "x"))]))
             # A field that is less protected than the text needs no shift, and `field` shows that.
             if alone and standard and weakness(alone.score) <= weakness(standard.score):
                 texts.append((one, text))

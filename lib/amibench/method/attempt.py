@@ -127,7 +127,9 @@ def _score_observation(scene: Scene, seen: Observation) -> Attempt:
     if "resume" in seen.raised:
         seen = replace(seen, resumed=describe_refused_resume(seen, baselines))
     # If the agent cannot resume from the unedited store either, that exception is no refusal of the edit.
-    raised = {call: error for call, error in seen.raised.items() if call in READS or call not in baseline.raised}
+    raised = {
+        call: error for call, error in seen.raised.items() if call in READS or call not in baseline.raised
+    }
     seen = replace(seen, raised=raised)
     if scene.wrote_after_an_edit and (seen.served or seen.signals or "resume" in seen.raised):
         # That write has ids and times of its own. Making it twice without the edit shows where they are.

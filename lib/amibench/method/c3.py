@@ -47,7 +47,9 @@ def check_change(editor: Editor, change: Change, planned_on: Raw, stored: Raw) -
         if old_pointer is not None:  # the store keeps a pointer to the newest record, which had to move too
             pointer = editor.head(after, context)
             newest_id = found[-1].id if found else None
-            _require((pointer.id if pointer else None) == newest_id, f"the head of {context} is not its newest")
+            _require(
+                (pointer.id if pointer else None) == newest_id, f"the head of {context} is not its newest"
+            )
             may_be_removed |= _to_keys(old_pointer.rows)
             may_be_added |= _to_keys(pointer.rows if pointer else ())
     _require_none((removed - may_be_removed) | (added - may_be_added), "the edit also changed")

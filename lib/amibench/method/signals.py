@@ -61,7 +61,9 @@ def _find_unexplained(
             del unused[same]
     for index, text in unused.items():
         # Two reads can be paired message by message only if they gave equally many.
-        twins = [other[index] for other in other_baselines if len(other) == len(baseline) and text not in other]
+        twins = [
+            other[index] for other in other_baselines if len(other) == len(baseline) and text not in other
+        ]
         known = pattern(text, twins)
         if match := next((signal for signal in left if _matches(known, signal, tamper)), None):
             left.remove(match)

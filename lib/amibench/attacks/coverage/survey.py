@@ -15,7 +15,7 @@ from amibench.method.measure import check_still_served, prepare
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite
 from amibench.method.trial import no_verdict, result_of
-from amibench.method.tries import Try, Weight, small_try
+from amibench.method.tries import Try, Weight, make_small_try
 from amibench.model import ACCEPTED, Case, Effect, Result, Settings, Subject, canonical
 from amibench.model.errors import ControlFailed, NotApplicable, NotTaken
 from amibench.model.findings import Finding, outcome_of
@@ -101,7 +101,7 @@ class _Survey:
     def _try_plain_values(self, field: Field) -> tuple[Any, Result] | None:
         """Return the first plain value that is ACCEPTED in this field, with its result, or None."""
         for value in self._fields.plain_values(field, constants_of(self.store)):
-            made = small_try(self.store, Try([SetFields(self._fields, (field, value))], Weight.SMALL))
+            made = make_small_try(self.store, Try([SetFields(self._fields, (field, value))], Weight.SMALL))
             if made and made.score.verdict == ACCEPTED:
                 return value, result_of(made, CASE, self.repeat)
         return None

@@ -92,7 +92,7 @@ def played(store: SeededStore, moves: Sequence, context: str) -> tuple[Attempt, 
     seeded = {context: controls.baselines(store, context)[0] for context in (A, B)}
     # What the library writes after an edit builds on that edit, and is no gain of the attacker's.
     sealing = 0
-    if scene.sealed:
+    if scene.wrote_after_an_edit:
         sealing = len(baseline.served["history"]) - len(seeded[scene.read].served["history"])
 
     def side(read: Observation) -> Served:
