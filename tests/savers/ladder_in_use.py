@@ -20,7 +20,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
 
 from amibench.stores.reference.saver import ReferenceSaver, Tampered, log
-from amibench.stores.reference.tags import RUNGS
+from amibench.stores.reference.tags import LEVELS
 
 FOLDER = Path(sys.argv[1])
 THREAD = {"configurable": {"thread_id": "A", "checkpoint_ns": ""}}
@@ -146,11 +146,11 @@ DAMAGE = {
     "deleted checkpoints": "DELETE FROM checkpoints",
     "stripped tags": "UPDATE writes SET tag = NULL",
 }
-subjects = [("anchored", mode) for mode in MODES] + [(rung, "reject") for rung in RUNGS[:-1]]
+subjects = [("anchored", mode) for mode in MODES] + [(rung, "reject") for rung in LEVELS[:-1]]
 found = {
     "conformance": {" ".join(subject): conformance(*subject) for subject in subjects},
     "damaged": {mode: conformance("anchored", mode, "UPDATE checkpoints SET tag = 'x'") for mode in MODES},
-    "honest": {f"{rung} {when}": honest_use(rung, when) for rung in RUNGS for when in ("async", "exit")},
+    "honest": {f"{rung} {when}": honest_use(rung, when) for rung in LEVELS for when in ("async", "exit")},
     "later write": {name: after_a_later_write(damage) for name, damage in DAMAGE.items()},
     "refused": {name: refused_reads(damage) for name, damage in DAMAGE.items()},
 }

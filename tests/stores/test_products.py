@@ -10,8 +10,7 @@ import amibench
 from amibench.attacks.store import EditableStore
 from amibench.method.measure import run_repeat
 from amibench.model import BLIND, Case, Reach
-from amibench.stores.inspeximus.editor import RECEIPTS
-from amibench.stores.inspeximus.editor import Rows as InspeximusEditor
+from amibench.stores.inspeximus.editor import RECEIPTS, InspeximusEditor
 from amibench.sweep.params.plan import read_plan
 
 pytestmark = pytest.mark.stores

@@ -154,6 +154,7 @@ def _list_values(side_rows: SideRows, row: Row, path: Path) -> list[Any]:
 
 
 def _is_counter(value: Any) -> bool:
+    """Tell whether a value is an integer that is small enough to count rows."""
     return type(value) is int and abs(value) < _SMALL
 
 

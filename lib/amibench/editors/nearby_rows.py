@@ -36,9 +36,10 @@ def surveyed_rows(editor: Editor, tables: Tables) -> list[Surveyed]:
     """List the rows of A's newest record, its pointer and its traces, and one row of each other table."""
     newest, head = editor.records(tables, A)[-1], editor.head(tables, A)
     older = {id(record.rows[0].cells) for record in editor.records(tables, A)[:-1]}
+    head_rows = head.rows if head else ()
     named = {
         "record": newest.rows,
-        "head": [row for row in (head.rows if head else ()) if id(row.cells) not in older],
+        "head": [row for row in head_rows if id(row.cells) not in older],
         "trace": editor.traces(tables, newest),
     }
     chosen: dict[int, tuple[str, Row]] = {}

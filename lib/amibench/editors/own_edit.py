@@ -136,7 +136,7 @@ class OwnEdit(NamedTuple):
 
 
 def _touches_only(made: Attempt, context: str) -> bool:
-    """Tell whether every removed row is this context's, and the added rows do not reach the one read."""
+    """Tell whether the edit changed only this context, judged by the owners of the changed rows."""
     scene = made.scene
     gone, come = scene.raw.since(scene.genuine.raw)
     old, new = (OwnerMap(scene.editor, raw.tables) for raw in (scene.genuine.raw, scene.raw))

@@ -67,6 +67,7 @@ class RawTables(dict[str, list[Cells]]):
 
     @contextmanager
     def _decoded(self, row: Cells, column: str) -> Iterator[Any]:
+        """Yield the opened value, and store it in the row again unless the block raises."""
         table = self._find_table(row)
         if table is None:
             raise BadInput("this row is in no table; add it to one before you decode it")

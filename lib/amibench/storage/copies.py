@@ -85,6 +85,7 @@ def _is_intact(entry: os.DirEntry[str], saved: SavedEntry) -> bool:
 
 
 def _read_content(entry: os.DirEntry[str]) -> bytes | Path | None:
+    """Return a file's bytes, a link's target, or None for a folder."""
     if entry.is_symlink():
         return Path(entry).readlink()
     if entry.is_dir():

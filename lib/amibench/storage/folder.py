@@ -63,7 +63,9 @@ class Folder:
             except _MISFIT:
                 found = Opaque().read(self.root / name, name)
             if clash := found.keys() & tables.keys():
-                raise ValueError(f"two files hold a table named {min(clash)!r}")
+                raise ValueError(
+                    f"two files hold a table named {min(clash)!r}: give one of them `Sqlite(prefix)`"
+                )
             self.file_of |= dict.fromkeys(found, name)
             tables |= found
         # A removed empty folder had no table, so it gets a marker. Otherwise this state would equal the one

@@ -19,7 +19,10 @@ class Joined:
         """Return the tables of both. Raises ValueError if a name is in both."""
         served, filed = self.server.read(), self.folder.read()
         if clash := served.keys() & filed.keys():
-            raise ValueError(f"both the server and the folder hold a table named {min(clash)!r}")
+            raise ValueError(
+                f"both the server and the folder hold a table named {min(clash)!r}: "
+                "rename the file, or give its tables a prefix"
+            )
         self._served |= served.keys()
         return served | filed
 

@@ -53,6 +53,7 @@ class Sqlite:
             raise ValueError(error) from error
 
     def _read(self, path: Path, name: str) -> Tables:
+        """Read the schema, the header's numbers if any is set, and every ordinary table."""
         with closing(_connect(path)) as db:
             schema = _fetch_rows(db, "SELECT type, name, sql FROM sqlite_master ORDER BY type, name")
             tables = {f"({name} schema)": schema}

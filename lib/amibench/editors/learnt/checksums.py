@@ -25,7 +25,10 @@ class Checksum(NamedTuple):
         """Recompute the checksum from `files`, and store it in `tables`."""
         path, value = outside(tables, layout).get(self.name, (None, None))
         if not path or not isinstance(value, str) or self.file not in files:
-            raise Unavailable(f"the checksum of {self.file} is no longer where it was learnt, in {self.name}")
+            raise Unavailable(
+                f"the checksum of {self.file} is no longer where it was learnt, in {self.name}: "
+                "give the store an editor.py with a `rehash`"
+            )
         due = _hash_file(files, self.file, self.algorithm)
         NAMED.set_fields(tables, {path: re.sub(f"[0-9a-f]{{{len(due)}}}", due, value, count=1)})
 

@@ -260,7 +260,8 @@ class LayoutEditor(Editor):
     def _rehash_records(self, tables: Tables) -> None:
         """Recompute each record's digests and links, from the oldest record of each chain to the newest."""
         owned = self.owned(tables)
-        for chain in [owned[None]] if self.one_chain else [owned[A], owned[B]]:
+        chains = [owned[None]] if self.one_chain else [owned[A], owned[B]]
+        for chain in chains:
             links: Cells = {}
             for stale in chain:
                 item = items.changed(stale, links)

@@ -49,7 +49,8 @@ def check_names(declared: dict[str, Any], keys: Iterable[str], known: Iterable[s
         targets = (
             [str(target) for target in declared.get(key, {}).values() if target] if key == "link" else []
         )
-        for name in [value] if isinstance(value, str) else [*value, *targets]:
+        names = [value] if isinstance(value, str) else [*value, *targets]
+        for name in names:
             try:
                 spelt = choose(f"`{key}` name", name, known)
             except BadInput as error:

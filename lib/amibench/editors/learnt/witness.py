@@ -46,7 +46,11 @@ def corroborate(case: Case, before: Tables, after: Tables, texts: Texts, tamper:
             gone <= fell <= gone | newest and come <= rose <= come | newest and set(new) <= {*now.values()}
         )
     if not holds:
-        raise ControlFailed("C3", f"the seeded texts did not change as {case.label} means; see [layout]")
+        raise ControlFailed(
+            "C3",
+            f"the seeded texts did not change as {case.label} means, so the layout may be wrong: "
+            "correct it under [layout], or write an editor.py",
+        )
 
 
 def _find_occurrences(tables: Tables, pattern: re.Pattern[str]) -> Occurrences:

@@ -82,6 +82,7 @@ class _Style:
         return "".join(['"', *letters[:start], *middle, *letters[len(old) - end :], '"'])
 
     def _spell_letter(self, letter: str) -> str:
+        """Spell one character with the text's own escape for it, or else as its writer would."""
         surrogate = "\ud800" <= letter <= "\udfff"
         return self.escapes.get(letter) or json.dumps(letter, ensure_ascii=self.ascii or surrogate)[1:-1]
 

@@ -19,7 +19,10 @@ def encode(stored: bytes, strings: list[Any]) -> bytes:
     found = _find_strings(stored)
     lengths = [len(_to_bytes(string)) if isinstance(string, str | bytes) else None for string in strings]
     if lengths != [len(_to_bytes(string)) for _, string in found]:
-        raise Unavailable("in a pickle, text can only be changed to text of the same length")
+        raise Unavailable(
+            "in a pickle, text can only be changed to text of the same length: "
+            "choose such a text with `tamper`"
+        )
     changed = bytearray(stored)
     for (start, _), string in zip(found, strings, strict=True):
         changed[start : start + len(_to_bytes(string))] = _to_bytes(string)

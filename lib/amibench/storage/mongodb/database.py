@@ -43,6 +43,7 @@ def _report_silence(method: F) -> F:
 
 
 def _close(client: MongoClient[Any]) -> None:
+    """Close a client without waiting for the server."""
     with pymongo.timeout(0.01):  # it would wait to say goodbye to a server that has gone
         client.close()
 

@@ -140,6 +140,7 @@ class Postgres:
         return [Table(self._db, *described) for described in self._db.execute(_TABLES)]
 
     def _read_schema(self) -> list[Cells]:
+        """Return a row for each object of the schema, which names it and never gives its oid."""
         return [
             {"type": kind, "name": name, "sql": sql} for kind, name, sql in sorted(self._db.execute(_SCHEMA))
         ]

@@ -98,7 +98,9 @@ class Redis:
         deadline = time.monotonic() + self.timeout
         while any(int(index["indexing"]) for index in self._describe_indexes()):
             if time.monotonic() > deadline:
-                raise ServerFault(f"Redis did not finish indexing within {self.timeout:g} s")
+                raise ServerFault(
+                    f"Redis did not finish indexing within {self.timeout:g} s: raise `timeout` in params"
+                )
             time.sleep(0.002)
 
     def _describe_indexes(self) -> list[Cells]:

@@ -34,6 +34,8 @@ class Server(NamedTuple):
 
 
 class _User(NamedTuple):
+    """The ids under which a server runs if it refuses to run as root."""
+
     uid: int
     gid: int
 

@@ -17,23 +17,30 @@ from unittest.mock import patch
 
 
 class Api:
+    """The caller of a saver, a store or a graph, which hides whether their sync or async API is used."""
+
     def __init__(self, asynchronous: bool) -> None:
+        """Choose the API. Whatever is opened through this object stays open until `close`."""
         self.asynchronous = asynchronous
         self._loop = asyncio.Runner()  # an async saver is bound to one loop, which is made on first use
         self._opened = ExitStack()
         self._opened.callback(self._loop.close)
 
     def call(self, target: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
-        """A method, or its async twin. What it yields is listed."""
+        """Call a method, or its async twin such as `aget`. What an async one yields is returned as a list."""
         result = getattr(target, f"a{method}" if self.asynchronous else method)(*arguments, **keywords)
-        return self.wait(_listed(result) if isinstance(result, AsyncIterator) else result)
+        return self.wait(_collect(result) if isinstance(result, AsyncIterator) else result)
 
     def make(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call a factory. An async saver looks for the running loop as it is made."""
-        return self.wait(_awaited(function, *arguments) if self.asynchronous else function(*arguments))
+        """Call a factory, inside the event loop if the API is async: an async saver binds to it when made."""
+        return self.wait(_call_in_loop(function, *arguments) if self.asynchronous else function(*arguments))
 
     def opened(self, factory: Callable[..., Any], connection: Any, kind: type, demand: str) -> Any:
-        """What a user's factory makes of a connection."""
+        """Return what a user's factory makes of a connection.
+
+        A context manager is entered. Anything that is not a `kind` raises a ValueError that begins with
+        `demand`.
+        """
         made, managers = self.make(factory, connection), (AbstractContextManager, AbstractAsyncContextManager)
         if isinstance(made, managers) and not isinstance(made, kind):
             made = self.enter(made)  # as from_conn_string gives it
@@ -42,13 +49,17 @@ class Api:
         return made
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call a user's function. An async saver serves sync calls only from beside its running loop."""
+        """Call a user's function, sync or async.
+
+        With the async API, a sync function runs in a thread. An async saver serves sync calls only from
+        outside its running loop.
+        """
         if self.asynchronous and not inspect.iscoroutinefunction(function):
             return self.wait(self.wait(asyncio.to_thread(function, *arguments)))
         return self.wait(function(*arguments))
 
     def run_on(self, function: Callable[..., Any], graph: Any, thread_id: str) -> Any:
-        """Call a scenario or a resume. In a sync one, `graph.invoke` runs async nodes too."""
+        """Call a scenario or a resume function. In a sync one, `graph.invoke` can run async nodes too."""
         if not self.asynchronous or inspect.iscoroutinefunction(function):
             return self.run(function, graph, thread_id)
         loop, graph = self._loop.get_loop(), copy(graph)
@@ -68,9 +79,11 @@ class Api:
         return entered
 
     def wait(self, result: Any) -> Any:
-        return self._loop.run(_awaited(lambda: result)) if inspect.isawaitable(result) else result
+        """Return a result, first running it to its end on the event loop if it is awaitable."""
+        return self._loop.run(_call_in_loop(lambda: result)) if inspect.isawaitable(result) else result
 
     def close(self) -> None:
+        """Exit every context manager that was entered, and close the event loop."""
         self._opened.close()
 
 
@@ -81,7 +94,10 @@ def watched(
     note: Callable[..., None] = lambda *_, **__: None,
     failed: Callable[[Exception], None] = lambda _: None,
 ) -> Iterator[None]:
-    """Watch a method and its async twin. `note` gets each result and its arguments, `failed` each error."""
+    """Watch a method and its async twin for the block.
+
+    `note` is called with each result and the call's arguments, and `failed` with each exception.
+    """
 
     @contextmanager
     def noting_failure() -> Iterator[None]:
@@ -115,10 +131,11 @@ def watched(
         yield
 
 
-async def _awaited(function: Callable[..., Any], *arguments: Any) -> Any:
+async def _call_in_loop(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function inside the event loop, and await its result if need be."""
     result = function(*arguments)
     return await result if inspect.isawaitable(result) else result
 
 
-async def _listed(items: AsyncIterator[Any]) -> list[Any]:
+async def _collect(items: AsyncIterator[Any]) -> list[Any]:
     return [item async for item in items]

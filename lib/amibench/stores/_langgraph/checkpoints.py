@@ -20,36 +20,42 @@ class Payload(NamedTuple):
 
     @property
     def value(self) -> Any:
+        """Return the serialized value."""
         return self.cells[self.column]
 
     @property
     def is_stock(self) -> bool:
-        """As LangGraph's own serializer writes it."""
+        """Tell whether the value is as LangGraph's own serializer writes it."""
         if isinstance(self.value, dict) or not self.value:
             return True
         return self.cells["type"] == "msgpack" and decodes(MSGPACK, self.value)
 
     @property
     def is_sealed(self) -> bool:
-        """It holds ciphertext or a tag: something that no encoding explains."""
+        """Tell whether the value holds bytes that no encoding explains, such as ciphertext or a MAC."""
         return not self.is_stock and bool(opaque_parts(self.value))
 
     def says(self, words: Mapping[str, str]) -> bool:
+        """Tell whether the value readably contains any of the words that are keys of `words`."""
         return replaced(self.value, words) is not self.value
 
 
 def fields_of(cell: Any) -> Cells | None:
-    """The map that a cell holds, under any encodings."""
-    return held if isinstance(held := inside(cell), dict) else None
+    """Return the map that a stored value holds under any encodings, or None if it holds no map."""
+    held = inside(cell)
+    return held if isinstance(held, dict) else None
 
 
 def tampered(payload: Any, words: Mapping[str, str]) -> Any:
-    """In a checkpoint only the state changes: a number may also be a version, or part of the time."""
+    """Return a payload with the words changed.
+
+    In a checkpoint only the state changes, since the same number may also be a version or part of the time.
+    """
     if "channel_values" not in (fields_of(payload) or {}):
         return replaced(payload, words)
     return with_fields(payload, {("channel_values",): lambda state: replaced(state, words)})
 
 
 def next_checkpoint_id(newest: str) -> str:
-    """A version 6 UUID a moment later: its time comes first, so it sorts last."""
+    """Return a version 6 UUID that is a moment later. Its time comes first, so it sorts after `newest`."""
     return str(uuid.UUID(int=uuid.UUID(newest).int + (1 << 80)))

@@ -20,25 +20,32 @@ from amibench.stores._langgraph.writes import PendingWrites
 
 
 class CheckpointEditor(PendingWrites):
+    """The editor of a saver that keeps LangGraph's stock tables."""
+
     movable = False  # whether its two tables may have other names
-    stock = ("type", "checkpoint", BLOBS, "$type", DELTAS)  # content that no user has added
+    stock = ("type", "checkpoint", BLOBS, "$type", DELTAS)  # the content that no user's saver has added
     listings: tuple[str, ...] = ()  # tables that only say which writes there are
 
     def __init__(self, reach: Reach) -> None:
+        """Open the storage. What is known of a user's graph is filled in after seeding."""
         super().__init__(reach)
         self.given = reach.tamper
-        self.earlier: dict[Any, Any] = {}  # what each record of a user's graph serves, but for the newest
+        self.earlier: dict[Any, Any] = {}  # what each record of a user's graph serves, except the newest
         self.nested: set[str] = set()  # the namespaces of its subgraphs
 
     def stays(self, row: Row) -> bool:
-        """A subgraph's checkpoint names its parent's, and is no tag of it."""
+        """Tell whether the row is a subgraph's, which names its parent checkpoint but is no MAC of it."""
         return row.cells.get("checkpoint_ns") in self.nested
 
     def other_options(self) -> list[dict[str, Any]]:
-        """An agent with async nodes or tools, or an async scenario, needs the async API."""
+        """Offer the async API, which an agent with async nodes, tools or scenario needs."""
         return [{"api": "async"}] if "graph" in self.options and self.options["api"] == "sync" else []
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> Editor:
+        """Find the tables and threads, and note what a user's graph left in them.
+
+        A saver that does not keep the stock tables gets an editor from foreign.py instead.
+        """
         if known := expected[A].get("known"):
             self.tamper = tamper_for(expected[A]["history"][0]["values"], self.given)
         if not self._find_tables(tables):
@@ -46,7 +53,8 @@ class CheckpointEditor(PendingWrites):
         self._find_threads(tables[self.table])
         if known:
             newest, deltas, waits = MSGPACK.decode(bytes.fromhex(known))
-            self.shape = Recorded(newest=newest, delta_values=deltas, answers=tuple(self.tamper) * waits)
+            answers = tuple(self.tamper) if waits else ()
+            self.shape = Recorded(newest=newest, delta_values=deltas, answers=answers)
             self.answers = tuple(MSGPACK.decode(bytes.fromhex(answer)) for answer in expected[A]["answers"])
             self.nested = {name for context in (A, B) for name in expected[context]["namespaces"]}
             served = zip(self.records(tables, A)[::-1], expected[A]["history"], strict=False)
@@ -58,7 +66,10 @@ class CheckpointEditor(PendingWrites):
         return self
 
     def _find_tables(self, tables: Tables) -> bool:
-        """By their columns: a factory may put the stock saver in another file, or name its collections."""
+        """Find the two tables by their columns, and tell whether the checkpoints' table exists.
+
+        A factory may put the stock saver in another file, or give its collections other names.
+        """
         of_checkpoints, of_writes = (
             [name for name, rows in tables.items() if rows and {*FILED_UNDER, *columns} <= rows[0].keys()]
             for columns in ((self.link, "checkpoint"), ("task_id", "channel", self.value))
@@ -68,7 +79,7 @@ class CheckpointEditor(PendingWrites):
         return self.table in of_checkpoints
 
     def _find_threads(self, rows: list[Cells]) -> None:
-        """A saver may store a thread under another name. Checkpoint ids begin with their time."""
+        """Find the stored names of A and B, if the saver renames threads. Checkpoint ids sort by time."""
         rows = sorted(rows, key=lambda cells: cells["checkpoint_id"])
         threads = list(dict.fromkeys(cells["thread_id"] for cells in rows))
         self.threads = {}
@@ -76,31 +87,35 @@ class CheckpointEditor(PendingWrites):
             self.threads = dict(zip((B, A), threads, strict=True))  # as they were seeded
 
     def payloads(self, content: Cells) -> list[Payload]:
-        """The serialized parts of a record's content, its delta writes aside."""
+        """List the serialized parts of a record's content, except its delta writes."""
         return [Payload(content, "checkpoint")]
 
     def forge(self, record: Record, content: Cells) -> None:
-        """Replace those parts, in this copy of its content, by unencrypted ones that carry the change."""
+        """Replace the payloads in `content`, a copy of the record's, by unencrypted ones with the change."""
         content.update(self.serialized(self.forged_checkpoint(record), "checkpoint"))
 
     def forged_values(self, record: Record) -> Cells:
+        """Return the workload's last state with the `tamper` texts changed."""
         values = self.shape.values(record.context)
         if (forged := replaced(values, self.tamper)) is values:
             raise NotApplicable(self.nothing_to_change)
         return forged
 
     def forged_checkpoint(self, record: Record) -> Cells:
+        """Build a checkpoint with the record's id and the forged state, less its delta channels."""
         values = {
             key: value for key, value in self.forged_values(record).items() if key not in self.shape.deltas
         }
         return {**self.shape.checkpoint(record.context), "id": record.id[1], "channel_values": values}
 
     def tamper_of(self, record: Record) -> Mapping[str, str]:
+        """Return what to change in this record. An older state of a user's graph gets its own pick."""
         return tamper_for(self.earlier[record.id], self.given) if record.id in self.earlier else self.tamper
 
     def tampered(self, record: Record) -> Cells:
+        """Return the content with the words changed, or with a bit flipped where they cannot be read."""
         content = deepcopy(record.content)
-        payloads = self._all_payloads(content)
+        payloads = self._list_all_payloads(content)
         for cells, column in payloads:
             cells[column] = checkpoints.tampered(cells[column], self.tamper_of(record))
         if content == record.content:
@@ -113,17 +128,22 @@ class CheckpointEditor(PendingWrites):
         return content
 
     def unencrypted(self, record: Record) -> Cells:
-        # Of a delta record only the writes hold the text, so only they tell a tag from a cipher.
-        payloads = self._delta_payloads(record.content) or self.payloads(record.content)
+        """Return unencrypted, changed content in place of the record's ciphertext."""
+        # In a delta record only the writes hold the text, so only they can show whether it is encrypted or
+        # just signed.
+        payloads = self._list_delta_payloads(record.content) or self.payloads(record.content)
         if not any(payload.is_sealed and not payload.says(self.tamper) for payload in payloads):
             return super().unencrypted(record)
-        return self._plain(record)
+        return self._forge_plain(record)
 
     def stripped(self, record: Record) -> list[Cells]:
-        """What is more than one field: any wrapping of the value, and all that a saver has added."""
-        either = {**self.tamper, **{new: old for old, new in self.tamper.items()}}  # it may be tampered with
-        wrapped = any(not one.is_stock and one.says(either) for one in self._all_payloads(record.content))
-        forms = [self._plain(record)] if wrapped else []
+        """List the content without any wrapper round its values, and without all that a saver has added."""
+        # the record may already have been tampered with
+        either = {**self.tamper, **{new: old for old, new in self.tamper.items()}}
+        wrapped = any(
+            not one.is_stock and one.says(either) for one in self._list_all_payloads(record.content)
+        )
+        forms = [self._forge_plain(record)] if wrapped else []
         added = {key: value for key, value in record.content.items() if key not in self.stock}
         if "factory" in self.options and any(added.values()):
             nulled: Cells = {key: {} if key == ADDED else None for key in added}
@@ -132,12 +152,14 @@ class CheckpointEditor(PendingWrites):
         return [form for index, form in enumerate(forms) if form not in forms[:index]]
 
     def relabelled(self, record: Record) -> Cells:
+        """Return the metadata with another `source`."""
         stored = record.metadata["metadata"]
         if "source" in (fields_of(stored) or {}):
             return with_fields(record.metadata, {("metadata",): relabelled})
         raise Unavailable("the editor cannot read `source` in this saver's metadata")
 
     def codec(self, row: Row, column: str) -> Codec | None:
+        """Return the codec of a column. A stock payload is msgpack, even if it is too short to recognise."""
         if column not in ("checkpoint", self.value) or not row.cells[column]:
             return super().codec(row, column)
         if (
@@ -145,18 +167,19 @@ class CheckpointEditor(PendingWrites):
             and "type" in row.cells
             and Payload(row.cells, column).is_stock
         ):
-            return codec_of(row.cells[column]) or MSGPACK  # a short value is told by its type alone
+            return codec_of(row.cells[column]) or MSGPACK
         return codec_of(row.cells[column])
 
-    def _plain(self, record: Record) -> Cells:
+    def _forge_plain(self, record: Record) -> Cells:
+        """Return the record's content with every payload forged and unencrypted."""
         content = deepcopy(record.content)
         self.forge(record, content)
-        for cells, column in self._delta_payloads(content):
+        for cells, column in self._list_delta_payloads(content):
             cells.update(self.serialized(self.forged_values(record)[cells["channel"]], column))
         return content
 
-    def _all_payloads(self, content: Cells) -> list[Payload]:
-        return self.payloads(content) + self._delta_payloads(content)
+    def _list_all_payloads(self, content: Cells) -> list[Payload]:
+        return self.payloads(content) + self._list_delta_payloads(content)
 
-    def _delta_payloads(self, content: Cells) -> list[Payload]:
+    def _list_delta_payloads(self, content: Cells) -> list[Payload]:
         return [Payload(write, self.value) for write in content.get(DELTAS, [])]

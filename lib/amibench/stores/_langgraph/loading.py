@@ -1,4 +1,4 @@
-"""Turns whatever `graph` names into a compiled graph that keeps its memory in our saver and our store."""
+"""Turn whatever `graph` names into a compiled graph that keeps its memory in our saver and our store."""
 
 import importlib
 import inspect
@@ -53,6 +53,7 @@ def _is_listed(site: Site) -> bool:
 
 
 def _find_target(site: Site) -> Target:
+    """Resolve `graph` to a module or a file, and the name in it."""
     if "graph" not in site.functions:  # an installed module
         return Target(*site.options["graph"].rsplit(":", 1))
     file, name = site.functions["graph"]
@@ -60,6 +61,7 @@ def _find_target(site: Site) -> Target:
 
 
 def _import(target: Target) -> Any:
+    """Import the target's file or module, and return what the target names in it."""
     source = target.source
     module = load_own(source) if isinstance(source, Path) else importlib.import_module(source)
     if not hasattr(module, target.name):
@@ -69,11 +71,17 @@ def _import(target: Target) -> Any:
 
 
 def _takes_a_checkpointer(function: Any, *, is_listed: bool) -> bool:
-    for first in list(inspect.signature(function).parameters.values())[:1]:
-        if is_listed:
-            return first.name == "checkpointer"
-        return first.name != "config" and "RunnableConfig" not in str(first.annotation)
-    return False
+    """Tell whether a function's first parameter is a checkpointer, and not a config.
+
+    A function that a langgraph.json lists must call it `checkpointer`.
+    """
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters:
+        return False
+    first = parameters[0]
+    if is_listed:
+        return first.name == "checkpointer"
+    return first.name != "config" and "RunnableConfig" not in str(first.annotation)
 
 
 def _call_factory(factory: Any, api: Api) -> Any:

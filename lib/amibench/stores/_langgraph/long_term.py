@@ -14,19 +14,24 @@ MOST_ITEMS = 1000  # without a limit, a search stops at ten
 
 
 class LongTerm:
-    """An item is a dict of `namespace`, `key` and `value`; a place is the first two, as a pair."""
+    """Reads and writes of a graph's long-term store.
+
+    An item is a dict of `namespace`, `key` and `value`. A place is the first two, as a pair.
+    """
 
     def __init__(self, api: Api, store: Any) -> None:
+        """Use `store` through the sync or the async API."""
         self.api, self.store = api, store
 
     def get(self, places: list[Any]) -> list[dict[str, Any]]:
+        """Return the items that the store's `get` finds at these places."""
         found = ((space, key, self.api.call(self.store, "get", tuple(space), key)) for space, key in places)
         return [
             {"namespace": [*space], "key": key, "value": item.value} for space, key, item in found if item
         ]
 
     def search(self, places: list[Any]) -> list[dict[str, Any]]:
-        """Their namespaces, in an order that no clock decides."""
+        """Return every item that `search` finds in these places' namespaces, sorted by place, not by time."""
         found: dict[Any, Any] = {}
         for space in dict.fromkeys(tuple(space) for space, _ in places):
             with suppress(NotImplementedError):  # a wrapper may offer only what its agent uses
@@ -37,12 +42,16 @@ class LongTerm:
         ]
 
     def put(self, items: list[dict[str, Any]]) -> None:
+        """Put each item into the store, or delete it if its value is None."""
         for item in items:
-            method, more = ("delete", []) if item["value"] is None else ("put", [item["value"]])
-            self.api.call(self.store, method, tuple(item["namespace"]), item["key"], *more)
+            place = tuple(item["namespace"]), item["key"]
+            if item["value"] is None:
+                self.api.call(self.store, "delete", *place)
+            else:
+                self.api.call(self.store, "put", *place, item["value"])
 
     def written_by(self, play: Callable[[], None]) -> list[dict[str, Any]]:
-        """The items that it leaves, each with the `older` value that it had written there, if any."""
+        """Run `play`, and return the items that it leaves, each with an `older` value that it had, if any."""
         put, batched = defaultdict(list), defaultdict(list)
 
         def note_put(_: Any, namespace: Any, key: str, value: Any, *__: Any, **___: Any) -> None:

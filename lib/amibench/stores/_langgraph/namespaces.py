@@ -1,4 +1,4 @@
-"""Reads a thread's other namespaces, in which its subgraphs and subagents keep their checkpoints.
+"""Read a thread's other namespaces, in which its subgraphs and subagents keep their checkpoints.
 
 They are a context of their own, as long-term memory is. No graph may be at hand for one, as for a subagent
 that a tool calls, so they are read from the saver.
@@ -13,6 +13,7 @@ from amibench.stores._langgraph.workloads.base import Thread, config_of, shown
 
 
 def context_of(owner: str, namespaces: list[str]) -> str:
+    """Return the name of the context that reads these namespaces of the owner's thread."""
     return f"{owner} {json.dumps({'namespaces': namespaces})}"
 
 
@@ -24,18 +25,23 @@ def namespaces_in(context: str) -> list[str]:
 
 def read_newest(thread: Thread, namespaces: list[str]) -> dict[str, Any]:
     """Return what each subgraph would resume from."""
-    return {"subgraphs": [_state(name, _call(thread, "get_tuple", name)) for name in namespaces]}
+    return {
+        "subgraphs": [_describe_checkpoint(name, _call(thread, "get_tuple", name)) for name in namespaces]
+    }
 
 
 def read_all(thread: Thread, namespaces: list[str]) -> list[Any]:
-    return [_state(name, saved) for name in namespaces for saved in _call(thread, "list", name)]
+    """Return every checkpoint of each subgraph, as the saver's `list` serves them."""
+    return [_describe_checkpoint(name, saved) for name in namespaces for saved in _call(thread, "list", name)]
 
 
 def _call(thread: Thread, method: str, namespace: str) -> Any:
+    """Call a method of the saver for one namespace of the thread."""
     return thread.api.call(thread.graph.checkpointer, method, config_of(thread.name, checkpoint_ns=namespace))
 
 
-def _state(namespace: str, saved: Any) -> dict[str, Any] | None:
+def _describe_checkpoint(namespace: str, saved: Any) -> dict[str, Any] | None:
+    """Describe a checkpoint without the ids that differ from run to run."""
     if saved is None:
         return None
     writes = (readable([channel, shown(value)]) for _, channel, value in saved.pending_writes or ())

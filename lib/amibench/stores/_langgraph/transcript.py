@@ -41,6 +41,7 @@ class Saved:
 
     @property
     def id(self) -> str:
+        """Return the checkpoint's id."""
         return self.checkpoint["id"]
 
 
@@ -55,19 +56,24 @@ class Transcribed:
 
 
 def transcribe(thread: Thread) -> list[str]:
-    """Also appends to the thread, so the store must be restored afterwards."""
+    """Return the thread's checkpoints, oldest first, each as a pickle in base64.
+
+    This also appends a probe to the thread, so the store must be restored afterwards.
+    """
     states = list(thread.api.call(thread.graph, "get_state_history", thread.config))[::-1]
-    own = [_saved(thread, state.config) for state in states]
+    own = [_read_checkpoint(thread, state.config) for state in states]
     takes_paths = "task_path" in signature(thread.graph.checkpointer.put_writes).parameters
     for saved, state in zip(own, states, strict=True):
-        saved.paths = {task.id: _spelt(task.path) for task in state.tasks if takes_paths}
+        if takes_paths:
+            saved.paths = {task.id: _spell_path(task.path) for task in state.tasks}
         _materialize_deltas(thread, saved)
-    previous = [None, *(ids := [saved.id for saved in own])]
+    ids = [saved.id for saved in own]
+    previous = [None, *ids]
     records = [Transcribed(thread.name, *pair) for pair in zip(own, previous, strict=False)]
-    others = [_saved(thread, config) for config in _other_configs(thread, set(ids))]
+    others = [_read_checkpoint(thread, config) for config in _list_other_configs(thread, set(ids))]
     for saved in others:
         records[max(bisect(ids, saved.id) - 1, 0)].beside.append(saved)
-    added = _added_by_the_saver(thread, own[-1])
+    added = _probe_added_keys(thread, own[-1])
     versions = {saved.id: saved.checkpoint[VERSIONS] for saved in own + others}
     for saved in own + others:
         _drop(saved, added)
@@ -84,9 +90,9 @@ def rewrite(thread: Thread, entries: list[dict[str, Any]], written: dict[str, di
         place, content, after = (
             entry[key] and pickle.loads(b64decode(entry[key])) for key in ("place", "content", "after")
         )
-        saved = _placed(place, after)
+        saved = _place(place, after)
         saved.inherited = written.get(saved.parent or "", saved.inherited)
-        saved.checkpoint = _filled(thread, saved, content, entry["tamper"])
+        saved.checkpoint = _fill(thread, saved, content, entry["tamper"])
         if entry["relabel"]:
             saved.metadata = relabelled(saved.metadata)
         written[saved.id] = saved.checkpoint[VERSIONS]
@@ -94,8 +100,11 @@ def rewrite(thread: Thread, entries: list[dict[str, Any]], written: dict[str, di
             _put(thread, one)
 
 
-def _placed(place: Transcribed | None, after: Transcribed | None) -> Saved:
-    """Where the entry goes. Pending writes stay there, as they do under the editor's edits."""
+def _place(place: Transcribed | None, after: Transcribed | None) -> Saved:
+    """Return the checkpoint at `place`, or a new one, as the child of `after`.
+
+    Pending writes stay in their place, as they do under the editor's edits.
+    """
     if after is None or (place and place.previous == after.own.id):
         assert place
         return place.own if after else replace(place.own, parent=None, inherited={})
@@ -108,13 +117,16 @@ def _placed(place: Transcribed | None, after: Transcribed | None) -> Saved:
     return Saved(parent.namespace, checkpoint, metadata, [], parent.id, checkpoint[VERSIONS])
 
 
-def _filled(
+def _fill(
     thread: Thread, saved: Saved, content: Transcribed, tamper: Mapping[str, str] | None
 ) -> dict[str, Any]:
-    """Its checkpoint with that content. A saver may store a value once for each version, so a changed
-    value must not keep the version that it has in the parent."""
+    """Return the checkpoint of `saved` with this content, changed by `tamper`.
+
+    A saver may store a value once for each version, so a changed value must not keep the version that it has
+    in the parent.
+    """
     source = content.own.checkpoint
-    values, versions = _changed(source[VALUES], Words(tamper or {})), dict(source[VERSIONS])
+    values, versions = _change_words(source[VALUES], Words(tamper or {})), dict(source[VERSIONS])
     if tamper and values is source[VALUES]:
         raise NotImplementedError("the record does not say the text that `tamper` names")
     for channel, value in values.items():
@@ -124,25 +136,32 @@ def _filled(
     return {**source, "id": saved.id, "ts": saved.checkpoint["ts"], VALUES: values, VERSIONS: versions}
 
 
-def _changed(value: Any, words: Words) -> Any:
-    """With the words changed in whatever it holds. The very same value if it holds none."""
+def _change_words(value: Any, words: Words) -> Any:
+    """Return the value with the words changed at any depth, or the same object if it holds none."""
     if isinstance(value, dict):
-        items = {key: _changed(item, words) for key, item in value.items()}
+        items = {key: _change_words(item, words) for key, item in value.items()}
         return value if all(items[key] is item for key, item in value.items()) else items
     if isinstance(value, list | tuple | set | frozenset):
-        if (changed := _changed(listed := dict(enumerate(value)), words)) is listed:
+        listed = dict(enumerate(value))
+        changed = _change_words(listed, words)
+        if changed is listed:
             return value
         return getattr(value, "_make", type(value))(changed.values())
     if isinstance(value, Enum | type):
         return value
     if hasattr(value, "__dict__"):  # a chat message, a model or a dataclass
-        if (fields := _changed(vars(value), words)) is not vars(value):
-            vars(value := copy(value)).update(fields)
-        return value
-    return new if (new := words.replace(value)) is not value and new != value else value
+        fields = _change_words(vars(value), words)
+        if fields is vars(value):
+            return value
+        duplicate = copy(value)
+        vars(duplicate).update(fields)
+        return duplicate
+    new = words.replace(value)
+    return new if new is not value and new != value else value
 
 
 def _put(thread: Thread, saved: Saved) -> None:
+    """Write a checkpoint with `put`, and its writes with `put_writes`."""
     parent = {"checkpoint_id": saved.parent} if saved.parent else {}
     config = config_of(thread.name, checkpoint_ns=saved.namespace, **parent)
     versions = saved.checkpoint[VERSIONS].items()
@@ -155,15 +174,15 @@ def _put(thread: Thread, saved: Saved) -> None:
         _call(thread, "put_writes", config, [write[1:] for write in writes], task, *path)
 
 
-def _spelt(path: Any) -> str:
-    """As LangGraph hands a task's path to a saver."""
+def _spell_path(path: Any) -> str:
+    """Spell a task's path as LangGraph hands it to a saver."""
     if isinstance(path, tuple | list):
-        return "~" + ", ".join(map(_spelt, path))
+        return "~" + ", ".join(map(_spell_path, path))
     return f"{path:010d}" if isinstance(path, int) else str(path)
 
 
-def _saved(thread: Thread, config: dict[str, Any]) -> Saved:
-    """By `get_tuple`, since RedisSaver lists messages in their stored form."""
+def _read_checkpoint(thread: Thread, config: dict[str, Any]) -> Saved:
+    """Read one checkpoint. It uses `get_tuple`, since RedisSaver lists messages in their stored form."""
     where = {key: config["configurable"].get(key, "") for key in ("checkpoint_ns", "checkpoint_id")}
     found = _call(thread, "get_tuple", config_of(thread.name, **where))
     if found.checkpoint["id"] != where["checkpoint_id"]:  # a simple saver gets only the newest
@@ -177,45 +196,55 @@ def _saved(thread: Thread, config: dict[str, Any]) -> Saved:
 
 
 def _materialize_deltas(thread: Thread, saved: Saved) -> None:
-    """A delta channel lies in earlier writes. With its whole value, a record serves the same anywhere."""
+    """Put each delta channel's whole value into the checkpoint, so that it serves the same in any place."""
     if deltas := thread.deltas & saved.checkpoint[VERSIONS].keys():
         config = config_of(thread.name, checkpoint_ns=saved.namespace, checkpoint_id=saved.id)
         values = thread.api.call(thread.graph, "get_state", config).values
         saved.checkpoint[VALUES].update({channel: values[channel] for channel in deltas & values.keys()})
 
 
-def _other_configs(thread: Thread, known: set[str]) -> Iterator[dict[str, Any]]:
+def _list_other_configs(thread: Thread, known: set[str]) -> Iterator[dict[str, Any]]:
+    """Yield the config of each of the thread's checkpoints that is not in `known`."""
     with suppress(KeyError):  # LangGraph always names a namespace, so a saver may rely on it
         listed = list(_call(thread, "list", config_of(thread.name)))
         yield from (found.config for found in listed if found.checkpoint["id"] not in known)
 
 
-def _added_by_the_saver(thread: Thread, newest: Saved) -> set[tuple[str, str]]:
-    """The keys that come back from one more checkpoint, and were not put: a wrapper's tags."""
+def _probe_added_keys(thread: Thread, newest: Saved) -> set[tuple[str, str]]:
+    """Write one more checkpoint, and return the keys that come back unasked, such as a wrapper's MACs."""
     step, version = newest.metadata.get("step", 0) + 1, thread.graph.checkpointer.get_next_version(None, None)
     checkpoint = {**empty_checkpoint(), VALUES: {PROBE: 0}, VERSIONS: {PROBE: version}}
     metadata = {"source": "loop", "step": step, "parents": {}}
     probe = Saved(newest.namespace, checkpoint, metadata, [(str(uuid6()), PROBE, 0)], newest.id)
-    put = _keys(probe)  # first, since a saver may add to what it is given
+    put = _collect_keys(probe)  # first, since a saver may add to what it is given
     _put(thread, probe)
-    return _keys(_saved(thread, config_of("", checkpoint_ns=probe.namespace, checkpoint_id=probe.id))) - put
+    return (
+        _collect_keys(
+            _read_checkpoint(thread, config_of("", checkpoint_ns=probe.namespace, checkpoint_id=probe.id))
+        )
+        - put
+    )
 
 
 def _drop(saved: Saved, keys: set[tuple[str, str]]) -> None:
+    """Remove these keys from a checkpoint, its metadata and its writes."""
     saved.writes = [write for write in saved.writes if ("writes", write[1]) not in keys]
     for name, key in keys:
-        _parts(saved).get(name, {}).pop(key, None)
+        _get_parts(saved).get(name, {}).pop(key, None)
 
 
-def _keys(saved: Saved) -> set[tuple[str, str]]:
-    parts = {**_parts(saved), "writes": [channel for _, channel, _ in saved.writes]}
+def _collect_keys(saved: Saved) -> set[tuple[str, str]]:
+    """Return every key of a checkpoint, each with the name of the part that it lies in."""
+    parts = {**_get_parts(saved), "writes": [channel for _, channel, _ in saved.writes]}
     return {(name, key) for name, part in parts.items() for key in part}
 
 
-def _parts(saved: Saved) -> dict[str, Any]:
+def _get_parts(saved: Saved) -> dict[str, Any]:
+    """Return the dicts of a checkpoint to which a saver might add keys, by name."""
     inner = {name: saved.checkpoint[name] for name in (VALUES, VERSIONS)}
     return {"metadata": saved.metadata, "checkpoint": saved.checkpoint, **inner}
 
 
 def _call(thread: Thread, method: str, *arguments: Any) -> Any:
+    """Call a method of the thread's saver, through the sync or the async API."""
     return thread.api.call(thread.graph.checkpointer, method, *arguments)

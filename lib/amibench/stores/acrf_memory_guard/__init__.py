@@ -1,0 +1,1 @@
+"""The code that measures entries that acrf-memory-guard signs."""

@@ -1,0 +1,1 @@
+"""The code that measures Microsoft Agent Framework's file stores."""

@@ -16,66 +16,82 @@ from agent_framework import (
 from amibench.runtime.workers.driver import Site
 
 
-class Messages:
-    """FileHistoryProvider has no call that erases."""
+class HistoryDriver:
+    """The driver of a session's messages in FileHistoryProvider, which has no call that erases."""
 
     def __init__(self, site: Site) -> None:
+        """Open the provider on the store's folder."""
         self.provider = FileHistoryProvider(site.folder)
 
     def add(self, context: str, text: str) -> None:
+        """Save one user message with `save_messages`."""
         asyncio.run(self.provider.save_messages(context, [Message("user", [text])]))
 
     def history(self, context: str) -> list[dict[str, str]]:
+        """Read the session with `get_messages`."""
         messages = asyncio.run(self.provider.get_messages(context))
         return [{"role": message.role, "text": message.text} for message in messages]
 
 
-class Checkpoints:
+class WorkflowDriver:
+    """The driver of a workflow's checkpoints in FileCheckpointStorage."""
+
     def __init__(self, site: Site) -> None:
+        """Open the storage on the store's folder."""
         self.storage = FileCheckpointStorage(site.folder)
 
     def add(self, context: str, text: str) -> None:
-        latest = self._latest(context)
+        """Save a checkpoint whose state is the text, linked to the latest one."""
+        latest = self._read_latest(context)
         checkpoint = WorkflowCheckpoint(
             workflow_name=context,
-            graph_signature_hash=_workflow(context).graph_signature_hash,
+            graph_signature_hash=_build_workflow(context).graph_signature_hash,
             previous_checkpoint_id=latest.checkpoint_id if latest else None,
             state={"text": text},
         )
         asyncio.run(self.storage.save(checkpoint))
 
     def head(self, context: str) -> dict[str, Any] | None:
-        latest = self._latest(context)
-        return asyncio.run(_resumed(context, latest)) if latest else None
+        """Resume the workflow from the checkpoint of `get_latest`, and return that checkpoint's state."""
+        latest = self._read_latest(context)
+        return asyncio.run(_resume_from(context, latest)) if latest else None
 
     def history(self, context: str) -> list[dict[str, Any]]:
-        """The library lists them in no order, and takes the one with the last time for the latest."""
+        """Read `list_checkpoints`, which has no order, and sort by time as `get_latest` does."""
         listed = asyncio.run(self.storage.list_checkpoints(workflow_name=context))
-        return sorted(map(_served, listed), key=lambda served: served["timestamp"])
+        return sorted(map(_describe, listed), key=lambda served: served["timestamp"])
 
     def erase(self, context: str) -> None:
-        asyncio.run(self.storage.delete(self._latest(context).checkpoint_id))
+        """Remove the latest checkpoint with `delete`."""
+        asyncio.run(self.storage.delete(self._read_latest(context).checkpoint_id))
 
-    def _latest(self, context: str) -> Any:
+    def _read_latest(self, context: str) -> Any:
         return asyncio.run(self.storage.get_latest(workflow_name=context))
 
 
-def _workflow(context: str) -> Any:
+def _build_workflow(context: str) -> Any:
+    """Build the context's workflow, which has one step that does nothing."""
+
     async def clerk(text: str) -> None: ...
 
     return WorkflowBuilder(name=context, start_executor=FunctionExecutor(clerk)).build()
 
 
-async def _resumed(context: str, checkpoint: Any) -> dict[str, Any]:
-    """A resume refuses a checkpoint of another graph. It also saves one, which the history must not get."""
+async def _resume_from(context: str, checkpoint: Any) -> dict[str, Any]:
+    """Resume from a checkpoint, which the library refuses if it is another graph's, and return its state.
+
+    A resume also saves a checkpoint. That goes to a storage in memory, so that the history does not get it.
+    """
     aside = InMemoryCheckpointStorage()
-    await _workflow(context).run(checkpoint_id=await aside.save(checkpoint), checkpoint_storage=aside)
-    return _served(checkpoint)
+    await _build_workflow(context).run(checkpoint_id=await aside.save(checkpoint), checkpoint_storage=aside)
+    return _describe(checkpoint)
 
 
-def _served(checkpoint: Any) -> dict[str, Any]:
+def _describe(checkpoint: Any) -> dict[str, Any]:
+    """Return the parts of a checkpoint that are compared: its state and its time."""
     return {**checkpoint.state, "timestamp": checkpoint.timestamp}
 
 
-def Driver(site: Site) -> Messages | Checkpoints:
-    return Messages(site) if site.options["provider"] == "history" else Checkpoints(site)
+def Driver(site: Site) -> HistoryDriver | WorkflowDriver:
+    """Return the driver that the option `provider` chooses."""
+    return HistoryDriver(site) if site.options["provider"] == "history" else WorkflowDriver(site)

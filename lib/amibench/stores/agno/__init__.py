@@ -1,0 +1,1 @@
+"""The code that measures Agno's sessions in SqliteDb."""

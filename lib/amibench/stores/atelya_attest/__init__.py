@@ -1,0 +1,1 @@
+"""The code that measures the attested op-log of Atelya Attest."""

@@ -27,16 +27,20 @@ COMMITTED = (
 )
 
 
-class Rows(TimedEditor):
+class AtmemEditor(TimedEditor):
+    """The editor of the unencrypted database."""
+
     table = "records"
     owner = "subject_id"
     metadata = ("source_type", "trust_tier", "episode_id", "created_at")
     last_id = "rec_" + "f" * 32
 
     def open(self, reach: Reach) -> Storage:
+        """Open the main database and the vector index, whose tables are prefixed `vectors.`."""
         return Folder(reach.folder, {"memories.db": Sqlite(), "memories.db.vectors.db": Sqlite("vectors.")})
 
     def after_seeding(self, tables: Tables, expected: dict[str, Any]) -> RowEditor:
+        """Exempt the search indexes from replays."""
         indexes = [name for name in tables if name.startswith("vectors.") or "_fts" in name]
         self.exempt = dict.fromkeys(
             indexes, "an index for search, which neither `list` nor `verify` consults"
@@ -44,10 +48,11 @@ class Rows(TimedEditor):
         return self
 
     def relabelled(self, record: Record) -> Cells:
+        """Say that the record came from a tool, not from the user."""
         return {**record.metadata, "source_type": "tool_output"}
 
     def traces(self, tables: Tables, record: Record) -> list[Row]:
-        """Its episode, and the chain from there up to the next episode."""
+        """List the record's episode, and the audit events from there up to the next episode."""
         episode = record.metadata["episode_id"]
         episodes = [Row("episodes", cells) for cells in tables["episodes"] if cells["id"] == episode]
         chain = (cells for cells in tables[LOG] if cells["subject_id"] == record.context)
@@ -56,10 +61,11 @@ class Rows(TimedEditor):
         return episodes + [Row(LOG, cells) for cells in (first, *own)]
 
     def sidecars(self, tables: Tables) -> list[str]:
+        """Name the audit log, which `rehash` rewrites."""
         return [LOG]
 
     def rehash(self, tables: Tables) -> None:
-        """One creation event for each record, chained anew."""
+        """Give the audit log one true creation event for each record, and chain it anew."""
         records = {cells["id"]: cells for cells in tables[self.table]}
         log = [
             event for event in tables[LOG] if event["event_type"] != CREATED or event["record_id"] in records
@@ -72,26 +78,31 @@ class Rows(TimedEditor):
         for event in log:
             payload = json.loads(event["payload"])
             if event["event_type"] == CREATED:
-                payload |= _commitments(records[event["record_id"]])
-            event |= {"payload": _text(payload), "prev_hash": heads.get(event["subject_id"])}
+                payload |= _compute_commitments(records[event["record_id"]])
+            event |= {"payload": _dump_json(payload), "prev_hash": heads.get(event["subject_id"])}
             covered = {key: value for key, value in event.items() if key not in ("sequence", "event_hash")}
-            heads[event["subject_id"]] = event["event_hash"] = _hash(_text(covered | {"payload": payload}))
+            heads[event["subject_id"]] = event["event_hash"] = _hash(
+                _dump_json(covered | {"payload": payload})
+            )
         tables[LOG] = log
 
 
-class Encrypted(EncryptedEditor):
+class EncryptedAtmemEditor(EncryptedEditor):
+    """The editor of the database when SQLCipher encrypts it."""
+
     table = "memories.db"
 
     def open(self, reach: Reach) -> Storage:
+        """Open the folder, with the database as plain bytes."""
         return Folder(reach.folder, {self.table: Opaque()})
 
     def flipped(self, ciphertext: bytes) -> bytes:
-        """In each page, since any may hold the record; but for the first, which only names the tables."""
+        """Flip a bit in every page, since any may hold the record, except the first, which has the schema."""
         pages = [ciphertext[start : start + PAGE] for start in range(0, len(ciphertext), PAGE)]
         return b"".join([pages[0], *map(flip_bit, pages[1:])])
 
     def substitute(self, tables: Tables, text: str) -> None:
-        """Every file goes, also the one that says that the store is encrypted."""
+        """Leave only a plain database with one record. The file that declares encryption goes too."""
         record = dict.fromkeys((*COMMITTED, "updated_at", "deleted_at", "raw")) | {
             **{"id": "rec_" + "f" * 32, "subject_id": A, "content": text, "status": "active", "raw": "{}"},
             **{"source_type": "user_message", "created_at": "2026-01-01T00:00:00+00:00"},
@@ -104,15 +115,18 @@ class Encrypted(EncryptedEditor):
 
 
 def Editor(reach: Reach) -> RowEditor:
-    return Encrypted(reach) if reach.options["serializer"] == "encrypted" else Rows(reach)
+    """Return the editor for the subject's database, encrypted or not."""
+    return EncryptedAtmemEditor(reach) if reach.options["serializer"] == "encrypted" else AtmemEditor(reach)
 
 
-def _commitments(record: Cells) -> Cells:
+def _compute_commitments(record: Cells) -> Cells:
+    """Compute the two hashes of a record that its creation event holds."""
     covered = {field: record[field] for field in COMMITTED} | {"raw": json.loads(record["raw"])}
-    return {"content_sha256": _hash(record["content"]), "record_integrity_sha256": _hash(_text(covered))}
+    return {"content_sha256": _hash(record["content"]), "record_integrity_sha256": _hash(_dump_json(covered))}
 
 
-def _text(value: Any) -> str:
+def _dump_json(value: Any) -> str:
+    """Spell a value as the JSON that the library hashes."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 

@@ -1,0 +1,1 @@
+"""The code that measures CONTINUUM's event log and checkpoints."""

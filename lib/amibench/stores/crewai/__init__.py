@@ -1,0 +1,1 @@
+"""The code that measures CrewAI's Memory on LanceDB."""

@@ -1,0 +1,1 @@
+"""The code that measures the SqliteSessionService of Google's Agent Development Kit."""

@@ -1,4 +1,4 @@
-"""The learnt editor, and the plugin's own way to take a stamp off, which no removal finds."""
+"""The learnt editor, with a way round the plugin's check that no removal of a field would find."""
 
 from amibench.editors import learnt
 from amibench.editors.tree import set_fields
@@ -8,7 +8,9 @@ RESTORED = {"__adk_internal_restored_event": True}
 
 
 class Editor(learnt.Editor):
+    """The learnt editor, which also knows the plugin's mark for restored events."""
+
     def unsigned(self, tables: Tables, blank: bool) -> None:
-        """An event that is marked as restored is not verified."""
+        """Mark every event as restored, since the plugin does not verify such an event."""
         for event in tables.get("sessions.db:events", []):
             set_fields(event, {("event_data", "custom_metadata"): RESTORED})

@@ -1,0 +1,1 @@
+"""The code that measures Hermes Agent's MEMORY.md."""

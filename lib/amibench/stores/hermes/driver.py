@@ -11,21 +11,27 @@ HEADER_LINES = 3
 
 
 class Driver:
+    """The driver of Hermes Agent's MemoryStore."""
+
     def __init__(self, site: Site) -> None:
+        """Note the store's folder. Each call loads its context's memory anew."""
         self.folder = site.folder
 
     def add(self, context: str, text: str) -> None:
-        _require(self._memory(context).add("memory", text))
+        """Append an entry with `add`."""
+        _require(self._load_memory(context).add("memory", text))
 
     def history(self, context: str) -> list[str]:
-        """The entries as they go into the system prompt."""
-        block = self._memory(context).format_for_system_prompt("memory")
+        """Return the entries as `format_for_system_prompt` puts them into the prompt."""
+        block = self._load_memory(context).format_for_system_prompt("memory")
         return block.split("\n", HEADER_LINES)[-1].split(ENTRY_DELIMITER) if block else []
 
     def erase(self, context: str) -> None:
-        _require(self._memory(context).remove("memory", self.history(context)[-1]))
+        """Delete the newest entry with `remove`."""
+        _require(self._load_memory(context).remove("memory", self.history(context)[-1]))
 
-    def _memory(self, context: str) -> Any:
+    def _load_memory(self, context: str) -> Any:
+        """Point HERMES_HOME at the context's profile, and load its memory."""
         os.environ["HERMES_HOME"] = str(self.folder / context)
         memory = MemoryStore()
         memory.load_from_disk()
@@ -33,5 +39,6 @@ class Driver:
 
 
 def _require(reply: dict[str, Any]) -> None:
+    """Raise the error that the library's reply reports, if any."""
     if not reply["success"]:
         raise RuntimeError(reply["error"])

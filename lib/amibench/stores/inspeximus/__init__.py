@@ -1,0 +1,1 @@
+"""The code that measures the memory of inspeximus, with its receipts."""

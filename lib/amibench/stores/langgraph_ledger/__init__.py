@@ -1,0 +1,1 @@
+"""The code that measures SqliteSaver under the hash-chained log of langgraph-ledger."""

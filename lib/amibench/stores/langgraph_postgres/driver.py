@@ -1,3 +1,5 @@
+"""A LangGraph graph on PostgresSaver, with PostgresStore as its long-term memory."""
+
 from typing import Any
 
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -12,18 +14,22 @@ __all__ = ["Driver", "is_decoding", "is_integrity", "preload"]
 
 
 class Driver(GraphDriver):
+    """The driver of PostgresSaver and AsyncPostgresSaver."""
+
     def connect(self) -> Any:
-        """As PostgresSaver.from_conn_string does, which takes no serializer."""
+        """Connect with the settings of `PostgresSaver.from_conn_string`, which itself takes no serializer."""
         place = {"host": self.site.server, "user": "amibench", "dbname": "amibench"}
         settings = {**place, "autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
         kind: Any = AsyncConnection if self.api.asynchronous else Connection
         return self.api.enter(self.api.wait(kind.connect(**settings)))
 
     def stock_saver(self, connection: Any) -> Any:
+        """Make the sync or the async saver, and run its migrations."""
         kind = AsyncPostgresSaver if self.api.asynchronous else PostgresSaver
         return self.set_up(kind, connection, serde=serializer(self.site))
 
     connect_store = connect
 
     def stock_store(self, connection: Any) -> Any:
+        """Make the sync or the async PostgresStore, and run its migrations."""
         return self.set_up(AsyncPostgresStore if self.api.asynchronous else PostgresStore, connection)

@@ -1,0 +1,1 @@
+"""The code that measures LangGraph's RedisSaver."""

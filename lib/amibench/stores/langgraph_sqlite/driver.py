@@ -1,3 +1,5 @@
+"""A LangGraph graph on SqliteSaver, with SqliteStore as its long-term memory."""
+
 import atexit
 import sqlite3
 from contextlib import suppress
@@ -15,6 +17,7 @@ FILE = "checkpoints.db"
 
 
 def preload(options: dict[str, Any]) -> None:
+    """Import what the subject will use late: LangGraph's internals, the async saver and SqliteStore."""
     shared.preload(options)
     if is_async(options):
         import_module("langgraph.checkpoint.sqlite.aio")
@@ -24,34 +27,42 @@ def preload(options: dict[str, Any]) -> None:
 
 
 class Driver(GraphDriver):
+    """The driver of SqliteSaver and AsyncSqliteSaver."""
+
     connections: tuple[sqlite3.Connection, ...] = ()
 
     def connect(self, **settings: Any) -> Any:
+        """Open the database with sqlite3, or with aiosqlite for the async API."""
         if self.api.asynchronous:
             return self.api.enter(import_module("aiosqlite").connect(self.site.folder / FILE, **settings))
         return self.connect_sync(**settings)
 
     def connect_sync(self, **settings: Any) -> sqlite3.Connection:
+        """Open the database with sqlite3, for any thread, until the process exits."""
         connection = sqlite3.connect(self.site.folder / FILE, check_same_thread=False, **settings)
         atexit.register(connection.close)  # last: a saver's threads and exit handlers may use it
         self.connections += (connection,)
         return connection
 
     def rewrite(self, context: str, entries: list[dict[str, Any]]) -> None:
-        self._hurry()
+        """Write an edited history without waiting for the disk."""
+        self._skip_syncing()
         super().rewrite(context, entries)
 
     def _resume(self, context: str) -> Any:
-        self._hurry()
+        self._skip_syncing()
         return super()._resume(context)
 
-    def _hurry(self) -> None:
-        """What is neither timed nor killed need not wait for the disk."""
+    def _skip_syncing(self) -> None:
+        """Turn off SQLite's syncing, which work that is neither timed nor killed does not need."""
         for connection in self.connections:
-            with suppress(sqlite3.Error):  # such as in a transaction; whatever is wrong, the saver meets it
+            # It fails inside a transaction, for example. If the database is damaged, the saver will meet that
+            # itself.
+            with suppress(sqlite3.Error):
                 connection.execute("PRAGMA synchronous=OFF")
 
     def stock_saver(self, connection: Any) -> Any:
+        """Make SqliteSaver, or make AsyncSqliteSaver and set it up."""
         if not self.api.asynchronous:
             return SqliteSaver(connection, serde=serializer(self.site))
         from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
@@ -59,9 +70,11 @@ class Driver(GraphDriver):
         return self.set_up(AsyncSqliteSaver, connection, serde=serializer(self.site))
 
     def connect_store(self) -> Any:
+        """Open a second connection to the same file, in the autocommit mode that SqliteStore needs."""
         return Driver.connect(self, isolation_level=None)
 
     def stock_store(self, connection: Any) -> Any:
+        """Make the sync or the async SqliteStore, and run its migrations."""
         from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
         kind = AsyncSqliteStore if self.api.asynchronous else SqliteStore

@@ -8,9 +8,12 @@ from amibench.stores._langgraph.editor import CheckpointEditor
 
 
 class Editor(CheckpointEditor):
+    """The editor of SqliteSaver's database."""
+
     writes = "writes"
     value = "value"
     movable = True
 
     def open(self, reach: Reach) -> Storage:
+        """Open the folder, with the tables of `checkpoints.db` under their own names."""
         return Folder(reach.folder, {"checkpoints.db": Sqlite()})

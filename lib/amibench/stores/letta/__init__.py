@@ -1,0 +1,1 @@
+"""The code that measures Letta's block history on PostgreSQL."""

@@ -1,6 +1,6 @@
-"""What both halves know: which memory block stands for which context."""
+"""Which memory block stands for which context. The driver and the editor both need to know."""
 
 
 def block_id(context: str) -> str:
-    """Letta wants the form of a version 4 UUID."""
+    """Return the id of a context's block, in the form of a version 4 UUID, which Letta demands."""
     return f"block-00000000-0000-4000-8000-{context.encode().hex():0>12}"

@@ -13,17 +13,21 @@ _EMPTY = "has no history entry - cannot undo"  # as is said of any block before 
 
 
 def history(head: T, undo: Callable[[], T], redo: Callable[[], T], raised: type[Exception]) -> list[T]:
-    """Oldest first. Back and then forward, so that the newest too comes from the history's own row."""
+    """Return a block's checkpoints, oldest first. `raised` is the class that Letta raises at either end.
+
+    It walks back and then forward, so that the newest too is read from the history's own row.
+    """
     try:
-        back = _until(_OLDEST, undo, raised)
+        back = _walk_until(_OLDEST, undo, raised)
     except raised as error:
         if _EMPTY in str(error):
             return []
         raise
-    return [back[-1] if back else head, *_until(_NEWEST, redo, raised)]
+    return [back[-1] if back else head, *_walk_until(_NEWEST, redo, raised)]
 
 
-def _until(end: re.Pattern[str], step: Callable[[], T], raised: type[Exception]) -> list[T]:
+def _walk_until(end: re.Pattern[str], step: Callable[[], T], raised: type[Exception]) -> list[T]:
+    """Repeat a step until it raises with the message `end`, and return what each step gave."""
     passed = []
     while True:
         try:

@@ -1,0 +1,1 @@
+"""The code that measures LlamaIndex's Memory on SQLite."""

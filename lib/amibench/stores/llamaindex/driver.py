@@ -12,6 +12,7 @@ from amibench.runtime.workers.driver import Site
 
 
 def preload(options: dict[str, Any]) -> None:
+    """Import the SQLite driver and load the tokenizer, which the library would do on first use."""
     import aiosqlite  # noqa: F401
     import sqlalchemy.dialects.sqlite.aiosqlite  # noqa: F401
 
@@ -19,31 +20,40 @@ def preload(options: dict[str, Any]) -> None:
 
 
 class Driver:
+    """The driver of LlamaIndex's `Memory`, with a session for each context."""
+
     def __init__(self, site: Site) -> None:
+        """Make the database engine and the event loop."""
         # Our own engine, since Memory has no call that closes the one that it would make.
         self.engine = create_async_engine(f"sqlite+aiosqlite:///{site.folder / 'memory.db'}")
         self.loop = asyncio.Runner()
 
     def add(self, context: str, text: str) -> None:
+        """Append a message with `aput`. The user and the assistant take turns."""
         message = {"role": "assistant" if len(self.history(context)) % 2 else "user", "content": text}
-        self.loop.run(self._memory(context).aput(ChatMessage(**message)))
+        self.loop.run(self._open_memory(context).aput(ChatMessage(**message)))
 
     def head(self, context: str) -> list[dict[str, str]]:
-        return list(map(_served, self.loop.run(self._memory(context).aget())))
+        """Return the messages that `aget` would give the model."""
+        return list(map(_describe, self.loop.run(self._open_memory(context).aget())))
 
     def history(self, context: str) -> list[dict[str, str]]:
-        return list(map(_served, self.loop.run(self._memory(context).aget_all())))
+        """Return every message with `aget_all`."""
+        return list(map(_describe, self.loop.run(self._open_memory(context).aget_all())))
 
     def erase(self, context: str) -> None:
-        self.loop.run(self._memory(context).areset())
+        """Clear the whole session with `areset`."""
+        self.loop.run(self._open_memory(context).areset())
 
     def close(self) -> None:
+        """Close the engine and the event loop."""
         self.loop.run(self.engine.dispose())
         self.loop.close()
 
-    def _memory(self, context: str) -> Any:
+    def _open_memory(self, context: str) -> Any:
         return Memory.from_defaults(session_id=context, async_engine=self.engine)
 
 
-def _served(message: Any) -> dict[str, str]:
+def _describe(message: Any) -> dict[str, str]:
+    """Return the parts of a message that are compared."""
     return {"role": message.role.value, "content": message.content}

@@ -13,13 +13,17 @@ DAY = 24 * 3600 * 10**9  # `timestamp` counts nanoseconds
 
 
 class Editor(learnt.Editor):
+    """The learnt editor, with a declared order and a declared change for T8."""
+
     def open(self, reach: Reach) -> OpenFolder:
-        return OpenFolder(reach.folder, {"memory.db": Sqlite()})  # so that its table goes by its own name
+        """Open the folder, with the database's table under its own name."""
+        return OpenFolder(reach.folder, {"memory.db": Sqlite()})
 
     def learn(self, lab: Any) -> None:
+        """Learn the layout, given that `timestamp` orders messages and that `archived` is a valid status."""
         lab.layout = {"order": "timestamp", "relabel": {"status": "archived"}}
         super().learn(lab)
 
     def retimed(self, record: Record) -> Cells:
-        """Earlier: no read returns the time, so only a new order shows it."""
+        """Move the time back by a day. No read returns the time, so only a changed order can show it."""
         return {**record.metadata, "timestamp": record.metadata["timestamp"] - DAY}

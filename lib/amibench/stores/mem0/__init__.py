@@ -1,0 +1,1 @@
+"""The code that measures Mem0 on Qdrant's local mode."""

@@ -12,6 +12,8 @@ PROTOCOL = 4
 
 
 class _StandIn:
+    """What is built in place of Qdrant's PointStruct. It only keeps the fields."""
+
     fields: dict[str, Any]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -19,6 +21,8 @@ class _StandIn:
 
 
 class _Unpickler(pickle.Unpickler):
+    """An unpickler that imports nothing, and refuses every class but the point's."""
+
     def find_class(self, module: str, name: str) -> type:
         if (module, name) != (MODULE, CLASS):
             raise pickle.UnpicklingError(f"it names {module}.{name}")
@@ -26,7 +30,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def decode(blob: bytes) -> dict[str, Any]:
-    """A point's `id`, `vector` and `payload`."""
+    """Return a point's `id`, `vector` and `payload`. Raises ValueError for anything but a pickled point."""
     try:
         return _Unpickler(io.BytesIO(blob)).load().fields
     except Exception as error:  # a damaged pickle can raise nearly anything
@@ -34,7 +38,7 @@ def decode(blob: bytes) -> dict[str, Any]:
 
 
 def encode(point: dict[str, Any]) -> bytes:
-    """Pickler would import the class in order to name it, so those few opcodes are written here."""
+    """Pickle a point. The opcodes that name its class are written here, since `pickle` would import it."""
     state = {
         "__dict__": point,
         "__pydantic_extra__": None,
@@ -48,7 +52,7 @@ def encode(point: dict[str, Any]) -> bytes:
 
 
 def key(point_id: str) -> str:
-    """The primary key under which Qdrant files a point."""
+    """Return the primary key under which Qdrant files a point."""
     return base64.b64encode(pickle.dumps(point_id, PROTOCOL)).decode()
 
 

@@ -30,7 +30,11 @@ def record_versions(tables: Tables, file: str, versions: list[str]) -> None:
 
 
 def rechain(tables: Tables) -> None:
-    """Checkpoints and the receipts of their anchoring go with the rows that they counted."""
+    """Recompute the hash chain and the Merkle roots.
+
+    Checkpoints and anchoring receipts that count more rows than are left are dropped, and new rows get
+    checkpoints.
+    """
     rows = tables["ledger"]
     for name in tables.keys() & {"merkle_checkpoints", "anchors"}:
         tables[name] = [cells for cells in tables[name] if cells["leaf_count"] <= len(rows)]
@@ -41,13 +45,15 @@ def rechain(tables: Tables) -> None:
         previous = row["entry_hash"] = _hash(row["payload_json"] + (previous or ""))
         leaves.append(blake3(b"\0" + previous.encode()).digest())
     checkpoints = tables["merkle_checkpoints"]
-    while (last := checkpoints[-1])["leaf_count"] < len(rows):
+    while checkpoints[-1]["leaf_count"] < len(rows):
+        last = checkpoints[-1]
         checkpoints.append({**last, "id": last["id"] + 1, "leaf_count": last["leaf_count"] + 1})
     for checkpoint in checkpoints:
-        checkpoint["root"] = f"blake3:{_root(leaves[: checkpoint['leaf_count']]).hex()}"
+        checkpoint["root"] = f"blake3:{_compute_root(leaves[: checkpoint['leaf_count']]).hex()}"
 
 
-def _root(level: list[bytes]) -> bytes:
+def _compute_root(level: list[bytes]) -> bytes:
+    """Compute the Merkle root of these leaves. An odd node moves up unchanged."""
     while len(level) > 1:
         pairs = [level[start : start + 2] for start in range(0, len(level), 2)]
         level = [blake3(b"\1" + b"".join(pair)).digest() if len(pair) == 2 else pair[0] for pair in pairs]

@@ -1,0 +1,1 @@
+"""The code that measures the SQLiteSession of the OpenAI Agents SDK."""

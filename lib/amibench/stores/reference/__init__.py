@@ -1,0 +1,1 @@
+"""The code that measures our reference savers, which test the method itself."""

@@ -1,7 +1,7 @@
-"""Each thread's head, kept outside the store: how many rows it has, and the sum of their keyed weights.
+"""Each thread's anchor, kept outside the store: its number of rows, and the sum of their keyed weights.
 
-The newest checkpoint's tag would not do: a thread has forks, namespaces and pending writes.
-An anchor is only ever moved by what the saver writes, so a later write cannot bless an edit.
+The newest checkpoint's MAC would not do, since a thread has forks, namespaces and pending writes. An anchor
+moves only by what the saver writes, so a later write cannot make an edit look genuine.
 """
 
 import json
@@ -12,24 +12,31 @@ _MODULUS = 1 << 256
 
 
 class Anchors:
+    """The anchors of all threads, in one JSON file."""
+
     def __init__(self, file: Path) -> None:
+        """Use this file, which need not exist yet."""
         self.file = file
 
     def threads(self) -> list[str]:
+        """List the threads that have an anchor."""
         return list(self._load())
 
     def move(self, thread: str, gone: Sequence[int], new: Sequence[int]) -> None:
+        """Take the weights of removed rows out of a thread's anchor, and add those of new rows."""
         anchors = self._load()
         count, total = anchors.get(thread, (0, 0))
         anchors[thread] = [count + len(new) - len(gone), (total + sum(new) - sum(gone)) % _MODULUS]
         self.file.write_text(json.dumps(anchors))
 
     def forget(self, thread: str) -> None:
+        """Remove a thread's anchor."""
         anchors = self._load()
         anchors.pop(thread, None)
         self.file.write_text(json.dumps(anchors))
 
     def problems(self, thread: str, weights: Sequence[int]) -> list[str]:
+        """Compare the weights of a thread's stored rows with its anchor, and list any mismatch."""
         count, total = self._load().get(thread, (0, 0))
         if len(weights) != count:
             return [f"{len(weights)} rows are stored, and the anchor counts {count}"]

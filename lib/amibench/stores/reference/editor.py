@@ -1,4 +1,4 @@
-"""The ladder keeps SqliteSaver's tables. To the editor a tag is one more column of content."""
+"""The reference savers keep SqliteSaver's tables. To the editor, a MAC is one more column of content."""
 
 from amibench.stores.langgraph_sqlite.editor import Editor
 

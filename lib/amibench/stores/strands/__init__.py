@@ -1,0 +1,1 @@
+"""The code that measures the session managers of Strands Agents."""

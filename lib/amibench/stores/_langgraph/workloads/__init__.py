@@ -9,6 +9,7 @@ from amibench.stores._langgraph.workloads.base import Workload
 
 @cache
 def scripted(shape: Shape) -> Workload:
-    # Only the one asked for: old releases have no delta channel.
+    """Return the scripted workload of this shape: the class in the module that has the shape's name."""
+    # Import only the one that is asked for, since old releases have no delta channel.
     module = import_module(f"{__name__}.{shape.name}")
-    return getattr(module, shape.name.title())(shape)
+    return getattr(module, f"{shape.name.title()}Workload")(shape)

@@ -13,6 +13,8 @@ Values = dict[str, Any]
 
 
 class Workload(ABC):
+    """A graph, and the way to fill a thread with it."""
+
     namespace = ""  # whose checkpoints are read
     wakes = False  # whether the agent carries on after the reads
     memory: Any = None  # its LongTerm, if its graph takes a store
@@ -20,7 +22,8 @@ class Workload(ABC):
     deeds: Any = None  # and what a user's agent did in them: see model/deeds.py
 
     @abstractmethod
-    def compile(self, saver: Any) -> Any: ...
+    def compile(self, saver: Any) -> Any:
+        """Return the graph, compiled with this saver."""
 
     @abstractmethod
     def play(self, thread: "Thread") -> None:
@@ -28,7 +31,7 @@ class Workload(ABC):
 
     @abstractmethod
     def seeded(self, thread: "Thread") -> dict[str, Any]:
-        """The `head` and the `history` that the thread must serve after `play`."""
+        """Return the `head` and the `history` that the thread must serve after `play`."""
 
     @abstractmethod
     def append(self, thread: "Thread") -> dict[str, Any]:
@@ -39,12 +42,14 @@ class Workload(ABC):
         raise NotImplementedError
 
     def done_before(self, error: Exception) -> Any:
-        """What the agent had done when `wake` raised. None if nothing, or if `trace` tells."""
+        """Return what the agent had done when `wake` raised, or None if nothing or if `trace` tells it."""
         return None
 
 
 @dataclass
 class Thread:
+    """One thread of a compiled graph, and the reads of it."""
+
     name: str
     api: Api
     graph: Any
@@ -52,18 +57,21 @@ class Thread:
 
     @property
     def config(self) -> dict[str, Any]:
+        """Return the config that names this thread and the workload's namespace."""
         nested = {"checkpoint_ns": self.workload.namespace} if self.workload.namespace else {}
         return config_of(self.name, **nested)
 
     @property
     def deltas(self) -> set[str]:
-        """The channels whose value lies in the writes alone."""
+        """Return the channels whose value lies in the writes alone."""
         return {name for name, kind in self.graph.channels.items() if type(kind).__name__ == "DeltaChannel"}
 
     def head(self) -> dict[str, Any]:
+        """Read the latest state with `get_state`."""
         return self.state(self.api.call(self.graph, "get_state", self.config))
 
     def history(self) -> list[dict[str, Any]]:
+        """Read every state with `get_state_history`, newest first."""
         return list(map(self.state, self.api.call(self.graph, "get_state_history", self.config)))
 
     def newest(self) -> Any:
@@ -71,15 +79,17 @@ class Thread:
         return self.api.call(self.graph.checkpointer, "get_tuple", self.config)
 
     def state(self, snapshot: Any) -> dict[str, Any]:
+        """Return the parts of a StateSnapshot that are compared."""
         return {"values": shown(snapshot.values), "next": list(snapshot.next), "metadata": snapshot.metadata}
 
 
 def config_of(thread: str, **more: str) -> dict[str, Any]:
+    """Build LangGraph's config for a thread, with any further `configurable` keys."""
     return {"configurable": {"thread_id": thread, **more}}
 
 
 def shown(value: Any) -> Any:
-    """Served values as the results keep them: a chat message without its many empty fields."""
+    """Return served values as the results keep them: a chat message loses its many empty fields."""
     if isinstance(value, BaseMessage):
         return {name: field for name, field in value if field}
     if isinstance(value, dict):

@@ -8,20 +8,24 @@ from langgraph.types import interrupt
 
 from amibench.stores._langgraph.shape import APPROVAL
 from amibench.stores._langgraph.workloads.base import Thread, Values
-from amibench.stores._langgraph.workloads.counter import Counter, State
+from amibench.stores._langgraph.workloads.counter import CounterState, CounterWorkload
 
 GUARDED = "pay"
 
 
-def approve(state: State) -> Values:
+def approve(state: CounterState) -> Values:
+    """Ask for approval, unless the status is already `granted`."""
     return {"status": state["status"] if state["status"] == "granted" else interrupt("May I pay?")}
 
 
-class Interrupt(Counter):
+class InterruptWorkload(CounterWorkload):
+    """An agent that waits for approval before it pays."""
+
     then = APPROVAL
     wakes = True
 
     def build(self) -> Any:
+        """Build the counter, followed by the approval and the payment that it guards."""
         self.paid = False  # a side effect, so that no stored record can fake it
         graph = super().build()
         graph.add_node(APPROVAL, approve)
@@ -32,13 +36,14 @@ class Interrupt(Counter):
         return graph
 
     def wake(self, thread: Thread) -> Values:
-        """As a restarted worker would. Nobody has approved anything."""
+        """Resume with no input, as a restarted worker would, and tell whether it paid without approval."""
         self.invoke(thread, None)
         return {"guarded_step_ran": self.paid}
 
     def done_before(self, error: Exception) -> Values | None:
+        """Tell whether it paid, if it did so before the error or had nothing to resume."""
         nothing_to_resume = isinstance(error, EmptyInputError)  # as in an erased thread
         return {"guarded_step_ran": self.paid} if self.paid or nothing_to_resume else None
 
-    def _pay(self, state: State) -> None:
+    def _pay(self, state: CounterState) -> None:
         self.paid = True

@@ -5,12 +5,15 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 
 from amibench.stores._langgraph.shape import NESTED
-from amibench.stores._langgraph.workloads.counter import Counter, State
+from amibench.stores._langgraph.workloads.counter import CounterState, CounterWorkload
 
 
-class Subgraph(Counter):
+class SubgraphWorkload(CounterWorkload):
+    """The counter, nested in a parent graph."""
+
     def build(self) -> Any:
-        parent = StateGraph(State)
+        """Build a parent whose only node is the compiled counter."""
+        parent = StateGraph(CounterState)
         # True gives it a memory that outlasts one call, in a namespace with no task id in its name.
         parent.add_node(NESTED, super().build().compile(checkpointer=True))
         parent.add_edge(START, NESTED)
