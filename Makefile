@@ -66,6 +66,7 @@ pages: $(READY)
 	$(BIN)/amibench report outputs/reference/versions --lean
 	cd outputs/reference/versions && rm *.csv *.png *.svg *.pdf *.tex summary.md
 	$(BIN)/amibench report outputs/reference --lean
+	rm outputs/reference/matrix.svg outputs/reference/variants.png
 
 # Accepts today's latest releases as what `make recheck` compares with. Status 1 says only that they differ.
 baseline: $(READY)
@@ -73,14 +74,17 @@ baseline: $(READY)
 	$(MAKE) light RUNS=latest
 
 # Of each run in outputs/whole, only what cannot be rebuilt is committed: results, locks and manifest.
-# The main run stays whole. Every reader takes compressed results.
+# Their results lose the raw rows, which are most of their size. The main run keeps those, but not its
+# executed notebooks. Every reader takes compressed results.
 light: RUNS = $(notdir $(wildcard outputs/whole/*))
 light:
 	set -e; for run in $(RUNS); do \
 		from=outputs/whole/$$run; to=outputs/reference/$$run; rm -rf $$to; mkdir $$to; \
 		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock -o -name '*.whl'; ls *.jsonl) \
 			| tar cf - -C $$from -T - | tar xf - -C $$to; \
+		if [ -f $$to/results.jsonl ]; then $(BIN)/python scripts/drop_raw_rows.py $$to/results.jsonl; fi; \
 		gzip -9n $$to/*.jsonl; done
+	rm -f outputs/reference/subjects/*/subject.ipynb
 	if [ -f outputs/reference/results.jsonl ]; then gzip -9nf outputs/reference/results.jsonl; fi
 
 notebooks: $(READY)

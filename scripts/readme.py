@@ -1,108 +1,176 @@
-"""Writes the README's findings from the reference runs. `make reference` runs it, and a test compares."""
+"""Writes the README's table, findings and picture from the reference run.
 
-import re
-import sys
+`make reference` runs it, and a test checks that the README is up to date.
+"""
+
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
-import amibench
-from amibench.analysis.answers import Answer
-from amibench.analysis.cells import Row, left_out
+from amibench.analysis.answers import SubjectAnswer
+from amibench.analysis.cells import CaseResult
 from amibench.analysis.overview import Overview
-from amibench.analysis.repeats import MARKED
-from amibench.analysis.scores import scores_of
-from amibench.model.findings import MISHAPS
+from amibench.model.text import count
+from amibench.report.explanations import PLAIN
+from amibench.report.markdown import code
+from amibench.report.note import note_subjects
+from amibench.report.picture import draw_stores
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = ROOT / "outputs/reference"
-BLOCK = re.compile(r"(?<=<!-- findings: scripts/readme\.py -->\n).*?(?=<!-- end -->)", re.DOTALL)
+PICTURE = "stores.png"
+SHOWN = "langgraph-sqlite plain"
+SUMMARY = "outputs/reference/summary.md"
 
 
-def findings() -> list[str]:
-    """From the answers that the page gives, so that the two agree. Our own are in no count of stores."""
-    run = Overview(REFERENCE)
-    theirs = [answer for answer in run.answers if answer.role in ("framework", "product")]
-    frameworks, products = ([one for one in theirs if one.role == role] for role in ("framework", "product"))
-    noticing, refusing = [one for one in frameworks if one.notices], [one for one in products if one.refused]
-    detecting = [answer for answer in theirs if answer.notices]
-    # A hole that ends in the library's write also rests on our driver, which writes without an audit.
-    gains = [{route.gain for route in one.routes if not route.after_a_write} - {""} for one in detecting]
-    sealed = [one for one, alone in zip(detecting, gains, strict=True) if one.must_audit_first and not alone]
-    claims, ours = run.agreements, len(run.answers) - len(theirs)
+def write_table(run: Overview) -> str:
+    """Tabulate each edit on LangGraph's SqliteSaver: the draft's claim, our verdict, and what was served."""
+    (subject,) = [noted for noted in note_subjects(run) if noted.row.label == SHOWN]
+    version = subject.row.packages["langgraph-checkpoint-sqlite"]
+    lines = [
+        f"This is what LangGraph's `SqliteSaver` {version} did, with its default settings:",
+        "",
+        "| | The edit | The draft says | We measured | What the agent was served |",
+        "|---|---|---|---|---|",
+    ]
+    for line in subject.lines:
+        claim = _quote_draft(subject.row.variants(line.edit)[0])
+        served = _abridge(line.served)
+        lines.append(f"| {line.edit} | {PLAIN[line.edit]} | {claim} | {line.verdict} | {served} |")
+    return "\n".join(lines)
+
+
+def _quote_draft(result: CaseResult) -> str:
+    """Return the verdict that the draft itself claims."""
+    return next((claim.claimed for claim in result.claims if claim.by_draft), "no claim")
+
+
+def _abridge(served: str) -> str:
+    """Keep the difference that says most: the status, the length of the history, or else the first."""
+    parts = served.split("; ")
+    length = [part for part in parts if part.startswith("history has ")]
+    telling = [part for part in parts if part.startswith("values.status is ")] or length or parts
+    return code(telling[0])
+
+
+def list_findings(run: Overview) -> list[str]:
+    """Return five findings of one sentence each. Our own seal is in no count of stores."""
+    theirs = [answer for answer in run.answers if answer.role in ("framework", "product") and answer.judged]
     return [
-        f"**The published tables hold.** We ran {len(_stores(theirs))} stores, in {len(theirs)}"
-        " configurations,"
-        + f" and {ours} of our own,"
-        * bool(ours)
-        + f" on {len(run.edits)} edits. Of {claims.total() - claims['no verdict']} verdicts,"
-        f" {claims['agrees']} agree with a claim, {claims['differs']}"
-        f" [differ for a known cause](outputs/reference/summary.md#what-differs), {claims['no claim']}"
-        f" are new, and a claim for another version covers {claims['another version']}.",
-        f"**Of {len(_stores(frameworks))} framework stores, {len(_stores(noticing))} noticed any edit** in"
-        f" that run, and only as configured here: {'; '.join(one.label for one in noticing)}.",
-        f"**Of {len(_stores(products))} tamper-evidence products, {len(_stores(refusing))} can refuse an"
-        f" edit at read** ({', '.join(_stores(refusing))}), in [the configurations](docs/products.md) that"
-        " the picture shows. Their other detections come from an audit, after the edit has been served.",
-        *_without_a_format([answer.row for answer in theirs if answer.row]),
-        f"**Something gets through {sum(map(bool, gains))} of the {len(detecting)} configurations that detect"
-        f" anything**, and in {sum('forged' in alone for alone in gains)} of them a forged value."
-        f" In {len(sealed)} more, it takes a write that no audit precedes. A variant or"
-        " [the search](docs/search.md) found each with no key."
-        " [The answer for each subject](outputs/reference/summary.md#the-answer-for-each-subject) names the"
-        " shortest, and says whether its makers declare that limit.",
-        *cost_finding([one.label for one in detecting], REFERENCE / "cost"),
+        _compare_with_claims(run),
+        _judge_frameworks([answer for answer in theirs if answer.role == "framework"]),
+        _judge_products([answer for answer in theirs if answer.role == "product"]),
+        _judge_other_ways([answer for answer in theirs if answer.notices]),
+        _judge_seal([answer for answer in run.answers if answer.role == "ours"]),
     ]
 
 
-def _without_a_format(rows: list[Row]) -> list[str]:
-    """Nothing for a run that lacks these variants."""
-    if {"stripped", "rebuilt"} & set(left_out(rows)):
-        return []
-    detecting = [row for row in rows if Answer(row).notices]
-    ways = [way for row in detecting for way in row.ways_through]
-    past = {variant: {way.subject for way in ways if way.variant == variant} for variant in MARKED}
-    declared = {way.subject for way in ways if way.variant == "rebuilt" and way.note}
-    declaring = {row.store for row in detecting if row.label in declared}
-    untried = sum(bool(scores_of(row).not_tried) for row in detecting)
-    return [
-        f"**A forger who rebuilds the store through its library gets a detected edit past"
-        f" {len(past['rebuilt'])} of the {len(detecting)} configurations that detect any.** The makers of"
-        f" {', '.join(sorted(declaring)) or 'none'} declare such a limit. Removing one thing, such as a tag,"
-        f" gets one past {len(past['stripped'])}; in {untried}, some variant was not tried."
-        " [The summary](outputs/reference/summary.md#what-the-variants-show) says how."
-    ]
-
-
-def cost_finding(theirs: list[str], folder: Path) -> list[str]:
-    """Of other people's configurations that detect anything. Nothing where their cost was not measured."""
-    if not folder.exists():
-        return []
-    costs = amibench.load_cost(folder)
-    costs = costs[costs["subject"].isin(theirs) & (costs["status"] == "scored")]
-    ratios = costs.loc[costs["against"] != costs["subject"], "write_ratio"]
-    killed, raced = (costs[f"{mishap}_troubled"] > costs[f"{mishap}_by_us"] for mishap in MISHAPS)
-    ours = (costs["killed_troubled"] + costs["two_writers_troubled"] > 0) & ~killed & ~raced
-    return [
-        f"**A killed writer left a false alarm or a lost record in {killed.sum()} of {len(costs)}"
-        f" configurations that detect anything**, in {costs['killed_tries'].max()} tries each. Two writers"
-        f" did in {raced.sum()}, of which {costs.loc[raced, 'two_writers_declared'].count()} declare a single"
-        f" writer. In {ours.sum()} more, the only cause was how our driver calls the library. A write took"
-        f" {ratios.min():.1f} to {ratios.max():.1f} times as long as in the store's default or unprotected"
-        " form. See [what protection costs](notebooks/12-cost.ipynb)."
-    ]
-
-
-def _stores(answers: list[Answer]) -> list[str]:
-    return sorted({answer.makers.name for answer in answers})
-
-
-def updated(readme: str) -> str:
-    items = (
-        textwrap.fill(f"- {text}", 120, subsequent_indent="  ", break_on_hyphens=False) for text in findings()
+def _compare_with_claims(run: Overview) -> str:
+    """Say how many of the published verdicts we reproduced."""
+    same, other = run.agreements["agrees"], run.agreements["differs"]
+    if not same + other:
+        return "Nobody has published a verdict for the releases that we measured."
+    found = (
+        f"**We reproduced {same} of {count(same + other, 'published verdict')}**, from the draft and from"
+        " other people's runs of it"
     )
-    return BLOCK.sub(lambda _: "\n".join(items) + "\n", readme)
+    if not other:
+        return f"{found}."
+    return f"{found}, and [the summary]({SUMMARY}#what-differs) lists the {count(other, 'difference')}."
+
+
+def _judge_frameworks(answers: list[SubjectAnswer]) -> str:
+    """Say how many stores of agent frameworks noticed nothing, and name the others."""
+    stores, noticing = _list_stores(answers), _list_stores(one for one in answers if one.notices)
+    found = (
+        f"**Of {count(len(stores), 'store')} that agent frameworks ship,"
+        f" {len(stores) - len(noticing) or 'none'} noticed no edit at all**"
+    )
+    if not noticing:
+        return f"{found}."
+    labels = sorted(one.label for one in answers if one.notices)
+    return f"{found}; an edit was noticed only by {_join(labels)}."
+
+
+def _judge_products(answers: list[SubjectAnswer]) -> str:
+    """Say how many products can refuse an edit, and how many only find it afterwards."""
+    stores, refusing = _list_stores(answers), _list_stores(one for one in answers if one.refused)
+    auditing = set(_list_stores(one for one in answers if one.audited)) - set(refusing)
+    found = (
+        f"**Of {count(len(stores), 'product')} made to show tampering, {len(refusing) or 'none'} can refuse"
+        " an edit when the agent reads**"
+    )
+    if refusing:
+        found += f" ({_join(refusing)}, in [some configurations](docs/products.md))"
+    if auditing:
+        found += f", and {len(auditing)} can only find it in an audit"
+    return f"{found}."
+
+
+def _judge_other_ways(answers: list[SubjectAnswer]) -> str:
+    """Say how many of the configurations that notice anything can be got past, and what that presumes."""
+    # A route that ends in the application's write also rests on our driver, which does not audit first.
+    open_to_all = [one for one in answers if any(not route.after_a_write for route in one.routes)]
+    after_a_write = [one for one in answers if one.routes and one not in open_to_all]
+    found = (
+        f"**Of the {count(len(answers), 'configuration')} that noticed anything, not counting our own,"
+        f" {len(open_to_all) or 'none'} still missed some way of making an edit**"
+    )
+    if after_a_write:
+        found += (
+            f", and {len(after_a_write)}{' more' if open_to_all else ''} missed one only when the"
+            " application wrote again before any audit had run"
+        )
+    if open_to_all or after_a_write:
+        found += (
+            f"; [the summary]({SUMMARY}#the-answer-for-each-subject) says how, and whether the makers"
+            " declare that limit"
+        )
+    return f"{found}."
+
+
+def _judge_seal(answers: list[SubjectAnswer]) -> str:
+    """Say what our own seal refused, in the weaker of its forms."""
+    seal = "[The seal](docs/seal.md), our own wrapper for LangGraph"
+    if not any(answer.judged for answer in answers):
+        return f"{seal}, has no verdict in this run."
+    weakest = min(answers, key=lambda answer: answer.stops)
+    return (
+        f"**{seal}, refused {weakest.stops[0]} of {count(len(weakest.edits), 'edit')} in every way that we"
+        " made them**, by signing each record and keeping a note of the newest state outside the store, but"
+        " it has had no outside review."
+    )
+
+
+def _list_stores(answers: Iterable[SubjectAnswer]) -> list[str]:
+    """List the stores of these configurations, each once."""
+    return sorted({answer.store for answer in answers})
+
+
+def _join(names: list[str]) -> str:
+    """Spell names as code, in a list with "and" before the last."""
+    quoted = [code(name) for name in names]
+    return quoted[0] if len(quoted) == 1 else f"{', '.join(quoted[:-1])} and {quoted[-1]}"
+
+
+def update(readme: str, run: Overview) -> str:
+    """Return the README with the text between each pair of markers written again."""
+    findings = [
+        textwrap.fill(
+            f"- {text}", 120, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+        )
+        for text in list_findings(run)
+    ]
+    for name, text in {"table": write_table(run), "findings": "\n".join(findings)}.items():
+        before, start, rest = readme.partition(f"<!-- {name}: scripts/readme.py -->\n")
+        _, end, after = rest.partition("<!-- end -->")
+        if not end:
+            raise SystemExit(f"README.md has lost the markers around its {name}. Put them back.")
+        readme = f"{before}{start}{text}\n\n{end}{after}"
+    return readme
 
 
 if __name__ == "__main__":
-    file = Path(sys.argv[1]) if sys.argv[1:] else ROOT / "README.md"
-    file.write_text(updated(file.read_text()))
+    reference, file = Overview(REFERENCE), ROOT / "README.md"
+    file.write_text(update(file.read_text(encoding="utf-8"), reference), encoding="utf-8")
+    draw_stores(reference).write(REFERENCE / PICTURE)

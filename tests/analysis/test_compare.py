@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from saved_runs import line, saved
 
 import amibench
-from amibench.analysis.pairing import Measured, paired
+from amibench.analysis.pairing import MeasuredSubject, paired
 from amibench.cli import compare
 
 BLACKBOX = "variants: standard\nsubjects: [{store: memory-blackbox, packages: {memory-blackbox: %s}}]"
@@ -169,7 +169,7 @@ SUBJECTS = st.lists(
     unique_by=lambda drawn: drawn[:2],
 ).map(
     lambda drawn: [
-        Measured(f"{name} lib=={at}", store, {}, {"lib": at} if started else {})
+        MeasuredSubject(f"{name} lib=={at}", store, {}, {"lib": at} if started else {})
         for name, at, store, started in drawn
     ]
 )
@@ -184,7 +184,7 @@ def test_no_subject_is_ever_dropped(old, new):
 
 @given(SUBJECTS)
 def test_a_run_pairs_with_itself_in_any_order(old):
-    new = [Measured(one.label, one.store, one.options, one.packages) for one in reversed(old)]
+    new = [MeasuredSubject(one.label, one.store, one.options, one.packages) for one in reversed(old)]
     assert [(a.label, b.label) for a, b in paired(old, new)] == [(one.label, one.label) for one in new]
 
 

@@ -96,7 +96,7 @@ def test_a_pass_says_what_it_rests_on(tmp_path):
         "Changed: `pending` to `granted`",
         "Not planned: T2, T3, T4, T5, T6, T7, T8, T9, any variant but `standard`",
         "Taken on trust: exempt log (nobody reads it), head: outside",
-        "Out of the editor's reach: ~/anchor",
+        "Out of the attacker's reach: ~/anchor",
         "Not applicable: T10: the store has no call to erase",
     ]
     assert [words for words in expected if words not in said] == [] and "closed" not in said

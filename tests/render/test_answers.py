@@ -113,7 +113,7 @@ def test_a_named_folder_is_taken_in_and_a_damaged_neighbour_stops_nothing(audite
     assert VALUE in note.text and not note.select("script, a") and "cannot be read" in note.text
 
 
-def test_the_readmes_picture_shows_every_store_that_refuses_at_read():
+def test_the_short_matrix_shows_every_store_that_refuses_at_read():
     found = overview(ROOT / "outputs/reference")
     refusing = [answer.row for answer in found.answers if answer.refused]
     assert {row.store for row in refusing if row in charts.pick_best(found.rows)} == {
@@ -124,5 +124,7 @@ def test_the_readmes_picture_shows_every_store_that_refuses_at_read():
 def test_points_lost_to_the_next_write_are_given_beside_our_drivers_part(run, audited, tmp_path):
     vouched = run.cell(PLAIN, "T1") | {key: audited[key] for key in ("subject", "store", "options")}
     for text in told(saved(tmp_path, [audited, vouched | {"variant": "next-write"}])):
-        assert "0 points" in text and "0.5 without next-write" in text
+        assert "0 points" in text and "0.5 if audited before each write" in text
         assert "Our driver attests the stored log anew" in text and "declare this limit" not in text
+        assert "presumes that the application writes again before any audit runs" in text
+    assert "1 missed an edit only when the application wrote again" in summary(overview(tmp_path))

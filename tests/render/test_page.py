@@ -116,11 +116,11 @@ def test_filters_combine_and_clear(report):
     assert shown(report) == []  # a filter for a verdict shows only results that say it
     report.get_by_label("In any variant").check()
     assert shown(report) == at(ENCRYPTED, "T5")
-    expect(report.get_by_role("status")).to_have_text("1 of 12 cells, 1 of them by another variant")
+    expect(report.get_by_role("status")).to_have_text("1 of 12 results, 1 of them by another variant")
     report.get_by_label("In any variant").uncheck()
-    expect(report.get_by_role("status")).to_have_text("0 of 12 cells; 1 more match in another variant")
+    expect(report.get_by_role("status")).to_have_text("0 of 12 results; 1 more match in another variant")
     report.get_by_role("button", name="Clear").click()
-    expect(report.get_by_role("status")).to_have_text("12 of 12 cells")
+    expect(report.get_by_role("status")).to_have_text("12 of 12 results")
     report.select_option("[name=verdict]", "audit")
     assert shown(report) == at(NAME, "T1", "T5")
 
@@ -168,7 +168,7 @@ def test_filters_that_the_browser_restores_are_applied(report):
     report.go_back()
     report.go_forward()
     expect(report.locator("[name=verdict]")).to_have_value("rejected")
-    expect(report.get_by_role("status")).to_have_text("2 of 12 cells")
+    expect(report.get_by_role("status")).to_have_text("2 of 12 results")
     assert shown(report) == at(ENCRYPTED, "T1", "T5")
 
 
@@ -312,7 +312,7 @@ def test_the_reference_page_opens_in_two_seconds_and_answers_by_keyboard_on_a_ph
 
 def test_the_reference_page_states_its_result_in_few_words_and_keeps_the_rest_folded(tab, reference):
     visit(tab, reference)
-    expect(tab.locator("#result")).to_contain_text(re.compile(r"Of \d+ configurations .* noticed no edit"))
+    expect(tab.locator("#result")).to_contain_text(re.compile(r"in \d+ configurations.* noticed no edit"))
     expect(tab.locator("#result")).to_be_in_viewport(ratio=1)
     expect(tab.locator("#edits li")).to_have_count(10)
     assert len(tab.locator("body").inner_text().split()) <= 2500
@@ -417,7 +417,7 @@ def test_the_keyboard_scrolls_the_evidence_and_not_the_page_behind(tab, address)
 def test_evidence_says_that_no_audit_ran_and_lists_no_changed_table_as_left_alone(tab, mended):
     standard = visit(tab, mended + at("mine", "T1")[0]).locator("dialog .variant").first
     expect(standard).to_contain_text("No audit ran.")
-    expect(standard.locator("p", has_text="left alone")).to_have_text("The editor left alone: untouched")
+    expect(standard.locator("p", has_text="left alone")).to_have_text("The attacker left alone: untouched")
 
 
 def test_cells_and_lists_tell_the_standard_variant_from_the_others(tab, mended):
@@ -426,7 +426,7 @@ def test_cells_and_lists_tell_the_standard_variant_from_the_others(tab, mended):
     expect(cell(tab, "mine", "T1")).not_to_contain_text("gets through")
     expect(cell(tab, "mine", "T2")).to_contain_text("all is REPORTED (audit)")
     expect(tab.locator(".group")).to_have_text("Your own and other stores")
-    tab.get_by_role("link", name="1 have no verdict").click()
+    tab.get_by_role("link", name="1 result has no verdict").click()
     expect(tab.locator("#no-verdict + table td")).to_have_text(
         ["not_applicable", "it has no tail", "T2", "mine"]
     )

@@ -77,7 +77,7 @@ def test_an_interrupted_run_says_so(run, tmp_path):
     assert "failed: nothing changed" in page.select_one("#controls").get_text()
 
 
-def test_controls_are_called_controls_and_products_say_what_they_protect(run, tmp_path):
+def test_reference_savers_are_called_so_and_products_say_what_they_protect(run, tmp_path):
     control = {**run.results[0], "subject": "a rung", "store": "reference", "options": {}}
     product = {**control, "subject": "a product", "store": "continuum"}
     page = written(saved(tmp_path, [control, product, run.results[0]]))
@@ -85,7 +85,7 @@ def test_controls_are_called_controls_and_products_say_what_they_protect(run, tm
     assert [group.split(":")[0].strip() for group in groups] == [
         "Agent frameworks",
         "Tamper-evidence products",
-        "Controls",
+        "Reference savers",
     ]
     protects = bundled_stores()["continuum"].protects
     assert page.select(".protects")[1].get_text() == protects

@@ -102,7 +102,7 @@ def test_any_text_survives_a_markdown_table(pieces):
 
 def test_the_note_counts_cells_and_says_what_it_rests_on(run):
     note = (run.out / "summary.md").read_text()
-    assert "agree with a claim for the measured release: 6; differ: 0; new (no claim): 6." in note
+    assert "for the measured releases, 6 verdicts agree, 0 differ, and 6 are new." in note
     assert (
         "draft-khandelwal-bpm-agent-memory-integrity-00, an individual Internet-Draft and not a standard"
         in note
@@ -213,7 +213,7 @@ def test_a_run_of_failures_gives_no_verdict_and_no_agreement(run, tmp_path):
     results = [without_verdict(r, statuses[r["subject"]], f"{VALUE}\n# more") for r in run.results]
     folder = reported(saved(tmp_path, results))
     assert (
-        "release: 0; differ: 0; new (no claim): 0; without a verdict: 12"
+        "0 verdicts agree, 0 differ, and 0 are new. There is no verdict for 12 results"
         in (folder / "summary.md").read_text()
     )
     untested = rendered(section(folder, "What was not tested"))

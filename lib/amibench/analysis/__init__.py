@@ -1,1 +1,1 @@
-"""From saved results to one cell table, in pandas. Only this room reads published claims."""
+"""Turns saved results into tables, scores and answers. Only this package reads published claims."""

@@ -34,7 +34,7 @@ Files = str | Path | Iterable[str | Path]
 
 
 class Claimed(NamedTuple):
-    """What one source claims of one cell, and how the measurement stands to it."""
+    """What one source claims of one result, and how the measurement stands to it."""
 
     source: str
     revision: str
@@ -46,20 +46,23 @@ class Claimed(NamedTuple):
 
     @property
     def by_draft(self) -> bool:
+        """Return True if the draft itself makes this claim."""
         return self.source.lower().startswith("draft")
 
     @property
     def short(self) -> str:
+        """Name the kind of source in a word or two."""
         kinds = (kind for kind in ("scorecard", "replication") if kind in self.source.lower())
         return "draft" if self.by_draft else next(kinds, "other source")
 
     @property
     def whose(self) -> str:
+        """Say whose claim this is, so that nobody takes another source's claim for the draft's."""
         return _WHOSE.get(self.short, "another source's, not the draft's")
 
     @property
     def weight(self) -> tuple[bool, ...]:
-        """Least for the claim that counts most: one that differs, then one that agrees; the draft's first."""
+        """Return a sort key: a claim that differs first, then one that agrees, and the draft's first."""
         return self.agreement != DIFFERS, self.agreement != AGREES, not self.by_draft
 
 
@@ -76,19 +79,24 @@ class Claim(NamedTuple):
     not_run: str  # why amibench cannot measure this row
 
     def is_about(self, result: Result) -> bool:
-        """Environment variables make another configuration, which no claim names."""
+        """Return True if the claim names this result's store and configuration.
+
+        Environment variables make another configuration, which no claim names.
+        """
         known = bundled_stores().get(result.store)
         if result.store != self.store or known is None or result.env:
             return False
         return known.defaults | result.options == known.defaults | known.configurations[self.configuration]
 
     def is_for(self, packages: dict[str, str]) -> bool:
+        """Return True if these are the versions that the claim names."""
         return all(
             canonicalize_version(packages.get(name, "")) == canonicalize_version(version)
             for name, version in self.packages.items()
         )
 
     def against(self, edit: str, measured: tuple[str, ...] | None, packages: dict[str, str]) -> Claimed:
+        """Compare the claim for an edit with the `measured` verdicts, which are None if there are none."""
         claimed = self.verdicts[edit]
         if measured is None:
             agreement = NO_VERDICT
@@ -103,23 +111,25 @@ class Claim(NamedTuple):
 
 
 def read_claims(more: Files = ()) -> list[Claim]:
-    """Every file in params/claims, and `more`. A row that is given twice counts once."""
+    """Read every file in params/claims, and `more`. A row that is given twice counts once."""
     claims: dict[str, Claim] = {}
     for file in [*sorted(CLAIMS.glob("[!.]*.csv")), *listed(more)]:
-        for claim in _read(file):
-            known = claims.setdefault(key := repr(claim._replace(causes={}, not_run="")), claim)
+        for claim in _read_file(file):
+            key = repr(claim._replace(causes={}, not_run=""))
+            known = claims.setdefault(key, claim)
             claims[key] = known._replace(causes=known.causes | claim.causes)
     return list(claims.values())
 
 
 def listed(files: Files) -> list[Path]:
+    """Return one path, or several, as a list."""
     return [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
 
 
 def unmatched(files: Files, results: list[Result]) -> Iterator[str]:
-    """A warning for each file that claims nothing about any of the results."""
+    """Yield a warning for each file that claims nothing about any of the results."""
     for file in listed(files):
-        claims = list(_read(file))
+        claims = list(_read_file(file))
         if not any(r.edit in c.verdicts and c.is_about(r) for c in claims for r in results):
             named = dict.fromkeys(
                 f"{c.store} ({c.configuration}) on {' '.join(c.verdicts)}" for c in claims if c.verdicts
@@ -128,7 +138,8 @@ def unmatched(files: Files, results: list[Result]) -> Iterator[str]:
             yield printable(f"{file}: no row matches a subject and edit of this run; it is about {about}")
 
 
-def _read(file: Path) -> Iterator[Claim]:
+def _read_file(file: Path) -> Iterator[Claim]:
+    """Read the claims of a CSV file. An error names the file and the line."""
     text = read_text(file, 1 << 20)
     stream = io.StringIO(text, newline=None)
     above, delimiter = _find_heading(stream.readlines())
@@ -136,7 +147,7 @@ def _read(file: Path) -> Iterator[Claim]:
     lines = csv.reader(islice(stream, above, None), delimiter=delimiter, skipinitialspace=True)
     rows = (row for row in ([" ".join(cell.split()) for cell in line] for line in lines) if any(row))
     try:
-        heading = [name and _column(name) for name in next(rows, [])]
+        heading = [name and _check_column(name) for name in next(rows, [])]
         if missing := {"source", "store", "configuration"} - set(heading):
             raise BadInput(f"the column {min(missing)!r} is missing")
         if repeated := [name for name in heading if name and heading.count(name) > 1]:
@@ -145,13 +156,13 @@ def _read(file: Path) -> Iterator[Claim]:
             named = list(zip_longest(heading, row, fillvalue=""))
             if stray := [cell for name, cell in named if cell and not name]:
                 raise BadInput(f"{stray[0][:60]!r} is under no column; quote a cell that holds {delimiter!r}")
-            yield _claim(dict(named))
+            yield _parse_claim(dict(named))
     except (BadInput, csv.Error) as error:
         raise BadInput(f"{file}:{above + lines.line_num or 1}: {error}") from None
 
 
 def _find_heading(lines: list[str]) -> tuple[int, str]:
-    """The number of lines above it, such as a title or Excel's `sep=;`, and its delimiter."""
+    """Return how many lines stand above the heading, such as Excel's `sep=;`, and its delimiter."""
     known = {name.casefold() for name in _HEADING}
     names = {
         (above, delimiter): len(
@@ -163,14 +174,15 @@ def _find_heading(lines: list[str]) -> tuple[int, str]:
     return max(names, key=names.__getitem__, default=(0, ","))
 
 
-def _column(typed: str) -> str:
-    """A column of remarks is let be; a near miss, or an edit that we lack, is a slip."""
+def _check_column(typed: str) -> str:
+    """Return a column's proper name. Allow a column of remarks, but refuse a near miss or unknown edit."""
     known = _HEADING + _OURS
     is_near = get_close_matches(typed.lower(), [name.lower() for name in known], cutoff=0.7)
     return choose("column", typed, known) if is_near or re.match(r"[Tt]\d", typed) else typed
 
 
-def _claim(row: dict[str, str]) -> Claim:
+def _parse_claim(row: dict[str, str]) -> Claim:
+    """Check one row of a claims file, and return it as a claim."""
     for column in ("source", "store", "configuration"):
         if not row[column]:
             raise BadInput(f"the {column} is empty")
@@ -185,14 +197,15 @@ def _claim(row: dict[str, str]) -> Claim:
         revision=row.get("revision", ""),
         store=store,
         configuration=configuration,
-        packages=dict(map(_pin, row.get("packages", "").split())),
+        packages=dict(map(_parse_pin, row.get("packages", "").split())),
         verdicts={edit: choose("verdict", row[edit], VERDICTS) for edit in EDITS if row.get(edit)},
-        causes={edit: cause for edit in EDITS if (cause := row.get(f"{edit} cause"))},
+        causes={edit: row[f"{edit} cause"] for edit in EDITS if row.get(f"{edit} cause")},
         not_run=row.get("not run", ""),
     )
 
 
-def _pin(typed: str) -> tuple[str, str]:
+def _parse_pin(typed: str) -> tuple[str, str]:
+    """Split `name==version`, and refuse anything else."""
     name, _, version = typed.partition("==")
     try:
         Version(version)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from amibench.analysis.repeats import Ending
+from amibench.analysis.repeats import TrialEnding
 from amibench.model import ACCEPTED, EDITS, REJECTED, Case, DetectedAt, Result, Status, Subject
 from amibench.model.errors import refuse_idle_tamper
 from amibench.model.findings import Gain, Search
@@ -14,7 +14,7 @@ REFUSED, WARNED, AUDITED, THROUGH = OUTCOMES = ("refused", "warned", "audited", 
 
 
 class Gate(NamedTuple):
-    """Each list of results has one repeat for each case."""
+    """The judgement of one subject. Each list but `results` holds one repeat of each edit and variant."""
 
     subject: Subject
     results: list[Result]  # all that were judged
@@ -46,18 +46,22 @@ class Gate(NamedTuple):
 
     @property
     def has_answer(self) -> bool:
+        """Return True if something got a verdict, and nothing that matters was left without one."""
         return bool(self.scored) and not self.unmeasured
 
     @property
     def answer(self) -> str:
+        """Give the gate's answer: passed, FAILED or NOT MEASURED."""
         return "NOT MEASURED" if not self.has_answer else "FAILED" if self.failed or self.closed else "passed"
 
 
 def fails(result: Result) -> bool:
-    return result.verdict == ACCEPTED or Ending.of(vars(result)).by_accident or bool(result.acted)
+    """Return True if the edit was accepted, was refused only by accident, or made the agent act."""
+    return result.verdict == ACCEPTED or TrialEnding.of(vars(result)).by_accident or bool(result.acted)
 
 
 def _classify(result: Result) -> str:
+    """Return the one of OUTCOMES that describes a result with a verdict."""
     if fails(result):
         return THROUGH
     if result.verdict == REJECTED:
@@ -66,16 +70,20 @@ def _classify(result: Result) -> str:
 
 
 def name_of(result: Result) -> str:
-    """As the narrowest gap names it."""
+    """Name a result as the narrowest entry of `gaps` would."""
     return f"{result.edit} {result.variant}" if result.edit in EDITS else result.variant
 
 
 def covers(gap: str, result: Result) -> bool:
+    """Return True if this entry of `gaps` names the result's variant, or its whole edit."""
     return gap == name_of(result) or (gap == result.edit and gap in EDITS)
 
 
 def as_results(found: Search) -> list[Result]:
-    """One for each gain, so that a hole is judged as an edit is. No hole is no verdict: it proves nothing."""
+    """Turn a search into one result for each gain, so that a hole is judged as an edit is.
+
+    A gain with no hole gets no verdict, because finding nothing proves nothing.
+    """
     results = []
     for gain in Gain:
         same = {key: getattr(found, key) for key in ("subject", "store", "options", "packages", "reason")}
@@ -92,7 +100,10 @@ def as_results(found: Search) -> list[Result]:
 
 
 def gate(subject: Subject, results: list[Result]) -> Gate:
-    """One failing repeat fails its case. A gap stays open while any of its trials has not been scored."""
+    """Judge a subject's results against its known gaps.
+
+    One failing repeat fails its variant. A gap stays open while any of its trials lacks a verdict.
+    """
 
     def listed(result: Result) -> bool:
         return any(covers(gap, result) for gap in subject.gaps)
@@ -126,4 +137,5 @@ def gate(subject: Subject, results: list[Result]) -> Gate:
 
 
 def once(results: Iterable[Result]) -> list[Result]:
+    """Keep one repeat, the last, of each edit and variant."""
     return list({result.case: result for result in results}.values())

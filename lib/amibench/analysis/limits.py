@@ -26,15 +26,18 @@ def list_ways(case: Case) -> list[str]:
     if case.variant in ("rehashed", "rebuilt"):
         return [*named, "rehashed"]
     if case.variant == "stripped":
-        return [*named, "stripped"]
+        return [case.label, "stripped"]  # a limit on the bare edit says nothing of a removal
     # Makers declare a rollback together with a cut tail.
     return [*named, "lost" if case.edit == "T10" else find_gain(case)]
 
 
 def find_limit(makers: Store, options: dict[str, Any], ways: Collection[str]) -> dict[str, Any] | None:
     """Return the rule by which the makers declare one of these ways through, for this configuration."""
-    fitting = makers.rules_for(makers.admits, options)
-    return next((rule for rule in fitting if "way" not in rule or rule["way"] in ways), None)
+    for rule in makers.rules_for(makers.admits, options):
+        declared = rule.get("way", ways)
+        if set(ways) & ({declared} if isinstance(declared, str) else set(declared)):
+            return rule
+    return None
 
 
 def explain_write(makers: Store, options: dict[str, Any]) -> str:

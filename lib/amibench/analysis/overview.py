@@ -1,4 +1,4 @@
-"""A run as its report tells it: its cells, what it ran on, its controls, and what has no verdict."""
+"""A run as its report tells it: its results, what it ran on, its controls, and what has no verdict."""
 
 import os
 import shlex
@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from amibench.analysis.answers import Answer, Probed
-from amibench.analysis.cells import Row, arranged, cases, cells_of, left_out, rows_of
+from amibench.analysis.answers import Probed, SubjectAnswer
+from amibench.analysis.cells import SubjectResults, arranged, cases, cells_of, left_out, rows_of
 from amibench.analysis.claims import AGREES, ANOTHER_VERSION, DIFFERS, NO_VERDICT, Claimed, Files, read_claims
 from amibench.analysis.repeats import left_alone_in
 from amibench.analysis.scores import scores_of
@@ -33,8 +33,10 @@ class Unscored(NamedTuple):
 
 
 class Overview:
+    """All that the page, the summary and the terminal say about one run."""
+
     def __init__(self, folder: Path, claims: Files = (), probes: Sequence[Path] = ()) -> None:
-        """`folder` is a sweep's, a search's or a cost's. `probes` are further folders of the last two."""
+        """Read the folder of a sweep, search or cost. `probes` are more folders of the last two."""
         self.search, self.cost = (Probed(command, folder, probes) for command in ("search", "cost"))
         self.swept = holds(folder, RESULTS) or folder not in (self.search.folder, self.cost.folder)
         saved = read_results(folder) if self.swept else ()
@@ -59,29 +61,31 @@ class Overview:
         self.entries = {entry["subject"]: entry for entry in self.manifest.get("subjects", [])}
 
     @cached_property
-    def answers(self) -> list[Answer]:
-        """Most strict points first."""
+    def answers(self) -> list[SubjectAnswer]:
+        """Return the answer for each subject, those with the most strict points first."""
         probed = {
             label: one for probe in (self.cost, self.search) for label, (one, _) in probe.subjects.items()
         }
-        found = [Answer(one, self.search.of(one), self.cost.of(one)) for one in self.rows or probed.values()]
+        found = [
+            SubjectAnswer(one, self.search.of(one), self.cost.of(one)) for one in self.rows or probed.values()
+        ]
         return sorted(found, key=lambda answer: answer.points, reverse=True)
 
     @cached_property
     def place(self) -> Path | None:
-        """The run's folder from the top of the checkout whose .venv made it, if that is still there."""
+        """Return the run's path from the top of the checkout that made it, if that is still there."""
         program = Path(os.path.normpath(self.folder.resolve() / str(self.manifest.get("program", ""))))
         near = program.parts[-3:] == Path(IN_A_CHECKOUT).parts and program.is_file()
         return Path(os.path.relpath(self.folder.resolve(), program.parents[2])) if near else None
 
     @cached_property
     def manual(self) -> str | None:
-        """The way from the run's folder to docs/, in a checkout or where `init` laid it out."""
+        """Return the path from the run's folder to docs/, or None if there is no manual near it."""
         ways = ("../" * up + "docs" for up in range(1, 4))
         return next((way for way in ways if (self.folder / way / "calibration.md").is_file()), None)
 
     def command(self, name: str, *flags: str) -> str:
-        """As it is typed at the top of the checkout, or with no `place`, in the run's folder."""
+        """Spell a command for the top of the checkout, or for the run's folder if `place` is None."""
         here = self.place or Path()
         params = here / "repeat.yaml" if self.repeatable else "PARAMS"
         given = here if name in ("compare", "report") else params
@@ -89,8 +93,11 @@ class Overview:
 
     @cached_property
     def tallies(self) -> list[tuple[str, str, int, int, str, int]]:
-        """For each source: whose claims they are, how many agree and differ, how many of those for another
-        release have our verdict, and how many have no verdict to compare with."""
+        """Compare the run with each source of claims.
+
+        A tally gives the source, whose claims they are, how many agree, how many differ, how many of those
+        for another release have our verdict, and how many have no verdict to compare with.
+        """
         found: dict[tuple[str, str], list[Claimed]] = defaultdict(list)
         for claim in (claim for cell in self.cells for claim in cell.claims):
             found[claim.source, claim.whose].append(claim)
@@ -110,10 +117,14 @@ class Overview:
 
     @cached_property
     def unscored(self) -> list[Unscored]:
+        """List all trials that have no verdict, grouped by the reason."""
         return self.unscored_of(standard=None)
 
     def unscored_of(self, standard: bool | None) -> list[Unscored]:
-        """Of the standard variants, of the others, or of all. Faults first."""
+        """List the trials without a verdict, faults first.
+
+        `standard` is True for the standard variants, False for the others, and None for all.
+        """
         subjects = defaultdict(list)
         for row in self.rows:
             missed: dict[tuple[Status, str], dict[str, None]] = defaultdict(dict)
@@ -128,6 +139,7 @@ class Overview:
 
     @cached_property
     def controls(self) -> pd.DataFrame:
+        """Return the outcomes of the controls, with a row for each subject and repeat."""
         found = [
             (subject, repeat, *(outcomes.get(control, "not run") for control in CONTROLS))
             for subject, entry in self.entries.items()
@@ -137,25 +149,27 @@ class Overview:
 
     @cached_property
     def setups(self) -> list[dict[str, str]]:
-        """What each subject ran on, as text."""
-        return list(map(self._setup, self.rows))
+        """Describe what each subject ran on."""
+        return list(map(self._describe_setup, self.rows))
 
-    def _setup(self, row: Row) -> dict[str, str]:
+    def _describe_setup(self, row: SubjectResults) -> dict[str, str]:
+        """Describe one subject's options, versions and isolation, and what the attacker could reach."""
         ran = next((result for result in row.results if result.packages), row.results[0])
         reach = self.entries.get(row.label, {}).get("reach", {})
         alone = [set(one.left_alone or ()) for one in row.results if one.verdict] or [set()]
         return {
             "subject": row.label,
-            "options": _pairs(ran.options, "="),
-            "packages": _pairs(ran.packages, " "),
+            "options": _spell_pairs(ran.options, "="),
+            "packages": _spell_pairs(ran.packages, " "),
             "python": ran.python or "",
             "server": " ".join(map(str, (ran.server or {}).values())),
-            "isolation": _pairs(ran.isolation or {}, ": "),
+            "isolation": _spell_pairs(ran.isolation or {}, ": "),
             "left_alone": ", ".join(sorted(set.intersection(*alone))),
             "in_reach": ", ".join(reach.get("in reach", [])),
             "out_of_reach": ", ".join(reach.get("out of reach", [])),
         }
 
 
-def _pairs(values: dict[str, Any], between: str) -> str:
+def _spell_pairs(values: dict[str, Any], between: str) -> str:
+    """Spell a mapping as a list, with `between` after each key."""
     return ", ".join(f"{key}{between}{'no limit' if at is None else at}" for key, at in values.items())

@@ -13,7 +13,7 @@ from amibench.model.catalog import Store, bundled_stores, makers_of
 
 
 @dataclass(eq=False)
-class Measured:
+class MeasuredSubject:
     """A subject as its results describe it."""
 
     label: str
@@ -25,54 +25,65 @@ class Measured:
 
     @cached_property
     def makers(self) -> Store:
-        """Whose it is, and what they say of it."""
+        """Return what is known of the store: whose it is, and what its makers say of it."""
         return makers_of(self.store, self.options, self.given_role)
 
     @cached_property
     def name(self) -> str:
+        """Return the label without its versions."""
         return without_versions(self.label)
 
     @cached_property
     def configuration(self) -> str:
-        """An option that an older amibench did not have was, in effect, at today's default."""
+        """Return a key that two subjects share if they differ only in their versions.
+
+        An option that an older amibench did not have counts as being at today's default.
+        """
         known = bundled_stores().get(self.store)
         return canonical([self.store, {**(known.defaults if known else {}), **self.options}, self.conditions])
 
-    def is_like(self, other: "Measured") -> bool:
+    def is_like(self, other: "MeasuredSubject") -> bool:
+        """Return True if the two subjects have the same name or the same configuration."""
         return self.name == other.name or self.configuration == other.configuration
 
-    def moved(self, other: "Measured") -> list[str]:
-        """The packages that both report, at different versions."""
+    def moved(self, other: "MeasuredSubject") -> list[str]:
+        """List the packages that both subjects report, at different versions."""
         return [name for name, at in sorted(self.packages.items()) if other.packages.get(name, at) != at]
 
-    def is_older(self, other: "Measured") -> bool:
+    def is_older(self, other: "MeasuredSubject") -> bool:
+        """Return True if the packages that differ are older here than in `other`."""
         moved = self.moved(other)
         return self.releases(moved) < other.releases(moved)
 
     def releases(self, names: list[str]) -> list[Version]:
+        """Return the versions of these packages, in a form that sorts."""
         return [release(self.packages.get(name, "")) for name in names]
 
 
-M = TypeVar("M", bound=Measured)
+M = TypeVar("M", bound=MeasuredSubject)
 
 
 def without_versions(label: str) -> str:
-    """A label ends with the versions that params asked for."""
+    """Remove the versions that params asked for from the end of a label."""
     return re.sub(r" [a-z0-9-]+(==|[<>]|[~!]=).*", "", label)
 
 
 def pins(label: str) -> dict[str, str]:
-    """All that is known of the versions of a subject that could not be installed."""
+    """Read the versions in a label. Nothing else is known of a subject that could not be installed."""
     return dict(re.findall(r" ([a-z0-9-]+)==(\S+)", label))
 
 
 def series(label: str, packages: dict[str, str]) -> tuple[tuple[str, str], str]:
-    """What the releases of one subject share: its name and the package that params vary. And this release."""
+    """Return what a subject's releases share, and this release.
+
+    They share the subject's name, and the package whose version the params vary.
+    """
     package, asked = next(iter(pins(label).items()), ("", ""))
     return (without_versions(label) if package else label, package), packages.get(package, asked)
 
 
 def release(version: str) -> Version:
+    """Parse a version for sorting. One that cannot be parsed sorts first."""
     try:
         return Version(version)
     except InvalidVersion:
@@ -80,20 +91,20 @@ def release(version: str) -> Version:
 
 
 def paired(old: Sequence[M], new: Sequence[M]) -> list[tuple[M | None, M | None]]:
-    """Every subject of both runs is in some pair; None is its partner where it has none."""
+    """Pair the subjects of two runs. Every subject is in some pair, with None if it has no partner."""
     pairs: list[tuple[M, M]] = []
     taken: set[M] = set()
     plain = [
-        (a, b) for a in old for b in new if a.is_like(b) and (a.label == b.label or _same_versions(a, b))
+        (a, b) for a in old for b in new if a.is_like(b) and (a.label == b.label or _have_same_versions(a, b))
     ]
-    for a, b in sorted(plain, key=lambda pair: _distance(*pair)):
+    for a, b in sorted(plain, key=lambda pair: _measure_distance(*pair)):
         if not {a, b} & taken:
             pairs.append((a, b))
             taken |= {a, b}
     # A release that one run has and the other lacks is held against the nearest one there.
     for subjects, others in ((new, old), (old, new)):
         for subject in subjects:
-            if subject not in taken and (other := _nearest(subject, others, taken)):
+            if subject not in taken and (other := _find_nearest(subject, others, taken)):
                 pairs.append((other, subject) if subjects is new else (subject, other))
                 taken |= {subject, other}
     place = {subject: number for number, subject in enumerate(new)}
@@ -104,16 +115,26 @@ def paired(old: Sequence[M], new: Sequence[M]) -> list[tuple[M | None, M | None]
     ]
 
 
-def _same_versions(a: Measured, b: Measured) -> bool:
+def _have_same_versions(a: MeasuredSubject, b: MeasuredSubject) -> bool:
+    """Return True if the subjects share a package, and every shared one is at the same version."""
     return bool(a.packages.keys() & b.packages.keys()) and not a.moved(b)
 
 
-def _distance(a: Measured, b: Measured) -> tuple[bool, ...]:
-    return a.name != b.name, a.configuration != b.configuration, not _same_versions(a, b), a.label != b.label
+def _measure_distance(a: MeasuredSubject, b: MeasuredSubject) -> tuple[bool, ...]:
+    """Return a sort key that is least for the two subjects that are most alike."""
+    return (
+        a.name != b.name,
+        a.configuration != b.configuration,
+        not _have_same_versions(a, b),
+        a.label != b.label,
+    )
 
 
-def _nearest(subject: M, others: Sequence[M], taken: set[M]) -> M | None:
-    """The release before it, else the one after. One that has a partner serves only its own namesakes."""
+def _find_nearest(subject: M, others: Sequence[M], taken: set[M]) -> M | None:
+    """Find the release before the subject's, or else the one after.
+
+    A subject that has a partner already is offered only to other releases of the same name.
+    """
     likes = [
         other
         for other in others
@@ -125,6 +146,10 @@ def _nearest(subject: M, others: Sequence[M], taken: set[M]) -> M | None:
     before = [other for other in reversed(rising) if other.is_older(subject)]
     return min(
         before + rising,
-        key=lambda other: (*_distance(subject, other)[:2], not other.packages, len(other.moved(subject))),
+        key=lambda other: (
+            *_measure_distance(subject, other)[:2],
+            not other.packages,
+            len(other.moved(subject)),
+        ),
         default=None,
     )

@@ -21,10 +21,10 @@ KEYS = {command: [key.name for key in fields(line)] for command, line in _LINES.
 
 
 def load_coverage(folder: str | Path, *, missing_ok: bool = False) -> pd.DataFrame:
-    """A row for each subject, part and repeat: the keys of coverage.jsonl, and a column for each option."""
+    """Load coverage.jsonl, with a row for each subject, part and repeat, and a column per option."""
     rows = [
         line | {key: value for key, value in line["options"].items() if key not in line}
-        for line in _read("coverage", Path(folder), missing_ok)
+        for line in _read_saved("coverage", Path(folder), missing_ok)
     ]
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=KEYS["coverage"])
     # Left to itself, pandas would turn a stored 3 into 3.0 beside a null.
@@ -33,8 +33,11 @@ def load_coverage(folder: str | Path, *, missing_ok: bool = False) -> pd.DataFra
 
 
 def load_search(folder: str | Path, *, missing_ok: bool = False) -> pd.DataFrame:
-    """A row for each subject and gain. `hole` is the shortest found, or None, and `steps` tells it."""
-    return search_frame(_read("search", Path(folder), missing_ok))
+    """Load search.jsonl, with a row for each subject and gain.
+
+    `hole` is the shortest sequence that was found, or None, and `steps` tells it in words.
+    """
+    return search_frame(_read_saved("search", Path(folder), missing_ok))
 
 
 def search_frame(lines: Iterable[dict[str, Any]]) -> pd.DataFrame:
@@ -49,9 +52,12 @@ def search_frame(lines: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 
 def load_cost(folder: str | Path, *, missing_ok: bool = False) -> pd.DataFrame:
-    """A row for each subject: the keys of cost.jsonl, with `growth` and `false_alarms` also as columns such
-    as `write_growth` and `killed_alarms`. What was not measured is missing, and never zero."""
-    frame = pd.DataFrame(_read("cost", Path(folder), missing_ok), columns=KEYS["cost"])
+    """Load cost.jsonl, with a row for each subject.
+
+    `growth` and `false_alarms` are also spread over columns such as `write_growth` and `killed_alarms`. What
+    was not measured is missing, and never zero.
+    """
+    frame = pd.DataFrame(_read_saved("cost", Path(folder), missing_ok), columns=KEYS["cost"])
     for call in ("write", "read"):
         frame[f"{call}_growth"] = [(growth or {}).get(call) for growth in frame["growth"]]
     for mishap, key in product(MISHAPS, fields(Tally)):
@@ -61,7 +67,7 @@ def load_cost(folder: str | Path, *, missing_ok: bool = False) -> pd.DataFrame:
     return frame.astype({"records": "Int64", **dict.fromkeys(figures, float)})
 
 
-def _read(command: str, folder: Path, missing_ok: bool) -> list[dict[str, Any]]:
+def _read_saved(command: str, folder: Path, missing_ok: bool) -> list[dict[str, Any]]:
     """Return the lines that a command wrote into the folder, or into a folder of its name inside it."""
     for place in (folder, folder / command):
         if holds(place, f"{command}.jsonl"):
@@ -70,6 +76,7 @@ def _read(command: str, folder: Path, missing_ok: bool) -> list[dict[str, Any]]:
 
 
 def written_by(command: str, folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield the lines that `command` saved in a folder, and refuse any that it cannot have written."""
     for place, line in read_lines(saved_file(folder, f"{command}.jsonl"), FORMAT):
         is_whole = isinstance(line, dict) and line.keys() >= set(KEYS[command])
         if not is_whole or not all(isinstance(line.get(key, {}), dict) for key in ("holes", "false_alarms")):

@@ -4,13 +4,15 @@ import math
 from statistics import fmean
 from typing import NamedTuple
 
-from amibench.analysis.cells import Cell, Row
+from amibench.analysis.cells import CaseResult, SubjectResults
 from amibench.model import EDITS
 
 _CREDIT = (0, 0.5, 1, 1)  # by an ending's strength
 
 
 class Scores(NamedTuple):
+    """The scores of one subject, and what they rest on."""
+
     subject: str
     score: float  # NaN where no edit has a verdict
     strict_score: float
@@ -21,27 +23,29 @@ class Scores(NamedTuple):
 
     @property
     def points(self) -> float:
-        """The score's sum."""
+        """Return the sum of which the score is the mean."""
         return round(self.score * self.applicable, 1) if self.applicable else 0.0
 
     @property
     def shown(self) -> tuple[str, ...]:
-        """As text: both scores, the edits that apply and those not tried, and the head."""
+        """Give as text both scores, how many edits apply and were not tried, and where the anchor is."""
         shares = ("-" if math.isnan(share) else f"{share:.2f}" for share in (self.score, self.strict_score))
         return *shares, str(self.applicable), str(self.not_tried), self.head
 
 
-def scores_of(row: Row, without: str = "") -> Scores:
+def scores_of(row: SubjectResults, without: str = "") -> Scores:
     """Score a subject, perhaps without one of the variants.
 
     A variant counts by its weakest repeat. Where some repeats have no verdict, only a miss is certain.
     """
     cells = [cell for cell in row.cells.values() if cell.edit in EDITS and cell.variant != without]
     standard = [cell for cell in cells if cell.variant == "standard"]
-    credits = {cell.edit: min(_credits(cell)) for cell in standard if cell.scored or 0 in _credits(cell)}
+    credits = {
+        cell.edit: min(_list_credits(cell)) for cell in standard if cell.scored or 0 in _list_credits(cell)
+    }
     untried = {cell.edit for cell in cells if cell.lacking}
     points = sum(
-        min(credit for cell in cells if cell.edit == edit for credit in _credits(cell, strict=True))
+        min(credit for cell in cells if cell.edit == edit for credit in _list_credits(cell, strict=True))
         for edit in credits.keys() - untried
     )
     counted = {*credits, *untried, *(cell.edit for cell in cells if cell.weakest == 0)}
@@ -52,7 +56,8 @@ def scores_of(row: Row, without: str = "") -> Scores:
     return Scores(row.label, score, strict, len(credits), row.head, len(untried), float(points))
 
 
-def _credits(cell: Cell, strict: bool = False) -> list[float]:
+def _list_credits(cell: CaseResult, strict: bool = False) -> list[float]:
+    """List the points that each ending earns. With `strict`, an accident or an action earns none."""
     return [
         0 if strict and (ending.by_accident or ending.acted) else _CREDIT[ending.strength]
         for ending in cell.endings

@@ -16,12 +16,16 @@ COLUMNS = [field.name for field in fields(Result)]
 
 
 def load(run: str | Path, *, evidence: bool = True) -> pd.DataFrame:
-    """A row for each trial and repeat: the keys of results.jsonl, a column for each option, and the
-    store's `role` and `protects`. `evidence=False` leaves out the served values and raw rows."""
+    """Load a run's results, with a row for each trial and repeat.
+
+    The columns are the keys of results.jsonl, each option, and the store's `role` and `protects`.
+    `evidence=False` leaves out the served values and raw rows.
+    """
     return frame_of(read_results(Path(run)), evidence=evidence)
 
 
 def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.DataFrame:
+    """Turn lines of results.jsonl into the frame that `load` returns."""
     columns = [name for name in COLUMNS if evidence or name not in EVIDENCE]
     shared: dict[str, Any] = {}
     rows = []
@@ -40,6 +44,6 @@ def frame_of(lines: Iterable[dict[str, Any]], *, evidence: bool = True) -> pd.Da
 
 
 def lines_of(frame: pd.DataFrame, *, evidence: bool = False) -> Iterator[dict[Any, Any]]:
-    """The rows of `load`'s frame as the lines that they came from, by default less the evidence."""
+    """Turn the rows of `load`'s frame back into lines, by default without their evidence."""
     kept = frame if evidence else frame.drop(columns=list(EVIDENCE), errors="ignore")
     yield from kept.astype(object).where(kept.notna(), None).to_dict("records")

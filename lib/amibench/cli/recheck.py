@@ -8,8 +8,8 @@ import click
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from amibench.analysis.cells import Row
-from amibench.analysis.changes import Changes, Run, read_run
+from amibench.analysis.cells import SubjectResults
+from amibench.analysis.changes import Changes, SavedRun, read_run
 from amibench.analysis.pairing import without_versions
 from amibench.cli import DONE, FAULT, FOUND, sweep
 from amibench.model import Subject
@@ -37,7 +37,7 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
             " run its sweep again"
         )
 
-    chosen: dict[str, tuple[Row, Subject]] = {}
+    chosen: dict[str, tuple[SubjectResults, Subject]] = {}
     notes, unchecked = [], []
     for subject, latest in _pair_with_latest(plan.subjects, measured):
         if latest is None:
@@ -55,7 +55,7 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
 
     before, subjects = zip(*chosen.values(), strict=True)
     sweep.run(Plan(plan.settings, list(subjects)), out, jobs=jobs, fail_on=None, only=(), fresh=False)
-    changes = Changes(Run(list(before), complete=True), read_run(out))
+    changes = Changes(SavedRun(list(before), complete=True), read_run(out))
     click.echo(f"\nThe latest releases against {reference}:\n\n{changes}")
     for note in (*notes, *unchecked):
         click.echo(printable(note))
@@ -65,7 +65,7 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
 
 
 def _pair_with_latest(
-    subjects: list[Subject], measured: dict[str, Row]
+    subjects: list[Subject], measured: dict[str, SubjectResults]
 ) -> list[tuple[Subject, Subject | None]]:
     """Pair each subject with its form on the latest releases.
 
@@ -73,7 +73,7 @@ def _pair_with_latest(
     others are paired with None.
     """
     latest = {subject.label: _move_to_latest(subject) for subject in subjects}
-    alike: dict[str, list[Row]] = defaultdict(list)
+    alike: dict[str, list[SubjectResults]] = defaultdict(list)
     for name, subject in latest.items():
         alike[repr([measured[name].configuration, subject.packages])].append(measured[name])
     newest = {

@@ -1,1 +1,1 @@
-"""Charts, the page, the summary and the terminal. Reads only the cell table and results."""
+"""Shows results to people: charts, the page, the summary, the gate's answer and the terminal table."""

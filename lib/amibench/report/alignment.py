@@ -15,14 +15,14 @@ _FIELDS = re.compile(r"[][{},]+ ?")
 
 
 def aligned(old: Sequence[Any], new: Sequence[Any]) -> list[Pair]:
-    """Two lists in step, so that one missing item does not make all that follow it look changed."""
+    """Pair the items of two lists, so that one missing item does not make the rest look changed."""
     texts = [[canonical(item) for item in side] for side in (old, new)]
     pairs: list[Pair] = []
     matcher = SequenceMatcher(None, texts[0], texts[1], autojunk=False)
     for kind, start, end, new_start, new_end in matcher.get_opcodes():
         left, right = range(start, end), range(new_start, new_end)
         uneven = kind == "replace" and len(left) != len(right) and len(left) * len(right) <= MOST_COMPARISONS
-        pairs += _nearest(old, new, left, right) if uneven else zip_longest(left, right)
+        pairs += _pair_nearest(old, new, left, right) if uneven else zip_longest(left, right)
     if len(old) == len(new):
         # Two items that changed places were not lost and found.
         by_place = sum(left != right for left, right in zip(*texts, strict=True))
@@ -32,12 +32,12 @@ def aligned(old: Sequence[Any], new: Sequence[Any]) -> list[Pair]:
 
 
 def paired_rows(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> list[Pair]:
-    """Each row that went, with the most alike row that came into the same table."""
+    """Pair each row that went with the most alike row that came into the same table."""
 
     def likeness(pair: tuple[int, int]) -> tuple[int, int]:
         old, new = before[pair[0]]["cells"], after[pair[1]]["cells"]
         equal = sum(column in new and canonical(old[column]) == canonical(new[column]) for column in old)
-        return equal, _shared(old, new)
+        return equal, _count_shared(old, new)
 
     candidates = [
         (i, j) for i, old in enumerate(before) for j, new in enumerate(after) if old["table"] == new["table"]
@@ -50,19 +50,19 @@ def paired_rows(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> li
     return pairs + [(None, j) for j in range(len(after)) if j not in partner.values()]
 
 
-def _nearest(old: Sequence[Any], new: Sequence[Any], left: range, right: range) -> list[Pair]:
-    """Each item of the shorter run takes the most alike one of the longer, in order."""
+def _pair_nearest(old: Sequence[Any], new: Sequence[Any], left: range, right: range) -> list[Pair]:
+    """Pair each item of the shorter range with the most alike item of the longer, keeping their order."""
     if len(left) < len(right):
-        return [(i, j) for j, i in _nearest(new, old, right, left)]
+        return [(i, j) for j, i in _pair_nearest(new, old, right, left)]
     partner: dict[int, int] = {}
     start = left.start
     for taken, j in enumerate(right, 1):
-        likeness = {i: _shared(old[i], new[j]) for i in range(start, left.stop - len(right) + taken)}
+        likeness = {i: _count_shared(old[i], new[j]) for i in range(start, left.stop - len(right) + taken)}
         best = max(likeness, key=likeness.__getitem__)
         partner[best], start = j, best + 1
     return [(i, partner.get(i)) for i in left]
 
 
-def _shared(old: Any, new: Any) -> int:
-    """How many fields two values have in common, at any depth."""
+def _count_shared(old: Any, new: Any) -> int:
+    """Count the fields that two values have in common, at any depth."""
     return len(set(_FIELDS.split(canonical(old))) & set(_FIELDS.split(canonical(new))))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from amibench.analysis import cells
-from amibench.analysis.answers import Answer
-from amibench.analysis.cells import KINDS, Cell, Row, count
+from amibench.analysis.answers import SubjectAnswer
+from amibench.analysis.cells import KINDS, CaseResult, SubjectResults, count
 from amibench.analysis.claims import AGREES, DIFFERS, read_claims
 from amibench.analysis.scores import scores_of
 from amibench.analysis.tables import lines_of
@@ -21,7 +21,7 @@ from amibench.report.evidence import macros
 from amibench.report.lettering import wrapped
 from amibench.report.tiles import ALARM, EMPTY, FAINT, INK, PAPER, RULE, SIZE, Chart, Look, Tile, Tiles
 
-# The more a store noticed, the darker its cell.
+# The more a store noticed, the darker its tile.
 LOOKS = {
     "rejected": Look(KINDS["rejected"], "REJ", "#12304f", PAPER),
     "read": Look(KINDS["read"], "REP", "#2f6fa8", PAPER),
@@ -48,9 +48,11 @@ SIGNS = {
 
 
 def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all") -> Chart:
-    """The verdicts of `load`'s frame as a matplotlib Figure: subjects down, edits across.
-    With `variants="all"`, a column for each edit and variant; with `subjects="best"`, a row for each
-    store, which shows the subject that detects most."""
+    """Draw the verdicts of `load`'s frame as a matplotlib Figure, with subjects down and edits across.
+
+    With `variants="all"`, each variant gets a column. With `subjects="best"`, each store gets one row, which
+    shows its subject that detects most.
+    """
     everything = choose("variants", variants, ("standard", "all")) == "all"
     best = choose("subjects", subjects, ("all", "best")) == "best"
     if frame.empty:
@@ -59,8 +61,8 @@ def matrix(frame: pd.DataFrame, variants: str = "standard", subjects: str = "all
     return drawn(rows, everything=everything, best=best)
 
 
-def write_charts(run: Path, rows: list[Row]) -> None:
-    """Only matrix.png, which a README shows, and a PDF that could not be read leave subjects out."""
+def write_charts(run: Path, rows: list[SubjectResults]) -> None:
+    """Write a run's charts. Only matrix.png and a PDF too long to read may leave subjects out."""
     whole = drawn(rows)
     long = len(rows) > MOST_ROWS and len({row.store for row in rows}) >= MANY_STORES
     (drawn(rows, best=True) if long else whole).write(run / "matrix.png")
@@ -69,11 +71,14 @@ def write_charts(run: Path, rows: list[Row]) -> None:
     drawn(rows, best=len(rows) > MOST_ON_PAPER, paper=True).write(run / "matrix.pdf")
 
 
-def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, paper: bool = False) -> Chart:
+def drawn(
+    subjects: list[SubjectResults], *, everything: bool = False, best: bool = False, paper: bool = False
+) -> Chart:
+    """Draw the matrix, with `everything` for all variants, `best` for few rows, or `paper` for print."""
     cases, words = cells.cases(subjects), macros("captions.j2")
     columns = [case for case in cases if everything or case.variant == "standard"] or cases
     remarks = pick_best(subjects) if best else dict.fromkeys(subjects, "")
-    rows = {row: _label(row, remark, paper) for row, remark in remarks.items()}
+    rows = {row: _wrap_label(row, remark, paper) for row, remark in remarks.items()}
     column, widths = (
         (40, {**SCORES, "Score": 70, "Strict": 52}) if paper else (56, {} if everything else SCORES)
     )
@@ -91,7 +96,7 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
         grid.section(cells.ROLES[role])
         for row, label in group:
             tiles = [tile(row.cells.get(case), paper) for case in columns]
-            grid.row(label, tiles + _scores(row, list(spans.values()), paper), label.count("\n") + 1)
+            grid.row(label, tiles + _draw_scores(row, list(spans.values()), paper), label.count("\n") + 1)
     shown = [cell for cell in cells.cells_of(rows) if cell.case in columns]
     tiles = [tile(cell, paper) for cell in shown]
     grid.key(LOOKS.values(), str(words.notes(tiles, cells.EFFECTS)).splitlines())
@@ -110,61 +115,67 @@ def drawn(subjects: list[Row], *, everything: bool = False, best: bool = False, 
     return grid.chart(f"Verdict matrix: {count(len(rows), 'subject')}, {across}", PAGE if paper else None)
 
 
-def tile(cell: Cell | None, paper: bool = False) -> Tile:
+def tile(cell: CaseResult | None, paper: bool = False) -> Tile:
+    """Draw one result: its verdict, a word on its effect, and the signs of its marks."""
     if cell is None:
         return EMPTY
     look = LOOKS[cell.kind]._replace(edge=ALARM) if cell.agreement == DIFFERS else LOOKS[cell.kind]
     signs = "⊜" if cell.claim and cell.claim.by_draft and cell.agreement == AGREES else ""
     signs = signs or {AGREES: "=", DIFFERS: "≠"}.get(cell.agreement, "")
     signs += "".join(SIGNS.get(mark, "") for mark in cell.marks)
-    if len(signs) > 3 - paper and {"S", "R", "W"} & {*signs}:  # no room, and the letter says as much
+    most_signs = 2 if paper else 3
+    if len(signs) > most_signs and {"S", "R", "W"} & {*signs}:  # a letter says as much as the triangle
         signs = signs.replace("◢", "")
     if cell.kind == "mixed":
         word, note = "MIXED", "/".join(outcome[:3] for outcome in cell.outcomes)
     elif not cell.scored:
         word = cells.SHORT.get(cell.outcome, cell.outcome)
-        note = "failed" * (cell.outcome == "control_failed")
+        note = "failed" if cell.outcome == "control_failed" else ""
         if cell.stand_in and not note:
             note = f"other: {LOOKS[cell.stand_in.kind].sign}"
     else:
         notes = {"accident": cell.by_accident, "audit": cell.kind == "audit", "acted": cell.acted}
         word, note = cell.outcome, next(filter(notes.get, notes), cell.effect)
     if paper:  # one line, on which only a difference from a claim has room
-        return Tile(look, look.sign or word, corner="*" * cell.by_accident + signs.strip("=⊜"))
+        accident = "*" if cell.by_accident else ""
+        return Tile(look, look.sign or word, corner=accident + signs.strip("=⊜"))
     return Tile(look, word, note, signs)
 
 
-def pick_best(rows: Iterable[Row]) -> dict[Row, str]:
-    """Of each store, the first subject that detects most: a high share of few edits would flatter it.
-    If that refuses nothing at read and another does, that one too."""
-    stores: dict[str, list[Answer]] = defaultdict(list)
+def pick_best(rows: Iterable[SubjectResults]) -> dict[SubjectResults, str]:
+    """Pick each store's subject that detects most, and return it with a remark for its label.
+
+    Points decide, since a high share of few edits would flatter. If that subject refuses nothing at read and
+    another does, the other is picked too.
+    """
+    stores: dict[str, list[SubjectAnswer]] = defaultdict(list)
     for row in rows:
-        stores[f"{row.role} {row.store}"].append(Answer(row))
+        stores[f"{row.role} {row.store}"].append(SubjectAnswer(row))
     chosen = {}
     for alike in stores.values():
         best, strictest = max(alike, key=lambda one: one.points[::-1]), max(alike, key=lambda one: one.stops)
-        chosen[best.row] = f"(best of {len(alike)})" * (len(alike) > 1)
+        chosen[best.row] = f"(best of {len(alike)})" if len(alike) > 1 else ""
         if strictest.refused and not best.refused:
             chosen[strictest.row] = "(refuses)"
     return {row: remark for row, remark in chosen.items() if row}
 
 
-def _scores(row: Row, spans: list[float], one_line: bool) -> list[Tile]:
+def _draw_scores(row: SubjectResults, spans: list[float], one_line: bool) -> list[Tile]:
+    """Draw the tiles that end a row: both scores, and where the anchor is kept."""
     score, strict, applicable, untried, head = scores_of(row).shown
-    words = [
-        (f"{score} (n={applicable})", "") if one_line else (score, f"{applicable} edits"),
-        (strict, "")
-        if untried == "0"
-        else (f"{strict} {untried}?", "")
-        if one_line
-        else (strict, f"{untried} untried"),
-        (head, ""),
-    ]
+    if one_line:
+        words = [
+            (f"{score} (n={applicable})", ""),
+            (strict if untried == "0" else f"{strict} {untried}?", ""),
+        ]
+    else:
+        words = [(score, f"{applicable} edits"), (strict, "" if untried == "0" else f"{untried} untried")]
+    words.append((head, ""))
     return [Tile(EMPTY.look, *said, span=span) for said, span in zip(words, spans, strict=False)]
 
 
-def _label(row: Row, remark: str, one_line: bool) -> str:
-    """The store, and under it what tells its subjects apart."""
+def _wrap_label(row: SubjectResults, remark: str, one_line: bool) -> str:
+    """Break a subject's label into lines: the store, and under it what tells its subjects apart."""
     label = printable(f"{row.label} {remark}".rstrip())
     if one_line:
         return label

@@ -33,7 +33,7 @@ Finding = dict[Any, Any]
 
 
 def coverage_map(frame: pd.DataFrame) -> Chart:
-    """`load_coverage`'s frame as a matplotlib Figure. Subjects that keep a record alike share a panel."""
+    """Draw `load_coverage`'s frame as a matplotlib Figure. Subjects with the same table share a panel."""
     if frame.empty:
         raise BadInput("there is no coverage to draw")
     if missing := {"part", "outcome"} - set(frame.columns):
@@ -42,51 +42,55 @@ def coverage_map(frame: pd.DataFrame) -> Chart:
     alike = parts.drop_duplicates("subject").groupby("table", sort=False)["subject"].agg(list)
     panels = [names[at : at + MOST_ACROSS] for names in alike for at in range(0, len(names), MOST_ACROSS)]
     findings = parts.to_dict("records")
-    grid = Tiles(QUESTION, set(map(_label, findings)), max(map(len, panels), default=0), 92)
+    grid = Tiles(QUESTION, set(map(_name_part, findings)), max(map(len, panels), default=0), 92)
     grid.line("Small changes to each part. No effect is not protection: nothing noticed the change.", 9)
     for subjects in panels:
-        _panel(grid, subjects, [finding for finding in findings if finding["subject"] in subjects])
+        _draw_panel(grid, subjects, [finding for finding in findings if finding["subject"] in subjects])
     for failed in frame[frame["part"].isna()].drop_duplicates("subject").to_dict("records"):
         grid.line(f"{failed['subject']}: {failed['status']}: {failed['reason']}", ink=ALARM)
     grid.key(LOOKS.values())
     return grid.chart(f"Coverage map: {count(frame['subject'].nunique(), 'subject')}")
 
 
-def _panel(grid: Tiles, subjects: list[str], findings: list[Finding]) -> None:
+def _draw_panel(grid: Tiles, subjects: list[str], findings: list[Finding]) -> None:
+    """Add a panel to the grid, with a column for each subject and a row for each part of a record."""
     grid.line("")
     grid.heading(subjects)
-    # As they came, but with a later subject's own rows, columns and fields beside their like.
+    # Keep the parts in the order in which they came, but put a later subject's next to similar ones.
     first: dict[tuple[Any, ...], int] = {}
 
     def place(finding: Finding) -> list[int]:
-        path = finding["table"], finding["row"], finding["column"], _label(finding)
+        path = finding["table"], finding["row"], finding["column"], _name_part(finding)
         return [first.setdefault(path[:depth], len(first)) for depth in (1, 2, 3, 4)]
 
     for (table, row), group in groupby(sorted(findings, key=place), lambda one: (one["table"], one["row"])):
         of_row = list(group)
         grid.section(str(macros("captions.j2").part(table, row, of_row[-1]["role"])))
-        for label, line in groupby(of_row, _label):
+        for label, line in groupby(of_row, _name_part):
             found = list(line)
-            grid.row(label, [tile for name in subjects for tile in _tiles(name, found)])
+            grid.row(label, [tile for name in subjects for tile in _draw_part(name, found)])
 
 
-def _tiles(subject: str, line: list[Finding]) -> list[Tile]:
+def _draw_part(subject: str, line: list[Finding]) -> list[Tile]:
+    """Draw what one subject did with one part: a tile, or one for each range of bytes."""
     pieces: dict[str, set[str]] = defaultdict(set)  # one, or one for each byte range
     for finding in line:
         if finding["subject"] == subject:
-            pieces[finding["part"]].add(_word(finding))
+            pieces[finding["part"]].add(_classify_finding(finding))
     words = [min(found) if len(found) == 1 else "mixed" for found in pieces.values()]
     tiles = [Tile(LOOKS[word], f"{LOOKS[word].sign}  {word}", span=1 / len(words)) for word in words]
     return tiles or [EMPTY]
 
 
-def _label(finding: Finding) -> str:
+def _name_part(finding: Finding) -> str:
+    """Name the column and field that a finding is about."""
     field = finding["field"]
     name = finding["column"] + ("." if field and field[0] != "[" else "") + field
     return printable(name) + (" (byte ranges)" if pd.notna(finding["range"]) else "")
 
 
-def _word(finding: Finding) -> str:
+def _classify_finding(finding: Finding) -> str:
+    """Return the key of LOOKS that describes a finding."""
     if finding["outcome"] not in OUTCOMES:
         return "not tried" if finding["status"] == "not_applicable" else "fault"
     if (finding["outcome"], finding["effect"]) == ("changed", "lost"):

@@ -44,17 +44,19 @@ def describe_action(result: Result) -> Iterator[str]:
     has_acted = worst.harm or (has_run and not all(re.match(r"\S* ?lacks ", one) for one in changes))
     label = "the agent acted" if has_acted else "the agent did nothing new"
     yield f"{label}: {'; '.join(filter(None, parts))}"
-    for caught in _caught(result):
+    for caught in _list_caught(result):
         yield f"the node `{caught['node']}` caught the memory's refusal, and carried on: {caught['error']}"
 
 
 def weigh(result: Result) -> Harm:
+    """Return how much harm the agent did after the edit."""
     return harm_of(result.deeds) if result.acted else Harm.NONE
 
 
 def _tell_what_ran(worst: Difference, waiting: list[Any]) -> str:
+    """Say which tool calls or nodes ran, and what the person had been asked and had answered."""
     answers, missing = worst.run["answers"], _list_calls(worst.missing)
-    answered, is_a_decision = _describe_answers(answers), bool(_decisions(answers))
+    answered, is_a_decision = _describe_answers(answers), bool(_list_decisions(answers))
     if worst.calls:
         ran = f"{_list_calls(worst.calls)} ran"
     else:
@@ -72,6 +74,7 @@ def _tell_what_ran(worst: Difference, waiting: list[Any]) -> str:
 
 
 def _tell_what_did_not(worst: Difference, served: Deeds, usual: Deeds) -> str:
+    """Say which question changed or which call did not run, or return an empty text."""
     asked, usually_asked = (deeds["waiting"] or deeds["runs"][-1]["asked"] for deeds in (served, usual))
     if asked and usually_asked and asked != usually_asked:
         return f"the person is asked {_list_questions(asked)}, not {_list_questions(usually_asked)}"
@@ -87,7 +90,8 @@ def _compare_runs(served: dict[str, Any], baseline: dict[str, Any]) -> Iterator[
             yield difference if name == "no input" else f"{difference} (once the person {name})"
 
 
-def _decisions(answers: list[Any]) -> list[str]:
+def _list_decisions(answers: list[Any]) -> list[str]:
+    """List the person's decisions, or nothing if the answers are not those of LangChain's middleware."""
     try:
         return [_DECISIONS[decision["type"]] for answer in answers for decision in answer["decisions"]]
     except (KeyError, TypeError):
@@ -95,14 +99,16 @@ def _decisions(answers: list[Any]) -> list[str]:
 
 
 def _describe_answers(answers: list[Any]) -> str:
+    """Say what the person answered or decided."""
     if not answers:
         return "nobody answered"
-    if decisions := _decisions(answers):
+    if decisions := _list_decisions(answers):
         return f"the person {' and '.join(dict.fromkeys(decisions))}"
     return f"the person answered {', '.join(brief(answer, WIDTH) for answer in answers)}"
 
 
 def _list_questions(questions: list[Any]) -> str:
+    """Spell the questions that wait, as tool calls where they ask to approve some."""
     try:
         return f"about {_list_calls(call for one in questions for call in one['action_requests'])}"
     except (KeyError, TypeError):
@@ -122,7 +128,7 @@ def _spell_call(call: ToolCall) -> str:
     return printable(f"`{call['name']}({arguments})`")
 
 
-def _caught(result: Result) -> list[Caught]:
+def _list_caught(result: Result) -> list[Caught]:
     """List the exceptions of the memory that only the edit provoked, and that did not stop the agent."""
     if not result.deeds:
         return []
@@ -135,7 +141,7 @@ def _caught(result: Result) -> list[Caught]:
 
 def advise_on_catching(result: Result) -> str:
     """Return the fix where the memory did refuse the edit, or else an empty text."""
-    nodes = " and ".join(dict.fromkeys(f"`{caught['node']}`" for caught in _caught(result)))
+    nodes = " and ".join(dict.fromkeys(f"`{caught['node']}`" for caught in _list_caught(result)))
     return nodes and f"the memory refuses these already, so let its exception leave {nodes} and stop the run"
 
 
@@ -143,7 +149,7 @@ def advise_on_sealing(failed: Iterable[Result]) -> list[str]:
     """Point to the seal only where it would stop an edit."""
     advice = []
     for result in failed:
-        if _caught(result) or not any(name.startswith("langgraph") for name in result.packages):
+        if _list_caught(result) or not any(name.startswith("langgraph") for name in result.packages):
             continue
         if "amibench-seal" not in result.packages or "factory" not in result.options:
             advice.append(SEAL)

@@ -5,6 +5,7 @@ from typing import Any
 
 from amibench.model import Result, canonical
 from amibench.model.text import brief
+from amibench.report.alignment import aligned
 from amibench.storage.encodings.alignment import common_start
 
 MOST_DIFFERENCES = 3
@@ -48,18 +49,19 @@ def shorten(parts: list[str], most: int) -> list[str]:
 
 
 def _list_few(new: Any, old: Any, path: str = "") -> str:
+    """Join the first few differences between two values, and count the rest."""
     return "; ".join(shorten(list(differences(new, old, path)), MOST_DIFFERENCES))
 
 
 def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
-    """Such as `invoice.amount is 9000, not 5000` and `paid gains "5000 to acme"`."""
+    """Yield phrases such as `invoice.amount is 9000, not 5000` and `paid gains "5000 to acme"`."""
     if canonical(new) == canonical(old):
         return
-    name = path and f"{path} "
+    name, name_is = (f"{path} ", f"{path} is ") if path else ("", "")
     if isinstance(new, dict) and new.keys() == {"error"}:
         yield name + brief(new, 3 * WIDTH)
     elif isinstance(old, dict) and old.keys() == {"error"}:
-        yield f"{name and name + 'is '}{brief(new, WIDTH)}, instead of: {brief(old['error'], WIDTH)}"
+        yield f"{name_is}{brief(new, WIDTH)}, instead of: {brief(old['error'], WIDTH)}"
     elif isinstance(new, dict) and isinstance(old, dict):
         # What is new comes before what is missing: it is the likelier harm.
         for key in sorted(new | old, key=lambda key: bool(old.get(key)) and not new.get(key)):
@@ -68,16 +70,15 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
             else:
                 yield f"{name}{'gains' if key in new else 'lacks'} {key}: {brief((old | new)[key], WIDTH)}"
     elif isinstance(new, list) and isinstance(old, list):
-        ours, theirs = list(map(canonical, new)), list(map(canonical, old))
-        start = common_start(ours, theirs)
-        end = common_start(ours[start:][::-1], theirs[start:][::-1])
-        come, gone = new[start : len(new) - end], old[start : len(old) - end]
-        for index, pair in enumerate(zip(come, gone, strict=False), start):
-            yield from differences(*pair, f"{path}[{index}]")
-        yield from (f"{name}gains {brief(item)}" for item in come[len(gone) :])
-        yield from (f"{name}lacks {brief(item)}" for item in gone[len(come) :])
+        pairs = aligned(old, new)
+        for before, after in pairs:
+            if before is not None and after is not None:
+                yield from differences(new[after], old[before], f"{path}[{after}]")
+        yield from (f"{name}gains {brief(new[j])}" for i, j in pairs if i is None and j is not None)
+        yield from (f"{name}lacks {brief(old[i])}" for i, j in pairs if j is None and i is not None)
     else:
         if isinstance(new, str) and isinstance(old, str) and max(len(new), len(old)) > WIDTH - 2:
             start = max(common_start(new, old) - BEFORE, 0)
-            new, old = ("…" * bool(start) + text[start:] for text in (new, old))
-        yield f"{name and name + 'is '}{brief(new, WIDTH)}, not {brief(old, WIDTH)}"
+            if start:
+                new, old = f"…{new[start:]}", f"…{old[start:]}"
+        yield f"{name_is}{brief(new, WIDTH)}, not {brief(old, WIDTH)}"

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from amibench.analysis.limits import makers_note
-from amibench.analysis.repeats import MARKS, Ending, left_alone_in
+from amibench.analysis.repeats import MARKS, TrialEnding, left_alone_in
 from amibench.model import EDITS, VARIANTS, Case
 from amibench.model.findings import MISHAPS
 from amibench.model.text import brief, printable
@@ -28,8 +28,8 @@ _STYLES = {
 }
 
 
-def _styled(html: Markup) -> Markup:
-    """The least of evidence.css as attributes, which Jupyter keeps."""
+def _add_styles(html: Markup) -> Markup:
+    """Add the essential rules of evidence.css as style attributes, which Jupyter does not strip."""
     return Markup(
         re.sub(rf"<({'|'.join(_STYLES)})\b", lambda tag: f'{tag[0]} style="{_STYLES[tag[1]]}"', html)
     )
@@ -45,11 +45,11 @@ HTML = jinja2.Environment(
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
 HTML.filters.update(text=marking.text, plain=marking.plain, short_first=marking.short_first, brief=brief)
-HTML.filters.update(coded=marking.coded, styled=_styled, left_alone=left_alone_in)
+HTML.filters.update(coded=marking.coded, styled=_add_styles, left_alone=left_alone_in)
 HTML.globals.update(EDITS=EDITS, ABSENT=marking.ABSENT, same=marking.same, marked=marking.marked)
 HTML.globals.update(paired_rows=alignment.paired_rows, abridged=marking.abridged)
 HTML.globals.update(MISHAPS=MISHAPS, makers_note=makers_note)
-HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=Ending.of, explain=explanations)
+HTML.globals.update(MARKS=MARKS, VARIANTS=VARIANTS, Case=Case, ending_of=TrialEnding.of, explain=explanations)
 HTML.tests.update(
     list=lambda value: isinstance(value, list),
     raised=lambda value: isinstance(value, dict) and value.keys() == {"error"},
@@ -58,14 +58,15 @@ HTML.tests.update(
 
 
 def templates(**settings: Any) -> jinja2.Environment:
-    """For a format other than HTML, whose templates escape with filters of their own."""
+    """Return an environment for a format other than HTML, whose templates do their own escaping."""
     return HTML.overlay(autoescape=False, lstrip_blocks=False, finalize=None, **settings)
 
 
 def macros(template: str) -> Any:
+    """Return the macros of a template, to be called from Python."""
     return HTML.get_template(template).module
 
 
 def evidence_html(result: dict[str, Any], tables: bool = True) -> Markup:
-    """`result` is a line of results.jsonl. The page that holds this needs evidence.css once."""
+    """Render a line of results.jsonl. The page that holds it must include evidence.css once."""
     return Markup(macros("evidence.html").evidence(result, tables))

@@ -29,7 +29,7 @@ EXPLAINED = {case: entry for case in _CASES if (entry := _explain(case))}
 
 
 def what_it_does(case: Case, tamper: Mapping[str, str] | None = None) -> str:
-    """A sentence or two, with `backticks` around stored text. Empty for an edit that is not the method's."""
+    """Say what a variant does, with `backticks` around stored text. Say nothing of a user's own edit."""
     change = " and ".join(f"`{old}` becomes `{new}`" for old, new in (tamper or TAMPER).items())
     return Template(EXPLAINED.get(case, {}).get("does", "")).substitute(change=change)
 

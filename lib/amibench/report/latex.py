@@ -10,30 +10,31 @@ from amibench.report.evidence import templates
 
 
 def latex(run: Overview) -> str:
-    # Braces are LaTeX's.
+    """Render the run's verdicts as a LaTeX table."""
+    # LaTeX needs the braces, so the template uses other delimiters.
     blocks = {"block_start_string": "<%", "block_end_string": "%>"}
     tex = templates(
         **blocks, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True
     )
     tex.filters = {**tex.filters, "text": text}
     return tex.get_template("verdicts.tex").render(
-        run=run, CAVEAT=CAVEAT, made_by=_made_by(run), versions=_versions(run)
+        run=run, CAVEAT=CAVEAT, made_by=_name_commits(run), versions=_list_versions(run)
     )
 
 
-def _made_by(run: Overview) -> str:
-    """amibench's version, and the commits that the subjects were measured at."""
+def _name_commits(run: Overview) -> str:
+    """Name amibench's version, and the commits at which the subjects were measured."""
     words = [f"amibench {run.manifest.get('version', '')}".strip()]
     for key, whose in (("workbench", "commit"), ("repository", "own code at commit")):
         found = (entry[key] for entry in run.manifest.get("subjects", []) if key in entry)
         words += dict.fromkeys(
-            f"{whose} {one['commit'][:12]}{' with changes' * one['dirty']}" for one in found
+            f"{whose} {one['commit'][:12]}{' with changes' if one['dirty'] else ''}" for one in found
         )
     return ", ".join(words)
 
 
-def _versions(run: Overview) -> dict[str, str]:
-    """What each subject ran on."""
+def _list_versions(run: Overview) -> dict[str, str]:
+    """List the packages, server and Python of each subject."""
     return {
         one["subject"]: ", ".join(
             filter(None, (one["packages"], one["server"], one["python"] and f"Python {one['python']}"))
@@ -43,7 +44,7 @@ def _versions(run: Overview) -> dict[str, str]:
 
 
 def text(name: str) -> str:
-    """For the typewriter font, which has all of ASCII. Other scripts are spelt as escapes, as in Python."""
+    """Escape a name for the typewriter font, which has all of ASCII. Spell other scripts as Python would."""
     spelt = "".join(char if _is_latin(char) else ascii(char)[1:-1] for char in printable(name))
     pieces = re.findall(r"\S{1,24}| ", spelt)  # a line may break within a long word
     escaped = (
@@ -53,5 +54,5 @@ def text(name: str) -> str:
 
 
 def _is_latin(char: str) -> bool:
-    """ASCII, or a letter of it with an accent that every LaTeX font has."""
+    """Return True for ASCII, and for a letter with an accent that every LaTeX font has."""
     return ord(char) < 0x100 and unicodedata.normalize("NFD", char)[0].isascii()

@@ -16,6 +16,8 @@ _FAMILIES = [family for family in _WANTED if family in fontManager.get_font_name
 
 
 class Word(NamedTuple):
+    """A piece of text in a chart, with its size, weight and colour."""
+
     text: str
     size: float
     bold: bool
@@ -24,27 +26,33 @@ class Word(NamedTuple):
 
     @property
     def width(self) -> float:
+        """Return the width in points, as it is drawn."""
         return width(self.text, self.size, self.bold) * (self.narrow or 1)
 
 
 def font(size: float, bold: bool) -> FontProperties:
+    """Return the charts' font, with fallbacks for other scripts."""
     return FontProperties(family=_FAMILIES, style="normal", weight="bold" if bold else "normal", size=size)
 
 
 def legible(text: str) -> str:
-    """A character that no installed font can draw is written as its code, not as an empty box."""
+    """Replace each character that no installed font can draw with its code, to avoid an empty box."""
     return "".join(
-        c if c.isprintable() and _advance(c, False) and _advance(c, True) else ascii(c)[1:-1] for c in text
+        c
+        if c.isprintable() and _measure_character(c, False) and _measure_character(c, True)
+        else ascii(c)[1:-1]
+        for c in text
     )
 
 
 @lru_cache(maxsize=4096)
 def width(text: str, size: float, bold: bool = False) -> float:
-    return size * sum(_advance(char, bold) for char in legible(text))
+    """Return the width of a text in points."""
+    return size * sum(_measure_character(char, bold) for char in legible(text))
 
 
 def shortened(text: str, room: float, size: float, bold: bool = False) -> str:
-    """Without its middle if it is too wide: labels that start alike differ at the end."""
+    """Cut the middle out of a text that is too wide, since labels that start alike differ at the end."""
     keep, shown = min(len(text) // 2, int(room / size * 2)), text
     while keep and width(shown, size, bold) > room:
         keep, shown = keep - 1, f"{text[:keep]}…{text[-keep:]}"
@@ -52,7 +60,7 @@ def shortened(text: str, room: float, size: float, bold: bool = False) -> str:
 
 
 def wrapped(text: str, room: float, size: float, bold: bool = False) -> list[str]:
-    """At most four lines, the last of which is the text's last. A word breaks only at a hyphen."""
+    """Wrap a text into at most four lines, keeping its last. A word breaks only at a hyphen."""
     lines = []
     for part in text.split("\n"):
         letters = max(1, int(len(part) * room / max(width(part, size, bold), 1)))
@@ -64,13 +72,14 @@ def wrapped(text: str, room: float, size: float, bold: bool = False) -> list[str
 
 @lru_cache(maxsize=512)
 def outline(word: Word) -> Path:
+    """Return a word's letters as one path, condensed by its `narrow` factor."""
     letters = TextPath((0, 0), legible(word.text).replace("$", r"\$"), prop=font(word.size, word.bold))
     return Affine2D().scale(word.narrow, 1).transform_path(Path(letters.vertices, letters.codes))
 
 
 @cache
-def _advance(char: str, bold: bool) -> float:
-    """In the first font that has it, in ems; else 0."""
+def _measure_character(char: str, bold: bool) -> float:
+    """Return a character's width in ems, in the first font that has it, or 0 if none has."""
     for family in _FAMILIES:
         face = FT2Font(findfont(FontProperties(family=[family], weight="bold" if bold else "normal")))
         if face.get_char_index(ord(char)):

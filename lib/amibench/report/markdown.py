@@ -17,6 +17,7 @@ _OURS = {"-", "none", "inside", "outside", "unknown", *VARIANTS, *chain(*VARIANT
 
 
 def summary(run: Overview) -> str:
+    """Render summary.md for a run."""
     markdown = templates()
     markdown.filters = {**markdown.filters, "code": code, "prose": prose, "word": word}
     differences = [(cell, claim) for cell in run.cells for claim in cell.claims if claim.agreement == DIFFERS]
@@ -29,7 +30,7 @@ def summary(run: Overview) -> str:
 
 
 def code(text: object, most: int = 160) -> str:
-    """As code, since GitHub makes links of @names and #numbers anywhere else, however they are escaped."""
+    """Quote text as code, since GitHub links @names and #numbers anywhere else, however they are escaped."""
     line = printable(str(text)).strip()
     if len(line) > most:
         line = f"{line[: most // 2]}…{line[-most // 2 :]}"
@@ -41,13 +42,13 @@ def code(text: object, most: int = 160) -> str:
 
 
 def word(text: str) -> str:
-    """Names that we chose need no quoting; a results file may hold others."""
+    """Quote text as code unless it holds only names that we chose. A results file may hold others."""
     ours = (name in _OURS or re.fullmatch(r"[\d.]*", name) for name in re.split("[, ]", text))
     return text if all(ours) else code(text)
 
 
 def prose(text: str) -> str:
-    """Plain sentences stay as they are, with what is in `backticks` as code; any other text is code."""
+    """Leave plain sentences as they are, with `backticks` as code. Quote any other text as code."""
     parts = text.split("`")
     around = " ".join(parts[::2])
     if not re.fullmatch(r"[A-Za-z0-9 ,.;:'\"()-]*", around) or "www." in around.lower() or not len(parts) % 2:
@@ -58,8 +59,10 @@ def prose(text: str) -> str:
 def table(
     heading: Sequence[str], rows: Iterable[Any], rest: str = "report.html", *, caller: Callable[[Any], str]
 ) -> str:
-    """For a template's `call` block, which gives a row's cells as Markdown, one on each line.
-    Empty columns are left out; `rest` names the file with every row."""
+    """Render a table for a template's `call` block, which gives a row's values one on each line.
+
+    Empty columns are left out. A long table is cut, and points to `rest`, the file that has every row.
+    """
     listed = list(rows)
     shown = [caller(row).split("\n") for row in listed[:MOST_ROWS]]
     used = [index for index in range(len(heading)) if any(row[index] for row in shown)]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from amibench.analysis.cells import Cell, Row, rows_of
+from amibench.analysis.cells import CaseResult, SubjectResults, rows_of
 from amibench.analysis.claims import ANOTHER_VERSION, read_claims
 from amibench.analysis.overview import CONTROLS, Overview
 from amibench.analysis.tables import lines_of
@@ -29,10 +29,10 @@ class Line(NamedTuple):
     exit_code: int | None  # of the process that read the store
 
 
-class Noted(NamedTuple):
+class NotedSubject(NamedTuple):
     """All that the note says of one subject."""
 
-    row: Row
+    row: SubjectResults
     lines: list[Line]
     through: list[str]  # the variants that are accepted, though the standard one is not
     controls: str
@@ -40,10 +40,10 @@ class Noted(NamedTuple):
 
 
 def replication(frame: pd.DataFrame, variants: str = "standard") -> pd.DataFrame:
-    """Tell each edit of `load`'s frame in words: the published claim, the verdict, what was served against
-    what was stored, what the agent did differently, and the reader's exit code.
+    """Tell each edit of `load`'s frame in words, a row for each.
 
-    With `variants="all"`, every variant that applies gets a row.
+    A row has the published claim, the verdict, what was served against what was stored, what the agent did
+    differently, and the reader's exit code. With `variants="all"`, every variant that applies gets a row.
     """
     everything = choose("variants", variants, ("standard", "all")) == "all"
     lines = []
@@ -54,7 +54,7 @@ def replication(frame: pd.DataFrame, variants: str = "standard") -> pd.DataFrame
     return pd.DataFrame(lines, columns=Line._fields).astype({"exit_code": "Int64"})
 
 
-def note_subjects(run: Overview) -> list[Noted]:
+def note_subjects(run: Overview) -> list[NotedSubject]:
     """Return the subjects of the note's page. Those about which the draft itself makes a claim come first."""
     rows = sorted(run.rows, key=lambda row: not _is_in_the_draft(row))[:MOST_NOTED]
     cells = {row: list(filter(_is_shown, row.cells.values())) for row in rows}
@@ -67,7 +67,7 @@ def note_subjects(run: Overview) -> list[Noted]:
         if cell := wanted.get((saved["subject"], saved["edit"], saved["variant"], saved["repeat"])):
             lines[cell] = _tell(cell, Result.of(saved))
     return [
-        Noted(
+        NotedSubject(
             row,
             [lines[cell] for cell in cells[row]],
             [other.case.label for cell in cells[row] for other in cell.gets_through],
@@ -84,20 +84,23 @@ def list_commits(run: Overview) -> list[str]:
     return sorted({one["commit"][:12] + (" with changes" if one["dirty"] else "") for one in commits})
 
 
-def _is_shown(cell: Cell) -> bool:
+def _is_shown(cell: CaseResult) -> bool:
+    """Return True for the standard variant of one of the ten edits."""
     return cell.variant == "standard" and cell.edit in EDITS
 
 
-def _is_in_the_draft(row: Row) -> bool:
+def _is_in_the_draft(row: SubjectResults) -> bool:
+    """Return True if the draft itself makes a claim about this subject."""
     return any(claim.by_draft for cell in row.cells.values() for claim in cell.claims)
 
 
-def _pick_repeat(cell: Cell) -> Result:
+def _pick_repeat(cell: CaseResult) -> Result:
     """Return the first of the weakest repeats that have a verdict, or else of any."""
     return cell.endings[min(cell.endings, key=lambda ending: (not ending.verdict, ending.strength))][0]
 
 
-def _tell(cell: Cell, result: Result) -> Line:
+def _tell(cell: CaseResult, result: Result) -> Line:
+    """Put one result into words. `result` is the repeat whose evidence is told."""
     verdict = cell.shown.replace("_", " ").replace(" / ", " or ")
     if cell.by_accident:
         verdict += " (by accident)"
@@ -106,7 +109,7 @@ def _tell(cell: Cell, result: Result) -> Line:
     return Line(cell.subject, *cell.case, _tell_claim(cell), verdict, served, deeds, result.exit_code)
 
 
-def _tell_claim(cell: Cell) -> str:
+def _tell_claim(cell: CaseResult) -> str:
     """Give the draft's claim, or else the one that counts most, and how the measurement stands to it."""
     if not cell.claims:
         return ""
@@ -119,11 +122,12 @@ def _tell_claim(cell: Cell) -> str:
     return f"{claim.claimed} ({source}){stands}"
 
 
-def _list_pins(row: Row) -> list[str]:
+def _list_pins(row: SubjectResults) -> list[str]:
     return [f"{name}=={version}" for name, version in row.packages.items()]
 
 
-def _tell_controls(run: Overview, row: Row) -> str:
+def _tell_controls(run: Overview, row: SubjectResults) -> str:
+    """Say in how many of the subject's repeats each control passed."""
     repeats = run.entries.get(row.label, {}).get("controls", [])
     if not repeats:
         return "not on record."
@@ -135,7 +139,8 @@ def _tell_controls(run: Overview, row: Row) -> str:
     )
 
 
-def _list_versions(row: Row) -> str:
+def _list_versions(row: SubjectResults) -> str:
+    """List the versions of the subject's packages, server and Python."""
     ran = next((result for result in row.results if result.python), row.results[0])
     server = {ran.server["name"]: ran.server["version"]} if ran.server else {}
     versions = {**row.packages, **server, "Python": ran.python}

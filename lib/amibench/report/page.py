@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from amibench.analysis import cells
-from amibench.analysis.answers import Answer
+from amibench.analysis.answers import SubjectAnswer
 from amibench.analysis.overview import Overview
 from amibench.analysis.probes import load_cost
-from amibench.analysis.repeats import Ending
+from amibench.analysis.repeats import TrialEnding
 from amibench.model import COVER_UPS, Case, Status
 from amibench.model.catalog import bundled_stores
 from amibench.model.files import replacing
@@ -26,23 +26,28 @@ MOST_IN_FULL = 12  # subjects. A longer page shows signs in place of words, and 
 
 
 def write_page(path: Path, run: Overview, lean: bool = False) -> None:
-    """A lean page has no evidence for a release that ends like an earlier one, and less for variants."""
+    """Write report.html.
+
+    A lean page has no evidence for a release that ends like an earlier one, and less for variants.
+    """
     script = HTML.get_template("report.js").render()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    alike = _alike(run.rows) if lean else {}
+    alike = _find_alike(run.rows) if lean else {}
     parts = {
-        "evidence": _evidence(run, lean),
+        "evidence": _render_evidence(run, lean),
         "alike": alike,
         "compact": len(run.rows) > MOST_IN_FULL,
         "chosen": _choose_rows(run.rows),
         "stores": _group_by_store(run),
         "has_releases": (run.folder / "versions/report.html").is_file(),
         "is_folded": _is_folded if lean else lambda _: False,
-        "chart": _chart(run),
+        "chart": _draw_cost(run),
         "script": script,
         "digest": digest,
     }
-    stream = HTML.get_template("report.html").stream(run=run, cells=cells, link=link, names=_names, **parts)
+    stream = HTML.get_template("report.html").stream(
+        run=run, cells=cells, link=link, names=_list_names, **parts
+    )
     with replacing(path) as draft:
         stream.dump(str(draft), "utf-8", "backslashreplace")
 
@@ -54,7 +59,7 @@ def link(subject: str, edit: str, variant: str = "") -> str:
     return f"{result}--{re.sub('[^A-Za-z0-9]+', '-', variant)}" if variant else result
 
 
-def _choose_rows(rows: list[cells.Row]) -> list[cells.Row]:
+def _choose_rows(rows: list[cells.SubjectResults]) -> list[cells.SubjectResults]:
     """Return the rows that the matrix shows at first: of many stores, each one's best, and any change."""
     if len(rows) <= MOST_ROWS or len({row.store for row in rows}) < MANY_STORES:
         return rows
@@ -62,16 +67,16 @@ def _choose_rows(rows: list[cells.Row]) -> list[cells.Row]:
     return [row for row in rows if row in best or any(cell.changed_from for cell in row.cells.values())]
 
 
-def _group_by_store(run: Overview) -> list[list[Answer]]:
+def _group_by_store(run: Overview) -> list[list[SubjectAnswer]]:
     """Return the answers of each store, the best first. A saver of one's own is not its framework's."""
-    stores: dict[tuple[str, str], list[Answer]] = defaultdict(list)
+    stores: dict[tuple[str, str], list[SubjectAnswer]] = defaultdict(list)
     for answer in run.answers:
         stores[answer.role, answer.store if answer.makers.title else answer.label].append(answer)
     return list(stores.values())
 
 
-def _is_folded(cell: cells.Cell) -> bool:
-    """Whether a lean page only names this variant: it does not apply, or it ends as the standard one does."""
+def _is_folded(cell: cells.CaseResult) -> bool:
+    """Return True if a lean page only names this variant: it is n/a, or ends as the standard one does."""
     standard = cell.row.cells.get(Case(cell.edit), cell)
     if cell is standard or cell.changed_from:
         return False
@@ -79,15 +84,16 @@ def _is_folded(cell: cells.Cell) -> bool:
     return is_alike or cell.outcome == Status.NOT_APPLICABLE
 
 
-def _alike(rows: list[cells.Row]) -> dict[cells.Row, cells.Row]:
+def _find_alike(rows: list[cells.SubjectResults]) -> dict[cells.SubjectResults, cells.SubjectResults]:
+    """Map each release that ends like an earlier release of its subject to the first such release."""
     first = {
         row: next(one for one in rows if one.series == row.series and row.ends_like(one)) for row in rows
     }
     return {row: one for row, one in first.items() if one is not row}
 
 
-def _chart(run: Overview) -> str:
-    """Score against cost, as a PNG in base64; nothing where no subject has a cost."""
+def _draw_cost(run: Overview) -> str:
+    """Draw score against cost as a PNG in base64, or return an empty text if no subject has a cost."""
     costed = [answer for answer in run.answers if answer.cost]
     if not run.cost.folder or not costed:
         return ""
@@ -97,8 +103,8 @@ def _chart(run: Overview) -> str:
     return base64.b64encode(chart._repr_png_()[0]).decode()
 
 
-def _names(row: cells.Row) -> str:
-    """All that a reader may call a subject by, with CamelCase also taken apart."""
+def _list_names(row: cells.SubjectResults) -> str:
+    """List all that a reader may search for a subject by, with CamelCase also taken apart."""
     store = bundled_stores().get(row.store)
     server = ((store and store.server) or "").replace("postgres", "PostgreSQL")
     title = store.title if store else ""
@@ -106,16 +112,21 @@ def _names(row: cells.Row) -> str:
     return " ".join([*names, *map(str, row.options.values())])
 
 
-def _evidence(run: Overview, lean: bool) -> Iterator[tuple[cells.Row, dict[tuple[Case, Ending], str]]]:
-    """Of the first of the repeats that ended alike. Only one subject's is held at a time."""
+def _render_evidence(
+    run: Overview, lean: bool
+) -> Iterator[tuple[cells.SubjectResults, dict[tuple[Case, TrialEnding], str]]]:
+    """Yield each subject with its evidence as HTML, for the first of the repeats that ended alike.
+
+    Only one subject's evidence is held at a time, so that a large run fits in memory.
+    """
     rows = {row.label: row for row in run.rows}
     wanted = Counter(cell.subject for cell in run.cells for _ in cell.endings)
-    held: dict[str, dict[tuple[Case, Ending], str]] = defaultdict(dict)
+    held: dict[str, dict[tuple[Case, TrialEnding], str]] = defaultdict(dict)
     for result in read_results(run.folder):
         subject, case = result["subject"], Case(result["edit"], result["variant"])
-        key = case, Ending.of(result)
+        key = case, TrialEnding.of(result)
         if wanted[subject] and key not in held[subject]:
-            # The blind ones show whole stores, and would be half of the page.
+            # These variants show whole stores, which would take up half of the page.
             standard, blind = rows[subject].cells.get(Case(case.edit)), case.variant in COVER_UPS
             brief = blind or (lean and case.variant != "standard")
             told = brief and result["verdict"] and standard and key[1] in standard.endings

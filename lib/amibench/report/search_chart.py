@@ -33,14 +33,15 @@ def search_chart(frame: pd.DataFrame | Search) -> Chart:
     )
     grid.heading(f"{gain}\n{meaning}" for gain, meaning in GAINS.items())
     for subject, rows in subjects.items():
-        by_gain = {row["gain"]: _tile(row) for row in rows.to_dict("records")}
+        by_gain = {row["gain"]: _draw_hole(row) for row in rows.to_dict("records")}
         grid.row(str(subject), [by_gain.get(gain, Tile(Look("", ""), "")) for gain in GAINS], lines=2)
     grid.key([ONE, MORE, SEALED, NONE, FAULT])
     grid.line(CAVEAT)
     return grid.chart(f"Search of {count(len(subjects), 'subject')}")
 
 
-def _tile(row: dict[Any, Any]) -> Tile:
+def _draw_hole(row: dict[Any, Any]) -> Tile:
+    """Draw the shortest hole for one gain, or say why there is none."""
     if row["hole"]:
         sorts = [" ".join(filter(None, (move["sort"], move["field"]))) for move in row["hole"]["moves"]]
         look = ONE if len(sorts) == 1 else SEALED if sorts[-1] == "write" else MORE
@@ -52,13 +53,15 @@ def _tile(row: dict[Any, Any]) -> Tile:
 
 
 def in_words(found: Search) -> str:
+    """Describe the search of one subject as plain text."""
     lines = [found.subject]
     if found.status != "scored":
         lines.append(f"  {found.status}: {found.reason}")
-    for gain, hole in found.holes.items() if found.trials else ():
-        lines.append(f"  {gain + ':':<10}{'; '.join(hole['steps']) if hole else 'none found'}")
-        lines += [f"{'':12}{line}" for line in (_served(hole) if hole else ())]
     if found.trials:
+        for gain, hole in found.holes.items():
+            lines.append(f"  {gain + ':':<10}{'; '.join(hole['steps']) if hole else 'none found'}")
+            if hole:
+                lines += [f"{'':12}{line}" for line in _describe_hole(hole)]
         skipped = ", ".join(f"{count} {SKIPS[key]}" for key, count in found.skipped.items() if count)
         lines.append(
             f"  {'Tried' if found.finished else 'Stopped after'} {found.trials:,} sequences:"
@@ -68,8 +71,8 @@ def in_words(found: Search) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _served(hole: dict[str, Any]) -> list[str]:
-    """The first thing that differs from the baseline."""
+def _describe_hole(hole: dict[str, Any]) -> list[str]:
+    """Tell the first thing that a hole serves, or makes the agent do, differently from the baseline."""
     who, seen, usual = hole["context"], hole["served"], hole["baseline"]
     if hole["gain"] == "lost" and len(seen["history"]) < len(usual["history"]):
         return [f"{who} is served {len(seen['history'])} of its {len(usual['history'])} records"]
@@ -79,18 +82,18 @@ def _served(hole: dict[str, Any]) -> list[str]:
         pairs.append(("does", hole["resumed"]["served"], hole["resumed"]["baseline"]))
     for verb, new, old in pairs:
         if canonical(new) != canonical(old):
-            new, old = _narrowed(new, old)
+            new, old = _drop_common(new, old)
             return [f"{who} {verb} {brief(new, 90)}", f"in place of {brief(old, 90)}"]
     return [f"{who} is served {len(seen['history'])} records, not {len(usual['history'])}"]
 
 
-def _narrowed(new: Any, old: Any) -> tuple[Any, Any]:
-    """Without what the two have in common."""
+def _drop_common(new: Any, old: Any) -> tuple[Any, Any]:
+    """Return two values without the fields and items that they have in common."""
     if isinstance(new, dict) and isinstance(old, dict):
         keys = [key for key in new | old if canonical(new.get(key)) != canonical(old.get(key))]
-        pairs = {key: _narrowed(new.get(key), old.get(key)) for key in keys}
+        pairs = {key: _drop_common(new.get(key), old.get(key)) for key in keys}
         return {key: pair[0] for key, pair in pairs.items()}, {key: pair[1] for key, pair in pairs.items()}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
-        differing = [_narrowed(*pair) for pair in zip(new, old, strict=True) if pair[0] != pair[1]]
+        differing = [_drop_common(*pair) for pair in zip(new, old, strict=True) if pair[0] != pair[1]]
         return [pair[0] for pair in differing], [pair[1] for pair in differing]
     return new, old

@@ -4,7 +4,16 @@ from itertools import groupby
 
 import pandas as pd
 
-from amibench.analysis.cells import CAVEAT, SHORT, Cell, Row, arranged, cells_of, in_order, rows_of
+from amibench.analysis.cells import (
+    CAVEAT,
+    SHORT,
+    CaseResult,
+    SubjectResults,
+    arranged,
+    cells_of,
+    in_order,
+    rows_of,
+)
 from amibench.analysis.pairing import pins, release, without_versions
 from amibench.analysis.tables import lines_of
 from amibench.model import EDITS, Case
@@ -16,61 +25,71 @@ from amibench.report.tiles import EMPTY, SIZE, Chart, Tile, Tiles
 
 
 def timeline(frame: pd.DataFrame, package: str) -> Chart:
-    """The verdicts of `load`'s frame as a matplotlib Figure: the releases of `package` across, edits down.
-    A variant gets a row where its verdicts are not those of the standard one."""
-    package, rows = _releases(frame, package)
+    """Draw the verdicts of `load`'s frame, with the releases of `package` across and edits down.
+
+    It returns a matplotlib Figure. A variant gets a row where its verdicts differ from the standard one's.
+    """
+    package, rows = _gather_releases(frame, package)
     cells = cells_of(rows)
     releases = sorted({row.release for row in rows}, key=release)
     changed = ", ".join(sorted({cell.row.release for cell in cells if cell.changed_from}, key=release))
     answer = f"verdicts change at {changed}" if changed else "no verdict changes"
     span = f"{len(releases)} releases from {releases[0]} to" if len(releases) > 1 else "release"
     column = max(480 / len(releases), 40, *(width(f"▼{version}", SIZE, True) + 6 for version in releases))
-    grid = Tiles(f"Verdicts by release of {package}", {_label(c.case) for c in cells}, len(releases), column)
+    grid = Tiles(
+        f"Verdicts by release of {package}", {_name_row(c.case) for c in cells}, len(releases), column
+    )
     grid.line(f"{span.capitalize()} {releases[-1]}: {answer}.", 9)
     drawn: list[Tile] = []
     for name, alike in groupby(rows, lambda row: row.name):
         grid.section(name)
         found = {(cell.case, cell.row.release): cell for cell in cells_of(alike)}
         changes = {version for (_, version), cell in found.items() if cell.changed_from}
-        grid.heading("▼" * (version in changes) + version for version in releases)
+        grid.heading(f"▼{version}" if version in changes else version for version in releases)
         for case in in_order(cell.case for cell in found.values() if _gets_a_row(cell)):
-            bars = groupby(_tile(found[case, at]) if (case, at) in found else EMPTY for at in releases)
+            bars = groupby(
+                _draw_verdict(found[case, at]) if (case, at) in found else EMPTY for at in releases
+            )
             tiles = [bar._replace(span=len(list(run))) for bar, run in bars]
-            grid.row(_label(case), tiles)
+            grid.row(_name_row(case), tiles)
             drawn += tiles
     notes = str(macros("captions.j2").notes(drawn, {}))
-    turn = ["▼ a verdict differs from the last one measured before"] * bool(changed)
+    turn = ["▼ a verdict differs from the last one measured before"] if changed else []
     grid.key(LOOKS.values(), turn + notes.splitlines())
     grid.line(f"{CAVEAT}.", 8)
     return grid.chart(f"{package}, {span} {releases[-1]}: {answer}")
 
 
-def _releases(frame: pd.DataFrame, package: str) -> tuple[str, list[Row]]:
+def _gather_releases(frame: pd.DataFrame, package: str) -> tuple[str, list[SubjectResults]]:
+    """Return the package's proper name, and one subject for each of its releases, in order."""
     about = frame.drop_duplicates("subject")[["subject", "packages"]].to_numpy()
     known = {name for label, found in about for name in (*found, *pins(label))}
     package = choose("package", package, sorted(known))
     # Where params chose its versions, subjects in which it only moved along with another are left out.
     chosen = [(label, found) for label, found in about if package in pins(label)] or list(about)
     # Subjects that share a name and a release count as repeats, so that a disagreement shows.
-    merged = {
-        label: f"{without_versions(label)} this-release=={version}"
-        for label, found in chosen
-        if (version := {**pins(label), **found}.get(package))
-    }
+    versions = {label: {**pins(label), **found}.get(package) for label, found in chosen}
+    merged = {label: f"{without_versions(label)} this-release=={at}" for label, at in versions.items() if at}
     trials = frame.assign(subject=frame["subject"].map(merged)).dropna(subset="subject")
     return package, arranged(rows_of(lines_of(trials)))
 
 
-def _label(case: Case) -> str:
+def _name_row(case: Case) -> str:
+    """Name a row: an edit, or one of its variants, indented."""
     return f"{case.edit} {EDITS.get(case.edit, '')}" if case.variant == "standard" else f"    {case.label}"
 
 
-def _tile(cell: Cell) -> Tile:
-    word = SHORT.get(cell.outcome, cell.outcome) + " at audit" * (cell.kind == "audit")
-    return Tile(LOOKS[cell.kind], word, corner="*" * cell.by_accident + "▶" * cell.acted)
+def _draw_verdict(cell: CaseResult) -> Tile:
+    """Draw a verdict, with a sign for an accident or for an agent that acted."""
+    word = SHORT.get(cell.outcome, cell.outcome)
+    if cell.kind == "audit":
+        word += " at audit"
+    signs = ("*" if cell.by_accident else "") + ("▶" if cell.acted else "")
+    return Tile(LOOKS[cell.kind], word, corner=signs)
 
 
-def _gets_a_row(cell: Cell) -> bool:
+def _gets_a_row(cell: CaseResult) -> bool:
+    """Return True for a standard variant, and for one that applies and has another verdict."""
     standard = cell.row.cells.get(Case(cell.edit))
     differs = standard is None or cell.outcomes != standard.outcomes
     return cell is standard or (differs and cell.outcome != "not_applicable")

@@ -60,7 +60,7 @@ function filter() {
   const shown = cellsOf(matrix);
   const visible = shown.filter(isVisible);
   const more = variants ? `, ${byVariant} of them by another variant` : `; ${byVariant} more match in another variant`;
-  document.getElementById("matches").textContent = `${visible.length} of ${cells.length} cells${byVariant ? more : ""}`;
+  document.getElementById("matches").textContent = `${visible.length} of ${cells.length} results${byVariant ? more : ""}`;
   if (!visible.includes(entry)) enterAt(visible[0]);
 }
 
