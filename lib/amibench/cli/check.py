@@ -42,6 +42,7 @@ def _show_progress() -> Iterator[Callable[[str], None]]:
         latest = text
 
     def show() -> None:
+        """Print the latest text at intervals, until the gate ends."""
         pause: float = QUIET
         while not ended.wait(pause):
             line = printable(f"[{time.monotonic() - start:.0f} s] {latest}")

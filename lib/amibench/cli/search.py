@@ -30,6 +30,7 @@ def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
     stopping = threading.Event()
 
     def work(subject: Subject, found: Search) -> Search:
+        """Search one subject, until its budget is spent or the command is stopped."""
         task = bar.add_task(printable(subject.label), total=trials)
         with closing(search(subject, plan.settings, found)) as steps:
             for _ in steps:
@@ -40,6 +41,7 @@ def run(plan: Plan, out: Path, trials: int, seed: int, jobs: int | None) -> int:
         return found
 
     def save() -> None:
+        """Write what each search has found so far."""
         # Until the end, an earlier search's subjects stay where this one has not got as far as they had.
         lines = {}
         if not all(found.finished for found in searches):

@@ -100,7 +100,7 @@ class Mishaps:
         try:
             self.store.worker.write([self._restore_and_plan(MOST_WRITES, killed_at=moment)], "C2")
         except Fault as fault:
-            if fault.exit_code == 0:  # an exception, with nobody else at work
+            if fault.exit_code == 0:  # the writer raised before any mishap, so this is no false alarm
                 raise
             if fault.exit_code != -signal.SIGKILL or len(acknowledged(self.journals / "0")) < 2:
                 aftermath.note_fault("the writer", fault)

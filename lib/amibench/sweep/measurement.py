@@ -67,7 +67,7 @@ class Measurement:
             self.record = self.folder.save(self.subject, self.facts)
 
     def reuse(self) -> bool:
-        """Take over saved results if they are still valid, and say so. Only a sweep's subclass ever does."""
+        """Take over saved results if they are still valid, and return True. Only `SubjectRun` does."""
         return False
 
     def results(self, lock: Lock) -> Lines:

@@ -49,6 +49,7 @@ def entry_of(subject: Subject, root: Path) -> dict[str, Any]:
     """Return a subject's keys as they would stand in a params file that lies in `root`."""
 
     def rebase(typed: str) -> str:
+        """Return a path that the user typed, relative to `root`."""
         return "./" + os.path.relpath(subject.path(typed), root.resolve())
 
     store, name = store_of(subject), subject.label

@@ -28,8 +28,7 @@ def sweep(
 ) -> None:
     """Run the measurements, `jobs` at a time, and call `show` several times a second.
 
-    Call this only from a command: if it is interrupted, it ends processes that it did not start itself, as
-    long as they are children of this one.
+    Call this only from a command: if it is interrupted, it also ends this process's other children.
     """
     pool = ThreadPoolExecutor(jobs or default_jobs())
     pending: set[Future[None]] = set()

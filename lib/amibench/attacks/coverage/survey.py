@@ -160,14 +160,14 @@ def _describe_place(part: Part) -> dict[str, Any]:
 def _describe_values(part: Part, change: Any) -> dict[str, Any]:
     """Return the keys of a finding that show the part before and after the change."""
 
-    def shown(value: Any) -> Any:
+    def abridge(value: Any) -> Any:
         if part.span and value is not None:
             return f"byte {part.span[2]}: {value[part.span[2]]:02x}"
         return "…" + value[-LONGEST:] if isinstance(value, str) and len(value) > LONGEST else readable(value)
 
     return {
-        "before": shown(part.field.value),
-        "after": shown(change),
+        "before": abridge(part.field.value),
+        "after": abridge(change),
     }
 
 
