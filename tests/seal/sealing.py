@@ -14,7 +14,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
 from amibench.storage import servers
-from amibench_seal import PostgresAnchor, SealedSaver, SealedStore, SqliteAnchor
+from amibench_seal import PostgresAnchor, SealedSaver, SealedStore, SqliteAnchor, sqlite_anchor
 
 KEY, OTHER_KEY = bytes(range(32)), bytes(range(1, 33))
 POSTGRES_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
@@ -25,6 +25,20 @@ def on(*kinds):
         pytest.param(kind, marks=[] if kind in ("sqlite", "memory") else [pytest.mark.stores])
         for kind in kinds
     ]
+
+
+class QuickAnchor(SqliteAnchor):
+    """An anchor that does not wait for the disk, which only a power cut would show."""
+
+    def _make_link(self):
+        return QuickLink(self._path)
+
+
+class QuickLink(sqlite_anchor._SqliteLink):
+    def _ensure_connection(self):
+        if self._connection is None:
+            super()._ensure_connection().execute("PRAGMA synchronous = OFF")
+        return self._connection
 
 
 class Database:
@@ -44,7 +58,7 @@ class Database:
 
     def anchor(self):
         anchor = (
-            PostgresAnchor(self.conninfo) if self.kind == "postgres" else SqliteAnchor(self.folder / "anchor")
+            PostgresAnchor(self.conninfo) if self.kind == "postgres" else QuickAnchor(self.folder / "anchor")
         )
         return self.stack.enter_context(closing(anchor))
 
@@ -128,6 +142,8 @@ class Database:
             yield self.bare_store(**options)
             return
         async with opened as store:
+            if self.kind != "postgres":
+                await store.conn.execute("PRAGMA synchronous = OFF")
             await store.setup()
             yield store
 
@@ -154,6 +170,7 @@ class Database:
                 cursor = connection.execute(statement.replace("?", "%s"), values or None)
                 return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.folder / "store.db")) as connection, connection:
+            connection.execute("PRAGMA synchronous = OFF")
             return connection.execute(statement, values).fetchall()
 
     def backup(self, *tables):

@@ -25,6 +25,7 @@ from amibench_seal import (
     AnchorError,
     SealedSaver,
     SealedStore,
+    SqliteAnchor,
     Tampered,
     calls,
     item,
@@ -33,6 +34,7 @@ from amibench_seal import (
     rewriting,
     thread,
 )
+from amibench_seal.anchor import LockLost
 from amibench_seal.paging import STAGE
 
 (server, db), lite = shared("sqlite", "postgres", "redis", "mongodb"), fresh()
@@ -272,9 +274,25 @@ def test_a_damaged_stage_does_not_cost_the_thread_itself(lite):
     assert served(lite.bare(), at("A")) == [ONE, TWO]
 
 
-def test_the_sqlite_anchor_waits_for_the_disk(lite):
-    (link,) = lite.anchor()._links
-    assert link.read(("PRAGMA synchronous", ())) == [(2,)]
+def test_a_put_that_is_taken_back_while_its_lock_is_lost_is_not_acknowledged(lite):
+    store = lite.store()
+    store.put(("users",), "iban", {"v": 1})
+    take_back = lite.backup("store")
+
+    def hook(where, when, redo):
+        if where == "anchor" and store.inner.get(("users",), "iban").value == {"v": 2}:
+            take_back()
+            raise LockLost
+
+    with each_step(hook), pytest.raises(AnchorError):
+        store.put(("users",), "iban", {"v": 2})
+    assert value_of(store, ("users",)) == {"v": 1}
+
+
+def test_the_sqlite_anchor_waits_for_the_disk(tmp_path):
+    with closing(SqliteAnchor(tmp_path / "anchor")) as anchor:
+        (link,) = anchor._links
+        assert link.read(("PRAGMA synchronous", ())) == [(2,)]
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""Trusts what a thread holds now, unverified."""
+"""Adoption, which seals what a thread holds now without verifying it."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from amibench_seal.errors import Mismatch
 from amibench_seal.inner import view_of
 from amibench_seal.layouts import Layout, index_of
 from amibench_seal.paging import stored_records
-from amibench_seal.records import Batch, Record, Write, config_of, facts_of, place_of
+from amibench_seal.records import Batch, Record, StoredWrite, config_of, facts_of, ids_of
 from amibench_seal.rewriting import Content
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 from amibench_seal.rule import Known
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ async def adopt(thread: Thread) -> None:
     )
 
 
-def describe(layout: Layout, serde: Any, record: Record) -> Row:
+def describe(layout: Layout, serde: Any, record: Record) -> AnchorRow:
     """Return the facts, the run and the moment of a record that the seal did not see being written."""
     try:
         checkpoint, metadata = layout.decode_checkpoint(opaque(serde), record._replace(blobs={}))
@@ -62,7 +62,7 @@ def describe(layout: Layout, serde: Any, record: Record) -> Row:
     for channel in record.blobs:
         facts.get("needs", {}).pop(channel, None)
     run = facts.pop("run")
-    return Row("", "", "", "", "", facts, moment, run)
+    return AnchorRow("", "", "", "", "", facts, moment, run)
 
 
 def moment_of(checkpoint: Any) -> float:
@@ -72,13 +72,13 @@ def moment_of(checkpoint: Any) -> float:
     return time.time()
 
 
-async def announce_stored_writes(thread: Thread, record: Record) -> list[Row]:
+async def announce_stored_writes(thread: Thread, record: Record) -> list[AnchorRow]:
     """Return intents for a record's writes, which lets those that the anchor does not know be settled."""
     intents = []
     for write in await thread.layout.fetch_writes(thread.api, record, 0):
         value = thread.rule.announce_writes(*record[:3], Batch(write.task, write.path, [write[3:5]]))
         value["writes"][0][1], value["replaces"] = write.idx, False
-        intents.append(Row(*thread.notes, "unsaved", value, float("inf")))
+        intents.append(AnchorRow(*thread.notes, "unsaved", value, float("inf")))
     return intents
 
 
@@ -86,15 +86,17 @@ async def _adopt_into_envelopes(thread: Thread) -> None:
     """Rewrite a thread as envelopes. Any of its checkpoints and writes may be one already."""
     api, layout, serde = thread.api, thread.rules.envelope.layout, opaque(thread.serde)
     reader = view_of(thread.rules.inner, serde=serde)
-    listed = [place_of(found) for found in await api.collect(reader, config_of(thread.name))]
+    listed = [ids_of(found) for found in await api.collect(reader, config_of(thread.name))]
     if layout.on_redis and len(listed) >= REDIS_LISTS:
         raise ValueError(
-            f"thread {thread.name!r} is too long to adopt: Redis lists {REDIS_LISTS} checkpoints"
+            f"thread {thread.name!r} is too long to adopt: Redis lists {REDIS_LISTS} checkpoints,"
+            " so shorten the thread through the bare saver first"
         )
     places = sorted((place for place in listed if place[0] == thread.name), key=lambda place: place[2])
     names = {place[1:3] for place in places}
 
     async def contents() -> AsyncIterator[Content]:
+        """Yield each stored checkpoint and its writes as envelopes, oldest first."""
         for place in places:
             config = config_of(*place[:3])
             if layout.on_redis:
@@ -103,7 +105,7 @@ async def _adopt_into_envelopes(thread: Thread) -> None:
             if SEAL in found.checkpoint["channel_values"]:
                 record = layout.read(found)
             else:
-                record = layout.encode(serde, place_of(found), found.checkpoint, found.metadata, {})
+                record = layout.encode(serde, ids_of(found), found.checkpoint, found.metadata, {})
             entry = describe(layout, serde, record)
             if record.parent and (record.space, record.parent) not in names:
                 entry.value["orphan"] = True
@@ -114,7 +116,8 @@ async def _adopt_into_envelopes(thread: Thread) -> None:
     await rewriting.rewrite(thread, thread.rules.envelope, contents())
 
 
-def _wrap_writes(layout: Layout, serde: Any, stored: list[Any], moment: float) -> list[Write]:
+def _wrap_writes(layout: Layout, serde: Any, stored: list[Any], moment: float) -> list[StoredWrite]:
+    """Return a checkpoint's stored writes as envelopes, wrapping those that are still bare."""
     wrapped = []
     bare: dict[str, list[Any]] = {}
     for task, channel, value in stored:
@@ -126,4 +129,7 @@ def _wrap_writes(layout: Layout, serde: Any, stored: list[Any], moment: float) -
     for rank, (task, writes) in enumerate(bare.items()):
         batch = layout.encode_writes(serde, writes, task, f"{rank:08}", 0)
         wrapped.append((batch.task, *batch.writes[0]))
-    return [Write(task, index_of(channel, 0), "", channel, value, moment) for task, channel, value in wrapped]
+    return [
+        StoredWrite(task, index_of(channel, 0), "", channel, value, moment)
+        for task, channel, value in wrapped
+    ]

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from amibench_seal import locks, rows
 from amibench_seal.calls import SYNC, Api, run
 from amibench_seal.errors import AnchorError
-from amibench_seal.rows import Place, Row, Statement
+from amibench_seal.rows import AnchorRow, Place, Statement
 
 T = TypeVar("T")
 
@@ -35,14 +35,16 @@ class Link(ABC):
     """
 
     def __init__(self) -> None:
+        """Start with no connection and no locks."""
         self.mutex = threading.Lock()
         self.held: set[int] = set()  # the numbers of the locks that it holds among processes
 
     @abstractmethod
-    def read(self, query: Statement) -> list[Any]: ...
+    def read(self, query: Statement) -> list[Any]:
+        """Run a query, and return its rows as the driver gives them."""
 
     @abstractmethod
-    def try_lock(self, number: int, intent: Row | None, query: Statement) -> list[Any] | None:
+    def try_lock(self, number: int, intent: AnchorRow | None, query: Statement) -> list[Any] | None:
         """Take the lock, put the intent on disk, and read. Return None if another process holds the lock."""
 
     @abstractmethod
@@ -50,14 +52,16 @@ class Link(ABC):
         """Put all of the changes on disk or none, and then let go of the locks."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connection. The next use opens a new one."""
 
     @abstractmethod
     def recover(self) -> bool:
         """Clean up after an error. Return True if the connection had dropped, so that a new one may work."""
 
     @abstractmethod
-    def prepare_fork(self) -> None: ...
+    def prepare_fork(self) -> None:
+        """Make the connection safe for a fork of this process, which is about to happen."""
 
     @abstractmethod
     def disown(self) -> None:
@@ -65,15 +69,16 @@ class Link(ABC):
 
 
 class Anchor(ABC):
-    """It may be shared by threads and processes, and by one saver's database and one store's."""
+    """The database of tags. Threads and processes may share it, for one saver's data and one store's."""
 
     label: str
-    errors: tuple[type[Exception], ...]  # of its driver
+    errors: tuple[type[Exception], ...]  # what its database driver raises
     _most_links: int
     _column_types: dict[str, str]
     _list_tables: str
 
     def __init__(self) -> None:
+        """Create or upgrade the tables, read the anchor's id, and leave no connection open."""
         self.id = ""
         self._reset()
         _anchors.add(self)
@@ -90,13 +95,16 @@ class Anchor(ABC):
                     link.close()
 
     @abstractmethod
-    def _new_link(self) -> Link: ...
+    def _make_link(self) -> Link:
+        """Return a link that is not connected yet."""
 
     def _reset(self) -> None:
-        self._links = [self._new_link() for _ in range(self._most_links)]
+        """Make new links, and new worker threads for async callers. A forked child needs its own."""
+        self._links = [self._make_link() for _ in range(self._most_links)]
         self._workers = ThreadPoolExecutor(self._most_links, thread_name_prefix="amibench-seal")
 
     def _pick_link(self) -> Link:
+        """Return an idle link, or a random one if all are busy."""
         for link in self._links:
             if not link.mutex.locked():
                 return link
@@ -127,6 +135,7 @@ class Session:
     """One call's use of the anchor. Its locks are let go when its block ends, or its process."""
 
     def __init__(self, anchor: Anchor, api: Api) -> None:
+        """Start with no locks. `api` says whether the caller blocks or awaits."""
         self.anchor = anchor
         self.api = api
         self._tickets: list[locks.Ticket] = []
@@ -135,31 +144,36 @@ class Session:
         self._job: Future[Any] | None = None
 
     async def __aenter__(self) -> "Session":
+        """Return the session, which takes no lock until it is asked to."""
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        """Let go of any locks that the session still holds."""
         if self._tickets:
             self.unlock()
 
-    async def read(self, *queries: Statement) -> list[Row]:
+    async def read(self, *queries: Statement) -> list[AnchorRow]:
+        """Return the rows that the queries select, all from one state of the anchor."""
         query = rows.union(queries)
         return rows.parse(await self._use(lambda link: link.read(query)))
 
-    async def read_places(self, places: Sequence[Place], *queries: Statement) -> list[Row]:
+    async def read_places(self, places: Sequence[Place], *queries: Statement) -> list[AnchorRow]:
         """Read every part at any number of places, and the queries with them."""
-        found: list[Row] = []
+        found: list[AnchorRow] = []
         while len(places) > rows.MOST_PLACES:
             found += await self.read(rows.at_places(places[: rows.MOST_PLACES]))
             places = places[rows.MOST_PLACES :]
         if places:
             queries = (rows.at_places(places), *queries)
-        return found + await self.read(*queries) if queries else found
+        if queries:
+            found += await self.read(*queries)
+        return found
 
     async def select(self, sql: str, *values: Any) -> list[Any]:
         """Read from a table other than the main one."""
         return await self._use(lambda link: link.read((sql, values)))
 
-    async def lock(self, name: str, query: Statement, intent: Row | None = None) -> list[Row]:
+    async def lock(self, name: str, query: Statement, intent: AnchorRow | None = None) -> list[AnchorRow]:
         """Wait for a lock, put the intent on disk, and read. The query must select the intent's place.
 
         Take several locks in the order of their names.
@@ -181,7 +195,8 @@ class Session:
         while (found := await self._use(try_lock)) is None:
             if time.monotonic() > deadline:
                 raise AnchorError(
-                    f"another process has held a lock of {self.anchor.label} for {locks.PATIENCE:g} s"
+                    f"another process has held a lock of {self.anchor.label} for {locks.PATIENCE:g} s:"
+                    " look for a write that hangs, and try again"
                 )
             await self.api.sleep(pause)
             pause = min(pause * 1.2, 0.02)
@@ -199,10 +214,10 @@ class Session:
                 return
             # The next writer's intent joins this commit, which spares it a wait for the disk.
             following = self._tickets[0].next_in_line()
-            link.commit(
-                [*changes, rows.save(following.intent)] if following and following.intent else changes,
-                self._numbers,
-            )
+            together = list(changes)
+            if following and following.intent:
+                together.append(rows.save(following.intent))
+            link.commit(together, self._numbers)
             self._numbers = []
             if following:
                 following.intent = None
@@ -215,12 +230,13 @@ class Session:
         """Let go of the locks. An async caller does not wait for that, so it can be cancelled at once."""
         for ticket in self._tickets:
             ticket.loop = None
-        if self._job:  # which a cancelled caller has left running, and which may still get a lock
+        if self._job:  # A cancelled caller may have left this job running, and it may still get a lock.
             self._job.add_done_callback(lambda _: self._hand_back())
         else:
             self._hand_back()
 
     def _hand_back(self) -> None:
+        """Release the locks among processes, and then pass on those within this process."""
         link, numbers, tickets = self._link, self._numbers, self._tickets
         self._numbers, self._tickets = [], []
 
@@ -241,12 +257,17 @@ class Session:
             release()
 
     async def _use(self, action: Callable[[Link], T]) -> T:
+        """Run an action on a link, in a worker thread if the caller is async."""
         if not self.api.is_async:
             return self._use_now(action)
         self._job = self.anchor._workers.submit(self._use_now, action)
         return await asyncio.wrap_future(self._job)
 
     def _use_now(self, action: Callable[[Link], T], may_retry: bool = True) -> T:
+        """Run an action on the link that holds the session's locks, or on any if it has none.
+
+        If a connection that held none of its locks has dropped, try once more on a new one.
+        """
         link = self._link if self._link and self._numbers else self.anchor._pick_link()
         with link.mutex:
             if not link.held.issuperset(self._numbers):
@@ -265,7 +286,8 @@ class Session:
         return self._use_now(action, may_retry=False)
 
 
-def _before_fork() -> None:
+def _hold_links_for_fork() -> None:
+    """Hold every link, so that the child inherits none in the middle of a round trip."""
     for anchor in list(_anchors):
         for link in anchor._links:
             link.mutex.acquire()
@@ -274,12 +296,14 @@ def _before_fork() -> None:
                 link.prepare_fork()
 
 
-def _after_fork_in_parent() -> None:
+def _release_links_in_parent() -> None:
+    """Release the links that `_hold_links_for_fork` held."""
     while _forking:
         _forking.pop().mutex.release()
 
 
-def _after_fork_in_child() -> None:
+def _replace_links_in_child() -> None:
+    """Give up the parent's connections and locks, and make new links."""
     while _forking:
         _forking.pop().disown()
     for anchor in list(_anchors):
@@ -288,5 +312,7 @@ def _after_fork_in_child() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
+        before=_hold_links_for_fork,
+        after_in_parent=_release_links_in_parent,
+        after_in_child=_replace_links_in_child,
     )

@@ -14,7 +14,7 @@ from amibench_seal.errors import Malformed, read_or_blame
 from amibench_seal.inner import ask_redis, postgres_number, redis_fields, select, view_of
 
 Namespace = tuple[str, ...]
-Place = tuple[Namespace, str]
+ItemPlace = tuple[Namespace, str]
 
 PAGE = 200  # items
 LONG_PAGE = 10_000  # items: the most that a search of Redis returns
@@ -23,7 +23,10 @@ _EXPIRY = {"sqlite": "strftime('%s', expires_at)", "postgres": "extract(epoch FR
 
 
 class Backend:
+    """The inner store, with the queries and conversions that differ from one database to the next."""
+
     def __init__(self, inner: Any) -> None:
+        """Find out which database the inner store uses, and whether it is async."""
         self.inner = inner
         self.database = database_of(inner)
         self.on_redis = self.database == "redis"
@@ -33,19 +36,22 @@ class Backend:
         self._reader = view_of(inner, _deserialize_value=lambda value: value) if self.on_redis else inner
 
     async def batch(self, api: Api, ops: Sequence[Any], bare: bool = False) -> list[Any]:
+        """Run operations on the inner store. Redis decodes the values that it reads only with `bare`."""
         store = self.inner if bare else self._reader
         if not api.is_async:
             return store.batch(ops)
-        if self._is_async:  # which runs its batches in a task of its own, and is not made to be cancelled
+        if self._is_async:  # An async store runs batches in a task of its own, and must not be cancelled.
             return await asyncio.shield(store.abatch(ops))
         return await store.abatch(ops)
 
-    async def fetch(self, api: Api, places: Sequence[Place], refresh_ttl: bool = False) -> list[Item | None]:
+    async def fetch(
+        self, api: Api, places: Sequence[ItemPlace], refresh_ttl: bool = False
+    ) -> list[Item | None]:
         """Return the stored items, unverified. Raise `Malformed` if one cannot be read."""
 
-        async def get(places: Sequence[Place]) -> list[Item | None]:
+        async def get(places: Sequence[ItemPlace]) -> list[Item | None]:
             if self.on_redis:
-                return [await self._redis_item(api, place) for place in places]
+                return [await self._fetch_redis_item(api, place) for place in places]
             return await self.batch(api, [GetOp(*place, refresh_ttl) for place in places])
 
         return await read_or_blame(lambda: get(places), lambda: get([(NOWHERE, "nothing")]))
@@ -53,11 +59,13 @@ class Backend:
     def as_stored(self, value: Any) -> Any:
         """Return a value as the store will give it back. Raise if it is not JSON."""
         if self.database == "sqlite":
-            import orjson  # which that store encodes with
+            import orjson  # the SQLite store encodes with this
 
             return orjson.loads(orjson.dumps(dict(value)))
         if self.on_redis:
-            return json.loads(json.dumps(self.inner._serialize_value(dict(value))), parse_int=_redis_integer)
+            return json.loads(
+                json.dumps(self.inner._serialize_value(dict(value))), parse_int=_parse_redis_integer
+            )
         parse_float = postgres_number if self.database == "postgres" else None
         return json.loads(json.dumps(dict(value), allow_nan=False), parse_float=parse_float)
 
@@ -77,12 +85,14 @@ class Backend:
         return any(get_text_at_path(op.value, path) for path in paths)
 
     def ranks(self, op: SearchOp) -> bool:
+        """Return True if the store answers a search by similarity to its query."""
         return bool(op.query and (self.database == "other" or self.inner.index_config))
 
-    async def places(self, api: Api, prefix: Namespace) -> AsyncIterator[list[Place]]:
+    async def places(self, api: Api, prefix: Namespace) -> AsyncIterator[list[ItemPlace]]:
         """Yield the places of the stored items under a prefix, a page at a time."""
         if self.lists_newest_first or self.on_redis:
-            async for page in self._places_in_redis(api) if self.on_redis else self._places_in_table(api):
+            pages = self._list_places_in_redis(api) if self.on_redis else self._list_places_in_table(api)
+            async for page in pages:
                 yield [place for place in page if place[0][: len(prefix)] == prefix]
             return
         offset = 0
@@ -97,7 +107,7 @@ class Backend:
                 return
             offset += LONG_PAGE
 
-    async def with_vectors(self, api: Api, places: Sequence[Place]) -> set[Place]:
+    async def with_vectors(self, api: Api, places: Sequence[ItemPlace]) -> set[ItemPlace]:
         """Return those of up to `PAGE` items that have a vector."""
         if not (places and getattr(self.inner, "index_config", None)):
             return set()
@@ -106,7 +116,7 @@ class Backend:
         if self.on_redis:
             found = set()
             for place in places:
-                for document in await self._redis_documents(api, place):
+                for document in await self._fetch_redis_documents(api, place):
                     vector = f"{self.inner.vector_prefix}:{document.rpartition(':')[2]}"
                     if await self._ask_redis(api, self.inner._redis.exists, vector):
                         found.add(place)
@@ -114,18 +124,21 @@ class Backend:
         vectors = self.inner._vectors if self.database == "memory" else {}
         return {place for place in places if vectors.get(place[0], {}).get(place[1])}
 
-    async def expiries(self, api: Api, places: Sequence[Place]) -> dict[Place, float]:
+    async def expiries(self, api: Api, places: Sequence[ItemPlace]) -> dict[ItemPlace, float]:
         """Return when those of up to `PAGE` items expire that have a TTL of their own."""
         if places and self.lists_newest_first:
             return await self._select(api, "store", "expires_at IS NOT NULL", places, _EXPIRY[self.database])
+        if not self.on_redis:
+            return {}
         found = {}
-        for place in places if self.on_redis else ():
-            for document in await self._redis_documents(api, place):
+        for place in places:
+            for document in await self._fetch_redis_documents(api, place):
                 if (seconds := await self._ask_redis(api, self.inner._redis.ttl, document)) >= 0:
                     found[place] = time.time() + seconds
         return found
 
-    async def _places_in_table(self, api: Api) -> AsyncIterator[list[Place]]:
+    async def _list_places_in_table(self, api: Api) -> AsyncIterator[list[ItemPlace]]:
+        """Yield the places of all items of a SQL store, a page at a time."""
         sql = f"SELECT prefix, key FROM store WHERE (prefix, key) > (?, ?) ORDER BY prefix, key LIMIT {PAGE}"
         after: tuple[Any, ...] = ("", "")
         while found := await select(api, self.inner, sql, after):
@@ -135,8 +148,9 @@ class Backend:
             after = found[-1]
 
     async def _select(
-        self, api: Api, table: str, condition: str, places: Sequence[Place], column: str = "0"
-    ) -> dict[Place, float]:
+        self, api: Api, table: str, condition: str, places: Sequence[ItemPlace], column: str = "0"
+    ) -> dict[ItemPlace, float]:
+        """Return a column's number for each of the places whose row in a table meets a condition."""
         sql = (
             f"SELECT prefix, key, {column} AS number FROM (VALUES {', '.join(['(?, ?)'] * len(places))}) AS p"
             f" CROSS JOIN {table} WHERE prefix = p.column1 AND key = p.column2 AND {condition}"
@@ -145,14 +159,15 @@ class Backend:
         found = await select(api, self.inner, sql, values)
         return {(tuple(space.split(".")), key): float(number) for space, key, number in found}
 
-    async def _redis_item(self, api: Api, place: Place) -> Item | None:
+    async def _fetch_redis_item(self, api: Api, place: ItemPlace) -> Item | None:
+        """Return the newest item that Redis has at a place, unverified."""
         from langgraph.store.redis.base import _row_to_item
 
-        documents = (await self._redis_documents(api, place)).values()
+        documents = (await self._fetch_redis_documents(api, place)).values()
         newest = max(documents, key=lambda document: document["updated_at"], default=None)
         return newest and _row_to_item(place[0], newest)
 
-    async def _redis_documents(self, api: Api, place: Place) -> dict[str, Any]:
+    async def _fetch_redis_documents(self, api: Api, place: ItemPlace) -> dict[str, Any]:
         """Return the documents at exactly this place, by their keys in Redis.
 
         The store's own `get` matches a namespace as words of a text. Depending on the server, it then finds
@@ -170,9 +185,11 @@ class Backend:
         }
 
     async def _ask_redis(self, api: Api, command: Any, argument: Any) -> Any:
+        """Run a Redis command that takes one argument."""
         return await ask_redis(api, self.inner, lambda: command(argument))
 
-    async def _places_in_redis(self, api: Api) -> AsyncIterator[list[Place]]:
+    async def _list_places_in_redis(self, api: Api) -> AsyncIterator[list[ItemPlace]]:
+        """Yield the places of all items in Redis, a page at a time."""
         from langgraph.store.redis.base import _decode_ns
 
         fields = redis_fields(api, self.inner, self.inner.store_prefix, "prefix", "key")
@@ -181,5 +198,6 @@ class Backend:
             yield found[start : start + PAGE]
 
 
-def _redis_integer(text: str) -> int | float:
+def _parse_redis_integer(text: str) -> int | float:
+    """Parse an integer as RedisJSON does, which makes a float of one that exceeds 64 bits."""
     return int(text) if -(2**63) <= int(text) < 2**64 else float(text)

@@ -17,6 +17,7 @@ class Api:
     """The way in which a caller waits."""
 
     def __init__(self, is_async: bool) -> None:
+        """Make the API of async callers, or that of sync ones."""
         self.is_async = is_async
 
     async def call(self, target: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
@@ -44,6 +45,7 @@ class Api:
         return asyncio.run_coroutine_threadsafe(coroutine, loop_of(inner)).result()
 
     async def sleep(self, seconds: float) -> None:
+        """Pause the caller, without blocking the event loop of an async one."""
         if self.is_async:
             await asyncio.sleep(seconds)
         else:
@@ -69,6 +71,7 @@ def run(coroutine: Coroutine[Any, Any, T], inner: Any) -> T:
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
+    """Return the event loop that runs in this OS thread, or None."""
     return asyncio._get_running_loop()
 
 
@@ -80,11 +83,12 @@ def loop_of(inner: Any) -> Any:
 def database_of(inner: Any) -> str:
     """Return the database of one of LangGraph's savers or stores, or of a subclass, and else "other"."""
     kind: Any = type(inner)
-    return _database_of_class(kind)
+    return _find_database(kind)
 
 
 @cache
-def _database_of_class(kind: type) -> str:
+def _find_database(kind: type) -> str:
+    """Return the database that is named in the module of a class or of one of its bases."""
     for base in kind.__mro__:
         package, _, database, *_ = (*base.__module__.split("."), "", "")
         if package == "langgraph" and database in ("sqlite", "postgres", "mongodb", "redis", "memory"):

@@ -15,26 +15,30 @@ from amibench_seal.anchor import Session
 from amibench_seal.calls import Api
 from amibench_seal.errors import Mismatch, Tampered, may_come_from_a_row
 from amibench_seal.guard import Unwatched
-from amibench_seal.history import Place, Scan
+from amibench_seal.history import CheckpointPlace, Scan
 from amibench_seal.inner import contradicts, view_of
 from amibench_seal.layouts import MongoLayout, Passthrough, PostgresLayout, SqliteLayout
 from amibench_seal.paging import STAGE
-from amibench_seal.records import Verified, config_of, place_of
+from amibench_seal.records import Verified, config_of, ids_of
 from amibench_seal.rows import THREAD
 from amibench_seal.thread import Rules, Thread
 
 T = TypeVar("T")
 
 
-class Checkpoints:
+class SaverCalls:
+    """The checkpointer's reads and writes for one call, through the sync or the async API."""
+
     def __init__(self, rules: Rules, api: Api, serde: Any) -> None:
+        """Keep the saver's rules, the caller's API and the application's serializer."""
         self.rules = rules
         self.guard = rules.guard
         self.api = api
         self.serde = serde
 
     async def get_tuple(self, config: Any) -> CheckpointTuple | None:
-        name, space, checkpoint_id = _place(config)
+        """Return the verified checkpoint that a config names, or else its thread's newest."""
+        name, space, checkpoint_id = _parse_place(config)
 
         async def get(thread: Thread) -> CheckpointTuple | None:
             verified = await thread.get(space, checkpoint_id)
@@ -48,9 +52,10 @@ class Checkpoints:
         return await self.guarded(name, get, "get_tuple", config)
 
     async def get_delta_channel_history(self, config: Any, channels: Sequence[str]) -> dict[str, Any]:
+        """Return the verified seed and writes of each delta channel."""
         if not channels:
             return {}
-        name, space, checkpoint_id = _place(config)
+        name, space, checkpoint_id = _parse_place(config)
         return await self.guarded(
             name,
             lambda thread: deltas.history(
@@ -65,7 +70,7 @@ class Checkpoints:
         self, config: Any, filter: Any, before: Any, limit: int | None
     ) -> builtins.list[CheckpointTuple]:
         """Let the inner saver filter, and verify each checkpoint that it served or passed over."""
-        if limit == 0 and not isinstance(self.rules.native.layout, MongoLayout):  # for which 0 means all
+        if limit == 0 and not isinstance(self.rules.native.layout, MongoLayout):  # to MongoDB, 0 means all
             return []
         bound = before["configurable"].get("checkpoint_id") if before else None
         in_place = self.rules.native.layout.in_place
@@ -86,18 +91,21 @@ class Checkpoints:
                         if outcome:
                             await self.raise_unless_observing(thread, outcome)
                             thread.unlock()
-                        if is_hit and (
-                            found := await self.api.call(self._bare(), "get_tuple", config_of(*place))
-                        ):
-                            served.append(found)
+                        if is_hit:  # `observe` serves what the bare saver would
+                            found = await self.api.call(
+                                self._make_bare_view(), "get_tuple", config_of(*place)
+                            )
+                            if found:
+                                served.append(found)
                     if limit and 0 < limit <= len(served):
                         break
         return served
 
     async def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-        name, space, parent = _place(config)
+        """Store and anchor a checkpoint, and return its config."""
+        name, space, parent = _parse_place(config)
         if not checkpoint["id"]:
-            raise ValueError("a checkpoint needs an id")
+            raise ValueError("the checkpoint has an empty id: give it one, as empty_checkpoint() does")
         if any(
             type(value).__name__.startswith("_Transcript") for value in checkpoint["channel_values"].values()
         ):
@@ -107,7 +115,7 @@ class Checkpoints:
         if parent == checkpoint["id"] and not self.rules.native.layout.in_place:
             parent = None  # as Redis stores it
         whole = get_checkpoint_metadata(config, metadata)
-        saved = await self._with_joins(config, checkpoint, new_versions) if parent else checkpoint
+        saved = await self._freeze_joins(config, checkpoint, new_versions) if parent else checkpoint
 
         async def put(thread: Thread) -> None:
             await thread.put(space, parent, saved, whole, new_versions)
@@ -116,9 +124,12 @@ class Checkpoints:
         return config_of(config["configurable"]["thread_id"], space, checkpoint["id"])
 
     async def put_writes(self, config: Any, writes: Sequence[tuple[str, Any]], task: str, path: str) -> None:
-        name, space, checkpoint_id = _place(config)
+        """Store and anchor the writes of one task."""
+        name, space, checkpoint_id = _parse_place(config)
         if not (checkpoint_id and task):
-            raise ValueError("writes need a checkpoint's id and a task's id")
+            raise ValueError(
+                "writes need a checkpoint's id and a task's id: pass the config that put returned"
+            )
 
         async def put(thread: Thread) -> None:
             await thread.put_writes(space, checkpoint_id, writes, task, path)
@@ -127,9 +138,11 @@ class Checkpoints:
             await self.guarded(name, put, "put_writes", config, writes, task, path)
 
     def session(self) -> Session:
+        """Return a new session of the anchor for this call's API."""
         return Session(self.guard.anchor, self.api)
 
     def thread(self, session: Session, thread_id: Any, inspecting: bool = False) -> Thread:
+        """Return a view of a thread that works through a session."""
         return Thread(self.rules, session, self.serde, str(thread_id), inspecting)
 
     async def guarded(
@@ -144,12 +157,13 @@ class Checkpoints:
                 pass
             except Tampered as problem:
                 await self.raise_unless_observing(thread, problem)
-            result = await self.api.call(self._bare(), method, *arguments, **keywords)
+            result = await self.api.call(self._make_bare_view(), method, *arguments, **keywords)
             if thread.held:
                 await thread.follow_bare_write()
             return result
 
     async def raise_unless_observing(self, thread: Thread, problem: Tampered) -> None:
+        """Report a problem and raise it. Under `observe`, mark its thread as tainted instead."""
         self.guard.report(problem)
         if not self.guard.observes or problem.thread_id is None:
             raise problem
@@ -167,10 +181,12 @@ class Checkpoints:
                 await thread.lock()
                 thread.unlock()
 
-    def _bare(self) -> Any:
+    def _make_bare_view(self) -> Any:
+        """Return the inner saver as the application would use it without the seal."""
         return view_of(self.rules.inner, serde=self.serde)
 
     def _decode(self, verified: Verified) -> CheckpointTuple:
+        """Build a verified checkpoint's objects, with its writes in the order that the anchor notes."""
         found = verified.layout.decode(self.serde, verified.record)
         if tasks := verified.entry.value.get("served"):
             found.pending_writes.sort(
@@ -179,6 +195,7 @@ class Checkpoints:
         return found
 
     async def _open(self, thread: Thread, verified: Verified) -> CheckpointTuple:
+        """Decode a verified checkpoint, and add the `Send`s that an old one keeps with its parent."""
         found, layout, record = self._decode(verified), verified.layout, verified.record
         if isinstance(layout, PostgresLayout) and layout.takes_sends_from_parent(record):
             parent = await thread.get(record.space, record.parent)
@@ -189,13 +206,14 @@ class Checkpoints:
     async def _open_if_wanted(
         self, thread: Thread, verified: Verified, filter: Any, is_hit: bool
     ) -> CheckpointTuple | None:
+        """Return a verified checkpoint if it belongs in a filtered listing, and otherwise None.
+
+        `is_hit` says whether the inner saver's own filter selected it.
+        """
         if not verified.layout.in_place:  # the store cannot see into an envelope
             found = self._decode(verified)
-            return (
-                found
-                if all(found.metadata.get(key) == wanted for key, wanted in (filter or {}).items())
-                else None
-            )
+            matches = all(found.metadata.get(key) == wanted for key, wanted in (filter or {}).items())
+            return found if matches else None
         if not is_hit:
             return None
         try:
@@ -207,23 +225,24 @@ class Checkpoints:
         except Tampered as problem:
             await self.raise_unless_observing(thread, problem)
             thread.unlock()
-            return await self.api.call(self._bare(), "get_tuple", config_of(*verified.record[:3]))
+            return await self.api.call(self._make_bare_view(), "get_tuple", config_of(*verified.record[:3]))
         return found
 
-    async def _filter(self, config: Any, filter: Any, before: Any, limit: int | None) -> set[Place]:
+    async def _filter(self, config: Any, filter: Any, before: Any, limit: int | None) -> set[CheckpointPlace]:
+        """Return the places of the checkpoints that the inner saver's filter selects, unverified."""
         view = self.rules.native.layout.view_with(_Filtering(self.serde))
         try:
             listed = await self.api.collect(view, config, filter=filter, before=before, limit=limit)
         except Exception as error:
             if may_come_from_a_row(error):
-                await self.list(config, None, before, None)  # which raises if a row is to blame
+                await self.list(config, None, before, None)  # this raises if a row is to blame
             raise
-        hits = {place_of(found)[:3] for found in listed}
+        hits = {ids_of(found)[:3] for found in listed}
         if limit and any(place[0].startswith(STAGE) for place in hits):
             return await self._filter(config, filter, before, None)
         return hits
 
-    async def _with_joins(self, parent: Any, checkpoint: Any, new_versions: Any) -> Any:
+    async def _freeze_joins(self, parent: Any, checkpoint: Any, new_versions: Any) -> Any:
         """Return the checkpoint with each unchanged join as its parent has it.
 
         While a put waits for the one before it, LangGraph goes on adding to the very set that the join holds.
@@ -246,9 +265,11 @@ class _Filtering(Passthrough):
         self._serde = serde
 
     def dumps_typed(self, value: Any) -> tuple[str, bytes]:
+        """Serialize a value of the filter with the application's serializer."""
         return self._serde.dumps_typed(value)
 
 
-def _place(config: Any) -> tuple[str, str, str | None]:
+def _parse_place(config: Any) -> tuple[str, str, str | None]:
+    """Return the thread, the namespace and the checkpoint's id that a config names."""
     place = config["configurable"]
     return str(place["thread_id"]), place.get("checkpoint_ns") or "", place.get("checkpoint_id") or None

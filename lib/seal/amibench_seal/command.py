@@ -47,6 +47,7 @@ class Tally(logging.Handler):
     """Collects the problems that the seal logs, and shows progress on standard error."""
 
     def __init__(self, noun: str) -> None:
+        """Start counting. `noun` is what is counted: "thread" or "item"."""
         super().__init__()
         self.noun = noun
         self.count = 0
@@ -54,22 +55,22 @@ class Tally(logging.Handler):
         self._shown_at = time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Keep the problem that a log record carries, if any."""
         if problem := getattr(record, "tampered", None):
             self.problems.append(problem)
 
     def advance(self) -> None:
+        """Count one more thread or item, and show the progress if that is due."""
         self.count += 1
         if time.monotonic() - self._shown_at >= PROGRESS_EVERY:
             self._shown_at = time.monotonic()
-            print(
-                f"So far: {_count(self.count, self.noun)}, {_count(len(self.problems), 'problem')}",
-                file=sys.stderr,
-            )
+            done, found = _format_count(self.count, self.noun), _format_count(len(self.problems), "problem")
+            print(f"So far: {done}, {found}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Return 0, or 1 if it met a problem, or 2 if it could not do its work."""
-    asked = _parser().parse_args(argv)
+    asked = _build_parser().parse_args(argv)
     try:
         with redirect_stdout(sys.stderr):  # whatever the application prints is no part of the answer
             tally, result = _run(asked)
@@ -89,25 +90,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         for problem in tally.problems:
             print(f"{problem.kind}: {problem}")
         if "erased" in result:
-            print(f"Erased {_count(result['erased'], tally.noun)}.")
+            print(f"Erased {_format_count(result['erased'], tally.noun)}.")
         if "checkpoint_id" in result:
             print(f"The thread goes on from checkpoint {result['checkpoint_id']!r}.")
-        found = _count(len(tally.problems), "problem")
-        print(f"Went through {_count(tally.count, tally.noun)}, and found {found}.")
+        found = _format_count(len(tally.problems), "problem")
+        print(f"Went through {_format_count(tally.count, tally.noun)}, and found {found}.")
     return PROBLEMS if tally.problems else CLEAN
 
 
 def _run(asked: argparse.Namespace) -> tuple[Tally, dict[str, Any]]:
-    with _opened(_load(asked.target)) as (sealed, runner, was_async):
+    """Run the operation on its target. Return the tally, and the operation's own fields of the answer."""
+    with _open_target(_load(asked.target)) as (sealed, runner, was_async):
         if not isinstance(sealed, SealedSaver | SealedStore):
             raise TypeError(f"the target is a {type(sealed).__name__}, not a SealedSaver or a SealedStore")
         tally = Tally("thread" if isinstance(sealed, SealedSaver) else "item")
-        arguments, keywords = _arguments(asked, sealed, tally)
+        arguments, keywords = _collect_arguments(asked, sealed, tally)
         is_async = loop_of(sealed.inner) or (was_async and database_of(sealed.inner) == "other")
         outcome = None
         logger.addHandler(tally)
         try:
-            with suppress(Tampered):  # which the tally has
+            with suppress(Tampered):  # the tally has collected it
                 if is_async:
                     outcome = runner.run(getattr(sealed, f"a{asked.operation}")(*arguments, **keywords))
                 else:
@@ -123,7 +125,9 @@ def _run(asked: argparse.Namespace) -> tuple[Tally, dict[str, Any]]:
     return tally, {}
 
 
-def _arguments(asked: argparse.Namespace, sealed: Any, tally: Tally) -> tuple[list[Any], dict[str, Any]]:
+def _collect_arguments(
+    asked: argparse.Namespace, sealed: Any, tally: Tally
+) -> tuple[list[Any], dict[str, Any]]:
     """Return the arguments of the method, after checking that the options suit the target."""
     if isinstance(sealed, SealedSaver):
         if asked.namespace is not None or asked.key is not None:
@@ -142,6 +146,7 @@ def _arguments(asked: argparse.Namespace, sealed: Any, tally: Tally) -> tuple[li
 
 
 def _load(target: str) -> Any:
+    """Return the object that `FILE.py:NAME` or `MODULE:NAME` names."""
     file, _, name = target.rpartition(":")
     if not (file and name):
         raise ValueError(f"the target must be FILE.py:NAME or MODULE:NAME, not {target!r}")
@@ -156,7 +161,7 @@ def _load(target: str) -> Any:
 
 
 @contextmanager
-def _opened(target: Any) -> Iterator[tuple[Any, asyncio.Runner, bool]]:
+def _open_target(target: Any) -> Iterator[tuple[Any, asyncio.Runner, bool]]:
     """Call, await and enter the target as LangGraph Server does, and yield it with its event loop."""
     stack = AsyncExitStack()
 
@@ -176,7 +181,8 @@ def _opened(target: Any) -> Iterator[tuple[Any, asyncio.Runner, bool]]:
             runner.run(stack.aclose())
 
 
-def _parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
+    """Return the parser of the command line, with a subcommand for each operation."""
     parser = argparse.ArgumentParser(
         prog="amibench-seal",
         description="Look after a sealed checkpointer or store.",
@@ -205,28 +211,35 @@ def _parser() -> argparse.ArgumentParser:
             each.add_argument("--key", help="only this item of the namespace")
         if name == "restore":
             help = "when the backup was begun, as in 2027-01-31T03:00Z"
-            each.add_argument("--taken-at", metavar="TIME", type=_moment, required=True, help=help)
+            each.add_argument("--taken-at", metavar="TIME", type=_parse_moment, required=True, help=help)
         if name == "expire":
             each.add_argument(
-                "--older-than", metavar="AGE", type=_age, required=True, help="as in 90m, 12h, 30d or 2w"
+                "--older-than",
+                metavar="AGE",
+                type=_parse_age,
+                required=True,
+                help="as in 90m, 12h, 30d or 2w",
             )
     return parser
 
 
-def _moment(text: str) -> datetime:
+def _parse_moment(text: str) -> datetime:
+    """Parse an ISO 8601 time, which must have a zone."""
     with suppress(ValueError):
         if (moment := datetime.fromisoformat(text)).tzinfo:
             return moment
     raise argparse.ArgumentTypeError(f"{text!r} is no time with a zone, such as 2027-01-31T03:00Z")
 
 
-def _age(text: str) -> timedelta:
+def _parse_age(text: str) -> timedelta:
+    """Parse an age such as 90m, 12h, 30d or 2w."""
     if match := re.fullmatch(r"([1-9][0-9]{0,5})([mhdw])", text):
         return timedelta(**{_UNITS[match[2]]: int(match[1])})
     raise argparse.ArgumentTypeError(f"{text!r} is no age such as 90m, 12h, 30d or 2w")
 
 
-def _count(number: int, noun: str) -> str:
+def _format_count(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 thread" or "1,200 threads"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

@@ -12,7 +12,7 @@ from amibench_seal.errors import Mismatch, may_come_from_a_row
 from amibench_seal.keys import Raw
 from amibench_seal.layouts import BODY, Passthrough, load
 from amibench_seal.records import Verified, config_of
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 from amibench_seal.rule import Known
 from amibench_seal.thread import Thread
 
@@ -25,7 +25,7 @@ async def history(
     """Return each channel's seed and writes, as `get_delta_channel_history` does."""
     if thread.rules.native.layout.in_place:
         try:
-            return await _from_the_saver(thread, space, name, channels)
+            return await _gather_through_the_saver(thread, space, name, channels)
         except Mismatch:
             pass  # the walk finds the record that is to blame, if there is one
     return await _walk(thread, space, name, channels, decode)
@@ -61,7 +61,7 @@ async def _walk(
     return histories
 
 
-async def _from_the_saver(
+async def _gather_through_the_saver(
     thread: Thread, space: str, name: str | None, channels: Sequence[str]
 ) -> dict[str, Any]:
     """Let the inner saver gather the history. Raise `Mismatch` unless it is just what the anchor expects."""
@@ -78,10 +78,10 @@ async def _from_the_saver(
     steps = max(target.value.get("needs", {}).get(channel, _ALL - 2) for channel in channels) + 2
     known = Known(await session.read(rows.up_to_checkpoint(scope, space, target.name, steps)))
     try:
-        ancestors = _ancestors(known, target, channels)
+        ancestors = _trace_ancestors(known, target, channels)
     except Mismatch:  # the checkpoints of a fork lie in between
         known = Known(await session.read(rows.up_to_checkpoint(scope, space, target.name, _ALL)))
-        ancestors = _ancestors(known, target, channels)
+        ancestors = _trace_ancestors(known, target, channels)
 
     view = rule.layout.view_with(_Steering(iter([row.value["holds"] for row in ancestors])))
     config = config_of(thread.name, space, target.name)
@@ -95,9 +95,10 @@ async def _from_the_saver(
     histories = {}
     for channel in channels:
         depth = next((n for n, row in enumerate(ancestors) if channel in row.value["holds"]), None)
+        since_the_seed = ancestors if depth is None else ancestors[: depth + 1]
         expected = [
             (row.name, slot)
-            for row in reversed(ancestors if depth is None else ancestors[: depth + 1])
+            for row in reversed(since_the_seed)
             for slot in rule.expected_writes(known, scope, space, row.name, channel)
         ]
         writes = stored[channel]["writes"]
@@ -114,9 +115,9 @@ async def _from_the_saver(
     return histories
 
 
-def _ancestors(known: Known, target: Row, channels: Sequence[str]) -> list[Row]:
+def _trace_ancestors(known: Known, target: AnchorRow, channels: Sequence[str]) -> list[AnchorRow]:
     """Return the checkpoints from the target's parent back to the oldest seed."""
-    ancestors: dict[str, Row] = {}
+    ancestors: dict[str, AnchorRow] = {}
     remaining, row = set(channels), target
     while remaining and row.value.get("parent") and "orphan" not in row.value:
         parent = known.row(*row[:3], row.value["parent"])
@@ -132,7 +133,8 @@ def _ancestors(known: Known, target: Row, channels: Sequence[str]) -> list[Row]:
     return list(ancestors.values())
 
 
-async def _open_seed(thread: Thread, holder: Row, channel: str, seed: Any) -> Any:
+async def _open_seed(thread: Thread, holder: AnchorRow, channel: str, seed: Any) -> Any:
+    """Decode a seed if it fits its tag in the checkpoint `holder`, and otherwise raise `Mismatch`."""
     keys, place = thread.rules.guard.keys, (thread.name, holder.space)
     if blob := holder.value["holds"][channel]:
         found = await thread.session.read_places([(thread.scope, "blob", holder.space, blob)])
@@ -153,6 +155,7 @@ class _Steering(Passthrough):
         self._holds = holds
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        """Return a stand-in for a checkpoint, so that its unverified bytes are not decoded."""
         ancestor = _Ancestor(*data)
         ancestor.source = self._holds
         return ancestor
@@ -164,6 +167,7 @@ class _Ancestor(Raw):
     __slots__ = ()
 
     def get(self, field: str) -> dict[str, Raw]:
+        """Answer the saver's request for `channel_values` with the channels that the anchor notes."""
         if not isinstance(self.source, dict):
             self.source = next(self.source, {})
         return dict.fromkeys(self.source, self)

@@ -1,4 +1,4 @@
-"""Shortens, copies and re-keys threads. Each verifies all of the thread first."""
+"""The operations that shorten, copy and re-key threads. Each verifies all of the thread first."""
 
 import time
 from collections.abc import AsyncIterator, Collection, Mapping
@@ -13,35 +13,39 @@ from amibench_seal.history import scan_thread
 from amibench_seal.layouts import PostgresLayout
 from amibench_seal.records import Verified
 from amibench_seal.rewriting import Content
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 from amibench_seal.rule import Known, Rule
 from amibench_seal.thread import Thread
 
-Place = tuple[str, str]  # a checkpoint's namespace and id
+PlaceInThread = tuple[str, str]  # a checkpoint's namespace and id
 
 
 async def prune(thread: Thread) -> None:
     """Keep the newest checkpoint of each namespace."""
     await thread.lock_when_whole()
     entries = await _verify_all(thread)
-    heads = dict(sorted(entries))
+    heads = dict(sorted(entries))  # of each namespace's ids, the last and newest one stays
     kept = set(heads.items())
     if isinstance(thread.layout, PostgresLayout):
-        kept = await _as_postgres_keeps(thread, thread.layout, heads, entries)
+        kept = await _choose_as_postgres_does(thread, thread.layout, heads, entries)
     if len(kept) < len(entries):
         if any("needs" in entry.value for entry in entries.values()):
-            raise NotImplementedError(f"thread {thread.name!r} has a DeltaChannel, which needs its history")
+            raise NotImplementedError(
+                f"thread {thread.name!r} has a DeltaChannel, which needs its history: leave it out of prune"
+            )
         await keep_only(thread, kept)
 
 
 async def delete_runs(thread: Thread, runs: Collection[str]) -> None:
+    """Erase the checkpoints that some runs wrote, unless a delta channel needs them."""
     await thread.lock_when_whole()
     entries = await _verify_all(thread)
     gone = {place for place, entry in entries.items() if entry.run in runs}
     for (space, name), entry in entries.items():
         if (space, name) not in gone and (space, entry.value["parent"]) in gone and entry.value.get("needs"):
             raise NotImplementedError(
-                f"thread {thread.name!r} has a DeltaChannel, and a later run builds on this one"
+                f"thread {thread.name!r} has a DeltaChannel, and a later run builds on this one:"
+                " delete the later runs too"
             )
     if gone:
         await keep_only(thread, entries.keys() - gone)
@@ -60,8 +64,8 @@ async def copy(source: Thread, target: Thread) -> None:
 
     async def contents() -> AsyncIterator[Content]:
         now = time.time()
-        for place in _oldest_first(owners):
-            record, writes, entry = _content(await _get(owners[place], place), rule, target.serde)
+        for place in _sort_oldest_first(owners):
+            record, writes, entry = _convert(await _get(owners[place], place), rule, target.serde)
             if owners[place] is source:
                 record = rule.layout.move(target.serde, record, target.name)
                 writes, entry = [write._replace(moment=now) for write in writes], entry._replace(moment=now)
@@ -74,7 +78,7 @@ async def rotate(thread: Thread) -> None:
     """Tag a thread with the first key, and take it out of format 1's envelope where the saver allows."""
     await thread.lock_when_whole()
     known, found = Known(), []
-    async for verified in _each_verified(thread):
+    async for verified in _verify_each(thread):
         sealed = thread.rule.seal(verified.record, verified.writes(), verified.entry, known)
         known.add(row for row in sealed if row.kind == "blob")
         found += sealed
@@ -85,20 +89,20 @@ async def rotate(thread: Thread) -> None:
     if thread.rule is not native:
 
         async def contents() -> AsyncIterator[Content]:
-            for place in _oldest_first([row[2:4] for row in found if row.kind == "checkpoint"]):
-                yield _content(await _get(thread, place), native, thread.serde)
+            for place in _sort_oldest_first([row[2:4] for row in found if row.kind == "checkpoint"]):
+                yield _convert(await _get(thread, place), native, thread.serde)
 
         await rewriting.rewrite(thread, native, contents())
 
 
-async def keep_only(thread: Thread, kept: Collection[Place], before: float = float("inf")) -> None:
+async def keep_only(thread: Thread, kept: Collection[PlaceInThread], before: float = float("inf")) -> None:
     """Erase all of a locked thread but these checkpoints, and their writes from before a moment."""
     if not kept:
         await rewriting.erase(thread)
         return
 
     async def contents() -> AsyncIterator[Content]:
-        for place in _oldest_first(kept):
+        for place in _sort_oldest_first(kept):
             verified = await _get(thread, place)
             record, entry = verified.record, verified.entry
             if record.parent and (record.space, record.parent) not in kept:
@@ -109,7 +113,8 @@ async def keep_only(thread: Thread, kept: Collection[Place], before: float = flo
     await rewriting.rewrite(thread, thread.rule, contents(), erased=time.time())
 
 
-async def _each_verified(thread: Thread) -> AsyncIterator[Verified]:
+async def _verify_each(thread: Thread) -> AsyncIterator[Verified]:
+    """Yield each checkpoint of a thread, newest first, and raise at the first problem."""
     if problem := thread.taint():
         raise problem
     async for _, outcome in scan_thread(thread):
@@ -119,21 +124,24 @@ async def _each_verified(thread: Thread) -> AsyncIterator[Verified]:
             yield outcome
 
 
-async def _verify_all(thread: Thread) -> dict[Place, Row]:
-    return {verified.record[1:3]: verified.entry async for verified in _each_verified(thread)}
+async def _verify_all(thread: Thread) -> dict[PlaceInThread, AnchorRow]:
+    """Verify a whole thread, and return the anchor's entry for each of its checkpoints."""
+    return {verified.record[1:3]: verified.entry async for verified in _verify_each(thread)}
 
 
-async def _get(thread: Thread, place: Place) -> Verified:
+async def _get(thread: Thread, place: PlaceInThread) -> Verified:
+    """Return a verified checkpoint of a locked thread. Raise `Tampered` if it is gone."""
     if verified := await thread.examine(*place):
         return verified
     raise Mismatch("missing").in_thread(thread.name, *place)
 
 
-def _oldest_first(places: Collection[Place]) -> list[Place]:
+def _sort_oldest_first(places: Collection[PlaceInThread]) -> list[PlaceInThread]:
+    """Sort places by their checkpoints' ids, which grow with time."""
     return sorted(places, key=lambda place: place[::-1])
 
 
-def _content(verified: Verified, rule: Rule, serde: Any) -> Content:
+def _convert(verified: Verified, rule: Rule, serde: Any) -> Content:
     """Return a verified checkpoint in a rule's layout: as it is, or taken out of its envelope."""
     layout, record, entry, _ = verified
     if layout is rule.layout:
@@ -144,7 +152,8 @@ def _content(verified: Verified, rule: Rule, serde: Any) -> Content:
     opened = rule.layout.encode(serde, record[:4], checkpoint, metadata, checkpoint["channel_versions"])
     if opened.versions and checkpoint["channel_values"].keys() - {*opened.values, *opened.blobs}:
         raise ValueError(
-            f"thread {record.thread!r} has a value without a version, which PostgreSQL would drop"
+            f"thread {record.thread!r} has a value without a version, which PostgreSQL would drop:"
+            " leave this thread in its envelope"
         )
     moment = max([entry.moment, *(slot.moment for slot in verified.slots)])
     writes = []
@@ -159,11 +168,11 @@ def _content(verified: Verified, rule: Rule, serde: Any) -> Content:
     return Content(opened, writes, entry)
 
 
-async def _as_postgres_keeps(
-    thread: Thread, layout: PostgresLayout, heads: Mapping[str, str], entries: Collection[Place]
-) -> set[Place]:
+async def _choose_as_postgres_does(
+    thread: Thread, layout: PostgresLayout, heads: Mapping[str, str], entries: Collection[PlaceInThread]
+) -> set[PlaceInThread]:
     """Return what the bare `prune` keeps: no finished call of a subgraph, but the source of old sends."""
-    kept: set[Place] = set()
+    kept: set[PlaceInThread] = set()
     for space, name in sorted(heads.items()):  # the root comes first
         record = (await _get(thread, (space, name))).record
         root = ("", (record.labels["metadata"].get("parents") or {}).get(""))

@@ -40,6 +40,7 @@ class Tampered(Exception):
         namespace: tuple[str, ...] | None = None,
         key: str | None = None,
     ) -> None:
+        """Keep the kind of the problem and the place of its record."""
         super().__init__(message)
         self.kind = kind
         self.thread_id = thread_id
@@ -53,6 +54,7 @@ class Mismatch(Exception):
     """A record differs from the anchor. The caller knows the record's place, and makes a `Tampered` of it."""
 
     def __init__(self, kind: Kind, words: str | None = None) -> None:
+        """Keep the kind. `words` end the alarm's message, and each kind has its default."""
         super().__init__(words or _WORDS[kind])
         self.kind = kind
 
@@ -76,6 +78,7 @@ class Malformed(Mismatch):
     """A stored row breaks the code that reads it."""
 
     def __init__(self) -> None:
+        """Describe the row as changed, since the seal never stores one that cannot be read."""
         super().__init__("changed", "is malformed")
 
 
@@ -96,6 +99,7 @@ async def read_or_blame(read: Callable[[], Awaitable[T]], control: Callable[[], 
 
 
 async def _attempt(read: Callable[[], Awaitable[Any]]) -> Exception | None:
+    """Run a read, and return its error, or None if it succeeds."""
     try:
         await read()
     except Exception as error:

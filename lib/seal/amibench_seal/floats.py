@@ -1,4 +1,4 @@
-"""Undoes what RedisJSON does to floats.
+"""The repair of floats that RedisJSON has changed.
 
 It changes the last digit of about one float in ten when it stores it, and of some again at each restart. So
 the lowest 16 bits of each float are kept beside the item's tag, masked. A read puts them back before it
@@ -38,6 +38,7 @@ def restore(value: Any, bits: bytes) -> Any:
 
 
 def _map_floats(value: Any, function: Callable[[float], float]) -> Any:
+    """Return a JSON value with a function applied to each float, in the order of the sorted keys."""
     if isinstance(value, dict):
         mapped = {key: _map_floats(value[key], function) for key in sorted(value)}
         return {key: mapped[key] for key in value}

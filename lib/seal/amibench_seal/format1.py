@@ -1,4 +1,4 @@
-"""Opens the threads that release 0.1 sealed, in format 1.
+"""The upgrade of threads that release 0.1 sealed, in format 1.
 
 Each of their rows is an envelope that carries its *turn* and its tag, and the anchor's table `seal_format1`
 has the same two. When such a thread is first locked, each row is verified by the old rule and gets tags of
@@ -22,7 +22,7 @@ from amibench_seal.envelope import SEAL, Envelope
 from amibench_seal.errors import Malformed, Mismatch
 from amibench_seal.paging import stored_records
 from amibench_seal.records import Batch, Record
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 from amibench_seal.rule import Known
 
 if TYPE_CHECKING:
@@ -34,14 +34,14 @@ Entries = dict[tuple[str, str], dict[str, str]]  # by namespace and checkpoint, 
 
 async def upgrade_thread(thread: Thread) -> bool:
     """Give rows to each checkpoint that verifies. Return False if the locked thread is not of format 1."""
-    layout, entries = _layout(thread), await _read_entries(thread)
+    layout, entries = _get_layout(thread), await _read_entries(thread)
     if journal := entries.get(("", ""), {}).get("journal"):
         await _replay(thread, json.loads(journal))
     places = {place for place in entries if place[1]}
     with suppress(Malformed):
         async for record in stored_records(thread.api, layout, thread.name):
             places.add(record[1:3])
-    found: list[Row] = []
+    found: list[AnchorRow] = []
     void: list[list[str]] = []
     is_partial = False
     for space, name in sorted(places):
@@ -51,7 +51,7 @@ async def upgrade_thread(thread: Thread) -> bool:
             is_partial = True
             if "" in entries.get((space, name), {}):
                 found.append(
-                    Row(thread.scope, "checkpoint", space, name, "", {"format1": True}, time.time(), "")
+                    AnchorRow(thread.scope, "checkpoint", space, name, "", {"format1": True}, time.time(), "")
                 )
     if thread.header is None and not found:
         return False
@@ -86,21 +86,20 @@ async def upgrade_checkpoint(thread: Thread, space: str, name: str | None) -> bo
 
 
 def without_void(record: Record, void: list[list[str]] | None) -> Record | None:
+    """Return a record without its void writes, or None if the checkpoint itself is void."""
     parts = {part for space, name, part in void or () if (space, name) == record[1:3]}
     if "" in parts:
         return None
-    return (
-        record._replace(writes=[write for write in record.writes if write[0] not in parts])
-        if parts
-        else record
-    )
+    if not parts:
+        return record
+    return record._replace(writes=[write for write in record.writes if write[0] not in parts])
 
 
 async def _verify(
     thread: Thread, entries: Entries, space: str, name: str, void: list[list[str]]
-) -> list[Row]:
+) -> list[AnchorRow]:
     """Return the new rows for one checkpoint, and add its void rows to `void`."""
-    layout, anchored = _layout(thread), entries.get((space, name), {})
+    layout, anchored = _get_layout(thread), entries.get((space, name), {})
     record = await layout.fetch(thread.api, thread.name, space, name)
     if record and not record.writes and any(anchored):
         await layout.reveal_writes(thread.api, thread.name, space, name)
@@ -141,7 +140,7 @@ async def _verify(
 
 async def _replay(thread: Thread, journal: list[Any]) -> None:
     """Finish a rewrite of format 1, whose rows lie in the anchor."""
-    layout = _layout(thread)
+    layout = _get_layout(thread)
     await thread.api.call(layout.view, "delete_thread", thread.name)
     for space, name, part, labels, content, turn, tag in journal:
         values = {**content, SEAL: f"{turn}:{tag}"}
@@ -156,6 +155,7 @@ async def _replay(thread: Thread, journal: list[Any]) -> None:
 
 
 async def _read_entries(thread: Thread) -> Entries:
+    """Return what format 1 kept in the anchor for a thread."""
     entries: Entries = {}
     sql = "SELECT space, name, part, value FROM seal_format1 WHERE scope = ?"
     for space, name, part, value in await thread.session.select(sql, thread.scope):
@@ -163,7 +163,8 @@ async def _read_entries(thread: Thread) -> Entries:
     return entries
 
 
-def _layout(thread: Thread) -> Envelope:
+def _get_layout(thread: Thread) -> Envelope:
+    """Return the envelope layout, which every thread of format 1 has."""
     layout = thread.rules.envelope.layout
     assert isinstance(layout, Envelope)
     return layout

@@ -11,7 +11,7 @@ from amibench_seal import rows
 from amibench_seal.anchor import Anchor, Session
 from amibench_seal.errors import Tampered
 from amibench_seal.keys import Keys
-from amibench_seal.rows import Row, Statement
+from amibench_seal.rows import AnchorRow, Statement
 
 Mode = Literal["enforce", "observe"]
 Progress = Callable[[], Any] | None  # called once for each thread or item that long work has finished
@@ -36,6 +36,7 @@ class Guard:
         mode: Mode,
         on_tampered: Callable[[Tampered], Any] | None,
     ) -> None:
+        """Check and keep the arguments of a sealed saver or store."""
         if not isinstance(anchor, Anchor):
             raise TypeError(f"anchor must be a SqliteAnchor or a PostgresAnchor, not {type(anchor).__name__}")
         if mode not in ("enforce", "observe"):
@@ -64,25 +65,28 @@ class Guard:
         return problem
 
     async def read_phase(self, session: Session) -> str | None:
+        """Return how far the roll-out has come, or None if nothing has been sealed."""
         found = await session.read(self.phase_query)
         return found[0].value if found else None
 
     async def check_that_it_has_started(self, session: Session) -> None:
+        """Raise `ValueError` under `observe` if `adopt()` has never been called."""
         if self.observes and not await self.read_phase(session):
             raise ValueError(
                 "in observe mode, start with adopt() without arguments: nothing is sealed before that"
             )
 
     async def enter_phase(self, session: Session, phase: str) -> None:
+        """Record a new phase of the roll-out."""
         await session.lock(self.phase_lock, self.phase_query)
-        await session.commit([rows.save(Row(*self._phase_key, phase, time.time()))], unlock=True)
+        await session.commit([rows.save(AnchorRow(*self._phase_key, phase, time.time()))], unlock=True)
 
     def start_sealing(self) -> list[Statement]:
         """Return the change that tells `observe` that the anchor is in use, for this object's first write."""
         if self._has_a_phase or self.observes:
             return []
         self._has_a_phase = True
-        return [rows.save_if_new(Row(*self._phase_key, SEALED, time.time()))]
+        return [rows.save_if_new(AnchorRow(*self._phase_key, SEALED, time.time()))]
 
 
 def seconds_of(taken_at: datetime) -> float:

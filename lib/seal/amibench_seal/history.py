@@ -14,12 +14,12 @@ from amibench_seal.rows import THREAD
 from amibench_seal.rule import Known, places_of
 from amibench_seal.thread import Rules, Thread
 
-Place = tuple[str, str, str]  # a checkpoint's thread, namespace and id
-Outcome = Verified | Tampered | None  # None for a checkpoint that `observe` leaves to the bare saver
+CheckpointPlace = tuple[str, str, str]  # a checkpoint's thread, namespace and id
+ScanOutcome = Verified | Tampered | None  # None for a checkpoint that `observe` leaves to the bare saver
 
 
 class Scan:
-    """Goes through the checkpoints that a config names, newest first."""
+    """One pass through the checkpoints that a config names, newest first."""
 
     def __init__(
         self,
@@ -29,6 +29,7 @@ class Scan:
         config: Any,
         before: str | None,
     ) -> None:
+        """Prepare to list what `config` names, below the checkpoint id `before` if there is one."""
         self._rule = rules.native
         self._session = session
         self._open_thread = open_thread
@@ -38,11 +39,11 @@ class Scan:
         self._space = asked.get("checkpoint_ns")
         self._only = asked.get("checkpoint_id") or None
         self._config = None if self._thread is None else config_of(self._thread, self._space, self._only)
-        self._seen: set[Place] = set()
+        self._seen: set[CheckpointPlace] = set()
 
     async def outcomes(
         self, size: int | None = PAGE, grow: bool = False
-    ) -> AsyncGenerator[tuple[Place, Outcome], None]:
+    ) -> AsyncGenerator[tuple[CheckpointPlace, ScanOutcome], None]:
         """Yield each checkpoint's place, with the verified record or the problem."""
         before = self._before
         try:
@@ -70,7 +71,11 @@ class Scan:
 
     async def _judge(
         self, page: list[Record], last: str | None, before: str | None
-    ) -> AsyncGenerator[tuple[Place, Outcome], None]:
+    ) -> AsyncGenerator[tuple[CheckpointPlace, ScanOutcome], None]:
+        """Yield the outcome for each record of a page, and for each that the anchor has in its range.
+
+        The range runs from the id `last` up to `before`, and None leaves that end open.
+        """
         listed = {record[:3]: record for record in page if self._is_asked_for(record)}
         names = {place[0] for place in listed} if self._thread is None else {self._thread}
         threads = {name: self._open_thread(name) for name in names}
@@ -110,7 +115,7 @@ class Scan:
                 yield place, verified
                 continue
             try:
-                outcome: Outcome = await thread.get(*place[1:])
+                outcome: ScanOutcome = await thread.get(*place[1:])
                 if outcome is None:  # it was erased meanwhile
                     continue
             except Tampered as problem:
@@ -120,6 +125,7 @@ class Scan:
             yield place, outcome
 
     async def _blame_the_listing(self, malformed: Malformed) -> Tampered:
+        """Return the alarm for a malformed row that belongs to no checkpoint that the anchor knows."""
         if self._thread is None:
             return malformed.in_thread(None)
         thread = self._open_thread(self._thread)
@@ -127,6 +133,7 @@ class Scan:
         return thread.blame(malformed, self._space, None)
 
     def _is_asked_for(self, record: Record) -> bool:
+        """Return True if a listed record lies within the scan and is not a staged copy."""
         if self._rule.layout.on_redis:  # which lists more than it is asked for
             if self._thread not in (None, record.thread) or self._space not in (None, record.space):
                 return False
@@ -135,6 +142,6 @@ class Scan:
         return not record.thread.startswith(STAGE)
 
 
-def scan_thread(thread: Thread) -> AsyncGenerator[tuple[Place, Outcome], None]:
+def scan_thread(thread: Thread) -> AsyncGenerator[tuple[CheckpointPlace, ScanOutcome], None]:
     """Go through every namespace of one thread."""
     return Scan(thread.rules, thread.session, lambda _: thread, config_of(thread.name), None).outcomes()

@@ -14,7 +14,7 @@ def view_of(inner: Any, **replaced: Any) -> Any:
     It shares all the others with the original, so both see a new connection or a finished `setup`.
     """
     kind: Any = type(inner)
-    view: Any = object.__new__(_view_class(kind, tuple(replaced)))
+    view: Any = object.__new__(_make_view_class(kind, tuple(replaced)))
     view.__dict__ = inner.__dict__
     view._viewed = inner
     for name, value in replaced.items():
@@ -23,7 +23,8 @@ def view_of(inner: Any, **replaced: Any) -> Any:
 
 
 @cache
-def _view_class(kind: type, names: tuple[str, ...]) -> type:
+def _make_view_class(kind: type, names: tuple[str, ...]) -> type:
+    """Return a subclass whose slots hide these attributes of a shared `__dict__`."""
     members = {
         "__slots__": ("_viewed", *names),
         "__getattr__": lambda view, name: getattr(view._viewed, name),  # for the original's own slots
@@ -76,10 +77,12 @@ def compare_texts(value: Any, filter: dict[str, Any] | None) -> list[bool | None
 
 
 def contradicts(value: Any, filter: dict[str, Any] | None) -> bool:
+    """Return True if a verified value fails a filter on every database."""
     return False in compare_texts(value, filter)
 
 
 def _is_plain_text(value: Any) -> bool:
+    """Return True for a string that all databases compare alike."""
     return type(value) is str and "\0" not in value
 
 

@@ -10,20 +10,22 @@ from langgraph.store.base import GetOp, Item, PutOp
 
 from amibench_seal import rows
 from amibench_seal.anchor import LockLost, Session
-from amibench_seal.backend import PAGE, Backend, Namespace, Place
+from amibench_seal.backend import PAGE, Backend, ItemPlace, Namespace
 from amibench_seal.calls import Api
 from amibench_seal.errors import Malformed, Mismatch, Tampered
 from amibench_seal.guard import ADOPTING, Guard, Unwatched
 from amibench_seal.item import TAINT, Ledger, place_in_anchor, place_of
 from amibench_seal.locks import WouldDeadlock
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 
 Stored: TypeAlias = Item | Malformed | None
 
 
 class Items:
+    """The reads and writes of single items for one call, through the sync or the async API."""
+
     def __init__(self, guard: Guard, backend: Backend, api: Api, inspecting: bool = False) -> None:
-        """With `inspecting`, it judges each item alike in both modes."""
+        """Keep the store's settings. With `inspecting`, each item is judged as under `enforce`."""
         self.guard = guard
         self.backend = backend
         self.api = api
@@ -31,14 +33,16 @@ class Items:
         self.reported = False  # whether `observe` has served a problem in this call
 
     def session(self) -> Session:
+        """Return a new session of the anchor for this call's API."""
         return Session(self.guard.anchor, self.api)
 
     async def get(self, ops: Sequence[GetOp]) -> list[Item | None]:
+        """Return the verified item, or None, for each operation."""
         places = [(op.namespace, op.key) for op in ops]
         found = await self.read(places, any(op.refresh_ttl for op in ops))
         return [self.served(item) if item else None for item in found]
 
-    async def read(self, places: Sequence[Place], refresh_ttl: bool = False) -> list[Item | None]:
+    async def read(self, places: Sequence[ItemPlace], refresh_ttl: bool = False) -> list[Item | None]:
         """Return the verified items. Only those on which the store and the anchor disagree are locked."""
         try:
             stored = await self.backend.fetch(self.api, places, refresh_ttl)
@@ -50,7 +54,7 @@ class Items:
                 stored[number] = await self.read_locked(place)
         return stored
 
-    async def read_locked(self, place: Place) -> Item | None:
+    async def read_locked(self, place: ItemPlace) -> Item | None:
         """Return a verified item. Under `observe`, report a problem and return what is stored."""
         async with self.session() as session:
             try:
@@ -79,7 +83,7 @@ class Items:
             place: None if op.value is None else self.backend.as_stored(op.value)
             for place, op in latest.items()
         }
-        if not self.backend.on_redis:  # whose encoding is its own
+        if not self.backend.on_redis:  # Redis must get the value itself, to encode it in its own way
             latest = {
                 place: op._replace(value=values[place]) if op.value else op for place, op in latest.items()
             }
@@ -88,7 +92,8 @@ class Items:
             async with self.session() as session:
                 await self._put(session, dict(ordered[start : start + PAGE]), values)
 
-    async def _put(self, session: Session, ops: dict[Place, PutOp], values: dict[Place, Any]) -> None:
+    async def _put(self, session: Session, ops: dict[ItemPlace, PutOp], values: dict[ItemPlace, Any]) -> None:
+        """Lock and verify the items, announce their new values, store them, and anchor what is read back."""
         places = list(ops)
         intents = {place: self.ledger(place, ()).announce(values[place]) for place in places}
         saves_early = len(places) == 1 and not self.observes  # in the round trip that takes the lock
@@ -134,13 +139,18 @@ class Items:
         except LockLost:
             session.unlock()
             for place in intents:
-                await self.read_locked(place)  # which settles the intent, unless another has
+                await self.read_locked(place)  # This settles the intent, unless another call has.
+            # While its intent is open, a write could be taken back unnoticed, so it is not acknowledged.
+            settled = await self.ledgers(places)
+            if any(intent.part in settled[place].parts for place, intent in intents.items()):
+                raise
         if problems and not self.observes:
             raise problems[0]
 
     async def _put_before_the_start(
-        self, session: Session, ops: dict[Place, PutOp], ledgers: dict[Place, Ledger]
+        self, session: Session, ops: dict[ItemPlace, PutOp], ledgers: dict[ItemPlace, Ledger]
     ) -> None:
+        """Write locked items unsealed, as `observe` does until `adopt()` is called."""
         await self.backend.batch(self.api, list(ops.values()), bare=True)
         if await self.guard.read_phase(session):  # `adopt` has started meanwhile, and may have passed these
             await self.trust(session, list(ledgers.values()))
@@ -210,32 +220,38 @@ class Items:
         if problems and not self.observes:
             raise problems[0]
 
-    async def lock(self, session: Session, place: Place, intent: Row | None = None) -> Ledger:
+    async def lock(self, session: Session, place: ItemPlace, intent: AnchorRow | None = None) -> Ledger:
+        """Lock an item, save the intent if there is one, and return the item's other rows."""
         found = await session.lock(f"item:{place!r}", rows.at_places([place_in_anchor(place)]), intent)
         return self.ledger(place, [row for row in found if not intent or row.part != intent.part])
 
-    async def fetch(self, places: Sequence[Place]) -> list[Stored]:
+    async def fetch(self, places: Sequence[ItemPlace]) -> list[Stored]:
         """Return what is stored at each place, so that one malformed item hides no other."""
         try:
             return list(await self.backend.fetch(self.api, places))
         except Malformed as malformed:
             return [malformed] if len(places) == 1 else [(await self.fetch([place]))[0] for place in places]
 
-    def ledger(self, place: Place, found: Sequence[Row]) -> Ledger:
+    def ledger(self, place: ItemPlace, found: Sequence[AnchorRow]) -> Ledger:
+        """Return the ledger of an item whose rows have been read."""
         return Ledger(self.guard.keys, self.backend, place, found)
 
-    async def ledgers(self, places: Sequence[Place]) -> dict[Place, Ledger]:
+    async def ledgers(self, places: Sequence[ItemPlace]) -> dict[ItemPlace, Ledger]:
+        """Read the ledgers of some items from the anchor, without a lock."""
         return self.sort_into_ledgers(
             places, await self.session().read_places(list(map(place_in_anchor, places)))
         )
 
-    def sort_into_ledgers(self, places: Sequence[Place], found: Sequence[Row]) -> dict[Place, Ledger]:
-        grouped: dict[Any, list[Row]] = {}
+    def sort_into_ledgers(
+        self, places: Sequence[ItemPlace], found: Sequence[AnchorRow]
+    ) -> dict[ItemPlace, Ledger]:
+        """Return a ledger for each place, with those of the rows that belong to it."""
+        grouped: dict[Any, list[AnchorRow]] = {}
         for row in found:
             grouped.setdefault(row[:4], []).append(row)
         return {place: self.ledger(place, grouped.get(place_in_anchor(place), ())) for place in places}
 
-    async def anchored(self, prefix: Namespace) -> AsyncIterator[list[Row]]:
+    async def anchored(self, prefix: Namespace) -> AsyncIterator[list[AnchorRow]]:
         """Yield the rows of the items under a prefix, a page at a time."""
         session, size = self.session(), PAGE
         space, end = rows.span_of(".".join(prefix) if prefix else None)
@@ -255,6 +271,7 @@ class Items:
     async def commit(
         session: Session, ledgers: Any, more: Sequence[rows.Statement] = (), unlock: bool = False
     ) -> None:
+        """Put the ledgers' queued changes and `more` on the anchor's disk, in one transaction."""
         changes = [*more, *(change for ledger in ledgers for change in ledger.changes)]
         if changes:
             await session.commit(changes, unlock)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from amibench_seal.calls import Api, running_loop
 from amibench_seal.errors import AnchorError
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 
 PATIENCE = 60.0  # seconds to wait for one holder of a lock
 
@@ -24,10 +24,11 @@ class WouldDeadlock(asyncio.InvalidStateError):
 class Ticket:
     """A place in the queue for a lock. The first in the queue holds the lock."""
 
-    def __init__(self, number: int, api: Api, intent: Row | None) -> None:
+    def __init__(self, number: int, api: Api, intent: AnchorRow | None) -> None:
+        """Prepare to queue for the lock with this number. A writer brings its intent along."""
         self.number = number
         self.intent = intent  # of the write that waits, until it is saved
-        self.loop = running_loop() if api.is_async else None  # which must run for the ticket to be given up
+        self.loop = running_loop() if api.is_async else None  # the ticket is stuck while this is blocked
         self._api = api
         self._turn: Future[None] | asyncio.Future[None] | None = None
 
@@ -56,7 +57,10 @@ class Ticket:
             if queue[0] is self:
                 return
             if queue[0] is holder:
-                raise AnchorError(f"another call has held the lock of this thread or item for {PATIENCE:g} s")
+                raise AnchorError(
+                    f"another call has held the lock of this thread or item for {PATIENCE:g} s:"
+                    " look for a write that hangs, and try again"
+                )
             holder = queue[0]
 
     def next_in_line(self) -> "Ticket | None":
@@ -79,6 +83,7 @@ class Ticket:
                 queue[0]._wake()
 
     def _wake(self) -> None:
+        """Tell the waiting OS thread or task that it now holds the lock."""
         if isinstance(self._turn, Future):
             self._turn.set_result(None)
         elif self._turn is not None:
@@ -87,6 +92,7 @@ class Ticket:
 
 
 def _forget_the_parents_locks() -> None:
+    """Empty the queues in a forked child, where their holders do not exist."""
     global _mutex
     _mutex = threading.Lock()
     _queues.clear()

@@ -1,4 +1,4 @@
-"""Goes through what a saver has stored, a page at a time, so that memory does not grow with a thread."""
+"""Paging through what a saver has stored, so that memory does not grow with a thread."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
@@ -25,7 +25,7 @@ async def pages(
             return
         yield page, page[-1].name
         newer = [record.name for record in page if record.name != page[-1].name]
-        if layout.on_redis:  # which ignores `before`
+        if layout.on_redis:  # Redis ignores `before`, so the rest must come in one page
             size = None
         elif grow or not newer:
             size *= 4

@@ -8,7 +8,7 @@ from typing import Any
 from amibench_seal import locks
 from amibench_seal.anchor import Anchor, Link
 from amibench_seal.errors import AnchorError
-from amibench_seal.rows import Row, Statement
+from amibench_seal.rows import AnchorRow, Statement
 
 _SETTINGS = {
     "synchronous_commit": "on",
@@ -44,14 +44,18 @@ class PostgresAnchor(Anchor):
     _list_tables = "SELECT relname::text FROM pg_class WHERE relname ~ '^seal_' AND pg_table_is_visible(oid)"
 
     def __init__(self, conninfo: str) -> None:
+        """Connect with a libpq connection string or URL, and create the tables if they are missing."""
         try:
             import psycopg
         except ImportError as error:
             raise ImportError('PostgresAnchor needs psycopg: pip install "psycopg[binary]"') from error
         try:
             given = psycopg.conninfo.conninfo_to_dict(conninfo)
-        except psycopg.Error:  # whose message may quote the password
-            raise AnchorError("the PostgreSQL anchor's connection string is malformed") from None
+        except psycopg.Error:  # psycopg's message may quote the password
+            raise AnchorError(
+                "the PostgreSQL anchor's connection string is malformed:"
+                " give a postgresql:// URL, or pairs such as host=db dbname=anchor"
+            ) from None
         defaults = {"connect_timeout": 10, "tcp_user_timeout": 60_000, "keepalives_idle": 15}
         self._options: dict[str, Any] = {**defaults, **given}
         self._psycopg: Any = psycopg
@@ -60,6 +64,7 @@ class PostgresAnchor(Anchor):
         super().__init__()
 
     def _connect(self) -> Any:
+        """Open a connection that binds values in the client, so that statements can travel together."""
         return self._psycopg.connect(
             autocommit=True,
             prepare_threshold=None,
@@ -67,7 +72,7 @@ class PostgresAnchor(Anchor):
             **self._options,
         )
 
-    def _new_link(self) -> Link:
+    def _make_link(self) -> Link:
         return _PostgresLink(self)
 
     def _refuse_a_transaction_pool(self) -> None:
@@ -91,7 +96,7 @@ class PostgresAnchor(Anchor):
 
 
 class _PostgresLink(Link):
-    """Statements travel together, so a write costs two round trips: before the store, and after it."""
+    """A connection whose statements travel together, so that a write costs only two round trips."""
 
     def __init__(self, anchor: PostgresAnchor) -> None:
         super().__init__()
@@ -100,9 +105,11 @@ class _PostgresLink(Link):
         self._prepared: dict[str, str] = {}
 
     def read(self, query: Statement) -> list[Any]:
+        """Run a query, and return its rows."""
         return self._send([query]).fetchall()
 
-    def try_lock(self, number: int, intent: Row | None, query: Statement) -> list[Any] | None:
+    def try_lock(self, number: int, intent: AnchorRow | None, query: Statement) -> list[Any] | None:
+        """Take an advisory lock, save the intent and read, in one round trip. Return None if it is held."""
         lock = (_TRY_LOCK_AND_SAVE, (*intent.columns(), number)) if intent else (_TRY_LOCK, (number,))
         cursor = self._send([lock, query])
         if not cursor.rowcount:
@@ -112,18 +119,23 @@ class _PostgresLink(Link):
         return cursor.fetchall()
 
     def commit(self, changes: Sequence[Statement], unlock: Sequence[int]) -> None:
-        statements = [("BEGIN", ()), *changes, ("COMMIT", ())] if changes else []
+        """Commit the changes and release the locks. With neither, check that the connection lives."""
+        statements: list[Statement] = []
+        if changes:
+            statements += [("BEGIN", ()), *changes, ("COMMIT", ())]
         statements += [("SELECT pg_advisory_unlock(?::bigint)", (number,)) for number in unlock]
         self._send(statements or [("SELECT 1", ())])
         self.held.difference_update(unlock)
 
     def close(self) -> None:
+        """Close the connection, which releases all its locks."""
         self.held.clear()
         if self._cursor:
             cursor, self._cursor = self._cursor, None
             cursor.connection.close()
 
     def recover(self) -> bool:
+        """Close the connection after an error, and return True if it had dropped already."""
         dropped = self._cursor is not None and self._cursor.connection.closed
         self.close()  # the only sure way to know which locks it holds
         return dropped
@@ -138,6 +150,10 @@ class _PostgresLink(Link):
                 os.close(self._cursor.connection.fileno())
 
     def _send(self, statements: list[Statement]) -> Any:
+        """Run statements in one round trip, and return the cursor.
+
+        Connect and prepare them first if needed.
+        """
         if self._cursor is None:
             self._cursor, self._prepared = self._connect().cursor(), {}
             settings = {**_SETTINGS, "lock_timeout": f"'{locks.PATIENCE}s'"}

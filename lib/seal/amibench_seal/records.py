@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from amibench_seal.keys import Raw
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 
 Ids = tuple[str, str, str, str | None]  # a checkpoint's thread, namespace, id and parent
 
@@ -33,7 +33,7 @@ class Slot(NamedTuple):
     moment: float
 
 
-class Write(NamedTuple):
+class StoredWrite(NamedTuple):
     """One write, with all that is needed to store it again."""
 
     task: str
@@ -57,24 +57,27 @@ class Verified(NamedTuple):
 
     layout: Any
     record: Record
-    entry: Row
+    entry: AnchorRow
     slots: list[Slot]  # one for each of the record's writes
 
-    def writes(self) -> list[Write]:
+    def writes(self) -> list[StoredWrite]:
+        """Return the record's writes, each with the index, path and time that the anchor has for it."""
         pairs = zip(self.slots, self.record.writes, strict=True)
-        return [Write(*slot[:4], value, slot.moment) for slot, (_, _, value) in pairs]
+        return [StoredWrite(*slot[:4], value, slot.moment) for slot, (_, _, value) in pairs]
 
 
 def blob_name(channel: str, version: Any) -> str:
+    """Return the name under which the anchor knows one version of a channel's PostgreSQL blob."""
     return f"{channel}@{version}"
 
 
 def config_of(thread: Any, space: str | None = None, name: str | None = None) -> Any:
+    """Return LangGraph's config for a thread, or for a namespace or a checkpoint in it."""
     place = {"thread_id": thread, "checkpoint_ns": space, "checkpoint_id": name}
     return {"configurable": {key: value for key, value in place.items() if value is not None}}
 
 
-def place_of(found: Any) -> Ids:
+def ids_of(found: Any) -> Ids:
     """Return the thread, namespace, id and parent of a `CheckpointTuple`."""
     place = found.config["configurable"]
     parent = found.parent_config["configurable"]["checkpoint_id"] if found.parent_config else None

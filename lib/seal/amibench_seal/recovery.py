@@ -1,17 +1,17 @@
-"""Finds a thread's problems, and gets it going again. Nothing here makes an edit genuine."""
+"""The operations that find a thread's problems and get it going again. None makes an edit genuine."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from amibench_seal import rewriting, rows
-from amibench_seal.editing import Place, keep_only
+from amibench_seal.editing import PlaceInThread, keep_only
 from amibench_seal.errors import Mismatch, Tampered
 from amibench_seal.history import scan_thread
 from amibench_seal.paging import PAGE
 from amibench_seal.records import Record, Verified, config_of
 from amibench_seal.rewriting import Content
-from amibench_seal.rows import Row
+from amibench_seal.rows import AnchorRow
 from amibench_seal.rule import Known, places_of, slots_in, writes_row
 from amibench_seal.thread import Thread
 
@@ -30,7 +30,7 @@ async def verify(thread: Thread) -> list[Tampered]:
     return problems
 
 
-async def is_short_and_intact(thread: Thread, anchored: Sequence[Row]) -> bool:
+async def is_short_and_intact(thread: Thread, anchored: Sequence[AnchorRow]) -> bool:
     """Return True if one page holds all of a thread, and equals all its rows. It spares `verify` a query."""
     known, count = Known(anchored), sum(row.kind == "checkpoint" for row in anchored)
     thread.take_notes(known)
@@ -47,8 +47,10 @@ async def is_short_and_intact(thread: Thread, anchored: Sequence[Row]) -> bool:
 async def rewind(thread: Thread) -> Any:
     """Erase each checkpoint that does not verify or needs such a one. Return the newest one's config."""
     await thread.lock_when_whole()
-    intact: dict[Place, Row] = {}
-    problems = [problem for problem in [thread.taint()] if problem]
+    intact: dict[PlaceInThread, AnchorRow] = {}
+    problems: list[Tampered] = []
+    if taint := thread.taint():
+        problems.append(taint)
     async for place, outcome in scan_thread(thread):
         if isinstance(outcome, Tampered):
             if outcome.kind == "unknown_key":  # a fault of the deployment, for which nothing may be erased
@@ -58,7 +60,7 @@ async def rewind(thread: Thread) -> Any:
             intact[place[1:]] = outcome.entry
 
     tainted_since = thread.noted("tainted")["since"] if thread.noted("tainted") else float("inf")
-    kept: set[Place] = set()
+    kept: set[PlaceInThread] = set()
     for (space, name), entry in sorted(intact.items(), key=lambda pair: pair[0][1]):
         parent = entry.value["parent"]
         needs_its_parent = parent and entry.value.get("needs") and "orphan" not in entry.value
@@ -66,11 +68,9 @@ async def rewind(thread: Thread) -> Any:
             kept.add((space, name))
     newest = max((name for space, name in kept if space == ""), default=None)
     if newest is None:
-        raise (
-            problems[0]
-            if problems
-            else ValueError(f"thread {thread.name!r} has no checkpoint to continue from")
-        )
+        if problems:
+            raise problems[0]
+        raise ValueError(f"thread {thread.name!r} has no checkpoint to continue from: check its id")
     if problems or len(kept) < len(intact):
         await keep_only(thread, kept, before=tainted_since)
     return config_of(thread.name, "", newest)
@@ -117,7 +117,8 @@ async def expire(thread: Thread, cutoff: float) -> bool:
     return True
 
 
-def _is_later(row: Row, taken_at: float) -> bool:
+def _is_later(row: AnchorRow, taken_at: float) -> bool:
+    """Return True if the anchor recorded a row after a backup was begun."""
     return row.moment > taken_at and "format1" not in row.value
 
 
@@ -146,24 +147,25 @@ async def _forget_what_came_later(
         for slot in slots:
             if slot.moment > taken_at:
                 announced = {"space": space, "name": name, "writes": [slot[:5]], "replaces": True}
-                later.append(Row(*thread.notes, "", announced, slot.moment))
-    found, _ = thread.rule.settle(_as_pruned(record, entry), known, later, taken_at)
+                later.append(AnchorRow(*thread.notes, "", announced, slot.moment))
+    found, _ = thread.rule.settle(_drop_pruned_parent(record, entry), known, later, taken_at)
     known.add(found)
     return [*map(rows.drop, task_rows), *map(rows.save, known.parts(*writes_place).values())]
 
 
-async def _erase_again(thread: Thread, entries: dict[Place, Row]) -> None:
+async def _erase_again(thread: Thread, entries: dict[PlaceInThread, AnchorRow]) -> None:
     """Remove what the backup has brought back, by rewriting the thread with only what the anchor has."""
     if not entries:
         await rewriting.erase(thread)
         return
 
-    async def fetch(place: Place) -> Verified:
+    async def fetch(place: PlaceInThread) -> Verified:
+        """Return a checkpoint that the anchor has, verified, or raise `Mismatch`."""
         record = await thread.fetch(*place)
         if record is None:
             raise Mismatch("missing")
         known = Known(await thread.session.read_places(places_of(record)))
-        return thread.rule.vouch(_as_pruned(record, entries[place]), known)
+        return thread.rule.vouch(_drop_pruned_parent(record, entries[place]), known)
 
     async def contents() -> AsyncIterator[Content]:
         for place in sorted(entries, key=lambda place: place[::-1]):
@@ -173,7 +175,7 @@ async def _erase_again(thread: Thread, entries: dict[Place, Row]) -> None:
     await rewriting.rewrite(thread, thread.rule, contents())
 
 
-def _as_pruned(record: Record, entry: Row | None) -> Record:
+def _drop_pruned_parent(record: Record, entry: AnchorRow | None) -> Record:
     """Return a record from a backup without the parent that has been erased since."""
     if entry and record.parent and record.parent == entry.value.get("former_parent"):
         return record._replace(parent=None)

@@ -60,7 +60,9 @@ UPGRADE = (
 )
 
 
-class Row(NamedTuple):
+class AnchorRow(NamedTuple):
+    """One row of the anchor. The table at the top of this module says what each kind holds."""
+
     scope: str
     kind: str
     space: str
@@ -71,14 +73,15 @@ class Row(NamedTuple):
     run: str | None = None  # only a checkpoint has one: its run's id, or ""
 
     def columns(self) -> tuple[Any, ...]:
+        """Return the row's values as the database takes them."""
         return (*self[:5], _encode(self.value), self.moment, self.run)
 
 
-def parse(found: list[Any]) -> list[Row]:
+def parse(found: list[Any]) -> list[AnchorRow]:
     """Turn what a database returned into rows."""
     values = json.loads(f"[{','.join([columns[5] for columns in found])}]")
     return [
-        Row(scope, kind, space, name, part, value, moment, run)
+        AnchorRow(scope, kind, space, name, part, value, moment, run)
         for (scope, kind, space, name, part, _, moment, run), value in zip(found, values, strict=True)
     ]
 
@@ -91,24 +94,28 @@ def union(queries: Sequence[Statement]) -> Statement:
     return sql, [value for _, values in queries for value in values]
 
 
-def save(row: Row) -> Statement:
+def save(row: AnchorRow) -> Statement:
+    """Return the statement that inserts a row, or replaces the one with its key."""
     return f"INSERT INTO seal_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?) {_UPSERT}", row.columns()
 
 
-def save_if_new(row: Row) -> Statement:
+def save_if_new(row: AnchorRow) -> Statement:
+    """Return the statement that inserts a row unless its key is taken."""
     return "INSERT INTO seal_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row.columns()
 
 
-def drop(row: Row) -> Statement:
+def drop(row: AnchorRow) -> Statement:
+    """Return the statement that deletes a row by its key."""
     return f"DELETE FROM seal_rows WHERE {_KEY}", row[:5]
 
 
 def drop_records(scope: str) -> Statement:
-    """Drop all of a thread but its header and intents."""
+    """Return the statement that deletes all of a thread but its header and intents."""
     return "DELETE FROM seal_rows WHERE scope = ? AND kind <> 'note'", (scope,)
 
 
 def at_key(key: Key) -> Statement:
+    """Select the one row with a key."""
     return f"{_SELECT} {_KEY}", key
 
 
@@ -117,13 +124,16 @@ def at_places(places: Sequence[Place]) -> Statement:
     if len(places) == 1:
         return f"{_SELECT} scope = ? AND kind = ? AND space = ? AND name = ?", places[0]
     # The database keeps a plan for each length, so long lists are padded to a few lengths.
-    padding = [("", "", "", "")] * (-len(places) % 16 if len(places) > 16 else 0)
+    padding: list[Place] = []
+    if len(places) > 16:
+        padding = [("", "", "", "")] * (-len(places) % 16)
     values = [value for place in (*places, *padding) for value in place]
     return _join_places(len(places) + len(padding)), values
 
 
 @cache
 def _join_places(count: int) -> str:
+    """Return the SQL that selects every part at `count` places."""
     return (
         f"SELECT r.* FROM (VALUES {', '.join(['(?, ?, ?, ?)'] * count)}) AS p CROSS JOIN seal_rows r"
         " WHERE scope = p.column1 AND kind = p.column2 AND space = p.column3 AND name = p.column4"
@@ -131,14 +141,14 @@ def _join_places(count: int) -> str:
 
 
 def of_thread(scope: str) -> Statement:
+    """Select all rows of a thread but its header and intents."""
     return f"{_SELECT} scope = ? AND kind <> 'note'", (scope,)
 
 
 def newest_checkpoint(scope: str, space: str) -> Statement:
-    return f"{_SELECT} scope = ? AND kind = 'checkpoint' AND space = ? ORDER BY name DESC LIMIT 1", (
-        scope,
-        space,
-    )
+    """Select the entry of the newest checkpoint in one namespace of a thread."""
+    sql = f"{_SELECT} scope = ? AND kind = 'checkpoint' AND space = ? ORDER BY name DESC LIMIT 1"
+    return sql, (scope, space)
 
 
 def checkpoints(scope: str | None, space: str | None, oldest: str, before: str | None) -> Statement:
@@ -167,10 +177,12 @@ def up_to_checkpoint(scope: str, space: str, name: str, count: int) -> Statement
 
 
 def written_since(scope: str, moment: float) -> Statement:
+    """Select one row of a thread that was written at a moment or later, if there is any."""
     return f"{_SELECT} scope = ? AND kind <> 'note' AND moment >= ? LIMIT 1", (scope, moment)
 
 
 def of_run(run: str) -> Statement:
+    """Select the entries of the checkpoints that a run wrote, in all threads."""
     return f"{_SELECT} run > '' AND run = ?", (run,)
 
 
@@ -178,10 +190,7 @@ def headers(after: str, limit: int) -> Statement:
     """Select the next headers in the order of their scopes."""
     return (
         f"{_SELECT} scope > ? AND scope >= 'thread:' AND kind = 'note' AND part = '' ORDER BY scope LIMIT ?",
-        (
-            after,
-            limit,
-        ),
+        (after, limit),
     )
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from amibench_seal.errors import Mismatch
 from amibench_seal.keys import Keys
 from amibench_seal.layouts import Layout, index_of
-from amibench_seal.records import Batch, Record, Slot, Verified, Write, blob_name
-from amibench_seal.rows import THREAD, Place, Row
+from amibench_seal.records import Batch, Record, Slot, StoredWrite, Verified, blob_name
+from amibench_seal.rows import THREAD, AnchorRow, Place
 
 PAST_WRITES = 8  # overwritten writes that a task's row remembers, for `restore`
 
@@ -20,18 +20,22 @@ PAST_WRITES = 8  # overwritten writes that a task's row remembers, for `restore`
 class Known:
     """Rows that were read from the anchor, by their place."""
 
-    def __init__(self, found: Iterable[Row] = ()) -> None:
-        self._places: dict[Any, dict[str, Row]] = {}
+    def __init__(self, found: Iterable[AnchorRow] = ()) -> None:
+        """Start with the rows that a query found."""
+        self._places: dict[Any, dict[str, AnchorRow]] = {}
         self.add(found)
 
-    def add(self, found: Iterable[Row]) -> None:
+    def add(self, found: Iterable[AnchorRow]) -> None:
+        """Add rows, each in place of any that has its key."""
         for row in found:
             self._places.setdefault(row[:4], {})[row.part] = row
 
-    def parts(self, *place: str) -> dict[str, Row]:
+    def parts(self, *place: str) -> dict[str, AnchorRow]:
+        """Return the rows at a place, by their part."""
         return self._places.get(place, {})
 
-    def row(self, *place: str) -> Row | None:
+    def row(self, *place: str) -> AnchorRow | None:
+        """Return the main row at a place, whose part is empty, or None."""
         return self.parts(*place).get("")
 
 
@@ -46,11 +50,13 @@ def places_of(record: Record) -> list[Place]:
 
 
 def blob_places(record: Record) -> list[Place]:
+    """Return the place in the anchor of the blob for each channel version that a record names."""
     scope = THREAD + record.thread
     return [(scope, "blob", record.space, blob_name(*pair)) for pair in record.versions.items()]
 
 
-def slots_in(row: Row | None, which: str = "writes") -> list[Slot]:
+def slots_in(row: AnchorRow | None, which: str = "writes") -> list[Slot]:
+    """Return the writes that a task's row lists, or with "past" those that were overwritten."""
     return [Slot(row.part, *fields) for fields in row.value.get(which, ())] if row else []
 
 
@@ -58,6 +64,7 @@ class Rule:
     """The rule for one layout under one set of keys."""
 
     def __init__(self, keys: Keys, layout: Layout) -> None:
+        """Keep the keys that make the tags, and the layout that orders the writes."""
         self.keys = keys
         self.layout = layout
 
@@ -90,11 +97,11 @@ class Rule:
 
     def confirm_checkpoint(
         self, record: Record, intent: dict[str, Any], known: Known, now: float
-    ) -> list[Row]:
+    ) -> list[AnchorRow]:
         """Return the rows for a checkpoint that the store has taken. A blob that was there before stands."""
         scope = THREAD + record.thread
         found = [
-            Row(scope, "blob", record.space, name, "", tag, now)
+            AnchorRow(scope, "blob", record.space, name, "", tag, now)
             for name, tag in intent["blobs"].items()
             if not known.row(scope, "blob", record.space, name)
         ]
@@ -110,9 +117,9 @@ class Rule:
             entry["past"] = {field: earlier.value.get(field) for field in ("labels", "values")}
         run = entry.pop("run")
         moment = earlier.moment if earlier else now
-        return [*found, Row(scope, "checkpoint", record.space, record.name, "", entry, moment, run)]
+        return [*found, AnchorRow(scope, "checkpoint", record.space, record.name, "", entry, moment, run)]
 
-    def confirm_writes(self, scope: str, intent: dict[str, Any], known: Known, now: float) -> list[Row]:
+    def confirm_writes(self, scope: str, intent: dict[str, Any], known: Known, now: float) -> list[AnchorRow]:
         """Return the row for writes that the store has taken. Savers ignore most writes that are repeated."""
         place, task = (scope, "writes", intent["space"], intent["name"]), intent["writes"][0][0]
         row = known.parts(*place).get(task)
@@ -125,7 +132,9 @@ class Rule:
                 standing[slot.idx] = self._replace(standing[slot.idx], slot)
         return [writes_row(place, list(standing.values()), row)]
 
-    def seal(self, record: Record, writes: Sequence[Write], entry: Row, known: Known) -> list[Row]:
+    def seal(
+        self, record: Record, writes: Sequence[StoredWrite], entry: AnchorRow, known: Known
+    ) -> list[AnchorRow]:
         """Return new rows for a whole record. `entry` gives its facts, its run and its moment."""
         facts = {name: value for name, value in entry.value.items() if name != "past"}
         intent = self.announce_checkpoint(record, {**facts, "run": entry.run})
@@ -147,9 +156,10 @@ class Rule:
             for channel, version in record.versions.items():
                 name = blob_name(channel, version)
                 row = known.row(scope, "blob", record.space, name)
-                if (row or channel in record.blobs) and not (
-                    row and self._fits_blob(record, channel, row.value)
-                ):
+                if row is None:
+                    if channel in record.blobs:
+                        return None
+                elif not self._fits_blob(record, channel, row.value):
                     return None
             slots = self.expected_writes(known, scope, record.space, record.name)
             if len(slots) != len(record.writes):
@@ -180,8 +190,8 @@ class Rule:
         return sorted(slots, key=self.layout.order) if len(slots) > 1 else slots
 
     def settle(
-        self, record: Record, known: Known, intents: Sequence[Row], now: float
-    ) -> tuple[list[Row], list[Row]]:
+        self, record: Record, known: Known, intents: Sequence[AnchorRow], now: float
+    ) -> tuple[list[AnchorRow], list[AnchorRow]]:
         """Explain a record by the anchor's rows and the open intents, or raise `Mismatch`.
 
         Return the rows that make the anchor equal to the record, and the intents that are done with.
@@ -212,23 +222,24 @@ class Rule:
         )
 
     def fits_write(self, place: Sequence[str], write: Any, slot: Slot) -> bool:
+        """Return True if a stored write of the checkpoint at a place is the one that a slot describes."""
         task, channel, value = write
         if (task, channel) != (slot.task, slot.channel):
             return False
         return self.keys.fits(slot.tag, (*place, "write", task, channel), value)
 
     def _fits_blob(self, record: Record, channel: str, tag: str) -> bool:
+        """Return True if a record has a blob for a channel, and the tag was made for it."""
         name = blob_name(channel, record.versions[channel])
         return channel in record.blobs and self.keys.fits(
             tag, (*record[:2], "blob", name), record.blobs[channel]
         )
 
-    def _find_checkpoint(self, record: Record, known: Known, intents: list[Row]) -> Row | None:
+    def _find_checkpoint(self, record: Record, known: Known, intents: list[AnchorRow]) -> AnchorRow | None:
         """Return the intent that announced the checkpoint, or None if it is the anchored one."""
         entry = known.row(THREAD + record.thread, "checkpoint", record.space, record.name)
-        parents = (
-            [entry.value.get("parent")] if entry else []
-        )  # PostgreSQL keeps the first when it is put again
+        # When a checkpoint is put again, PostgreSQL keeps the parent that it had at first.
+        parents = [entry.value.get("parent")] if entry else []
         for intent in intents:
             announced = intent.value["entry"]
             if record.parent in (announced["parent"], *parents) and self.fits(record, announced):
@@ -242,7 +253,10 @@ class Rule:
             raise Mismatch("rolled_back")
         raise Mismatch("changed")
 
-    def _settle_blobs(self, record: Record, known: Known, intents: Sequence[Row], now: float) -> list[Row]:
+    def _settle_blobs(
+        self, record: Record, known: Known, intents: Sequence[AnchorRow], now: float
+    ) -> list[AnchorRow]:
+        """Return rows for the blobs that only an intent explains. Raise `Mismatch` if nothing does."""
         found = []
         for channel, place in zip(record.versions, blob_places(record), strict=True):
             row = known.row(*place)
@@ -260,12 +274,16 @@ class Rule:
             tag = next((tag for tag in tags if tag and self._fits_blob(record, channel, tag)), None)
             if tag is None:
                 raise Mismatch("changed" if row else "forged")
-            found.append(Row(*place, "", tag, now))
+            found.append(AnchorRow(*place, "", tag, now))
         return found
 
     def _settle_writes(
-        self, record: Record, known: Known, intents: list[Row], now: float
-    ) -> tuple[list[Row], list[Row]]:
+        self, record: Record, known: Known, intents: list[AnchorRow], now: float
+    ) -> tuple[list[AnchorRow], list[AnchorRow]]:
+        """Match each stored write with an anchored or announced one, or raise `Mismatch`.
+
+        Return the rows of the tasks whose writes have changed, and the intents that the record fulfils.
+        """
         place = (THREAD + record.thread, "writes", record.space, record.name)
         task_rows = known.parts(*place)
         anchored = {slot[:2]: slot for row in task_rows.values() for slot in slots_in(row)}
@@ -299,23 +317,25 @@ class Rule:
             for task in changed
         ]
 
-        def is_done(intent: Row) -> bool:
+        def is_done(intent: AnchorRow) -> bool:
+            """Return True if the record has all that an intent announced."""
             for task, idx, _, _, tag in intent.value["writes"]:
                 slot = served.get((task, idx))
                 if slot is None or (
-                    intent.value["replaces"] and slot.tag != tag and not rewritten(slot, tag)
+                    intent.value["replaces"] and slot.tag != tag and not is_rewritten(slot, tag)
                 ):
                     return False
             return True
 
-        def rewritten(slot: Slot, tag: str) -> bool:
+        def is_rewritten(slot: Slot, tag: str) -> bool:
             """Return True if the tag, though made with another key, is of the value that stands."""
             write = record.writes[list(served).index(slot[:2])]
             return self.fits_write(record[:3], write, slot._replace(tag=tag))
 
         return found, [intent for intent in intents if is_done(intent)]
 
-    def _explain(self, record: Record, write: Any, free: list[Slot], row: Row | None) -> Mismatch:
+    def _explain(self, record: Record, write: Any, free: list[Slot], row: AnchorRow | None) -> Mismatch:
+        """Return the kind of mismatch for a write that fits none of the `free` slots of its task."""
         if any(self.fits_write(record[:3], write, slot) for slot in slots_in(row, "past")):
             return Mismatch("rolled_back", "has a write that was rolled back")
         if free:
@@ -323,12 +343,14 @@ class Rule:
         return Mismatch("forged", "has a write that is forged, or was written without the seal")
 
     def _replace(self, old: Slot, new: Slot) -> Slot:
+        """Return the slot that stands after the saver has overwritten `old` with `new`."""
         return new if self.layout.replaces_path else new._replace(path=old.path)
 
 
-def writes_row(place: Place, slots: list[Slot], earlier: Row | None) -> Row:
+def writes_row(place: Place, slots: list[Slot], earlier: AnchorRow | None) -> AnchorRow:
+    """Return the row for one task's writes. It remembers those of the `earlier` row that they replace."""
     value = {"writes": [slot[1:] for slot in slots]}
     past = slots_in(earlier, "past") + [slot for slot in slots_in(earlier) if slot not in slots]
     if past:
         value["past"] = [slot[1:] for slot in past[-PAST_WRITES:]]
-    return Row(*place, slots[0].task, value, max(slot.moment for slot in slots))
+    return AnchorRow(*place, slots[0].task, value, max(slot.moment for slot in slots))

@@ -13,36 +13,39 @@ from typing import Any
 from langgraph.store.base import Item, ListNamespacesOp, SearchItem, SearchOp
 
 from amibench_seal import rows
-from amibench_seal.backend import NOWHERE, PAGE, Namespace, Place
+from amibench_seal.backend import NOWHERE, PAGE, ItemPlace, Namespace
 from amibench_seal.errors import Malformed, Mismatch, may_come_from_a_row, read_or_blame
 from amibench_seal.inner import compare_texts, contradicts
 from amibench_seal.item import ENTRY, place_in_anchor, place_of, seconds
 from amibench_seal.items import Items
-from amibench_seal.rows import UNDATED, Row
+from amibench_seal.rows import UNDATED, AnchorRow
 
-ATTEMPTS = 3  # at a search that writers keep changing
+ATTEMPTS = 3  # how often a search is tried while writers keep changing its answer
 _ALL = 2**31 - 1
 
 
 class Search(Items):
+    """The searches of a sealed store for one call, on top of its reads and writes."""
+
     async def search(self, op: SearchOp) -> list[SearchItem]:
+        """Return the inner store's hits, after verifying them and that it left none out."""
         if self.observes and not await self.guard.read_phase(self.session()):
             return (await self.backend.batch(self.api, [op], bare=True))[0]
         if op.filter and op.offset and self.backend.lists_newest_first and not self.backend.ranks(op):
-            await self._search(
-                op._replace(offset=0, limit=op.offset + op.limit)
-            )  # for the items that it skips
+            # An edit among the items that the offset skips would shift the page, so they are checked too.
+            await self._search(op._replace(offset=0, limit=op.offset + op.limit))
         return [self.served(hit) for hit in await self._search(op)]
 
     async def list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
+        """Return the inner store's namespaces. Verify the items of any on which the anchor disagrees."""
         (listed,) = await self.backend.batch(self.api, [op])
         if self.observes and not await self.guard.read_phase(self.session()):
             return listed
-        anchored = await self._anchored_namespaces(op, op.offset + op.limit if op.limit >= 0 else _ALL)
+        anchored = await self._list_anchored_namespaces(op, op.offset + op.limit if op.limit >= 0 else _ALL)
         if listed != anchored[op.offset :]:
             # The store may only sort by another alphabet, so all of both lists are compared.
             (everything,) = await self.backend.batch(self.api, [op._replace(offset=0, limit=_ALL)])
-            stored, known = {*listed, *everything}, set(await self._anchored_namespaces(op, _ALL))
+            stored, known = {*listed, *everything}, set(await self._list_anchored_namespaces(op, _ALL))
             for namespace in sorted(known - stored):
                 await self._verify_anchored(namespace)
             for namespace in sorted(stored - known):
@@ -50,6 +53,7 @@ class Search(Items):
         return listed
 
     async def _search(self, op: SearchOp) -> list[SearchItem]:
+        """Ask and check up to `ATTEMPTS` times, since a writer can make an honest answer look wrong."""
         earlier, started = None, time.time()
         for attempt in range(ATTEMPTS):
             hits = await self._ask(op)
@@ -60,12 +64,13 @@ class Search(Items):
                 break
             # Each item verifies, and yet the answer is not the anchor's. That is an edit, or a writer.
             if evidence == earlier and not await self._was_written(op, started):
-                self._alarm(*doubt)
+                self._raise_alarm(*doubt)
                 return hits
             earlier = evidence
         return served
 
     async def _ask(self, op: SearchOp) -> list[SearchItem]:
+        """Return the inner store's hits, unverified. If it fails, look for a row that is to blame."""
         try:
             return (await self.backend.batch(self.api, [op]))[0]
         except Exception as error:
@@ -83,8 +88,12 @@ class Search(Items):
         places = [(tuple(hit.namespace), hit.key) for hit in hits]
         is_plain = self.backend.lists_newest_first and not (op.filter or self.backend.ranks(op))
         session, prefix = self.session(), ".".join(op.namespace_prefix) or None
-        times = rows.times_of_items(prefix, op.limit if op.limit >= 0 else _ALL, max(op.offset, 0))
-        found = await session.read_places(list(map(place_in_anchor, places)), *([times] if is_plain else []))
+        queries = []
+        if is_plain:
+            queries.append(
+                rows.times_of_items(prefix, op.limit if op.limit >= 0 else _ALL, max(op.offset, 0))
+            )
+        found = await session.read_places(list(map(place_in_anchor, places)), *queries)
         ledgers = self.sort_into_ledgers(places, found)
 
         served = []
@@ -121,19 +130,18 @@ class Search(Items):
                     (op.namespace_prefix,),
                 )
         elif op.limit and (op.filter or is_short):
-            oldest = (
-                None
-                if is_short or not (served and self.backend.lists_newest_first)
-                else seconds(served[-1].updated_at)
-            )
+            oldest = None
+            if served and self.backend.lists_newest_first and not is_short:
+                oldest = seconds(served[-1].updated_at)
             doubt = await self._check_passed_over(op, set(places), oldest, started) or doubt
-        return (
-            served,
-            doubt,
-            doubt and (places, sorted(row[1:5] + row[6:7] + (repr(row.value),) for row in found)),
+        if doubt is None:
+            return served, None, None
+        anchored = sorted(
+            (row.kind, row.space, row.name, row.part, row.moment, repr(row.value)) for row in found
         )
+        return served, doubt, (places, anchored)
 
-    def _is_lured(self, op: SearchOp, place: Place) -> bool:
+    def _is_lured(self, op: SearchOp, place: ItemPlace) -> bool:
         """Return True for a hit from another namespace. Redis goes by the one beside the vector."""
         is_inside = ".".join(place[0]).lower().startswith(".".join(op.namespace_prefix).lower())
         return self.backend.ranks(op) and not is_inside
@@ -151,11 +159,11 @@ class Search(Items):
             await self._verify_stored(op._replace(offset=0, limit=op.offset, refresh_ttl=False))
 
     async def _check_passed_over(
-        self, op: SearchOp, hits: Collection[Place], oldest: float | None, started: float
-    ) -> tuple[Mismatch, Place] | None:
+        self, op: SearchOp, hits: Collection[ItemPlace], oldest: float | None, started: float
+    ) -> tuple[Mismatch, ItemPlace] | None:
         """Verify the other items from `oldest` on, since a changed or missing one might have matched."""
         doubt = None
-        async for page in self._anchored_since(op.namespace_prefix, oldest):
+        async for page in self._read_anchored_since(op.namespace_prefix, oldest):
             others = [row for row in page if row.part == ENTRY and place_of(row) not in hits]
             items = await self.read(list(map(place_of, others)))
             if self.backend.database != "sqlite" or not op.filter or op.offset:
@@ -170,7 +178,8 @@ class Search(Items):
                     )
         return doubt
 
-    async def _anchored_since(self, prefix: Namespace, oldest: float | None) -> Any:
+    async def _read_anchored_since(self, prefix: Namespace, oldest: float | None) -> Any:
+        """Yield the rows of the items under a prefix in pages: all, or those updated from `oldest` on."""
         if oldest is None:
             async for page in self.anchored(prefix):
                 yield page
@@ -181,7 +190,7 @@ class Search(Items):
         for start in range(0, len(found), PAGE):
             yield found[start : start + PAGE]
 
-    async def _check_vectors(self, op: SearchOp, ranked: Collection[Place]) -> None:
+    async def _check_vectors(self, op: SearchOp, ranked: Collection[ItemPlace]) -> None:
         """Check a short page of a semantic search: an index may cut it, but no vector may be gone."""
         if op.filter:
             async for page in self.anchored(op.namespace_prefix):
@@ -197,14 +206,15 @@ class Search(Items):
         for start in range(0, len(others), PAGE):
             await self._verify_vectors(others[start : start + PAGE])
 
-    async def _verify_vectors(self, entries: Sequence[Row]) -> None:
+    async def _verify_vectors(self, entries: Sequence[AnchorRow]) -> None:
+        """Verify some items, and raise an alarm for an indexed one that has no vector."""
         await self._verify(list(map(place_of, entries)))
         for place in await self.without_vectors(
             [place_of(row) for row in entries if row.value.get("indexed")]
         ):
-            self._alarm(Mismatch("missing", "has lost its vector"), place)
+            self._raise_alarm(Mismatch("missing", "has lost its vector"), place)
 
-    async def without_vectors(self, places: Sequence[Place]) -> list[Place]:
+    async def without_vectors(self, places: Sequence[ItemPlace]) -> list[ItemPlace]:
         """Return those of the items that the anchor knows as indexed, and that have no vector."""
         if not getattr(self.backend.inner, "index_config", None):
             return []
@@ -217,11 +227,13 @@ class Search(Items):
                     lost.append(place)
         return lost
 
-    async def _verify(self, places: Sequence[Place]) -> None:
+    async def _verify(self, places: Sequence[ItemPlace]) -> None:
+        """Verify the items at any number of places, a page at a time."""
         for start in range(0, len(places), PAGE):
             await self.read(places[start : start + PAGE])
 
     async def _verify_anchored(self, prefix: Namespace) -> None:
+        """Verify every item that the anchor has under a prefix."""
         async for page in self.anchored(prefix):
             await self._verify([place_of(row) for row in page if row.part == ENTRY])
 
@@ -233,18 +245,19 @@ class Search(Items):
                 lambda: self.backend.batch(self.api, [op._replace(namespace_prefix=NOWHERE)]),
             )
         except Malformed as malformed:
-            await self._verify_anchored(op.namespace_prefix)  # which names the item, if the anchor knows it
-            self._alarm(malformed, (op.namespace_prefix,))
+            await self._verify_anchored(op.namespace_prefix)  # this names the item, if the anchor knows it
+            self._raise_alarm(malformed, (op.namespace_prefix,))
         else:
             await self._verify([(tuple(hit.namespace), hit.key) for hit in hits])
 
     async def _was_written(self, op: SearchOp, since: float) -> bool:
+        """Return True if an item under the search's prefix has a new intent, tombstone or taint."""
         query = rows.items(
             ".".join(op.namespace_prefix) or None, "AND part <> '' AND moment >= ? LIMIT 1", since
         )
         return bool(await self.session().read(query))
 
-    async def _anchored_namespaces(self, op: ListNamespacesOp, count: int) -> list[Namespace]:
+    async def _list_anchored_namespaces(self, op: ListNamespacesOp, count: int) -> list[Namespace]:
         """Return the first namespaces that the anchor has for a listing."""
         conditions = op.match_conditions or ()
         path = next((tuple(each.path) for each in conditions if each.match_type == "prefix"), ())
@@ -262,7 +275,8 @@ class Search(Items):
             start, size = spaces[-1] + "\x01", size * 4
         return list(found)[:count]
 
-    def _alarm(self, mismatch: Mismatch, place: Any) -> None:
+    def _raise_alarm(self, mismatch: Mismatch, place: Any) -> None:
+        """Report a problem, and raise it unless the mode is `observe`."""
         problem = self.guard.report(mismatch.in_store(*place))
         if not self.observes:
             raise problem
@@ -277,6 +291,7 @@ def _is_same(item: Item, hit: SearchItem, on_redis: bool) -> bool:
 
 
 def _matches(namespace: Namespace, match_type: str, path: Sequence[str]) -> bool:
+    """Return True if a namespace begins or ends with a path, in which "*" stands for any label."""
     labels = namespace[: len(path)] if match_type == "prefix" else namespace[len(namespace) - len(path) :]
     return len(namespace) >= len(path) and all(
         wanted in ("*", label) for wanted, label in zip(path, labels, strict=True)

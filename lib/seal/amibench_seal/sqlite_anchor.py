@@ -10,7 +10,7 @@ from typing import Any
 
 from amibench_seal import locks, rows
 from amibench_seal.anchor import Anchor, Link
-from amibench_seal.rows import Row, Statement
+from amibench_seal.rows import AnchorRow, Statement
 
 
 class SqliteAnchor(Anchor):
@@ -22,11 +22,12 @@ class SqliteAnchor(Anchor):
     _list_tables = "SELECT name FROM sqlite_master"
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        """Open the anchor at a path, whose folder must exist."""
         self._path = Path(path).expanduser().resolve()
         self.label = f"the anchor {self._path}"
         super().__init__()
 
-    def _new_link(self) -> Link:
+    def _make_link(self) -> Link:
         return _SqliteLink(self._path)
 
 
@@ -41,10 +42,12 @@ class _LockFiles:
         self.reset()
 
     def reset(self) -> None:
+        """Forget every lock file, as a forked child must: it inherits none of their locks."""
         self._mutex = threading.Lock()
         self._open: dict[str, tuple[int, set[int]]] = {}
 
     def try_lock(self, folder: str, number: int) -> bool:
+        """Lock the byte at offset `number`, and return False if another process holds it."""
         import fcntl  # Windows has none, and can still use the other anchor
 
         with self._mutex:
@@ -63,6 +66,7 @@ class _LockFiles:
             return number in numbers
 
     def unlock(self, folder: str, number: int) -> None:
+        """Unlock a byte, and close the file if this process holds no other."""
         import fcntl
 
         with self._mutex:
@@ -75,6 +79,7 @@ class _LockFiles:
 
 
 def _open_lock_file(folder: str) -> int:
+    """Return a descriptor of a folder's lock file. Create both for their owner alone if needed."""
     try:
         return os.open(f"{folder}/ranges", os.O_RDWR)
     except FileNotFoundError:
@@ -86,6 +91,8 @@ _lock_files = _LockFiles()
 
 
 class _SqliteLink(Link):
+    """A connection to the anchor's file, whose every commit waits for the disk."""
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
@@ -93,15 +100,17 @@ class _SqliteLink(Link):
         self._connection: sqlite3.Connection | None = None
 
     def read(self, query: Statement) -> list[Any]:
-        return self._connected().execute(*query).fetchall()
+        """Run a query, and return its rows."""
+        return self._ensure_connection().execute(*query).fetchall()
 
-    def try_lock(self, number: int, intent: Row | None, query: Statement) -> list[Any] | None:
+    def try_lock(self, number: int, intent: AnchorRow | None, query: Statement) -> list[Any] | None:
+        """Lock a byte of the lock file, read, and save the intent. Return None if the byte is held."""
         if not _lock_files.try_lock(self._lock_folder, number):
             return None
         try:
             found = self.read(query)
             if intent:
-                self._connected().execute(*rows.save(intent))
+                self._ensure_connection().execute(*rows.save(intent))
         except BaseException:
             _lock_files.unlock(self._lock_folder, number)
             raise
@@ -109,8 +118,9 @@ class _SqliteLink(Link):
         return found
 
     def commit(self, changes: Sequence[Statement], unlock: Sequence[int]) -> None:
+        """Commit the changes in one transaction, and then release the locks."""
         if changes:
-            connection = self._connected()
+            connection = self._ensure_connection()
             connection.execute("BEGIN IMMEDIATE")
             for change in changes:
                 connection.execute(*change)
@@ -120,12 +130,14 @@ class _SqliteLink(Link):
             _lock_files.unlock(self._lock_folder, number)
 
     def close(self) -> None:
+        """Close the connection. The locks are in another file, so they stay."""
         if self._connection:
             connection, self._connection = self._connection, None
             connection.close()
 
     def recover(self) -> bool:
-        self.close()  # which rolls back
+        """Roll back after an error. Return False, since a new connection would do no better."""
+        self.close()
         return False
 
     def prepare_fork(self) -> None:
@@ -133,11 +145,13 @@ class _SqliteLink(Link):
         self.close()
 
     def disown(self) -> None:
+        """Forget the parent's locks in a forked child."""
         _lock_files.reset()
 
-    def _connected(self) -> sqlite3.Connection:
+    def _ensure_connection(self) -> sqlite3.Connection:
+        """Return the connection, and open it first if it is closed."""
         if self._connection is None:
-            if not self._path.exists():  # to open and close it otherwise would drop SQLite's own locks
+            if not self._path.exists():  # closing a file that SQLite has open would drop its locks
                 self._path.touch(mode=0o600)
             self._connection = sqlite3.connect(
                 self._path, timeout=locks.PATIENCE, check_same_thread=False, isolation_level=None

@@ -1,6 +1,6 @@
 """LangGraph's long-term store, sealed. Items are stored as they are, so searches work as before."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -31,80 +31,94 @@ class SealedStore(BaseStore):
         mode: Mode = "enforce",
         on_tampered: Callable[[Tampered], Any] | None = None,
     ) -> None:
+        """Wrap a store that is set up already. Refuse one that has a default TTL."""
         if not isinstance(inner, BaseStore):
             raise TypeError(f"SealedStore wraps a store, not {type(inner).__name__}")
         if (inner.ttl_config or {}).get("default_ttl"):
             raise ValueError("a TTL would look like a deletion: turn it off, and call expire")
-        self.ttl_config = inner.ttl_config  # which says whether a read refreshes the TTL of an adopted item
+        self.ttl_config = inner.ttl_config  # this says whether a read refreshes the TTL of an adopted item
         self._guard = Guard("store", keys, anchor, mode, on_tampered)
         self._backend = Backend(inner)
 
     @property
     def inner(self) -> Any:
+        """Return the wrapped store. What is written through it is not sealed."""
         return self._backend.inner
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
+        """Run operations, verifying each read and sealing each write. `get`, `put` and the rest call this."""
         return run(self._batch(SYNC, ops), self.inner)
 
     def adopt(
         self, namespace_prefix: Namespace | None = None, key: str | None = None, *, progress: Progress = None
     ) -> None:
         """Seal the items that the anchor has never known, or trust the named ones as they are now."""
-        run(self._upkeep(SYNC).adopt(_named(namespace_prefix, key), key, progress), self.inner)
+        run(
+            self._make_upkeep(SYNC).adopt(_check_named_prefix(namespace_prefix, key), key, progress),
+            self.inner,
+        )
 
     def rotate(self, namespace_prefix: Namespace = (), *, progress: Progress = None) -> None:
         """Verify the items, and seal them with the first key, so that they need the others no more."""
-        run(self._upkeep(SYNC).rotate(check_labels(namespace_prefix), progress), self.inner)
+        run(self._make_upkeep(SYNC).rotate(check_labels(namespace_prefix), progress), self.inner)
 
     def verify(
         self, namespace_prefix: Namespace = (), key: str | None = None, *, progress: Progress = None
     ) -> list[Tampered]:
         """Return every problem of the items under a prefix, or of one item."""
         return run(
-            self._upkeep(SYNC).find_problems(check_labels(namespace_prefix), key, progress), self.inner
+            self._make_upkeep(SYNC).find_problems(check_labels(namespace_prefix), key, progress), self.inner
         )
 
     def restore(self, *, taken_at: datetime, progress: Progress = None) -> list[Tampered]:
         """Go on from a backup that was begun at `taken_at`, and return what does not verify."""
-        return run(self._upkeep(SYNC).restore(taken_at, progress), self.inner)
+        return run(self._make_upkeep(SYNC).restore(taken_at, progress), self.inner)
 
     def expire(
         self, namespace_prefix: Namespace = (), *, older_than: timedelta, progress: Progress = None
     ) -> int:
         """Erase the items that have not been written for so long, and return their number."""
         return run(
-            self._upkeep(SYNC).expire(older_than, check_labels(namespace_prefix), progress), self.inner
+            self._make_upkeep(SYNC).expire(older_than, check_labels(namespace_prefix), progress), self.inner
         )
 
     async def abatch(self, ops: Iterable[Any]) -> list[Any]:
+        """Run operations, as `batch` does. `aget`, `aput` and the rest call this."""
         return await self._batch(ASYNC, ops)
 
     async def aadopt(
         self, namespace_prefix: Namespace | None = None, key: str | None = None, *, progress: Progress = None
     ) -> None:
-        await self._upkeep(ASYNC).adopt(_named(namespace_prefix, key), key, progress)
+        """Seal items without verifying them, as `adopt` does."""
+        await self._make_upkeep(ASYNC).adopt(_check_named_prefix(namespace_prefix, key), key, progress)
 
     async def arotate(self, namespace_prefix: Namespace = (), *, progress: Progress = None) -> None:
-        await self._upkeep(ASYNC).rotate(check_labels(namespace_prefix), progress)
+        """Seal items again with the first key, as `rotate` does."""
+        await self._make_upkeep(ASYNC).rotate(check_labels(namespace_prefix), progress)
 
     async def averify(
         self, namespace_prefix: Namespace = (), key: str | None = None, *, progress: Progress = None
     ) -> list[Tampered]:
-        return await self._upkeep(ASYNC).find_problems(check_labels(namespace_prefix), key, progress)
+        """Return every problem, as `verify` does."""
+        return await self._make_upkeep(ASYNC).find_problems(check_labels(namespace_prefix), key, progress)
 
     async def arestore(self, *, taken_at: datetime, progress: Progress = None) -> list[Tampered]:
-        return await self._upkeep(ASYNC).restore(taken_at, progress)
+        """Go on from a backup, as `restore` does."""
+        return await self._make_upkeep(ASYNC).restore(taken_at, progress)
 
     async def aexpire(
         self, namespace_prefix: Namespace = (), *, older_than: timedelta, progress: Progress = None
     ) -> int:
-        return await self._upkeep(ASYNC).expire(older_than, check_labels(namespace_prefix), progress)
+        """Erase old items and return their number, as `expire` does."""
+        return await self._make_upkeep(ASYNC).expire(older_than, check_labels(namespace_prefix), progress)
 
     async def _batch(self, api: Api, ops: Iterable[Any]) -> list[Any]:
         """Run the reads and then the writes: as in LangGraph's SQL stores, a batch sees none of its own."""
-        ops = [_checked(op) for op in ops]
+        ops = [_check_operation(op) for op in ops]
         gets = [op for op in ops if isinstance(op, GetOp)]
-        got = iter(await Search(self._guard, self._backend, api).get(gets) if gets else ())
+        got: Iterator[Any] = iter(())
+        if gets:
+            got = iter(await Search(self._guard, self._backend, api).get(gets))
         results: list[Any] = []
         for op in ops:
             if isinstance(op, SearchOp):
@@ -117,11 +131,13 @@ class SealedStore(BaseStore):
             await Search(self._guard, self._backend, api).put(puts)
         return results
 
-    def _upkeep(self, api: Api) -> StoreUpkeep:
+    def _make_upkeep(self, api: Api) -> StoreUpkeep:
+        """Return the operations on many items, which judge an item alike in both modes."""
         return StoreUpkeep(self._guard, self._backend, api, inspecting=True)
 
 
-def _checked(op: Any) -> Any:
+def _check_operation(op: Any) -> Any:
+    """Return an operation with its namespace as a tuple. Raise if the seal cannot run it."""
     if isinstance(op, GetOp | PutOp):
         if isinstance(op, PutOp) and op.ttl is not None:
             raise NotImplementedError("a TTL would look like a deletion: call expire instead")
@@ -134,7 +150,8 @@ def _checked(op: Any) -> Any:
     raise ValueError(f"Unknown operation type: {type(op).__name__}")
 
 
-def _named(prefix: Namespace | None, key: str | None) -> Namespace | None:
+def _check_named_prefix(prefix: Namespace | None, key: str | None) -> Namespace | None:
+    """Return the checked namespace that `adopt` was given, or None if it was given none."""
     if prefix is None and key is not None:
-        raise ValueError("a key needs its namespace")
+        raise ValueError("a key needs its namespace: call adopt(namespace, key)")
     return None if prefix is None else check_labels(prefix)

@@ -21,7 +21,7 @@ from amibench_seal.errors import AnchorError, Malformed, Mismatch, Tampered
 from amibench_seal.guard import ADOPTING, Guard, Unwatched
 from amibench_seal.layouts import Layout, MongoLayout, PostgresLayout, SqliteLayout
 from amibench_seal.records import Record, Verified, config_of, facts_of
-from amibench_seal.rows import INTENT_LIFETIME, THREAD, Row, Statement
+from amibench_seal.rows import INTENT_LIFETIME, THREAD, AnchorRow, Statement
 from amibench_seal.rule import Known, Rule, blob_places, places_of
 
 QUIET = 5.0  # seconds without a write, after which a checkpoint that has not come was lost in a crash
@@ -33,6 +33,7 @@ class Rules:
     """The rules for one saver: `native` for new threads, and `envelope` for those that have one."""
 
     def __init__(self, inner: Any, guard: Guard) -> None:
+        """Choose the layout for the inner saver's database. One that has none gets envelopes."""
         self.inner = inner
         self.guard = guard
         self.envelope = Rule(guard.keys, Envelope(inner))
@@ -56,7 +57,10 @@ class Thread:
     def __init__(
         self, rules: Rules, session: Session, serde: Any, name: str, inspecting: bool = False
     ) -> None:
-        """With `inspecting`, it judges each record alike in both modes, and even if the thread is tainted."""
+        """Start with the thread unlocked and its header unread.
+
+        With `inspecting`, each record is judged as under `enforce`, and even if the thread is tainted.
+        """
         self.rules = rules
         self.session = session
         self.api = session.api
@@ -64,7 +68,7 @@ class Thread:
         self.name = name
         self.scope = THREAD + name
         self.header: dict[str, Any] | None = None
-        self.intents: list[Row] = []
+        self.intents: list[AnchorRow] = []
         self.held = False
         self.observes = rules.guard.observes and not inspecting
         self._refuses_taint = not (rules.guard.observes or inspecting)
@@ -73,16 +77,20 @@ class Thread:
 
     @property
     def rule(self) -> Rule:
+        """Return the rule for the layout in which this thread is stored."""
         return self.rules.envelope if self.noted("envelope") else self.rules.native
 
     @property
     def layout(self) -> Layout:
+        """Return the layout in which this thread is stored."""
         return self.rule.layout
 
     def noted(self, field: str) -> Any:
+        """Return a field of the header, or None if the field or the header is absent."""
         return self.header.get(field) if self.header else None
 
     def take_notes(self, known: Known) -> None:
+        """Take the thread's header and open intents from rows that were just read."""
         notes = known.parts(*self.notes)
         self.header = notes[""].value if "" in notes else None
         self.intents = [row for part, row in notes.items() if part]
@@ -102,7 +110,10 @@ class Thread:
         with suppress(Malformed):
             rule = self.rules.native
             record = await rule.layout.fetch(self.api, self.name, space, name)
-            places = [self.notes, *(places_of(record)[1:] if record else ())]
+            places = [self.notes]
+            if record:
+                # Its entry is left to the query below, so that an older checkpoint cannot pass as the newest.
+                places += places_of(record)[1:]
             if name:
                 found = await self.session.read_places([*places, (self.scope, "checkpoint", space, name)])
             else:
@@ -130,18 +141,20 @@ class Thread:
     async def put(
         self, space: str, parent: str | None, checkpoint: Any, metadata: Any, new_versions: Any
     ) -> None:
+        """Lock the thread, announce a checkpoint, store it, and anchor it."""
         place = self.name, space, checkpoint["id"], parent
         facts = facts_of(checkpoint, metadata)
         rule = self.rules.native
         record = rule.layout.encode(self.serde, place, checkpoint, metadata, new_versions)
-        intent = self._new_intent(rule.announce_checkpoint(record, facts))
+        intent = self._make_intent(rule.announce_checkpoint(record, facts))
         places = [(self.scope, "checkpoint", space, name) for name in (record.name, parent) if name]
         known = await self._lock_to_write([*places, *blob_places(record)], [], intent)
         # LangGraph may go on after a failed put, and a delta channel would lose all that came before it.
         if parent and "needs" in facts and not self.observes and not known.row(*places[1]):
             await self.session.commit([rows.drop(intent)])
             raise ValueError(
-                f"thread {self.name!r} has a DeltaChannel, and its parent {parent!r} is not stored"
+                f"thread {self.name!r} has a DeltaChannel, and its parent {parent!r} is not stored:"
+                " run the graph again from the thread's latest state"
             )
         if self.rule is not rule:
             record = self.layout.encode(self.serde, place, checkpoint, metadata, new_versions)
@@ -158,14 +171,15 @@ class Thread:
         )
 
     async def put_writes(self, space: str, name: str, writes: Sequence[Any], task: str, path: str) -> None:
-        rule, intent = self.rules.native, self._new_intent({})
+        """Lock the thread, announce a task's writes, store them, and anchor them."""
+        rule, intent = self.rules.native, self._make_intent({})
         if rule.layout.in_place:
             batch = rule.layout.encode_writes(self.serde, writes, task, path, 0)
             intent.value.update(rule.announce_writes(self.name, space, name, batch))
         query = rows.at_key((self.scope, "writes", space, name, task))
         known = await self._lock_to_write([], [query], intent)
         if self.noted("format1"):
-            await self.examine(space, name)  # whose old rows must be verified before new ones join them
+            await self.examine(space, name)  # Format 1's rows must be verified before new ones join them.
         if not self.layout.in_place:
             turn = (self.noted("turn") or 0) + 1
             batch = self.layout.encode_writes(self.serde, writes, task, path, turn)
@@ -187,6 +201,7 @@ class Thread:
                 await self.prepare()
 
     def unlock(self) -> None:
+        """Let go of the thread's lock, and of any other that its session holds."""
         self.held = False
         self.session.unlock()
 
@@ -206,7 +221,8 @@ class Thread:
                 thread.unlock()
             if time.monotonic() > deadline:
                 raise AnchorError(
-                    f"thread {self.name!r} has been written without a pause for {locks.PATIENCE:g} s"
+                    f"thread {self.name!r} has been written without a pause for {locks.PATIENCE:g} s:"
+                    " try again when its run has ended"
                 )
             await self.api.sleep(0.01)
 
@@ -220,7 +236,7 @@ class Thread:
         if self.noted("journal"):
             await rewriting.recover(self)
         for place in sorted({(intent.value["space"], intent.value["name"]) for intent in intents}):
-            with suppress(Tampered):  # which is for whoever reads that checkpoint to hear
+            with suppress(Tampered):  # Whoever reads that checkpoint gets the alarm.
                 await self.examine(*place)
         return self.header is not before or bool(intents)
 
@@ -237,6 +253,7 @@ class Thread:
             raise self.blame(mismatch, space, name) from mismatch.__cause__
 
     async def fetch(self, space: str, name: str | None) -> Record | None:
+        """Return a stored record, unverified, without the rows that format 1 made void."""
         record = await self.layout.fetch(self.api, self.name, space, name)
         return format1.without_void(record, self.noted("void")) if record else None
 
@@ -273,11 +290,12 @@ class Thread:
         header = {
             field: value for field, value in {**(self.header or {}), **fields}.items() if value is not None
         }
-        saved = rows.save(Row(*self.notes, "", header, time.time()))
+        saved = rows.save(AnchorRow(*self.notes, "", header, time.time()))
         await self.session.commit([*changes, saved, *self.rules.guard.start_sealing()])
         self.header = header
 
     async def _get_locked(self, space: str, name: str | None) -> Verified | None:
+        """Return a verified checkpoint of the locked thread, or the newest if `name` is None."""
         if self._refuses_taint and (problem := self.taint()):
             raise problem
         if name:
@@ -300,6 +318,7 @@ class Thread:
         return verified
 
     async def _examine(self, space: str, name: str) -> Verified | None:
+        """Verify a checkpoint, and settle the intents that concern it. Raise `Mismatch` if it is wrong."""
         record = await self.fetch(space, name)
         entry_place = (self.scope, "checkpoint", space, name)
         known = Known(await self.session.read_places(places_of(record) if record else [entry_place]))
@@ -326,6 +345,7 @@ class Thread:
         return self.rule.vouch(record, known)
 
     async def _peek(self, space: str, name: str | None) -> Verified | None:
+        """Return a checkpoint that the tags and open intents explain, or None. Lock and write nothing."""
         with suppress(Mismatch):
             record = await self.fetch(space, name)
             if record and self.is_at_rest():
@@ -338,10 +358,13 @@ class Thread:
                     return self.rule.vouch(record, known)
         return None
 
-    def _new_intent(self, value: dict[str, Any]) -> Row:
-        return Row(*self.notes, secrets.token_hex(8), value, time.time())
+    def _make_intent(self, value: dict[str, Any]) -> AnchorRow:
+        """Return an intent of this thread, with a random id."""
+        return AnchorRow(*self.notes, secrets.token_hex(8), value, time.time())
 
-    async def _lock_to_write(self, places: list[rows.Place], queries: list[Statement], intent: Row) -> Known:
+    async def _lock_to_write(
+        self, places: list[rows.Place], queries: list[Statement], intent: AnchorRow
+    ) -> Known:
         """Lock the thread and read its rows. Under `enforce`, the same round trip saves a finished intent."""
         query = rows.union([rows.at_places([self.notes, *places]), *queries])
         is_ready = bool(intent.value) and not self.observes
@@ -356,7 +379,7 @@ class Thread:
             raise problem
         return known
 
-    async def _confirm(self, intent: Row, predicted: list[Row], is_certain: bool) -> None:
+    async def _confirm(self, intent: AnchorRow, predicted: list[AnchorRow], is_certain: bool) -> None:
         """Anchor a write that the store has taken. Read it back unless it is certain what the store holds."""
         space, name = intent.value["space"], intent.value["name"]
         if any((row.value["space"], row.value["name"]) == (space, name) for row in self.intents):
@@ -381,7 +404,8 @@ class Thread:
             ):
                 raise
 
-    async def _commit(self, found: list[Row], done: list[Row], unlock: bool = False) -> None:
+    async def _commit(self, found: list[AnchorRow], done: list[AnchorRow], unlock: bool = False) -> None:
+        """Save the rows that were `found`, and drop the intents that are `done`, in one transaction."""
         changes = [*map(rows.save, found), *map(rows.drop, done)]
         if found and (self.header is None or self.noted("empty")):
             await self.note(changes, empty=None)
@@ -391,6 +415,11 @@ class Thread:
         self.intents = [intent for intent in self.intents if intent not in done]
 
     async def _start_observing(self, writing: bool) -> None:
+        """Decide what `observe` does with a thread that has no header.
+
+        It adopts the thread while `adopt()` runs, and afterwards seals a new one from its first write. It
+        raises `Unwatched` before `adopt()` has started, and for a write to a thread that was left unsealed.
+        """
         phase = await self.rules.guard.read_phase(self.session)
         if phase is None:
             self._before_the_start = True
@@ -403,6 +432,7 @@ class Thread:
             await self.note(adopted=time.time(), empty=True)
 
     async def _awaits_a_checkpoint(self) -> bool:
+        """Return True if the thread is in use and has writes whose checkpoint has not come yet."""
         found = await self.session.read(rows.of_thread(self.scope))
         stored = {row[2:4] for row in found if row.kind == "checkpoint"}
         has_early_writes = any(row.kind == "writes" and row[2:4] not in stored for row in found)
