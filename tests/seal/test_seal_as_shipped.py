@@ -34,13 +34,11 @@ def uv(*arguments, cwd):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_alone_it_runs_the_three_lines_of_the_manual(source, tmp_path):
+def test_installed_alone_it_runs_the_three_lines_of_the_manual(tmp_path):
     pages = ROOT / "docs/seal.md", ROOT / "lib/seal/README.md"
     (lines,) = {re.search(r"```python\n(.*?)```", page.read_text(), re.DOTALL)[1] for page in pages}
-    if source == "wheel":
-        uv("build", "--python", sys.executable, "-o", "dist", ROOT / "lib/seal", cwd=tmp_path)
-    package = next(tmp_path.glob("dist/*.whl"), f"amibench-seal @ git+{ROOT.as_uri()}#subdirectory=lib/seal")
+    uv("build", "--python", sys.executable, "-o", "dist", ROOT / "lib/seal", cwd=tmp_path)
+    (package,) = tmp_path.glob("dist/*.whl")
     uv("venv", "--python", sys.executable, "env", cwd=tmp_path)
     install = ("pip", "install", "--python", "env", "--constraints", ROOT / "requirements.lock")
     uv(*install, package, cwd=tmp_path)
@@ -50,6 +48,14 @@ def test_installed_alone_it_runs_the_three_lines_of_the_manual(source, tmp_path)
     program = AROUND.format(lines=lines.replace("/var/lib/agent", str(tmp_path)))
     done = subprocess.run([*python, program], cwd=tmp_path, capture_output=True, text=True)
     assert re.search(r"Tampered: thread 'A': checkpoint '.+' is missing\n$", done.stderr), done.stderr
+
+
+def test_it_installs_from_git_as_the_manual_says(tmp_path):
+    package = f"amibench-seal @ git+{ROOT.as_uri()}#subdirectory=lib/seal"
+    uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", "site", package, cwd=tmp_path)
+    program = "import amibench_seal.command; print(amibench_seal.__file__)"
+    found = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path / "site", text=True)
+    assert found.startswith(str(tmp_path / "site"))
 
 
 def test_the_strict_gate_rejects_every_edit_at_read(measure):

@@ -68,7 +68,9 @@ class Async:
             result = getattr(self.target, f"a{name}")(*arguments, **keywords)
             return [each async for each in result] if name == "list" else await result
 
-        return lambda *arguments, **keywords: self.runner.run(call(*arguments, **keywords))
+        # `Runner.run` would set a signal handler, and take the repr of the result, at each call.
+        loop = self.runner.get_loop()
+        return lambda *arguments, **keywords: loop.run_until_complete(call(*arguments, **keywords))
 
 
 @pytest.fixture(params=["sync", pytest.param("async", marks=pytest.mark.slow)])
