@@ -21,6 +21,7 @@ def embed(texts: Sequence[str]) -> list[list[float]]:
 
 
 def value(number: int) -> dict[str, Any]:
+    """Return an item of about 200 bytes, of one of 50 kinds."""
     return {
         "text": f"The user likes tea number {number}. " * 6,
         "kind": f"kind {number % 50}",
@@ -68,8 +69,6 @@ def item_lines(db: Database, count: int, small: bool) -> Iterator[Line]:
         if "semantic" in name and not can_index:
             yield f"{what}: {db.name}", "not measured: this Python cannot load sqlite-vec", "", True
             continue
-        is_slow = count > 1000 and "search" in name
-        rounds = 1 if small or (is_slow and most is None) else 7 if is_slow or most is None else 100
-        yield from ratios(
-            what, db, medians({side: partial(call, store) for side, store in sides.items()}, rounds), most
-        )
+        work = {side: partial(call, store) for side, store in sides.items()}
+        # A filter has no target, and one round of it may verify every item.
+        yield from ratios(what, db, medians(work, 1 if small else 100, fewest=5 if most else 1), most)
