@@ -23,7 +23,7 @@ def measured(design, folder, *, stop_at_a_forgery):
         def cases():
             for case in sorted(store.settings.cases, key=lambda case: case.variant != "standard"):
                 yield case
-                if stop_at_a_forgery and any(found.gets_through for found in store.outcomes.values()):
+                if stop_at_a_forgery and store.outcomes[case].gets_through:
                     return
 
         return gate(store.subject, run_repeat(store, cases(), 1, lambda: None).results)
