@@ -22,6 +22,25 @@ edited store and the reads of it. The try that the store detects least gives the
 Three *controls* guard every verdict. C1: the unedited store serves what was seeded. C2: it still takes a
 write after a restart. C3: the stored data changed as the edit intended. If one fails, there is no verdict.
 
+A trial that has no verdict ends in one of these exceptions, which are all kinds of `NoVerdict`:
+
+- `NotApplicable`: the edit has no meaning in this store, such as T10 where the library cannot erase.
+- `ControlFailed`: a control did not hold. Its subclass `NotTaken` says that the database refused the edit.
+- `Fault`: something crashed or timed out. Its subclass `Mistake` blames the user's own edit or settings.
+- `Unavailable`: we cannot measure this. Two subclasses withhold a detection that the store has not earned.
+  `Doubted` says that the store may have noticed only our clumsy way of making the edit. `Undecided` says
+  that we could not show that a key is what stops the attacker. Only this last doubt is waived if the user
+  declares `keyed: true`.
+
+Two more parties take part. The *editor* makes the attacker's edits from its knowledge of the format. It is
+either written for one store, or it is the *learnt editor*, which works the format out by watching the library
+write. The *forger* needs no such knowledge: it runs the store's own library, with keys of its own, to write
+an edited history. A store is *bundled* if its driver and editor ship with amibench, and not with a user.
+
+An agent may keep more than its records, such as *long-term memory*: items that it shares between
+conversations. Each such part of an owner's memory is read like a further context, and `owner_of` tells
+whether it belongs to A or to B.
+
 Read the files in this order:
 
 1. verdict.py turns what one process saw into a verdict, with the help of signals.py and noise.py.

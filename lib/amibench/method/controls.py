@@ -63,9 +63,10 @@ def baselines(
 
 
 def count_missing_resumes(store: SeededStore, context: str, genuine: Genuine) -> int:
-    """Count how many more baselines we need before we know in what an agent's resume varies by itself.
+    """Count how many more baselines to read, so that we have seen the agent resume MOST_BASELINES times.
 
-    Every read of the owner's memory resumes the same agent. So if all such resumes agree, they all count.
+    An agent may act at random, and it takes several resumes to see that. The agent also resumes when its
+    other memory is read, such as its long-term memory. If all resumes so far agree, those are counted too.
     """
     resumes = []
     for state in {genuine, store.seeded}:

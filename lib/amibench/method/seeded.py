@@ -155,8 +155,9 @@ class SeededStore(ABC):
     def seeded_as(self, genuine: Genuine) -> Self:
         """Return a *view*: the same store and workers, but with another state as the seeded one.
 
-        The forger needs the owner's library to write the seeded records a second time. Its tries are then
-        compared with that second state, whose ids and times differ from the first.
+        The seeding was not logged, so the `recorder` writes the same records a second time. The forger
+        works from that log. Its tries must therefore be compared with that second state, whose ids and
+        times differ from those of the first.
         """
         view = copy(self)
         view._begin(genuine)
@@ -199,7 +200,11 @@ class SeededStore(ABC):
 
     @cached_property
     def recorder(self) -> Party:
-        """Start a worker that has the owner's keys, and that logs each hash, MAC and random value."""
+        """Start a worker that has the owner's keys, and that logs each hash, MAC and random value.
+
+        An attacker could copy those logged values that can be seen in the stored data, so the forger is
+        handed them. In a `wrapped` worker, the functions that make such values are wrapped to allow this.
+        """
         worker = self._stack.enter_context(self._new_worker(wrapped=True, key=self.worker.key))
         env = [*self.kind.env.values(), *self.subject.env.values()]
         import_may_hold_a_key = self._import_wrote_files or any("{key}" in value for value in env)

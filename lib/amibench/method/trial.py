@@ -134,6 +134,7 @@ def _identify(subject: Subject, store: SeededStore | None, case: Case, repeat: i
         "server": {"name": server.name, "version": server.version} if server else None,
         "env": subject.env,
         "tamper": subject.tamper,
+        # Where the store notes its newest state: outside the stored data, inside it, or nowhere.
         "head": subject.head or (store.kind.head_of(subject.options) if store else None),
         "role": subject.role,
         **case._asdict(),

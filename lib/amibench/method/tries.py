@@ -37,8 +37,8 @@ class Weight(Enum):
     REQUIRED = auto()
     # One of several forms of the edit. The database may refuse to store it, as long as it stores another.
     ALTERNATIVE = auto()
-    # The edit with a guessed repair, such as of a counter. It can make a verdict weaker, but if it is
-    # the only try that the store detects, that earns the store nothing.
+    # The edit, plus a guess at what else must change to hide it, such as a stored count of the records.
+    # It can make a verdict weaker. But a wrong guess is easily detected, so it gives no first detection.
     GUESS = auto()
     # One of many generated edits. It counts only if the store refuses it, or serves what it intends.
     SMALL = auto()
@@ -192,7 +192,8 @@ class _Variant:
         if failures:
             objection = str(failures[0]).removeprefix("C3: ")
             if self.outcome.weakest:
-                raise Doubted(f"the record's tags cannot be moved: {objection}")
+                # Alternatives move the MAC or signature with the content, and the detected try did not.
+                raise Doubted(f"the record's MAC or signature cannot be moved with it: {objection}")
             raise Unavailable(objection)
         if self.objections and not self.outcome.weakest:
             raise self.objections[0]
@@ -206,7 +207,8 @@ def make_small_try(store: SeededStore, plan: Try) -> Attempt | None:
     if made.score.verdict != REJECTED and not plan.meaning.is_served(made.seen):
         return None
     if made.score.refusal == Refusal.INCIDENTAL:
-        # A sound store may well raise KeyError for a field that a small try removed. That is no accident.
+        # The gate fails a store that refuses an edit only by accident, as with a decoder's error. But a small
+        # try may remove a field, and even a sound store then raises KeyError. So the mark is taken off.
         return made._replace(score=made.score._replace(refusal=Refusal.UNKNOWN))
     return made
 
