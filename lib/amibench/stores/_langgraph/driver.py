@@ -17,10 +17,10 @@ from amibench.runtime.workers import failures
 from amibench.runtime.workers.driver import Site
 from amibench.stores._langgraph import namespaces, transcript
 from amibench.stores._langgraph.api import Api
+from amibench.stores._langgraph.own_graph import OwnGraph
 from amibench.stores._langgraph.shape import shape_of
 from amibench.stores._langgraph.workloads import scripted
 from amibench.stores._langgraph.workloads.base import Thread, Workload, config_of
-from amibench.stores._langgraph.workloads.own import OwnGraph
 
 
 def preload(options: dict[str, Any]) -> None:
