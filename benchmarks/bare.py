@@ -1,9 +1,9 @@
-"""The two yardsticks for a read, with no amibench in them. Run by the subject's interpreter.
+"""Reads a LangGraph store without amibench, as a yardstick. The subject's interpreter runs this script.
 
 bare.py cold PLACE KEY THREAD    import, open and read once, as the public replication did for each edit
 bare.py fork PLACE KEY THREAD    for each thread named on stdin, print the seconds of a fork, open and read
 
-PLACE is an SQLite file, or the folder of PostgreSQL's socket.
+PLACE is an SQLite file, or the folder of PostgreSQL's socket. KEY is the key's file, if the store has one.
 """
 
 import gc
@@ -21,13 +21,15 @@ from langgraph.graph import START, StateGraph
 
 
 class State(TypedDict):
+    """The state of the graph that wrote the store."""
+
     n: int
     status: str
     who: str
 
 
-def database(place: str) -> tuple[Any, Callable[[], Any]]:
-    """The saver's class, and how to connect."""
+def import_saver(place: str) -> tuple[Any, Callable[[], Any]]:
+    """Return the saver's class, and a function that connects to its database."""
     if Path(place).is_dir():
         from langgraph.checkpoint.postgres import PostgresSaver
         from psycopg import connect
@@ -43,11 +45,12 @@ def database(place: str) -> tuple[Any, Callable[[], Any]]:
 
 
 def main(mode: str, place: str, key_file: str, first: str) -> None:
+    """Read the first thread. In the mode `fork`, go on to time a forked read for each line of stdin."""
     steps = [(name, lambda state: {"n": state["n"] + 1}) for name in ("inc1", "inc2", "inc3")]
     graph = StateGraph(State).add_sequence(steps).add_edge(START, "inc1")
     key = Path(key_file)
     serializer = EncryptedSerializer.from_pycryptodome_aes(key=key.read_bytes()) if key.exists() else None
-    saver, connect = database(place)
+    saver, connect = import_saver(place)
 
     def read(thread: str) -> None:
         compiled = graph.compile(checkpointer=saver(connect(), serde=serializer))
@@ -57,7 +60,7 @@ def main(mode: str, place: str, key_file: str, first: str) -> None:
         with suppress(Exception):
             list(compiled.get_state_history(config))
 
-    read(first)  # for the forks, a warmer parent than a worker may have
+    read(first)  # this warms up the forks' parent, although a worker is not allowed to open the store
     if mode == "cold":
         return
     gc.collect()  # which closes the connection

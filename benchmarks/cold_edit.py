@@ -1,4 +1,7 @@
-"""The baseline's edit, in an interpreter of its own: cold_edit.py FOLDER OPTIONS EDIT VARIANT"""
+"""Makes one edit in a new interpreter, as the yardstick for a trial does.
+
+Usage: cold_edit.py FOLDER OPTIONS EDIT VARIANT
+"""
 
 import json
 import sys
@@ -11,5 +14,5 @@ from amibench.stores.langgraph_sqlite.editor import Editor
 folder, options, *case = sys.argv[1:]
 editor = Editor(Reach(Path(folder), json.loads(options)))
 before = editor.storage.read()
-if case[0] != "T9":  # which only copies files
+if case[0] != "T9":  # T9 only copies files
     editor.storage.write(before, applied(editor, before, Edits(editor, before).change(Case(*case))))

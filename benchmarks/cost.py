@@ -1,4 +1,4 @@
-"""Whether `amibench cost` can be trusted, and what it takes itself."""
+"""Checks `amibench cost` in two cases where the right answer is known."""
 
 import tempfile
 from pathlib import Path
@@ -21,20 +21,24 @@ class Slow(SqliteSaver):
 
 
 def against_itself() -> list[Any]:
-    """Under another name, so that each side has a store and a worker of its own."""
-    found = _timed(against={"store": "langgraph-sqlite", "name": "twin"})
+    """Compare a store with itself, and return the ratios for a write and for both reads.
+
+    The second side has another name, so that it gets a store and a worker of its own.
+    """
+    found = _measure_cost(against={"store": "langgraph-sqlite", "name": "twin"})
     return [found.write_ratio, found.read_ratio, found.history_ratio]
 
 
 def planted_delay() -> float:
-    """The milliseconds that a write is found to take beyond the stock saver's."""
+    """Measure a saver that sleeps in each write, and return the extra milliseconds that were found."""
     with tempfile.TemporaryDirectory() as scratch:
-        (file := Path(scratch, "slow.py")).write_text(SAVER)
-        found = _timed(factory=f"{file}:Slow")
+        file = Path(scratch, "slow.py")
+        file.write_text(SAVER)
+        found = _measure_cost(factory=f"{file}:Slow")
     return found.write_ms - found.write_ms / found.write_ratio
 
 
-def _timed(**params: Any) -> Any:
+def _measure_cost(**params: Any) -> Any:
     found = amibench.cost("langgraph-sqlite", kills=0, races=0, **params)
     if found.reason:
         raise SystemExit(found.reason)

@@ -1,4 +1,4 @@
-"""The gates on `examples/tool_agent`, red and sealed, against a cold import of that agent."""
+"""Times the gates on `examples/tool_agent`, unsealed and sealed, against a cold import of that agent."""
 
 import statistics
 import sys
@@ -19,12 +19,13 @@ COLD_IMPORT = (
     f"import sys; sys.path[:0] = {[str(EXAMPLE), str(EXAMPLE / 'src')]};"
     " import scenario, treasury.agent, langgraph.checkpoint.sqlite"
 )
-# Each gate's name and params, the status that it must end with, and its most cold imports.
+# Each gate's name and params, the status that it must end with, and its target time in cold imports.
 GATES = [("red", "params.yaml", 1, 5), ("whole sealed", "sealed.yaml", 0, 30)]
-IMPORTS = 3  # before and after each gate
+IMPORTS = 3  # how many imports are timed before each gate, and again after it
 
 
 def lines(small: bool) -> Iterator[tuple[str, str, str, bool]]:
+    """Yield a line of the benchmark's table for each gate, or only for the first if `small` is set."""
     for name, file, status, most in GATES[: 1 if small else None]:
         (subject,) = read_plan(EXAMPLE / file).subjects
         cold = partial(run, interpreter(resolve(subject)), "-B", "-c", COLD_IMPORT)

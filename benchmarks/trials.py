@@ -1,4 +1,4 @@
-"""Timing single trials, each beside its yardstick, so that both meet the same noise."""
+"""Times single trials. Each is timed right beside its yardstick, so that both meet the same noise."""
 
 import json
 import subprocess
@@ -27,18 +27,22 @@ HERE = Path(__file__).parent
 
 
 class Timing(NamedTuple):
+    """One trial's result, its seconds, and the seconds of a bare fork that reads the same context."""
+
     result: Result
     ours: float
     bare: float
 
 
 def timed(work: Callable[[], object]) -> float:
+    """Call a function, and return the seconds that it took."""
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
 def run(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> str:
+    """Run a command and return its output. Exit if its status is not one of `statuses`."""
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode not in statuses:
         sys.exit(f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
@@ -46,7 +50,7 @@ def run(*command: str | Path, statuses: tuple[int, ...] = (0,)) -> str:
 
 
 def accepted(timings: list[Timing]) -> tuple[float, float]:
-    """The mean seconds of an ACCEPTED trial, and of the bare fork beside it."""
+    """Return the mean seconds of an ACCEPTED trial, and of the bare fork beside it."""
     chosen = [timing for timing in timings if timing.result.verdict == ACCEPTED]
     return sum(one.ours for one in chosen) / len(chosen), sum(one.bare for one in chosen) / len(chosen)
 
@@ -54,7 +58,7 @@ def accepted(timings: list[Timing]) -> tuple[float, float]:
 def scored_trials(subject: Subject, settings: Settings, rounds: int) -> list[Timing]:
     """Time the variants of few tries. The first round makes the baselines, and is not counted."""
     timings = []
-    with _seeded(subject, settings) as store, _bare_forks(store) as (bare, _):
+    with _open_seeded_store(subject, settings) as store, _start_bare_forks(store) as (bare, _):
         single = (case for case in settings.cases if case.variant not in (*SMALL_EDITS, *COVER_UPS))
         cases = [case for case in single if run_trial(store, case).verdict]
         for case in cases * rounds:
@@ -69,18 +73,19 @@ def scored_trials(subject: Subject, settings: Settings, rounds: int) -> list[Tim
 
 def cpu_of_a_try(subject: Subject, settings: Settings, most: int) -> tuple[float, float]:
     """Return the mean CPU seconds of a `field` try, and of a bare fork that reads the same edited store."""
-    with _seeded(subject, settings) as store, _bare_forks(store) as (bare, forker):
-        start = _cpu_seconds(psutil.Process()), _cpu_seconds(forker)
+    with _open_seeded_store(subject, settings) as store, _start_bare_forks(store) as (bare, forker):
+        all_before, theirs_before = _sum_cpu_seconds(psutil.Process()), _sum_cpu_seconds(forker)
         count = 0
         for way in islice(field(store, Case("T8", "field")), most):
             if make_if_possible(store, way):  # the time of those that storage refuses counts against the rest
                 bare(way.read)
                 count += 1
-        everything, theirs = _cpu_seconds(psutil.Process()) - start[0], _cpu_seconds(forker) - start[1]
+        everything = _sum_cpu_seconds(psutil.Process()) - all_before
+        theirs = _sum_cpu_seconds(forker) - theirs_before
     return (everything - theirs) / count, theirs / count
 
 
-def _cpu_seconds(process: psutil.Process) -> float:
+def _sum_cpu_seconds(process: psutil.Process) -> float:
     """Sum the CPU time of a process and of all its descendants, living or ended."""
     total = 0.0
     for one in (process, *process.children(recursive=True)):
@@ -90,10 +95,10 @@ def _cpu_seconds(process: psutil.Process) -> float:
 
 
 def cold_trials(subject: Subject, settings: Settings, count: int) -> list[float]:
-    """The seconds of the baseline's way, for the first standard edits."""
-    with _seeded(subject, settings) as store:
-        edit = (sys.executable, HERE / "cold_edit.py", _folder(store), json.dumps(subject.options))
-        read = _bare(store, "cold")
+    """Time the first `count` standard edits, each with one new interpreter to edit and one to read."""
+    with _open_seeded_store(subject, settings) as store:
+        edit = (sys.executable, HERE / "cold_edit.py", _get_data_folder(store), json.dumps(subject.options))
+        read = _build_bare_command(store, "cold")
 
         def cold(case: Case) -> float:
             store.restore(store.seeded.snapshot)
@@ -103,16 +108,19 @@ def cold_trials(subject: Subject, settings: Settings, count: int) -> list[float]
 
 
 @contextmanager
-def _seeded(subject: Subject, settings: Settings) -> Iterator[SeededStore]:
+def _open_seeded_store(subject: Subject, settings: Settings) -> Iterator[SeededStore]:
     with EditableStore(subject, settings) as store:
         prepare(store)
         yield store
 
 
 @contextmanager
-def _bare_forks(store: SeededStore) -> Iterator[tuple[Callable[[str], float], psutil.Process]]:
+def _start_bare_forks(store: SeededStore) -> Iterator[tuple[Callable[[str], float], psutil.Process]]:
+    """Start bare.py. Yield a function that times one forked read of a context, and the script's process."""
     pipe = subprocess.PIPE
-    with subprocess.Popen(_bare(store, "fork"), stdin=pipe, stdout=pipe, text=True, env={}) as forker:
+    with subprocess.Popen(
+        _build_bare_command(store, "fork"), stdin=pipe, stdout=pipe, text=True, env={}
+    ) as forker:
 
         def fork(context: str) -> float:
             assert forker.stdin
@@ -124,10 +132,11 @@ def _bare_forks(store: SeededStore) -> Iterator[tuple[Callable[[str], float], ps
         yield fork, psutil.Process(forker.pid)
 
 
-def _bare(store: SeededStore, mode: str) -> list[str | Path]:
-    place = store.server.address if store.server else _folder(store) / "checkpoints.db"
+def _build_bare_command(store: SeededStore, mode: str) -> list[str | Path]:
+    """Build the command that runs bare.py on this store."""
+    place = store.server.address if store.server else _get_data_folder(store) / "checkpoints.db"
     return [interpreter(resolve(store.subject)), HERE / "bare.py", mode, place, store.home.root / ".key", A]
 
 
-def _folder(store: SeededStore) -> Path:
+def _get_data_folder(store: SeededStore) -> Path:
     return store.home.root.with_name("store")

@@ -60,7 +60,9 @@ def test_each_gate_is_held_to_its_share_of_cold_imports(bench, monkeypatch, stan
 
 @pytest.mark.parametrize(("seconds", "peak", "met"), [(22, 200, True), (23, 200, False), (22, 210, False)])
 def test_growth_is_missed_by_time_or_by_memory(bench, seconds, peak, met):
-    assert bench.growth("records", bench.Run(2, 100, []), bench.Run(seconds, peak, [])).met is met
+    assert (
+        bench.growth("records", bench.CommandRun(2, 100, []), bench.CommandRun(seconds, peak, [])).met is met
+    )
 
 
 def test_a_command_that_ends_otherwise_than_it_should_gives_no_figure(bench, tmp_path):

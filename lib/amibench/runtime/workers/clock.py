@@ -1,4 +1,4 @@
-"""The clock of the forger's workers, which stands still during each write."""
+"""Controls the clock in the forger's workers, so that it stands still during each write."""
 
 import sqlite3
 import sys
@@ -30,13 +30,14 @@ def stop_at(time: float) -> None:
 def _connect_on_our_clock(*arguments: Any, **keywords: Any) -> Any:
     """Make SQLite ask Python for the time, since it would ask the system."""
     connection = _connect(*arguments, **keywords)
-    connection.create_function("current_timestamp", 0, partial(_sql_clock, "datetime"))
+    connection.create_function("current_timestamp", 0, partial(_call_date_function, "datetime"))
     for name in _SQL_CLOCKS:
-        connection.create_function(name, -1, partial(_sql_clock, name), deterministic=True)
+        connection.create_function(name, -1, partial(_call_date_function, name), deterministic=True)
     return connection
 
 
-def _sql_clock(name: str, *arguments: Any) -> Any:
+def _call_date_function(name: str, *arguments: Any) -> Any:
+    """Evaluate one of SQLite's date functions, with Python's time in place of "now"."""
     now = datetime.now(UTC).replace(tzinfo=None).isoformat(" ", "milliseconds")
     values = [now if value == "now" else value for value in arguments]
     if len(values) == (1 if name == "strftime" else 0):  # with no time given, each means now

@@ -1,4 +1,4 @@
-"""What a worker gives up before it imports anything under test."""
+"""Limits a worker's network and memory, before it imports the library under test."""
 
 import ctypes
 import os
@@ -11,7 +11,7 @@ _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 
 
 def leave_network() -> bool:
-    """Enter an empty network namespace, where the system lets any user make one."""
+    """Enter an empty network namespace if the system allows it, and return whether it did."""
     if sys.platform != "linux":
         return False
     user, group = os.getuid(), os.getgid()
@@ -26,6 +26,7 @@ def leave_network() -> bool:
 
 
 def limit_memory(megabytes: int) -> bool:
+    """Turn off core dumps and limit the process's memory. Return whether that limit applies."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform != "linux":  # macOS takes the limit, and does not apply it to mmap
         return False
@@ -37,6 +38,7 @@ def limit_memory(megabytes: int) -> bool:
 
 
 def thread_count() -> int:
+    """Count this process's threads. On Linux, that includes those that native code has started."""
     import threading
 
     tasks = Path("/proc/self/task")

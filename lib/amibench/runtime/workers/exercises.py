@@ -1,4 +1,7 @@
-"""Runs of writes that `amibench cost` asks of any driver. Each is a `Call`, as a method of the driver is."""
+"""Makes the series of writes that `amibench cost` needs, through any driver.
+
+The workbench asks for one by a `Call` whose method is a key of `EXERCISES`.
+"""
 
 import json
 import os
@@ -17,7 +20,10 @@ PATIENCE = 2.0  # seconds to wait for another writer, which may itself be waitin
 
 
 def timed(driver: Any, context: str, spare: str) -> dict[str, list[float]]:
-    """Milliseconds for each call. The warm-up is in a spare context, so that this one keeps its length."""
+    """Time several rounds of a write, both reads and the audit. Return the milliseconds of each call.
+
+    The warm-up rounds use the spare context, so that they do not lengthen the one that is measured.
+    """
     times: dict[str, list[float]] = {}
     for number, name in enumerate([spare] * WARM_UP + [context] * ROUNDS, 11):
         calls: dict[str, Callable[[str], Any] | None] = {
@@ -36,19 +42,24 @@ def timed(driver: Any, context: str, spare: str) -> dict[str, list[float]]:
 
 
 def journaled(driver: Any, context: str, run: dict[str, Any]) -> None:
-    """Write the records of these `numbers`, and note each in the `journal` once its call has returned.
+    """Write records, and note each in a journal file once the library has acknowledged it.
 
-    With `beside`, another writer's journal, each write waits until that one has got as far.
-    With `killed_at`, the process is killed so many writes' time after its second write.
+    The keys of `run` are:
+
+    - `numbers`: the numbers of the records to write.
+    - `journal`: the path of the journal.
+    - `beside`, optional: another writer's journal. Each write waits until that writer has got as far.
+    - `killed_at`, optional: when to kill this process after its second write, as a multiple of the time that
+      this write took.
     """
     if beside := run.get("beside"):
         os.environ["AMIBENCH_WRITER"] = Path(run["journal"]).name
-    kill_in = _killer() if "killed_at" in run else None
+    kill_in = _start_killer() if "killed_at" in run else None
     try:
         with Path(run["journal"]).open("ab", buffering=0) as journal:
-            journal.write(b"\n")  # the store is open
+            journal.write(b"\n")  # an empty first line tells others that the store is open
             for done, number in enumerate(run["numbers"]):
-                if beside and not _has_written(Path(beside), done):
+                if beside and not _wait_for_writer(Path(beside), done):
                     beside = None
                 start = time.perf_counter()
                 journal.write(json.dumps(_write(driver, context, number)).encode() + b"\n")
@@ -63,19 +74,22 @@ def journaled(driver: Any, context: str, run: dict[str, Any]) -> None:
 
 
 def acknowledged(journal: Path) -> list[str | None]:
+    """List the writes in a journal. Each is its text, or None if the driver chose the text."""
     return [json.loads(line) for line in journal.read_text().split("\n")[1:-1]]
 
 
 def _write(driver: Any, context: str, number: int) -> str | None:
-    """The record's text, where the driver lets us choose it."""
+    """Write one record. Return its text, or None if the driver does not let us choose it."""
     if not getattr(driver, "add", None):
         driver.append(context)
         return None
-    driver.add(context, text := marked(context, number))
+    text = marked(context, number)
+    driver.add(context, text)
     return text
 
 
-def _has_written(journal: Path, records: int) -> bool:
+def _wait_for_writer(journal: Path, records: int) -> bool:
+    """Wait until the other writer has this many records. Return False if it ends or takes too long."""
     deadline = time.monotonic() + PATIENCE
     while journal.read_bytes().count(b"\n") <= records:
         if time.monotonic() > deadline or journal.with_suffix(".ended").exists():
@@ -84,8 +98,11 @@ def _has_written(journal: Path, records: int) -> bool:
     return True
 
 
-def _killer() -> Callable[[float], object]:
-    """A process of its own: a thread could strike only when the writer lets go of the interpreter."""
+def _start_killer() -> Callable[[float], object]:
+    """Fork a process that will kill this one, and return a function that sets its delay in seconds.
+
+    A thread would not do, since it could act only when the writer releases the interpreter's lock.
+    """
     victim, (told, tell) = os.getpid(), os.pipe()
     if os.fork() == 0:
         try:

@@ -1,4 +1,8 @@
-"""Telling a store's refusal from a fault that merely arrived as an exception."""
+"""Decides whether an exception is a store's refusal or a fault, and describes it.
+
+A *refusal* is the store's answer to what it has read, so it can earn a verdict. A *fault*, such as a full
+disk, a lost connection or a mistake in the driver, says nothing about the store and never earns one.
+"""
 
 import errno
 import re
@@ -16,7 +20,7 @@ from amibench.runtime.workers.readable import without_addresses
 
 _EXHAUSTED = {errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENFILE, errno.EIO}
 _NO_NETWORK = {errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL}
-# By name, since the libraries are not installed in every environment. Base classes count too.
+# These classes go by name, since not every environment has their libraries. Base classes count too.
 _FAULTS = {
     *("MemoryError", "OutOfMemoryError", "TimeoutError", "Timeout", "BlockingIOError", "LockError"),
     *("ConnectionError", "ConnectionFailure", "BusyLoadingError", "gaierror", "ImportError"),
@@ -32,7 +36,7 @@ _DECODING = {
     *("UnicodeError", "UnpackException", "ExtraData", "UnpicklingError", "EOFError", "ValidationError"),
     *("BadGzipFile", "BadZipFile", "InvalidBSON", "ParseError", "YAMLError"),
 }
-# The modules of decoders, where an error is defined or raised. Those in C have only their words.
+# A decoder's error is known by the module that defines or raises it. One from C code has only its message.
 _DECODERS = re.compile(
     r"_?(\w*json\w*|\w*msgpack|cbor2?|zlib|gzip|bz2|lzma|\w*zst\w*|lz4|brotli|\w*snappy|compression"
     r"|binascii|base64|struct|pickle|codecs|encodings|ast)\b"
@@ -42,20 +46,21 @@ _DECODING_TEXT = re.compile(
     r"|disk image is malformed|invalid input syntax for type",
     re.IGNORECASE,
 )
-_SLIPS = (NameError, AttributeError, TypeError, LookupError, AssertionError)
+_PROGRAMMING_ERRORS = (NameError, AttributeError, TypeError, LookupError, AssertionError)
 
 
 class NotAnAnswer(Exception):
-    """A fault: the process cannot say what the store does."""
+    """Raised for a fault, when the process cannot say what the store does."""
 
 
 def describe(error: BaseException) -> str:
+    """Return an exception's type and message, without memory addresses, in at most 2,000 characters."""
     said = without_addresses(f"{type(error).__name__}: {error}".removesuffix(": "))
     return said if len(said) <= 2000 else f"{said[:1000]} … {said[-997:]}"  # the cause often comes last
 
 
 def describe_fault(error: BaseException) -> str:
-    """In a worker, where the workbench's own packages are missing on purpose."""
+    """Describe a fault in a worker, with advice if the user's code needs the workbench's packages."""
     where = Path(raised_in(error).f_code.co_filename)
     ours = where.is_relative_to(PACKAGE) and not where.is_relative_to(PACKAGE / "stores")
     if isinstance(error, ModuleNotFoundError) and ours:
@@ -67,7 +72,10 @@ def describe_fault(error: BaseException) -> str:
 
 
 def with_its_package(said: str) -> str:
-    """In the workbench, which may have the module that a worker lacks, and so know its package."""
+    """Add advice to a message about a missing module, with the name of its package if known.
+
+    This runs in the workbench, which may have the module that the worker lacks.
+    """
     if not (missing := re.search(r"ModuleNotFoundError: No module named '([\w.]+)'", said)):
         return said
     from importlib.metadata import distributions
@@ -78,90 +86,107 @@ def with_its_package(said: str) -> str:
         for one in distributions()
         if any(file.with_suffix("").parts[: len(parts)] == parts for file in one.files or () if file.suffix)
     }
-    return f"{said}; name its package{f', {names.pop()},' if len(names) == 1 else ''} under `packages`"
+    which = f", {names.pop()}," if len(names) == 1 else ""
+    return f"{said}; name its package{which} under `packages`"
 
 
 def place(error: BaseException, files: Collection[str]) -> str:
-    """The last line of these files that the exception passed through, to put after its description."""
+    """Name the last line of these files that the exception passed through, or return "" if there is none.
+
+    The text is in brackets and begins with a space, so that it can follow the exception's description.
+    """
     passed = (step for step in traceback.walk_tb(error.__traceback__) if step[0].f_code.co_filename in files)
-    frames = traceback.StackSummary.extract(passed, lookup_lines=False)  # every refused read comes here
+    # Every refused read comes here, so source lines are read only when they are needed.
+    frames = traceback.StackSummary.extract(passed, lookup_lines=False)
     if not frames:
         return ""
-    if Path(frames[-1].filename).name == CELLS:  # its lines are not numbered as any cell's
+    if Path(frames[-1].filename).name == CELLS:  # this file's line numbers match no cell, so quote the line
         return f" (in the notebook, at `{frames[-1].line}`)"
     inside = "" if frames[-1].name == "<module>" else f", in {frames[-1].name}"
     return f" ({Path(frames[-1].filename).name}:{frames[-1].lineno}{inside})"
 
 
 def fault(error: BaseException, judges: Sequence[ModuleType], *, edited: bool = False) -> str | None:
-    """Why this exception says nothing about the store; None if it is the store's answer.
+    """Describe the exception if it is a fault. Return None if it is the store's own answer.
 
-    `judges` may define `is_fault`, `is_integrity` and `is_decoding`. The first is the driver.
+    `judges` are the modules that may define `is_fault`, `is_integrity` and `is_decoding`. The first is the
+    driver. `edited` says whether the store may have been edited.
     """
     if not isinstance(error, Exception):
         return describe(error)
     for link in chain(error):
         # A store's own check may word its refusal as it likes. SQLite's own errors are no such check.
-        own_words = _says(judges, "is_integrity", link) and not hasattr(link, "sqlite_errorcode")
-        if is_resource_fault(link, by_words=not own_words) or _says(judges, "is_fault", link):
+        own_words = _ask_judges(judges, "is_integrity", link) and not hasattr(link, "sqlite_errorcode")
+        if is_resource_fault(link, by_words=not own_words) or _ask_judges(judges, "is_fault", link):
             return describe_fault(link) + (place(link, own_files()) if isinstance(link, ImportError) else "")
     where = raised_in(error).f_code.co_filename
-    # What only an edit provokes in a user's driver is a refusal, since the check may lie there.
+    # A user's driver may hold the check itself, so an error that an edit provokes there is a refusal.
     provoked = edited and not isinstance(error, NameError)
     ours = Path(where).is_relative_to(PACKAGE) or (where == judges[0].__file__ and not provoked)
-    if ours and isinstance(error, _SLIPS) and refusal(error, judges) != Refusal.INTEGRITY:
+    if ours and isinstance(error, _PROGRAMMING_ERRORS) and refusal(error, judges) != Refusal.INTEGRITY:
         at = place(error, [] if Path(where).parent == Path(__file__).parent else [where])
         return f"a mistake in the driver{at or ', in what it returned'}: {describe(error)}"
     return None
 
 
 def refusal(error: BaseException, judges: Sequence[ModuleType]) -> Refusal:
-    if any(_says(judges, "is_integrity", link) for link in chain(error)):
+    """Classify a refusal as an integrity check, as incidental (such as a decoding error), or as unknown."""
+    if any(_ask_judges(judges, "is_integrity", link) for link in chain(error)):
         return Refusal.INTEGRITY
-    decoding = any(_is_decoding(link) or _says(judges, "is_decoding", link) for link in chain(error))
-    slip = isinstance(error, _SLIPS) and not isinstance(error, AssertionError)
+    decoding = any(_is_decoding(link) or _ask_judges(judges, "is_decoding", link) for link in chain(error))
+    slip = isinstance(error, _PROGRAMMING_ERRORS) and not isinstance(error, AssertionError)
     in_driver = raised_in(error).f_code.co_filename == judges[0].__file__
     return Refusal.INCIDENTAL if decoding or (slip and in_driver) else Refusal.UNKNOWN
 
 
 def is_resource_fault(error: BaseException, *, by_words: bool = True) -> bool:
+    """Tell whether an exception is about memory, disk, a lock, a connection, time or an import.
+
+    Its message counts as evidence only if `by_words` is set.
+    """
     if isinstance(error, OSError) and error.errno in _EXHAUSTED | _NO_NETWORK:
         return True
     # In psycopg, and not in sqlite3, this class means the connection, a lock or a resource.
-    lost = "OperationalError" in _names(error) and type(error).__module__.startswith("psycopg")
-    return lost or bool(_names(error) & _FAULTS) or bool(by_words and _FAULT_TEXT.search(str(error)))
+    lost = "OperationalError" in _list_class_names(error) and type(error).__module__.startswith("psycopg")
+    return (
+        lost or bool(_list_class_names(error) & _FAULTS) or bool(by_words and _FAULT_TEXT.search(str(error)))
+    )
 
 
-def _says(judges: Sequence[ModuleType], question: str, error: BaseException) -> bool:
+def _ask_judges(judges: Sequence[ModuleType], question: str, error: BaseException) -> bool:
+    """Tell whether any judge has a function named `question` that returns True for the exception."""
     return any(getattr(judge, question)(error) for judge in judges if hasattr(judge, question))
 
 
 def _is_decoding(error: BaseException) -> bool:
+    """Tell whether the exception comes from a decoder that could not parse the stored data."""
     if "Signature" in type(error).__name__:  # in PyJWT, a kind of DecodeError
         return False
-    if any(name in _DECODING or name.endswith("DecodeError") for name in _names(error)):
+    if any(name in _DECODING or name.endswith("DecodeError") for name in _list_class_names(error)):
         return True
     modules = type(error).__module__, raised_in(error).f_globals.get("__name__", "")
     return any(map(_is_decoder, modules)) or bool(_DECODING_TEXT.search(str(error)))
 
 
 def _is_decoder(module: str) -> bool:
-    """Not a user's own file, though its name may have `json` in it."""
+    """Tell whether a module is a decoder. A user's file is not, even with `json` in its name."""
     return bool(_DECODERS.match(module)) and file_of(sys.modules.get(module, sys)) not in own_files()
 
 
-def _names(error: BaseException) -> set[str]:
+def _list_class_names(error: BaseException) -> set[str]:
+    """Return the names of the exception's class and of all its base classes."""
     return {kind.__name__ for kind in type(error).__mro__}
 
 
 def raised_in(error: BaseException) -> FrameType:
+    """Return the frame that raised the exception, passing over the wrappers of preloading.py."""
     passed = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    frames = [frame for frame in passed if frame.f_code.co_filename != preloading.__file__]  # it only watches
+    frames = [frame for frame in passed if frame.f_code.co_filename != preloading.__file__]
     return frames[-1] if frames else sys._getframe()
 
 
 def chain(error: BaseException) -> list[BaseException]:
-    """List an exception, with its causes and its members."""
+    """List an exception, all of its causes, and the members of any exception group among them."""
     links = [error]
     for link in links:
         members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()

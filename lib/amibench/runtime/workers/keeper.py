@@ -12,17 +12,22 @@ import sys
 import time
 from contextlib import suppress
 
-GRACE = 10.0
+GRACE = 10.0  # seconds that the command has to obey its stop signal
 
 
 def keep(lifeline: int, status: int, stop_signal: int, folder: str, command: list[str]) -> None:
+    """Run the command until it ends, the lifeline closes or a signal arrives, and then clean up.
+
+    Last of all, write the command's exit code to `status`. With no command, only the folder is looked after.
+    """
     from processes import adopt_orphans, kill_children
 
     adopt_orphans()
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    # What is handled here is not ignored in the command. A script's `&` ignores PostgreSQL's stop signal.
+    # The command would inherit an ignored signal, but gets the default action for a handled one. That
+    # matters after a shell script's `&`, which ignores the signal that stops PostgreSQL.
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
     for own in (lifeline, status):
@@ -33,7 +38,7 @@ def keep(lifeline: int, status: int, stop_signal: int, folder: str, command: lis
     while code is None and lifeline not in select.select([lifeline, woken], [], [])[0]:
         if set(os.read(woken, 64)) != {signal.SIGCHLD}:
             break
-        code = _exit_code(pid)
+        code = _poll(pid)
     if pid and code is None:
         code = _stop(pid, stop_signal)
     if pid:
@@ -46,15 +51,17 @@ def keep(lifeline: int, status: int, stop_signal: int, folder: str, command: lis
         os.write(status, str(-signal.SIGKILL if code is None else code).encode())
 
 
-def _exit_code(pid: int) -> int | None:
+def _poll(pid: int) -> int | None:
+    """Return the child's exit code, or None if it is still running."""
     ended, wait_status = os.waitpid(pid, os.WNOHANG)
     return os.waitstatus_to_exitcode(wait_status) if ended else None
 
 
 def _stop(pid: int, stop_signal: int) -> int | None:
+    """Send the signal, and return the child's exit code, or None if it outlasts the grace period."""
     os.kill(pid, stop_signal)
     deadline = time.monotonic() + GRACE
-    while (code := _exit_code(pid)) is None and time.monotonic() < deadline:
+    while (code := _poll(pid)) is None and time.monotonic() < deadline:
         time.sleep(0.002)
     return code
 

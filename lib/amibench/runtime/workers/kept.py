@@ -1,4 +1,4 @@
-"""Processes and scratch folders that cannot outlive the process that made them."""
+"""Makes processes and scratch folders that cannot outlive the process that made them."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ KEEPER = Path(__file__).with_name("keeper.py")
 
 
 class Keeper:
-    """`command` under keeper.py, which ends it with `stop_signal` and then removes `folder`."""
+    """The owner's handle on keeper.py, which runs a command and cleans up when the owner ends."""
 
     def __init__(
         self,
@@ -25,6 +25,7 @@ class Keeper:
         pass_fds: Sequence[int] = (),
         **popen: Any,
     ) -> None:
+        """Start the command. The keeper will end it with `stop_signal`, and then remove `folder`."""
         lifeline, held = os.pipe()
         status, report = os.pipe()
         self._held, self._status = os.fdopen(held, "wb"), os.fdopen(status, "rb")
@@ -43,10 +44,11 @@ class Keeper:
             os.close(report)
 
     def running(self) -> bool:
+        """Tell whether the keeper is still running."""
         return self.process.poll() is None
 
     def wait(self) -> int:
-        """The command's exit code; negative for a signal."""
+        """Wait for the command to end, and return its exit code, which is negative for a signal."""
         if self._code is None:
             self._code = int(self._status.read() or 1)
             self.process.wait()
@@ -55,12 +57,13 @@ class Keeper:
         return self._code
 
     def stop(self) -> int:
+        """Stop the command, wait for the clean-up, and return the command's exit code."""
         self._held.close()
         return self.wait()
 
 
 def run(command: Sequence[str | Path], **popen: Any) -> subprocess.CompletedProcess[str]:
-    """Like `subprocess.run` with captured text. The program is named by its full path."""
+    """Run a command under a keeper, and capture its output as text. Name the program by its full path."""
     keeper = Keeper(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace", **popen
     )
@@ -73,6 +76,7 @@ def run(command: Sequence[str | Path], **popen: Any) -> subprocess.CompletedProc
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """Yield a temporary folder, which is removed even if this process is killed."""
     # Sockets go in there, and their paths are limited to about 100 bytes.
     roomy = len(os.fsencode(os.path.realpath(tempfile.gettempdir()))) <= 50
     folder = Path(tempfile.mkdtemp(prefix="amibench-", dir=None if roomy else "/tmp")).resolve()

@@ -1,4 +1,4 @@
-"""Importing a store's halves and the user's functions from their files."""
+"""Imports drivers, editors and the user's code from their files, and tracks which modules are the user's."""
 
 import importlib
 import importlib.metadata
@@ -20,37 +20,37 @@ BY_FILE = 'put the code in a file (%%writefile app.py), and pass "app.py:NAME"'
 # A notebook's own edits run in its own process, where unpickling would overwrite its classes' methods.
 PACKED_HERE: dict[Path, dict[str, Any]] = {}
 _inherited = 0  # how many modules each child starts with
-_inherited_own: list[ModuleType] = []  # the user's, among those
+_inherited_own: list[ModuleType] = []  # the user's modules among them
 
 
 class Needs(NamedTuple):
-    """What it takes to unpickle a notebook's code."""
+    """What a process needs in order to unpickle a notebook's code."""
 
     python: tuple[int, int]
-    cloudpickle: str  # the notebook's own copy, so that no subject's lock has to name it
-    folder: str  # the notebook's, from which a function may import
-    releases: dict[str, str]  # of the libraries whose objects it holds
+    cloudpickle: str  # the path of the notebook's own copy, so that no subject's lock has to name it
+    folder: str  # the notebook's folder, from which a function may import
+    releases: dict[str, str]  # the version of each library whose objects the pickle holds
 
 
 def load_half(folder: Path, half: str) -> ModuleType:
-    """A store's `driver` or `editor`."""
+    """Import one half of the store in this folder. `half` is "driver" or "editor"."""
     if folder.parent == PACKAGE / "stores":
         return importlib.import_module(f"amibench.stores.{folder.name}.{half}")
     return load_file(folder / f"{half}.py", f"_amibench_{half}")
 
 
 def load_file(file: Path, name: str) -> ModuleType:
-    """As a script would be run: it can import its neighbours."""
+    """Run a file as a module with this name. Like a script, it can import the files beside it."""
     spec = importlib.util.spec_from_file_location(name, file)
     if spec is None:
-        raise ImportError(f"{file.name} is not a Python file")
+        raise ImportError(f"{file.name} is not a Python file; name a file that ends in .py")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     if file.name == CELLS:
         vars(module).update(PACKED_HERE.get(file) or _unpickle(file.with_name(PICKLE)))
     else:
-        exec(_compiled(file.read_bytes(), str(file)), module.__dict__)
+        exec(_compile(file.read_bytes(), str(file)), module.__dict__)
     return module
 
 
@@ -84,25 +84,31 @@ def _unpickle(file: Path) -> dict[str, Any]:
 
 
 @cache
-def _compiled(source: bytes, file: str) -> CodeType:
-    """By its source: bytecode on disk misses an edit of the same length within the same second."""
+def _compile(source: bytes, file: str) -> CodeType:
+    """Compile source code, and cache the result by its content.
+
+    Python's bytecode files would miss a change that keeps the file's length and falls in the same second.
+    """
     return compile(source, file, "exec", dont_inherit=True)
 
 
 def forget(files: list[str]) -> None:
-    """Make each child load the user's code anew: it may read a key or a head as it loads."""
+    """Unload these files, so that each child loads them anew: they may read a key or an anchor on import."""
     for name, module in list(sys.modules.items()):
         if file_of(module) in files:
             del sys.modules[name]
 
 
 def inherit(functions: Iterable[str]) -> None:
-    """In a parent that has none of the user's modules left: spare its children work that all would do."""
+    """Note how many modules the children will inherit, and compile the user's files once for them all.
+
+    Call this in the worker, after `forget` has unloaded the user's modules.
+    """
     global _inherited
     _inherited = len(sys.modules)
     for file in functions:
         with suppress(Exception):  # the child that loads it says what is wrong
-            _compiled(Path(file).read_bytes(), file)
+            _compile(Path(file).read_bytes(), file)
 
 
 def inherit_more() -> None:
@@ -114,19 +120,24 @@ def inherit_more() -> None:
 
 
 def file_of(module: ModuleType) -> str | None:
+    """Return a module's file, without triggering the `__getattr__` of a lazy module."""
     return getattr(module, "__dict__", {}).get("__file__")
 
 
 def new_modules(skip: int = 0) -> list[ModuleType]:
-    # From the end: touching every module would make a forked child copy their pages.
+    """List the modules loaded after the first `skip`, or by default those that were not inherited.
+
+    The user's modules are always included, even if the worker has preloaded them.
+    """
+    # Start from the end, since touching every module would make a forked child copy their memory pages.
     new = islice(reversed(sys.modules.values()), max(len(sys.modules) - (skip or _inherited), 0))
     return [*new, *_inherited_own]
 
 
 def own_files(skip: int = 0) -> list[str]:
-    """The source files that no lock covers, the user's code, among the modules after the first `skip`."""
+    """List the user's source files among `new_modules(skip)`. They are those that no lock covers."""
     covered = tuple(f"{Path(root)}/" for root in (sys.prefix, sys.base_prefix, PACKAGE))
-    if lent := file_of(sys.modules.get("cloudpickle", sys)):  # by a notebook, from its own environment
+    if lent := file_of(sys.modules.get("cloudpickle", sys)):  # a notebook lends it from its own environment
         covered += (f"{Path(lent).parent}/",)
     files = map(file_of, new_modules(skip))
     return sorted({file for file in files if isinstance(file, str) and not file.startswith(covered)})

@@ -1,7 +1,9 @@
-"""The worker: imports a library once, never opens a store, and forks a new process for each call.
+"""The worker's program, which imports a library once and forks a new process for each request.
 
-Run by a subject's own interpreter. The messages of messages.py travel on two pipes of their own,
-since libraries print. Usage: main.py REQUEST_FD REPLY_FD
+The subject's own interpreter runs it, and the worker itself never opens a store. The messages of messages.py
+travel on two pipes of their own, since libraries print to stdout and stderr.
+
+Usage: main.py REQUEST_FD REPLY_FD
 """
 
 import gc
@@ -14,19 +16,24 @@ import sys
 import traceback
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:  # the package is imported only once its path is known
     from amibench.runtime.workers.driver import Site
-    from amibench.runtime.workers.messages import Answer, Exit, Failed, Ready, Request, Setup
+    from amibench.runtime.workers.messages import Exit, Failed, Ready, Reply, Request, Setup
     from amibench.runtime.workers.tape import Tape
 
-LONG_RUN = 40  # calls. A shorter one would not win back the time that huge pages take to make
+# The number of requests after which the worker uses huge pages. A shorter run would not win back their cost.
+LONG_RUN = 40
 
 
 def serve(requests: IO[str], replies: IO[str]) -> None:
+    """Import the library, report that the worker is ready, and answer requests until their pipe closes.
+
+    Each child leaves the loop, answers one request and exits. Where the worker cannot fork, it answers one
+    request itself, and the workbench starts another worker for the next.
+    """
     from amibench.runtime.workers import calls, contain, failures, listener, loading, preloading, processes  # noqa: F401
     from amibench.runtime.workers.driver import Site
 
@@ -60,11 +67,11 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
             replies, {"fault": f"the driver could not be imported: {failures.describe_fault(error)}{where}"}
         )
         return
-    # A fork copies one thread only, and the locks of all.
+    # A fork copies only one thread, so a lock that another thread holds would never be released.
     forking = setup["fork"] and contain.thread_count() == 1
     ready: Ready = {
         "python": platform.python_version(),
-        "packages": _versions(setup["packages"]),
+        "packages": _find_versions(setup["packages"]),
         "isolation": {"process": "fork" if forking else "spawn", **isolation},
     }
     own_files = loading.own_files()
@@ -77,10 +84,12 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
     gc.enable()
     _send(replies, {"reply": ready, "files": own_files})
 
-    for number in count() if forking else ():
-        if number == LONG_RUN:
+    forks = 0
+    while forking:
+        if forks == LONG_RUN:
             processes.use_huge_pages()
-        # Forked before it is asked for, while the workbench prepares the store.
+        forks += 1
+        # Fork before the request arrives, while the workbench is still preparing the store.
         theirs, ours = os.pipe()
         if (child := os.fork()) == 0:
             os.close(ours)
@@ -88,9 +97,10 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
             requests = os.fdopen(theirs)
             break
         os.close(theirs)
-        with suppress(BrokenPipeError), os.fdopen(ours, "w") as to_child:  # its death is told below
+        with suppress(BrokenPipeError), os.fdopen(ours, "w") as to_child:  # a dead child is reported below
             line = requests.readline()
-            if not (is_for_the_worker := line.startswith('{"preload":')):
+            is_for_the_worker = line.startswith('{"preload":')
+            if not is_for_the_worker:
                 to_child.write(line)
         if not line:
             return
@@ -108,6 +118,7 @@ def serve(requests: IO[str], replies: IO[str]) -> None:
 
 
 def _preload(names: list[str], site: "Site") -> None:
+    """Import these modules in the worker, so that all later children inherit them."""
     from amibench.runtime.workers import loading, preloading
 
     gc.disable()
@@ -118,13 +129,14 @@ def _preload(names: list[str], site: "Site") -> None:
 
 
 def _answer(folder: Path, site: "Site", request: "Request", replies: IO[str]) -> NoReturn:
+    """Carry out one request, send the reply or the fault, and end the process."""
     from amibench.runtime.workers import calls, failures, loading, preloading
 
     code = 1
     try:
         os.chdir(site.home)
         os.environ["AMIBENCH_KEY"] = request["key"]
-        answer: Answer | Failed
+        answer: Reply | Failed
         try:
             tape = _start_tape(request)  # first, since the user's code may make a key as it loads
             watch = preloading.Watch([site.home, site.folder], request["key"]) if request["watch"] else None
@@ -169,13 +181,14 @@ def _start_tape(request: "Request") -> "Tape | None":
     return primitives.tape
 
 
-def _send(replies: IO[str], message: "Answer | Failed | Exit") -> None:
+def _send(replies: IO[str], message: "Reply | Failed | Exit") -> None:
     # The first newline ends whatever a dying child left half written.
     replies.write(f"\n{json.dumps(message, allow_nan=False)}\n")
     replies.flush()
 
 
-def _versions(names: list[str]) -> dict[str, str]:
+def _find_versions(names: list[str]) -> dict[str, str]:
+    """Return the version of each of these packages that is installed."""
     versions = {}
     for name in names:
         with suppress(importlib.metadata.PackageNotFoundError):
@@ -184,7 +197,10 @@ def _versions(names: list[str]) -> dict[str, str]:
 
 
 def _import_amibench_alone() -> None:
-    """Its parent folder may be the workbench's site-packages, which the subject must not see."""
+    """Import amibench without putting its parent folder on the path.
+
+    That folder may be the workbench's site-packages, which the subject must not see.
+    """
     package = Path(__file__).resolve().parents[2]
     spec = importlib.util.spec_from_file_location("amibench", package / "__init__.py")
     assert spec and spec.loader

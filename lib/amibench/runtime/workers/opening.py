@@ -1,4 +1,4 @@
-"""Making a store's Driver, and saying where it is not what the method needs."""
+"""Opens a store through its driver, and explains what is wrong with a driver that lacks something."""
 
 import inspect
 from collections.abc import Callable
@@ -10,35 +10,46 @@ from amibench.runtime.workers.adding import adapt
 from amibench.runtime.workers.driver import Site
 from amibench.runtime.workers.failures import NotAnAnswer
 
-_TAKE_A_CONTEXT = ("seed", "append", "head", "history", "audit", "resume", "erase")
+_CALLED_ON_ANY_DRIVER = ("head", "history", "audit", "resume", "erase")
 
 
 def opened(module: ModuleType, site: Site) -> Any:
+    """Open the store and return its driver, completed by adding.py if it needs that."""
     driver = module.Driver(site)
-    return adapt(driver) if _only_adds(driver, site) else driver
+    return adapt(driver) if _is_seeded_by_add(driver, site) else driver
 
 
 def checked(module: ModuleType, site: Site) -> Any:
-    """As `opened`, for a write: a read need not look again."""
+    """Open the store as `opened` does, but raise NotAnAnswer if a method is missing or has wrong parameters.
+
+    Only writes use this. Every read follows a write, so it need not check again.
+    """
     if not hasattr(module, "Driver"):
-        raise NotAnAnswer("driver.py has no class named Driver")
+        raise NotAnAnswer("driver.py has no class named Driver; define one that takes (site)")
     _require_parameters(module.Driver, "Driver", "site")
     driver = module.Driver(site)
-    adds = _only_adds(driver, site) or not hasattr(driver, "seed")
-    for name in ("add", "history") if adds else ("append", "head", "history"):
+    adds = _is_seeded_by_add(driver, site) or not hasattr(driver, "seed")
+    if adds:
+        required, to_check = ["add", "history"], ["add", *_CALLED_ON_ANY_DRIVER]
+    else:
+        required, to_check = ["append", "head", "history"], ["seed", "append", *_CALLED_ON_ANY_DRIVER]
+    for name in required:
         if not hasattr(driver, name):
-            raise NotAnAnswer(f"driver.py: Driver has no method `{name}`")
-    for name in ("add", *_TAKE_A_CONTEXT[2:]) if adds else _TAKE_A_CONTEXT:
+            raise NotAnAnswer(f"driver.py: Driver has no method `{name}`, which it must define")
+    for name in to_check:
         if callable(method := getattr(driver, name, None)):
-            _require_parameters(method, name, "context", *["text"] * (name == "add"))
+            parameters = ["context", "text"] if name == "add" else ["context"]
+            _require_parameters(method, name, *parameters)
     return adapt(driver) if adds else driver
 
 
-def _only_adds(driver: Any, site: Site) -> bool:
+def _is_seeded_by_add(driver: Any, site: Site) -> bool:
+    """Tell whether the store is to be seeded through `add`, with texts that the workbench chooses."""
     return hasattr(driver, "add") and (site.learnt or not hasattr(driver, "seed"))
 
 
 def _require_parameters(function: Callable[..., Any], name: str, *parameters: str) -> None:
+    """Raise NotAnAnswer, with the function's file and line, unless it takes these parameters."""
     try:
         inspect.signature(function).bind(*parameters)
     except TypeError:

@@ -37,42 +37,49 @@ _watch: "Watch | None" = None
 
 class _Importing(threading.local):
     def __init__(self) -> None:
-        self.modules: list[str] = []  # that this thread is importing, the innermost last
+        self.modules: list[str] = []  # the modules that this thread is importing, the innermost last
 
 
 class Watch:
-    """Installed for the rest of the process, which ends after one request."""
+    """Observes this process's imports, to find the packages that are tied to it.
+
+    Its hooks are never removed, since the process ends after one request.
+    """
 
     def __init__(self, private: Iterable[Path], key: str) -> None:
+        """Install the hooks. An import that touches a `private` folder or reads `key` is tied."""
         global _watch
         _watch = self
         self._private = tuple(f"{folder}/" for folder in private)
         self._key, self._inherited_environment = key, dict(os.environ)
         self._inherited = set(sys.modules)
         self._importing = _Importing()
-        self._imported: dict[str, None] = {}  # in the order in which they began
+        self._imported: dict[str, None] = {}  # an ordered set, in the order in which the imports began
         self._importers: dict[str, set[str]] = defaultdict(set)  # by package
         self._tied: set[str] = set()
         self._step: str | None = None  # the function that `load_as_one` has called, as module:name
         self._in_step: set[str] = set()  # the modules that it loaded
         self._threads = contain.thread_count()
         # Every import of a new module, and every call of `import_module`, goes through this function.
-        self._around(importlib._bootstrap, "_find_and_load", self._load)
-        self._around(builtins, "__import__", self._import)
-        self._around(type(os.environ), "__getitem__", self._read_variable)
-        self._around(os, "stat", self._stat)
+        self._wrap(importlib._bootstrap, "_find_and_load", self._load)
+        self._wrap(builtins, "__import__", self._import)
+        self._wrap(type(os.environ), "__getitem__", self._read_variable)
+        self._wrap(os, "stat", self._stat)
         sys.addaudithook(self._audit)
 
     def loose_modules(self) -> list[str]:
         """List what a worker may load for all of its children: perhaps the step, and then modules."""
         files = set(loading.own_files())
         own = {name for name, module in list(sys.modules.items()) if loading.file_of(module) in files}
-        tied = self._with_importers(self._tied | set(map(_package, own)))
-        tied_to_the_step = self._with_importers(self._tied | set(map(_package, own - self._in_step)))
+        tied = self._add_importers(self._tied | set(map(_get_package, own)))
+        tied_to_the_step = self._add_importers(self._tied | set(map(_get_package, own - self._in_step)))
         step = [self._step] if self._step and _STEP not in tied_to_the_step else []
-        return step + [name for name in self._imported if name in sys.modules and _package(name) not in tied]
+        return step + [
+            name for name in self._imported if name in sys.modules and _get_package(name) not in tied
+        ]
 
-    def _with_importers(self, packages: set[str]) -> set[str]:
+    def _add_importers(self, packages: set[str]) -> set[str]:
+        """Return these packages and all that import them, directly or through others."""
         found = list(packages)
         for package in found:
             found += self._importers[package] - set(found)
@@ -80,6 +87,7 @@ class Watch:
 
     @contextmanager
     def step(self, name: str, files: Iterable[str]) -> Iterator[None]:
+        """Watch the loading of the user's files as if they were one package. `name` names the loader."""
         if set(files) & set(loading.own_files()):  # it was loaded unwatched, as the factory's file
             self._tied.add(_STEP)
         before = set(sys.modules)
@@ -93,7 +101,8 @@ class Watch:
         self._step, self._in_step = name, sys.modules.keys() - before
 
     @staticmethod
-    def _around(holder: Any, name: str, wrapper: Callable[..., Any]) -> None:
+    def _wrap(holder: Any, name: str, wrapper: Callable[..., Any]) -> None:
+        """Replace a function with one that calls `wrapper(original, ...)`."""
         usual = getattr(holder, name)
 
         def call(*arguments: Any, **keywords: Any) -> Any:
@@ -103,6 +112,7 @@ class Watch:
         setattr(holder, name, call if isinstance(holder, type) else staticmethod(call))
 
     def _load(self, usual: Any, name: str, *arguments: Any) -> Any:
+        """Import a module, and keep its name on the stack so that its actions are blamed on it."""
         self._note_import(name)
         if name in sys.modules:
             return usual(name, *arguments)
@@ -116,14 +126,17 @@ class Watch:
             self._importing.modules.pop()
 
     def _import(self, usual: Any, name: str, *arguments: Any, **keywords: Any) -> Any:
+        """Note an absolute `import` statement, even if its module has already been loaded."""
         module = usual(name, *arguments, **keywords)
-        if (arguments[3] if len(arguments) > 3 else keywords.get("level", 0)) == 0:
+        level = arguments[3] if len(arguments) > 3 else keywords.get("level", 0)
+        if level == 0:
             self._note_import(name)
         return module
 
     def _note_import(self, name: str) -> None:
+        """Record that the package that is being imported depends on this module's package."""
         if self._importing.modules and name not in self._inherited:
-            self._importers[_package(name)].add(_package(self._importing.modules[-1]))
+            self._importers[_get_package(name)].add(_get_package(self._importing.modules[-1]))
 
     def _count_threads(self) -> None:
         """Notice a thread that native code has started, which raises no audit event."""
@@ -132,6 +145,7 @@ class Watch:
             self._tie()
 
     def _read_variable(self, usual: Any, environment: Any, name: Any) -> Any:
+        """Read a variable, and tie the importing package if it holds the key or has been changed."""
         value = usual(environment, name)
         if self._importing.modules:
             text = os.fsdecode(value)
@@ -152,23 +166,25 @@ class Watch:
             self._tie()
 
     def _note_path(self, path: Any) -> None:
+        """Tie the importing package if the path lies in the private folder or in the store."""
         if self._importing.modules and isinstance(path, str | bytes | os.PathLike):
             file = Path(os.fsdecode(path).removeprefix("file:")).absolute()
             if f"{file}/".startswith(self._private):
                 self._tie()
 
     def _note_data(self, path: Any) -> None:
-        """Tie the user's code if it opens a file of its own, which may be another by the next process."""
+        """Tie the user's code if it opens a data file, which may change before the next process."""
         if isinstance(path, str | bytes | os.PathLike):
             file = os.fsdecode(path)
             if not file.endswith((".py", ".pyc")) and not file.startswith(_UNCHANGING):
                 self._tied.add(_STEP)
 
     def _tie(self) -> None:
-        """Blame the module that is being imported. What Python's own modules do as they load is no key."""
-        for name in self._importing.modules[-1:]:
-            if _package(name) not in sys.stdlib_module_names:
-                self._tied.add(_package(name))
+        """Tie the package that is being imported, unless it is Python's own, which reads no key."""
+        if self._importing.modules:
+            package = _get_package(self._importing.modules[-1])
+            if package not in sys.stdlib_module_names:
+                self._tied.add(package)
 
 
 def load_as_one(load: Callable[[Any], T], site: Any, files: Iterable[str]) -> T:
@@ -187,5 +203,5 @@ def preload(names: Iterable[str], site: Any) -> None:
                 getattr(imported, function)(site)
 
 
-def _package(module: str) -> str:
+def _get_package(module: str) -> str:
     return module.partition(".")[0]

@@ -61,9 +61,9 @@ PRIMITIVES = {
         " crypto_aead_xchacha20poly1305_ietf_decrypt"
     ),
 }
-# These take an earlier result back. The forger's keys fit only the results that it made itself.
+# These verify or decrypt an earlier result. The forger's keys fit only the results that it made itself.
 _CHECKS = re.compile(r"verify|decrypt|_open|_public_key$|from_public")
-# These hash to name an agent's tasks. That checks nothing, and to repair it would double the tries.
+# These modules hash only to name an agent's tasks. Repairing such hashes would double the tries for nothing.
 _AGENT_FRAMEWORKS = ("langgraph.pregel.",)
 
 tape: Tape | None = None  # set in the process that answers a request
@@ -80,7 +80,7 @@ _running = _Running()
 
 def install() -> None:
     """Put the wrappers in place. They change nothing until `tape` is set."""
-    os.urandom = random._urandom = _random_source(os.urandom)  # type: ignore[attr-defined]
+    os.urandom = random._urandom = _wrap_random_source(os.urandom)  # type: ignore[attr-defined]
     for module, names in PRIMITIVES.items():
         for name in names.split():
             with suppress(ImportError, AttributeError):
@@ -91,7 +91,9 @@ def install() -> None:
         _draw_keys_from_the_random_source()
 
 
-def _random_source(urandom: Callable[[int], bytes]) -> Callable[[int], bytes]:
+def _wrap_random_source(urandom: Callable[[int], bytes]) -> Callable[[int], bytes]:
+    """Wrap `os.urandom`, so that it draws from the tape while one runs."""
+
     def draw(size: int) -> bytes:
         if tape is None:
             return urandom(size)
@@ -142,7 +144,7 @@ class _Function:
         return (self.__wrapped__,)
 
     def __or__(self, other: Any) -> Any:
-        return self.__wrapped__ | _unwrapped(other)
+        return self.__wrapped__ | _unwrap(other)
 
     __ror__ = __or__
 
@@ -173,21 +175,23 @@ class _Object:
 def _call(real: Any, name: str, given: Input, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Call a primitive, and pass what it returns through the tape."""
     values = [*arguments, *keywords.values()]
-    plain = [_unwrapped(value) for value in values]
+    plain = [_unwrap(value) for value in values]
 
     def call() -> Any:
         return real(*plain[: len(arguments)], **dict(zip(keywords, plain[len(arguments) :], strict=True)))
 
     if tape is None or _running.input:
         return call()
-    if is_check := bool(_CHECKS.search(name)):
+    is_check = bool(_CHECKS.search(name))
+    if is_check:
         plain = tape.with_own_results(plain)
     given.add(f"{name} {list(keywords)}".encode(), keyed=False)
     for value in values:
         if type(value) is _Object:
             given.add(value._input.name.encode(), keyed=value._input.keyed)
         else:
-            given.add(spelt := _spelt(_unwrapped(value)), keyed=tape.holds_a_secret(spelt))
+            data = _to_bytes(_unwrap(value))
+            given.add(data, keyed=tape.holds_a_secret(data))
     _running.input = given
     try:
         result = call()
@@ -197,10 +201,10 @@ def _call(real: Any, name: str, given: Input, arguments: tuple[Any, ...], keywor
         return result
     if not isinstance(result, bytes | str | int | tuple):
         return _Object(result, given)
-    return result if is_check else _answered(tape, name, given, result)
+    return result if is_check else _ask_tape(tape, name, given, result)
 
 
-def _answered(tape: Tape, name: str, given: Input, result: Any) -> Any:
+def _ask_tape(tape: Tape, name: str, given: Input, result: Any) -> Any:
     """Return the tape's answer, in the type of the result. The tape itself knows only bytes."""
     if isinstance(result, tuple):  # such as a ciphertext and its tag
         return tuple(tape.answer(name, given, list(result)))
@@ -212,12 +216,12 @@ def _answered(tape: Tape, name: str, given: Input, result: Any) -> Any:
     return tape.answer(name, given, [result])[0]
 
 
-def _unwrapped(value: Any) -> Any:
+def _unwrap(value: Any) -> Any:
     return value.__wrapped__ if type(value) in (_Function, _Object) else value
 
 
-def _spelt(value: Any) -> bytes:
-    """Spell an argument alike in each run. An algorithm or a format is known by its name."""
+def _to_bytes(value: Any) -> bytes:
+    """Turn an argument into bytes that are the same in each run. An algorithm or a format gives its name."""
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if value is None or isinstance(value, str | int):

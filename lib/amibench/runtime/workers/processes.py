@@ -1,4 +1,4 @@
-"""Ending everything that a process started, also what has left its process group."""
+"""Finds and kills all that a process started, even outside its process group, and makes forks cheaper."""
 
 import ctypes
 import os
@@ -17,8 +17,10 @@ def adopt_orphans() -> None:
 
 
 def use_huge_pages() -> None:
-    """A hint to Linux, after which a fork has fewer pages to map and to unmap."""
-    for line in Path("/proc/self/maps").read_text().splitlines() if sys.platform == "linux" else ():
+    """Ask Linux to hold this process's memory in huge pages, so that a fork has fewer to map."""
+    if sys.platform != "linux":
+        return
+    for line in Path("/proc/self/maps").read_text().splitlines():
         span, access, _, _, inode, *_ = line.split()
         if access == "rw-p" and inode == "0":
             start, end = (int(address, 16) for address in span.split("-"))
@@ -26,7 +28,8 @@ def use_huge_pages() -> None:
 
 
 def kill_children() -> None:
-    while children := _children():
+    """Kill and reap this process's children, and the orphans that it adopts meanwhile."""
+    while children := _find_children():
         for pid in children:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -35,7 +38,7 @@ def kill_children() -> None:
                 os.waitpid(pid, 0)
 
 
-def _children() -> list[int]:
+def _find_children() -> list[int]:
     try:
         os.waitpid(-1, os.WNOHANG)
     except ChildProcessError:
@@ -43,6 +46,8 @@ def _children() -> list[int]:
     found = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+            # The state and the parent's pid follow the program's name, which may itself contain brackets.
+            parent = stat.read_bytes().rpartition(b")")[2].split()[1]
+            if int(parent) == os.getpid():
                 found.append(int(stat.parent.name))
     return found

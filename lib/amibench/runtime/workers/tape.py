@@ -1,4 +1,9 @@
-"""Logs what the primitives return in one process, and hands out the results that a `Script` names."""
+"""Logs what the primitives return in one process, and hands out the results that a `Script` names.
+
+A *primitive* is a hash, MAC, signature, cipher or random source: see primitives.py. A *site* is a place in
+the library that calls one. A *slot* names one such call, in a way that is the same in the owner's run and in
+the forger's, so that a result from one run can be handed to the other.
+"""
 
 import random
 import sys
@@ -21,25 +26,32 @@ class Input:
     """All that a primitive has been given, as a digest."""
 
     def __init__(self) -> None:
+        """Start with no data."""
         self._digest = sha256()
         self.keyed = False  # whether one of this process's secrets went into it
 
     def add(self, data: bytes, *, keyed: bool) -> None:
+        """Add one argument. `keyed` says whether it holds a secret."""
         self._digest.update(len(data).to_bytes(8) + data)
         self.keyed |= keyed
 
     def copy(self) -> "Input":
+        """Return a copy that can be added to separately."""
         twin = Input()
         twin._digest, twin.keyed = self._digest.copy(), self.keyed
         return twin
 
     @property
     def name(self) -> str:
+        """Return a short name that is the same for equal inputs."""
         return self._digest.hexdigest()[:24]
 
 
 class Tape:
+    """Follows one script, and logs each result that the library gets from a primitive."""
+
     def __init__(self, script: Script, key: str) -> None:
+        """Start an empty log. `key` is this process's $AMIBENCH_KEY, in hex."""
         self._script = script
         self.log: list[Logged] = []
         # For each result that was handed over: what the same call had really returned.
@@ -61,20 +73,20 @@ class Tape:
 
     def draw(self, size: int, urandom: Callable[[int], bytes]) -> bytes:
         """Return random bytes. With a seed they are the same in each run."""
-        site, seed = _site(f"{RANDOM} {size}"), self._script["seed"]
+        site, seed = _name_site(f"{RANDOM} {size}"), self._script["seed"]
         slot = self._next_slot(site)
         own = urandom(size) if seed is None else random.Random(f"{seed} {slot}").randbytes(size)
-        value = self._handed(slot, own) or own
+        value = self._get_handed(slot, own) or own
         self.log.append(Logged(slot, site, RANDOM, value.hex(), value == own, keyed=False))
         return value
 
     def answer(self, primitive: str, given: Input, results: list[bytes]) -> list[bytes]:
         """Return what the library gets in place of the results of one call."""
-        values, site = [], _site(primitive)
+        values, site = [], _name_site(primitive)
         for number, own in enumerate(results):
             slot, name = self._next_slot(site), f"{given.name} {number}"
             remembered = self._script["remembered"].get(name)
-            value = self._handed(slot, own) or (bytes.fromhex(remembered) if remembered else own)
+            value = self._get_handed(slot, own) or (bytes.fromhex(remembered) if remembered else own)
             values.append(own if value == own else value)  # its own may be of a subclass
             self.log.append(Logged(slot, site, name, value.hex(), value == own, given.keyed))
             if given.keyed and value == own:
@@ -98,10 +110,11 @@ class Tape:
         return data in self._derived_keys or any(secret in data for secret in self._secrets)
 
     def _next_slot(self, site: str) -> str:
+        """Count one more call at this site, and return the call's slot."""
         self._calls[site] += 1
         return f"{self._moment} {site} {self._calls[site]}"
 
-    def _handed(self, slot: str, own: bytes) -> bytes | None:
+    def _get_handed(self, slot: str, own: bytes) -> bytes | None:
         """Return the owner's result at this point of the run. Bits that are not public stay our own."""
         if slot not in self._script["handed"]:
             return None
@@ -112,7 +125,7 @@ class Tape:
         return (int.from_bytes(theirs) | kept).to_bytes(len(own))
 
 
-def _site(primitive: str) -> str:
+def _name_site(primitive: str) -> str:
     """Name a call by the primitive and by the lines of the library that lead to it."""
     frame: Any = sys._getframe()
     lines: list[str] = []
