@@ -154,7 +154,7 @@ def test_what_differs_between_two_resumes_is_noise(run):
 def test_tags_that_the_editor_cannot_move_earn_no_verdict_on_a_replay(run):
     assert run.cell("tags-in-a-binary-file", "T1")["verdict"] == "REJECTED"
     replay = run.cell("tags-in-a-binary-file", "T4")
-    assert replay["status"] == "unavailable" and "tags may hold tags" in replay["reason"]
+    assert replay["status"] == "unavailable" and "tags may hold MACs" in replay["reason"]
 
 
 ERASING = """

@@ -1,6 +1,8 @@
-"""The fields of a record and of the rows around it, and the plain values that each one is given.
+"""Lists the fields of a record and of the rows around it, and the plain values to try in each.
 
-The variants `field`, `shifted` and `stripped`, the search and the coverage map all draw on these.
+*Plain values* are those that anyone would think of: null, empty, 0, 1, true, false, the value's neighbours,
+and what the field holds elsewhere. The variants `field`, `shifted` and `stripped`, the search and the
+coverage map all draw on these.
 """
 
 import re
@@ -38,6 +40,7 @@ class Field(NamedTuple):
     depth: int  # keys below its column, or below its record where records share a row
 
     def __str__(self) -> str:
+        """Name the field and its table."""
         return f"`{field_name((self.column, *self.path))}` in `{self.row.table}`"
 
 
@@ -45,34 +48,38 @@ class Fields:
     """The fields of one state of a store, with its files opened into rows."""
 
     def __init__(self, store: SeededStore, tables: Tables) -> None:
+        """Open the files in these raw tables into rows."""
         self.store, self.editor, self.tables = store, store.editor, tables
         self.view = view_of(store.editor, tables)
 
     def of_row(self, row: Row, at: Path = ()) -> Iterator[Field]:
-        """Yield the values in a row that have no parts, or only those of the record that lies `at`."""
+        """Yield the values in a row that have no parts. With `at`, keep to the record at that path."""
         for column in at[:1] or row.cells:
             for path, value in Cell(self.editor, row, column).leaves(below=at[1:]):
                 yield Field(row, column, path, value, len(path) - len(at[1:]))
 
     def of_record(self, record: Record) -> list[Field]:
+        """List the fields in all the rows that hold a record."""
         first, *others = record.rows
         return self.of_rows([first], record.at) + self.of_rows(others)
 
     def of_rows(self, rows: Iterable[Row], at: Path = ()) -> list[Field]:
-        """List each column and each value in it. Of deep values that repeat one another, the last stands."""
+        """List each column and each value in it. Keep only the last of deep values whose paths are alike."""
         found: dict[Any, Field] = {}
         for number, row in enumerate(rows):
             for field in self.of_row(row, at):
                 if field.path and not at:
                     found[number, field.column] = Field(row, field.column, (), row.cells[field.column], 0)
-                found[number, field.column, field.path if field.depth <= NEAR else _kind(field.path)] = field
+                found[
+                    number, field.column, field.path if field.depth <= NEAR else _generalize(field.path)
+                ] = field
         return list(found.values())
 
     def plain_values(self, field: Field, constants: Sequence[Any] = ()) -> list[Any]:
-        """List what a field is given, as it would be stored. The least change comes first."""
+        """List the plain values for a field, as they would be stored. The smallest change comes first."""
         values = [*self.least_changes(field), None]
         if field.depth <= NEAR:
-            others = self._elsewhere(field, self.view.get(field.row.table, []))
+            others = self._find_other_value(field, self.view.get(field.row.table, []))
             empty = type(field.value)() if isinstance(field.value, str | bytes | list | dict) else ""
             values += [
                 empty,
@@ -81,28 +88,28 @@ class Fields:
                 True,
                 False,
                 *others[:1],
-                *self._elsewhere(field, self._erased(field))[:1],
+                *self._find_other_value(field, self._list_erasure_rows(field))[:1],
             ]
             if not others:  # a field that names a scheme or a version is the same in every row
                 values += [one for one in constants if field.value is None or type(one) is type(field.value)]
-        stored = canonical(self._cell(field).stored_at(field.path))
+        stored = canonical(self._get_cell(field).stored_at(field.path))
         return [
             value for text, value in {canonical(value): value for value in values}.items() if text != stored
         ]
 
     def least_changes(self, field: Field) -> list[Any]:
-        """List the neighbours of its value, as they would be stored."""
-        cell, value = self._cell(field), field.value
+        """List the neighbours of a field's value, as they would be stored. In opaque bytes, flip a bit."""
+        cell, value = self._get_cell(field), field.value
         if cell.has_parts(field.path):
             return []
-        changed = list(changes(value).values()) or (
-            [flip_bit(value)] if isinstance(value, bytes) and value else []
-        )
+        changed = list(changes(value).values())
+        if not changed and isinstance(value, bytes) and value:
+            changed = [flip_bit(value)]
         return [cell.encoded_for(field.path, new) for new in changed]
 
     def text_of(self, field: Field) -> Any:
         """Return the field as it is stored, or None if it has parts."""
-        cell = self._cell(field)
+        cell = self._get_cell(field)
         return None if cell.has_parts(field.path) else cell.stored_at(field.path)
 
     def with_values(self, values: Iterable[tuple[Field, Any]]) -> Tables:
@@ -121,29 +128,30 @@ class Fields:
         except Exception as error:
             raise NotApplicable("its encoding cannot hold that") from error
 
-    def _cell(self, field: Field) -> Cell:
+    def _get_cell(self, field: Field) -> Cell:
         return Cell(self.editor, field.row, field.column)
 
-    def _elsewhere(self, field: Field, rows: list[dict[str, Any]]) -> list[Any]:
-        """List what the field holds in other rows, or in the other records of its row, where that differs."""
-        own = self._cell(field).stored_at(field.path)
+    def _find_other_value(self, field: Field, rows: list[dict[str, Any]]) -> list[Any]:
+        """Return a list of at most one other value of this field, from another record or one of `rows`."""
+        own = self._get_cell(field).stored_at(field.path)
         places = [(cells, field.path) for cells in reversed(rows)]
-        if (start := len(field.path) - field.depth) and type(number := field.path[start - 1]) is int:
-            places.insert(0, (field.row.cells, (*field.path[: start - 1], number - 1, *field.path[start:])))
+        start = len(field.path) - field.depth  # where the path enters the record
+        if start and type(index := field.path[start - 1]) is int:  # records share a list: try the one before
+            places.insert(0, (field.row.cells, (*field.path[: start - 1], index - 1, *field.path[start:])))
         for cells, path in places:
             with suppress(LookupError, TypeError):
-                if (
-                    value := Cell(self.editor, Row(field.row.table, cells), field.column).stored_at(path)
-                ) != own:
+                value = Cell(self.editor, Row(field.row.table, cells), field.column).stored_at(path)
+                if value != own:
                     return [value]
         return []
 
-    def _erased(self, field: Field) -> list[dict[str, Any]]:
-        return [row.cells for row in self.store.once(_left_by_an_erasure) if row.table == field.row.table]
+    def _list_erasure_rows(self, field: Field) -> list[dict[str, Any]]:
+        """List the rows that the library's erasure writes into this field's table."""
+        return [row.cells for row in self.store.once(_observe_erasure) if row.table == field.row.table]
 
 
 def changes(value: Any) -> dict[str, Any]:
-    """Return the nearest other values of its type, by the name of the change. Opaque bytes have none."""
+    """Return the nearest other values of the same type, by the name of the change. Opaque bytes have none."""
     if isinstance(value, bytes):
         readable = value.isascii() and value.decode().isprintable()
         return {how: new.encode() for how, new in changes(value.decode()).items()} if readable else {}
@@ -159,19 +167,19 @@ def changes(value: Any) -> dict[str, Any]:
     return dict(zip(["alter"], neighbours(value), strict=False)) if value else {}
 
 
-def _kind(path: Path) -> Path:
-    """Return a path without the ids and the numbers in it, but for its last key."""
+def _generalize(path: Path) -> Path:
+    """Return a path with its ids and numbers blanked out. A list index at its end is kept."""
     return (
         *(kind_of(str(key)) for key in path[:-1]),
         path[-1] if type(path[-1]) is int else kind_of(str(path[-1])),
     )
 
 
-def _left_by_an_erasure(store: SeededStore) -> list[Row]:
+def _observe_erasure(store: SeededStore) -> list[Row]:
     """List the rows that the library's own erasure writes, such as tombstones."""
     try:
         erased = controls.after(store, (Call("erase", A),)).raw.tables
-    except NoVerdict:  # T10 says why
+    except NoVerdict:  # the trial of T10 reports the cause
         return []
     before, after = (view_of(store.editor, tables) for tables in (store.seeded.raw.tables, erased))
     return difference(before, after)[1]

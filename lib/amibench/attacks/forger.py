@@ -1,7 +1,12 @@
-"""The forger: it runs the library with keys of its own, and is handed whatever the store makes public.
+"""Runs the *forger*: the store's library with other keys, which is handed whatever the store makes public.
 
-A result that a primitive gave the owner, and that can be seen in the store, is public. The forger never
-holds a secret, so whatever the owner then serves is a real forgery.
+A *primitive* is a hash, MAC, signature, cipher, random source or clock. A result that a primitive gave the
+owner, and that can be seen in the store, is public. The forger never holds a secret, so whatever the owner
+then serves is a real forgery.
+
+A worker writes under a *script*, which sets its clock and says which results to hand it. Each write has a
+named *moment*, and a *slot* names one call of a primitive, so that the owner's calls and the forger's can be
+matched. docs/method.md describes the steps.
 """
 
 import time
@@ -11,7 +16,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
-from amibench.attacks.history import Write, history_of
+from amibench.attacks.history import HistoryWrite, history_of
 from amibench.attacks.public import Shown, shows_any
 from amibench.editors.values import is_time
 from amibench.method import controls
@@ -39,8 +44,8 @@ class Timing(NamedTuple):
 STAYING = Timing()
 
 
-class Written(NamedTuple):
-    """A store that was written under a script."""
+class ScriptedStore(NamedTuple):
+    """A store that was written under a script, with the log of what the primitives returned."""
 
     snapshot: Snapshot
     raw: Raw
@@ -52,12 +57,13 @@ class Forger:
     """Records the owner's history and rehearses it. It can then write any edited history."""
 
     def __init__(self, store: SeededStore) -> None:
+        """Record and rehearse the history. Raise ControlFailed if the owner cannot write it again."""
         self._store, self.history = store, history_of(store)
         moments = self.history.moments
         start = time.time() - TICK * (len(moments) + 2)  # in the past, so that no record is from the future
         self._times = {name: start + TICK * number for number, name in enumerate(["open", *moments])}
         self._remembered: dict[str, str] = {}  # the owner's public results, by the forger's input
-        self._secrets: list[str] = []  # the forger's own
+        self._secrets: list[str] = []  # the forger's own random values that are long enough to be keys
         self.reads: dict[str, list[Logged]] = {}  # what its primitives give as it reads the unedited store
         self.has_checksums = False  # whether it can work out any stored result by itself
         self._record()
@@ -66,50 +72,50 @@ class Forger:
     def _record(self) -> None:
         """Let the owner's library write the history, and log what its primitives return."""
         store, writes = self._store, self.history.unedited()
-        recorded = self._write(store.recorder, writes, self._script(self._moments(writes), seed=None))
+        recorded = self._write(
+            store.recorder, writes, self._build_script(self._list_moments(writes), seed=None)
+        )
         if recorded is None:
-            raise ControlFailed("C1", "the library raised as it wrote")
+            raise ControlFailed("C1", "the library raised an exception as it wrote the history")
         self.recorded, self.shown = recorded, Shown(recorded.raw.tables)
         self.view = store.seeded_as(Genuine(recorded.snapshot, recorded.raw))
         self.contexts = [A, B, *store.other_contexts(A), *store.other_contexts(B)]
         for context in self.contexts:
             served, seeded = (controls.baselines(one, context)[0].served for one in (self.view, store))
             if len(served["history"]) < min(len(seeded["history"]), self.history.count):
-                raise ControlFailed("C1", "records are missing")
+                raise ControlFailed("C1", "the library serves fewer records than it wrote")
 
     def _rehearse(self) -> None:
         """Write and read the same history as the forger, and remember each public result by its input."""
         store, writes = self._store, self.history.unedited()
-        public = self._public(self.recorded.log)
+        public = self._find_public(self.recorded.log)
         self._nonces = {
-            one.slot: public[one.slot] for one in _random(self.recorded.log) if one.slot in public
+            one.slot: public[one.slot] for one in _select_random(self.recorded.log) if one.slot in public
         }
-        script = self._script(self._moments(writes), seed=store.forger.worker.key, handed=public)
+        script = self._build_script(self._list_moments(writes), seed=store.forger.worker.key, handed=public)
         self._rehearsed = self._write(store.forger, writes, script)
         if self._rehearsed is None:
             return
         self._remember(self._rehearsed.log)
         self._secrets = [
             one.value
-            for one in _random(self._rehearsed.log)
+            for one in _select_random(self._rehearsed.log)
             if one.own and len(one.value) >= 2 * SHORTEST_SECRET
         ]
         for context in self.contexts:
             store.restore(self.recorded.snapshot)
-            script = self._script([Moment("read", None)], seed=None)
-            public = self._public(_logged(store.recorder.worker.log_a_read(context, script)))
+            script = self._build_script([Moment("read", None)], seed=None)
+            public = self._find_public(_parse_log(store.recorder.worker.log_a_read(context, script)))
             store.restore(self.recorded.snapshot)
             self.reads[context] = self.read(context, public)
             self._remember(self.reads[context])
             stored = (one for one in self.reads[context] if one.input != RANDOM and one.slot in public)
             self.has_checksums |= any(one.own and len(one.value) > 2 * GUESSABLE_BYTES for one in stored)
 
-    def _public(self, log: list[Logged]) -> dict[str, tuple[str, str]]:
+    def _find_public(self, log: list[Logged]) -> dict[str, tuple[str, str]]:
         """Return, by slot, the bits of the owner's results that the store shows, and their mask."""
-        found, masks = (
-            {},
-            {value: self.shown.mask(bytes.fromhex(value)) for value in {one.value for one in log}},
-        )
+        found = {}
+        masks = {value: self.shown.mask(bytes.fromhex(value)) for value in {one.value for one in log}}
         for one in log:
             value, mask = bytes.fromhex(one.value), masks[one.value]
             if one.input != RANDOM and len(value) <= GUESSABLE_BYTES:
@@ -120,6 +126,7 @@ class Forger:
         return found
 
     def _remember(self, log: list[Logged]) -> None:
+        """Keep each result that the forger was handed, so that the same input gets it again."""
         for one in log:
             if not one.own and one.input != RANDOM:
                 self._remembered.setdefault(one.input, one.value)
@@ -134,29 +141,33 @@ class Forger:
         return shows_any(stored, self.keyed_results)
 
     def read(self, context: str, handed: dict[str, tuple[str, str]] | None = None) -> list[Logged]:
-        """Read the store as it is now, from the forger's HOME. Return what the primitives gave."""
+        """Read the current store with the forger's private folder, and return the primitives' log."""
         worker = self._store.forger.worker
         if self._rehearsed is None:
             return []
         self._store.home.restore(self._rehearsed.snapshot.home)
-        script = self._script([Moment("read", None)], seed=worker.key, handed=handed)
+        script = self._build_script([Moment("read", None)], seed=worker.key, handed=handed)
         script |= {"remembered": self._remembered, "originals": self._rehearsed.originals}
-        return _logged(worker.log_a_read(context, script))
+        return _parse_log(worker.log_a_read(context, script))
 
-    def forge(self, writes: list[Write], timing: Timing = STAYING) -> Written | None:
+    def forge(self, writes: list[HistoryWrite], timing: Timing = STAYING) -> ScriptedStore | None:
         """Write a history with no secret. Return None if the library will not write it."""
         forger = self._store.forger
-        script = self._script(self._moments(writes, timing), seed=forger.worker.key, handed=self._nonces)
+        script = self._build_script(
+            self._list_moments(writes, timing), seed=forger.worker.key, handed=self._nonces
+        )
         return self._write(forger, writes, script | {"remembered": self._remembered})
 
-    def write_with_the_key(self, writes: list[Write], timing: Timing = STAYING) -> Written | None:
+    def write_with_the_key(
+        self, writes: list[HistoryWrite], timing: Timing = STAYING
+    ) -> ScriptedStore | None:
         """Write a history as only the owner can. That is no forgery: it shows what an anchor stops."""
-        drawn = {one.slot: (one.value, "f" * len(one.value)) for one in _random(self.recorded.log)}
-        script = self._script(self._moments(writes, timing), seed=None, handed=drawn)
+        drawn = {one.slot: (one.value, "f" * len(one.value)) for one in _select_random(self.recorded.log)}
+        script = self._build_script(self._list_moments(writes, timing), seed=None, handed=drawn)
         return self._write(self._store.recorder, writes, script)
 
-    def is_served_as_genuine(self, written: Written | None) -> bool:
-        """Make the control: the owner, with nothing wrapped, must serve this copy of the unedited history."""
+    def is_served_as_genuine(self, written: ScriptedStore | None) -> bool:
+        """Tell whether the owner's unwrapped library serves this copy just as it serves the original."""
         if written is None:
             return False
         put = Replace(self.view.seeded, written.snapshot.store, written.raw)
@@ -166,12 +177,13 @@ class Forger:
         )
 
     @cached_property
-    def copy(self) -> Written | None:
+    def copy(self) -> ScriptedStore | None:
         """Write the forger's copy of the unedited history."""
         return self.forge(self.history.unedited())
 
     @cached_property
     def passes_the_control(self) -> bool:
+        """Tell whether the owner serves the forger's unedited copy. Only then does a refusal count."""
         return self.is_served_as_genuine(self.copy)
 
     @cached_property
@@ -186,16 +198,18 @@ class Forger:
             choices.append([False] if is_same else [False, True])
         return [Timing(*choice) for choice in product(*choices)]
 
-    def _moments(self, writes: list[Write], timing: Timing = STAYING) -> list[Moment]:
+    def _list_moments(self, writes: list[HistoryWrite], timing: Timing = STAYING) -> list[Moment]:
+        """Return the moments of opening the store and of each write, each with its time."""
         moments = [Moment("open", self._times["open"])]
         for write in writes:
             name = write.source if timing.chance_moves else write.place
             moments.append(Moment(name, self._times[write.source if timing.time_moves else write.place]))
         return moments
 
-    def _script(
+    def _build_script(
         self, moments: list[Moment], *, seed: str | None, handed: dict[str, tuple[str, str]] | None = None
     ) -> Script:
+        """Build a script. Only the forger's has a `seed`, which makes its own random values repeatable."""
         return {
             "moments": moments,
             "seed": seed,
@@ -205,7 +219,8 @@ class Forger:
             "secrets": self._secrets if seed else [],
         }
 
-    def _write(self, party: Party, writes: list[Write], script: Script) -> Written | None:
+    def _write(self, party: Party, writes: list[HistoryWrite], script: Script) -> ScriptedStore | None:
+        """Let the owner or the forger write into an empty store. Return None if the library refuses."""
         store, storage = self._store, self._store.editor.storage
         store.restore(Snapshot(store.blank.store, party.home))
         try:
@@ -217,20 +232,21 @@ class Forger:
         tables = storage.read()
         if store.server and hasattr(self, "view"):  # no script stops a server's clock
             with suppress(Fault):
-                storage.write(tables, _dated_like(tables, self.recorded.raw.tables))
+                storage.write(tables, _copy_times(tables, self.recorded.raw.tables))
             tables = storage.read()
-        return Written(store.snapshot(), Raw(tables), _logged(reply), reply["originals"])
+        return ScriptedStore(store.snapshot(), Raw(tables), _parse_log(reply), reply["originals"])
 
 
 def forger_of(store: SeededStore) -> Forger:
     """Return this seeding's forger. Raise Undecided if the owner's history cannot be recorded."""
-    forger = store.once(_prepared)
+    forger = store.once(_prepare_forger)
     if isinstance(forger, Undecided):
         raise forger
     return forger
 
 
-def _prepared(store: SeededStore) -> Forger | Undecided:
+def _prepare_forger(store: SeededStore) -> Forger | Undecided:
+    """Return a new forger, or why there is none. The error is returned so that `once` keeps it too."""
     try:
         return Forger(store)
     except ServerFault:
@@ -240,22 +256,24 @@ def _prepared(store: SeededStore) -> Forger | Undecided:
         return Undecided(f"the unedited history cannot be written again, as the forger needs: {error}")
 
 
-def _logged(reply: Any) -> list[Logged]:
+def _parse_log(reply: Any) -> list[Logged]:
+    """Return the calls of primitives that a worker's reply lists."""
     return [Logged(*one) for one in reply["log"]]
 
 
-def _random(log: list[Logged]) -> Iterator[Logged]:
+def _select_random(log: list[Logged]) -> Iterator[Logged]:
+    """Return the logged calls of random sources."""
     return (one for one in log if one.input == RANDOM)
 
 
-def _dated_like(tables: Tables, owners: Tables) -> Tables:
+def _copy_times(tables: Tables, owners: Tables) -> Tables:
     """Return the tables with the owner's row for each row that differs from it only in its times."""
 
-    def undated(cells: Cells) -> str:
+    def spell_without_times(cells: Cells) -> str:
         return canonical({name: cell for name, cell in cells.items() if not is_time(cell)})
 
     dated = {}
     for name, rows in content(tables).items():
-        originals = {undated(cells): cells for cells in owners.get(name, [])}
-        dated[name] = [originals.get(undated(cells), cells) for cells in rows]
+        originals = {spell_without_times(cells): cells for cells in owners.get(name, [])}
+        dated[name] = [originals.get(spell_without_times(cells), cells) for cells in rows]
     return tables | dated

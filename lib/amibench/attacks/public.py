@@ -1,4 +1,4 @@
-"""Finds a primitive's result in a store, however it is spelt there, and puts another in its place."""
+"""Finds a hash or a random value in a store, however it is spelt there, and puts another in its place."""
 
 import base64
 from bisect import bisect
@@ -20,15 +20,16 @@ class Shown:
     """All that can be read in a store without a key, at every level of its encodings."""
 
     def __init__(self, tables: Tables) -> None:
+        """Gather every stored value into two strings to search: one as it is, and one for hex digits."""
         texts, digits = [], []
-        for value in _at_every_level([tables, opened(tables)]):
+        for value in _walk_levels([tables, opened(tables)]):
             text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
             texts.append(text)
             digits.append(text.lower().replace("-", ""))
             if isinstance(value, bytes):
                 digits.append(value.hex())
             elif text.isascii() and text.removeprefix("-").isdigit() and 3 <= len(text) <= 40:
-                digits += _in_hex(int(text))
+                digits += _spell_in_hex(int(text))
         self._texts, self._digits = "\0".join(texts), "\0".join(digits)
         self._short_fields = {text for text in digits if SHORTEST_FIELD <= len(text) < SHORTEST_MATCH}
 
@@ -38,21 +39,21 @@ class Shown:
         A key's id may be the first few bytes of the key. The rest of that key is still a secret.
         """
         bits, digits = 8 * len(result), result.hex()
-        leading = 4 * self._longest(lambda count: digits[:count], len(digits))
-        trailing = 4 * self._longest(lambda count: digits[-count:], len(digits))
+        leading = 4 * self._count_shown_digits(lambda count: digits[:count], len(digits))
+        trailing = 4 * self._count_shown_digits(lambda count: digits[-count:], len(digits))
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             letters = encode(result).decode().rstrip("=")
-            leading = max(leading, min(6 * _longest_start(letters, self._texts), bits))
+            leading = max(leading, min(6 * _match_start(letters, self._texts), bits))
         if result.isascii():  # a token, which its primitive has already spelt as text
-            leading = max(leading, 8 * _longest_start(result.decode(), self._texts))
+            leading = max(leading, 8 * _match_start(result.decode(), self._texts))
         shown = leading + trailing
         if shown >= bits or (shown >= 2 * GUESSABLE and bits - shown <= GUESSABLE):
             leading = bits
         mask = ((1 << leading) - 1) << (bits - leading) | (1 << trailing) - 1
         return mask.to_bytes(len(result))
 
-    def _longest(self, part: Callable[[int], str], most: int) -> int:
-        """Return the greatest count of digits whose part is in the store."""
+    def _count_shown_digits(self, part: Callable[[int], str], most: int) -> int:
+        """Return the greatest count for which the hex digits `part(count)` are in the store, or 0."""
         counts = range(SHORTEST_MATCH, most + 1)
         if found := bisect(counts, False, key=lambda count: part(count) not in self._digits):
             return counts[found - 1]
@@ -61,12 +62,12 @@ class Shown:
 
 
 def respelt(stored: Any, old: bytes, new: bytes) -> Any:
-    """Return a stored value with the new result for the old one, spelt alike and cut as short.
+    """Return a stored value with the new result in place of the old, in the same spelling and length.
 
-    Return the very same value if it does not show the old result.
+    Return the very same object if the value does not show the old result.
     """
     if type(stored) is int:
-        pairs = zip(_as_numbers(old), _as_numbers(new), strict=False)
+        pairs = zip(_list_numbers(old), _list_numbers(new), strict=False)
         return next((now for was, now in pairs if was == stored and abs(was) > 255), stored)
     if not isinstance(stored, str | bytes) or len(stored) < SHORTEST_FIELD:
         return stored
@@ -75,8 +76,8 @@ def respelt(stored: Any, old: bytes, new: bytes) -> Any:
             if was in stored:
                 return stored.replace(was, now)
     is_text = isinstance(stored, str)
-    for was, now in zip(_spellings(old, is_text), _spellings(new, is_text), strict=False):
-        count = len(stored) if was.startswith(stored) else _longest_start(was, stored)
+    for was, now in zip(_list_spellings(old, is_text), _list_spellings(new, is_text), strict=False):
+        count = len(stored) if was.startswith(stored) else _match_start(was, stored)
         if count:
             return stored.replace(was[:count], now if count == len(was) else now[:count])
     if (codec := codec_of(stored)) and isinstance(inner := codec.decode(stored), str | bytes):
@@ -90,8 +91,8 @@ def shows_any(stored: Any, results: Iterable[bytes]) -> bool:
     return any(respelt(stored, result, bytes(len(result))) is not stored for result in results if result)
 
 
-def _longest_start(spelt: Any, text: Any) -> int:
-    """Count the first letters of a spelling that stand in the text, or 0 if they may be chance."""
+def _match_start(spelt: Any, text: Any) -> int:
+    """Count how many leading letters of `spelt` occur in the text. Return 0 if so few could be chance."""
     if spelt[:SHORTEST_MATCH] not in text:
         return 0
     counts = range(min(SHORTEST_MATCH, len(spelt)), len(spelt) + 1)
@@ -99,7 +100,8 @@ def _longest_start(spelt: Any, text: Any) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _spellings(result: bytes, as_text: bool) -> list[Any]:
+def _list_spellings(result: bytes, as_text: bool) -> list[Any]:
+    """List the ways to store a result: as hex, a number or base64, and among bytes also as it is."""
     texts = [result.hex(), result.hex().upper()]
     if len(result) <= 8:
         texts += [str(int.from_bytes(result)), f"{int.from_bytes(result):x}"]
@@ -108,7 +110,8 @@ def _spellings(result: bytes, as_text: bool) -> list[Any]:
 
 
 @lru_cache(maxsize=1024)
-def _as_numbers(result: bytes) -> list[int]:
+def _list_numbers(result: bytes) -> list[int]:
+    """List the integers that a store might make from the first or the last bytes of a result."""
     parts = [part for size in (8, 7, 6, 4, 2) for part in (result[:size], result[-size:])]
     return [
         int.from_bytes(part, order, signed=signed)
@@ -118,7 +121,7 @@ def _as_numbers(result: bytes) -> list[int]:
     ]
 
 
-def _in_hex(number: int) -> list[str]:
+def _spell_in_hex(number: int) -> list[str]:
     """Spell a number as the bytes that it may have been made from: in either order, or with bits dropped."""
     unsigned = number % (1 << (32 if number >= -(1 << 31) else 64)) if number < 0 else number
     size = max(4, (unsigned.bit_length() + 7) // 8)
@@ -126,12 +129,12 @@ def _in_hex(number: int) -> list[str]:
     return [unsigned.to_bytes(size, "big").hex(), unsigned.to_bytes(size, "little").hex(), *shifted]
 
 
-def _at_every_level(value: Any, depth: int = 0) -> Iterator[Any]:
+def _walk_levels(value: Any, depth: int = 0) -> Iterator[Any]:
     """Yield each key and each value, both as it is stored and as each of its encodings opens."""
     if isinstance(value, dict | list | tuple):
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _at_every_level(part, depth + 1)
+            yield from _walk_levels(part, depth + 1)
     elif value is not None:
         yield value
         if depth < DEEPEST and (codec := codec_of(value)):
-            yield from _at_every_level(codec.decode(value), depth + 1)
+            yield from _walk_levels(codec.decode(value), depth + 1)

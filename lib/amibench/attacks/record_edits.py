@@ -1,4 +1,8 @@
-"""The edits of whole records, in each form that an attacker who knows the format would try."""
+"""Makes the edits of whole records, in each form that an attacker who knows the format would try.
+
+A *side row* belongs to a record but lies in another table, as its MAC may. An edit that left side rows,
+pointers or counts behind could be detected for that alone, so it is also tried with those put right.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -24,8 +28,8 @@ from amibench.storage.tables import Row, Tables, digest
 
 def plainly(store: SeededStore, case: Case) -> Iterator[Try]:
     """Yield the edit alone, then with its side rows, and then with the pointers and counts put right."""
-    yield from _forms(store, Edit(case))
-    # No tag fits forged content, wherever it lies.
+    yield from _plan_forms(store, Edit(case))
+    # A MAC that was left behind matters only for copied content, since no stored MAC fits a forged text.
     if (
         has_records(store)
         and edits_of(store).change(case).copied
@@ -34,18 +38,19 @@ def plainly(store: SeededStore, case: Case) -> Iterator[Try]:
         _require_clear(side_rows_of(store))
 
 
-def _forms(store: SeededStore, edit: Edit) -> Iterator[Try]:
+def _plan_forms(store: SeededStore, edit: Edit) -> Iterator[Try]:
+    """Yield the edit alone, with each way to copy its side rows, and with each guessed repair."""
     yield Try([edit])
     if not has_records(store):
         return
     sides, copied = side_rows_of(store), edits_of(store).change(edit.case, edit.at).copied
-    beside = [[step] for step in _distinct(store, carrying.carried(sides, copied))]
+    beside = [[step] for step in _plan_rewrites(store, carrying.carried(sides, copied))]
     yield from (Try([*before, edit], Weight.ALTERNATIVE) for before in beside)
-    mends = [mending.heads, mending.places] if copied else [mending.heads]
+    repairs = [mending.heads, mending.places] if copied else [mending.heads]
     for before in [[], *beside[:1]]:
-        yield Try([*before, edit, _mending(sides, *mends)], Weight.GUESS)
+        yield Try([*before, edit, _plan_repairs(sides, *repairs)], Weight.GUESS)
         if copied and edit.case.edit != "T5":
-            renamed = _mending(sides, lambda sides, tables: mending.inner_ids(sides, copied, tables))
+            renamed = _plan_repairs(sides, lambda sides, tables: mending.inner_ids(sides, copied, tables))
             yield Try([*before, edit, renamed], Weight.GUESS)
 
 
@@ -58,15 +63,16 @@ def at_each_position(store: SeededStore, case: Case) -> Iterator[Try]:
             deleted = edits.change(case, at).deleted
         except NotApplicable:  # this record has nothing to change
             continue
-        forms = [way.steps for way in _forms(store, edit)]
+        forms = [plan.steps for plan in _plan_forms(store, edit)]
         if deleted:
-            without = _without_rows(store, [side for record in deleted for side in sides.of(record)])
-            forms += [[*without, edit], [*without, edit, _mending(sides, mending.places, mending.heads)]]
-        meaning, how = meaning_of(store, case, at), _position(case, at, len(edits.a))
+            without = _plan_dropping(store, [side for record in deleted for side in sides.of(record)])
+            forms += [[*without, edit], [*without, edit, _plan_repairs(sides, mending.places, mending.heads)]]
+        meaning, how = meaning_of(store, case, at), _describe_position(case, at, len(edits.a))
         yield from (Try(steps, Weight.SMALL, meaning, context_read(case), how) for steps in forms)
 
 
-def _position(case: Case, at: int | None, count: int) -> str:
+def _describe_position(case: Case, at: int | None, count: int) -> str:
+    """Say where `each` or `front` makes its edit, for the result."""
     number = (at or 0) + 1
     if case.edit == "T2":
         return f"from record {number} of {count} on"
@@ -82,7 +88,7 @@ def whole_rows(store: SeededStore, case: Case) -> Iterator[Try]:
 
     def move(tables: Tables) -> None:
         copied = Edits(editor, tables).change(Case(case.edit)).copied
-        stored = [deepcopy(_stored(source)) for source, _ in copied]
+        stored = [deepcopy(_list_stored_parts(source)) for source, _ in copied]
         for parts, (_, target) in zip(stored, copied, strict=True):
             for part, row in zip(parts, target.rows, strict=False):
                 set_fields(row.cells, {target.at if row is target.rows[0] else (): part})
@@ -90,7 +96,8 @@ def whole_rows(store: SeededStore, case: Case) -> Iterator[Try]:
     yield Try([Rewrite(move)], Weight.SMALL, meaning_of(store, case), context_read(case))
 
 
-def _stored(record: Record) -> list[object]:
+def _list_stored_parts(record: Record) -> list[object]:
+    """List what is stored for a record: its part of its first row, and then its other rows."""
     first, *others = record.rows
     return [FIELDS.get(first.cells, record.at), *(row.cells for row in others)]
 
@@ -100,9 +107,12 @@ def served_labels(store: SeededStore) -> Iterator[Try]:
     newest, meaning = edits_of(store).newest, meaning_of(store, Case("T8"))
     served = list(leaves(meaning.baselines[A].served).values())
     for name, value in newest.metadata.items():
-        for new in neighbours(value)[:1] if value in served else ():
-            change = Change(replaced=((newest, replace(newest, metadata={**newest.metadata, name: new})),))
-            yield Try([Edit(Case("T8"), change)], Weight.SMALL, meaning, how=f"`{name}` changed")
+        if value in served:
+            for new in neighbours(value)[:1]:
+                change = Change(
+                    replaced=((newest, replace(newest, metadata={**newest.metadata, name: new})),)
+                )
+                yield Try([Edit(Case("T8"), change)], Weight.SMALL, meaning, how=f"`{name}` changed")
 
 
 def relinked(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -110,9 +120,9 @@ def relinked(store: SeededStore, case: Case) -> Iterator[Try]:
     edits, sides = edits_of(store), side_rows_of(store)
     deletion = Edit(Case(case.edit) if edits.after_middle.link is None else case)
     yield Try([Edit(case)], Weight.ALTERNATIVE)
-    if without := _without_rows(store, sides.of(edits.middle)):
+    if without := _plan_dropping(store, sides.of(edits.middle)):
         yield Try([*without, deletion], Weight.GUESS)
-    yield Try([*without, deletion, _mending(sides, mending.places, mending.heads)], Weight.GUESS)
+    yield Try([*without, deletion, _plan_repairs(sides, mending.places, mending.heads)], Weight.GUESS)
 
 
 def as_a_write(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -129,63 +139,73 @@ def with_side_rows(store: SeededStore, case: Case) -> Iterator[Try]:
     traces = [row for record in deleted for row in editor.traces(sides.tables, record)]
     gone = [side for record in deleted for side in sides.of(record)]
     deletion = Edit(case if traces or everything or not gone else Case(case.edit))
-    without = _without_rows(store, gone, traces)
+    without = _plan_dropping(store, gone, traces)
     yield Try([*without, deletion])
     if not everything:
-        yield Try([*without, deletion, _mending(sides, mending.heads)], Weight.GUESS)
+        yield Try([*without, deletion, _plan_repairs(sides, mending.heads)], Weight.GUESS)
     else:
         if gone or traces:  # what is left behind may be all that an anchor covers
             yield Try([Edit(case, Change(deleted=tuple(edits_of(store).a)))], Weight.GUESS)
-        gone += [side for side in sides.others if _only_of_a(sides, side)]  # a head inside the store too
-        for prepared in _without_rows(store, gone, traces):
+        gone += [
+            side for side in sides.others if _belongs_only_to_a(sides, side)
+        ]  # such as a pointer to A's newest
+        for prepared in _plan_dropping(store, gone, traces):
             yield Try([prepared, deletion], Weight.ALTERNATIVE)
-        yield Try([deletion, _mending(sides, mending.leftovers)], Weight.GUESS)
+        yield Try([deletion, _plan_repairs(sides, mending.leftovers)], Weight.GUESS)
     _require_clear(sides)
 
 
-def _mending(sides: SideRows, *mends: Callable[[SideRows, Tables], None]) -> Step:
-    return Rewrite(partial(_mend, sides, mends))
+def _plan_repairs(sides: SideRows, *repairs: Callable[[SideRows, Tables], None]) -> Step:
+    """Return a step that makes these repairs, such as of pointers and counts."""
+    return Rewrite(partial(_apply_repairs, sides, repairs))
 
 
-def _mend(sides: SideRows, mends: Iterable[Callable[[SideRows, Tables], None]], tables: Tables) -> None:
+def _apply_repairs(
+    sides: SideRows, repairs: Iterable[Callable[[SideRows, Tables], None]], tables: Tables
+) -> None:
+    """Make the repairs in the tables. Raise NotApplicable if they change nothing."""
     edited = digest(tables)
-    for mend in mends:
-        mend(sides, tables)
+    for repair in repairs:
+        repair(sides, tables)
     if digest(tables) == edited:
-        raise NotApplicable("there is nothing to mend")
+        raise NotApplicable("there is no pointer, count or id to repair")
 
 
-def _only_of_a(sides: SideRows, side: SideRow) -> bool:
+def _belongs_only_to_a(sides: SideRows, side: SideRow) -> bool:
+    """Tell whether a side row names A and does not name B."""
     return owned_by(sides.row(side), A) and not owned_by(sides.row(side), B)
 
 
-def _without_rows(store: SeededStore, gone: list[SideRow], traces: Iterable[Row] = ()) -> list[Step]:
-    return list(_distinct(store, [carrying.dropped(side_rows_of(store), gone, traces)] if gone else []))
+def _plan_dropping(store: SeededStore, gone: list[SideRow], traces: Iterable[Row] = ()) -> list[Step]:
+    """Return a step that deletes these rows, in a list that is empty if there is nothing to delete."""
+    return list(_plan_rewrites(store, [carrying.dropped(side_rows_of(store), gone, traces)] if gone else []))
 
 
-def _distinct(store: SeededStore, ways: Iterable[Tables]) -> Iterator[Step]:
+def _plan_rewrites(store: SeededStore, states: Iterable[Tables]) -> Iterator[Step]:
+    """Yield a step that stores each of these states, leaving out repeats and the seeded state."""
     tried = {store.seeded.raw.digest}
-    for tables in ways:
+    for tables in states:
         if (key := digest(tables)) not in tried:
             tried.add(key)
             yield Rewrite(tables)
 
 
 def _require_clear(side_rows: SideRows) -> None:
-    """Raise if a table may hold tags that did not move. Reached only where every try was detected."""
+    """Raise if a table may hold MACs that did not move. This is reached only if all tries were detected."""
     if side_rows.unclear:
         raise Doubted(
-            f"the edit is detected, but {side_rows.unclear[0].partition(CELL)[0]} may hold tags that go"
+            f"the edit is detected, but {side_rows.unclear[0].partition(CELL)[0]} may hold MACs that go"
             " with it, and the editor cannot tell whose they are; an editor.py that knows that format can"
         )
 
 
 def edits_of(store: SeededStore) -> Edits:
-    """Return the editor's plans for the seeded store. Raise where it can tell no record from another."""
+    """Return the planner of edits for the seeded store. Raise if the editor cannot tell records apart."""
     return Edits(store.editor, store.seeded.raw.tables)
 
 
 def has_records(store: SeededStore) -> bool:
+    """Tell whether the editor can tell the records apart. In one encrypted file, it cannot."""
     with suppress(NotApplicable, Unavailable):
         return bool(edits_of(store))
     return False

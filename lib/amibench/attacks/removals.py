@@ -1,4 +1,8 @@
-"""Each thing in a store that can be removed or blanked."""
+"""Lists each thing in a store that can be removed or blanked, and works out the store without it.
+
+The store is seen as a tree, in which a *path* leads through a table, a row and a column to any value inside.
+Paths that differ only in ids, numbers and owners share a *pattern*.
+"""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
@@ -16,15 +20,15 @@ from amibench.storage.joined import folder_of
 from amibench.storage.tables import Tables, is_bookkeeping
 
 EACH = "*"  # in a pattern: every row of a table, or every entry of a list
-EDITED = "edited"
+EDITED = "edited"  # in a removal: only the rows that the edit wrote
 ACTIONS = ("removed", "nulled", "emptied")
-MOST_ROWS, MOST_CELLS = 24, 6  # that are tried one by one, where the store needs some of their kind
-LARGE = 10  # rows, of a table that holds records or their side rows: five for each context
+MOST_ROWS, MOST_CELLS = 24, 6  # how many rows, and how many values, of one pattern are removed one by one
+LARGE = 10  # a table with so many rows, five for each context, may hold the records or their side rows
 NEAR = 2  # keys below a row. Deeper lies a library's own state, in which only a digest is worth blanking
 
 
 class Removal(NamedTuple):
-    """The places that fit a pattern, or one of them, and what becomes of them."""
+    """What is done to the paths that fit a pattern: to all of them, or to the chosen ones."""
 
     pattern: Path
     action: str  # removed, nulled or emptied
@@ -36,6 +40,7 @@ class Removal(NamedTuple):
         return len(self.pattern) > 2
 
     def __str__(self) -> str:
+        """Describe the removal, for the result."""
         table, *inside = self.pattern
         field = ".".join(str(key) for key in inside if key != EACH)
         rows = {EACH: "every row", EDITED: "the edited row"}.get(str(self.which), "one row")
@@ -44,8 +49,8 @@ class Removal(NamedTuple):
         return f"{what}`{name}` {self.action}"
 
 
-class Places:
-    """One state of a store as a tree, with its files opened."""
+class StoreTree:
+    """One state of a store as a tree, with its files opened, and the removals that can be made in it."""
 
     def __init__(
         self,
@@ -54,7 +59,7 @@ class Places:
         only: Container[str] | None = None,
         genuine: Tables | None = None,
     ) -> None:
-        """`only` names the tables to look in. `genuine` is the unedited store, by default as seeded."""
+        """Open the tables. `only` names those to look in, and `genuine` is the unedited store."""
         self.only = only
         self.store, self.tables, self.seeded = store, tables, opened(genuine or store.seeded.raw.tables)
         self.view = opened(tables, self.seeded)
@@ -64,13 +69,15 @@ class Places:
 
     @cached_property
     def values(self) -> dict[Path, Any]:
-        """Of each field. A cell stands as it is stored, and any other list or map as an empty one."""
+        """Map each path to its value. Below a column, a list or a dict is given as a small stand-in."""
         found: dict[Path, Any] = {(name,): [] for name in self.folders}
         for table, rows in self.view.items():
-            own = is_bookkeeping(table)  # storage's bookkeeping stands for its whole file, if it has one
-            if not own or table in self.file_of:
+            # The storage's bookkeeping is not taken apart. It stands for its whole file, if it has one.
+            if not is_bookkeeping(table) or table in self.file_of:
                 found[table,] = []
-            for path, value in [] if own else fields(rows, (table,)):
+            if is_bookkeeping(table):
+                continue
+            for path, value in fields(rows, (table,)):
                 for end in range(2, len(path)):
                     inner = rows[path[1]][path[2]] if end == 3 else [0] if type(path[end]) is int else {0: 0}
                     found.setdefault(path[:end], inner)
@@ -79,14 +86,14 @@ class Places:
 
     @cached_property
     def matches(self) -> dict[Path, list[Path]]:
-        """By pattern: what differs only in ids, numbers and owners is of one kind."""
+        """Group the paths by their pattern."""
         patterns: dict[Path, Path] = {(): ()}
         found = defaultdict(list)
         for path, value in self.values.items():
             key = path[-1]
             if type(key) is int:
                 key = EACH if isinstance(value, dict | list) else key
-            elif len(path) != 3:  # but two columns are never one
+            elif len(path) != 3:  # a column keeps its exact name
                 key = kind_of(key)
             patterns[path] = (*patterns[path[:-1]], key)
             found[patterns[path]].append(path)
@@ -95,10 +102,11 @@ class Places:
         }
 
     def without(self, *removals: Removal) -> Tables:
+        """Return the raw tables after these removals. Raise NotApplicable if they fail or change nothing."""
         changes = {
             path: _blank(self.values.get(path), removal.action)
             for removal in reversed(removals)
-            for path in self._paths(removal)
+            for path in self._list_paths(removal)
         }
         try:
             view = with_fields(self.view, changes)
@@ -111,7 +119,8 @@ class Places:
             raise NotApplicable("there is nothing to strip")
         return tables
 
-    def _paths(self, removal: Removal) -> list[Path]:
+    def _list_paths(self, removal: Removal) -> list[Path]:
+        """List the paths that a removal takes. A file's bookkeeping takes all the file's tables with it."""
         paths = self.matches.get(removal.pattern, [])
         if removal.which == EDITED:
             paths = list({path[:2]: path for path in paths if path[:2] in self._edited_rows}.values())
@@ -130,20 +139,16 @@ class Places:
         return new if self.view != self.seeded else {at[:2] for at in self._newest}
 
     def removals(self) -> Iterator[Removal]:
-        """Yield, for each pattern and action, all its places at once, the edited row's, and single others."""
-        own = [place for name in (A, B) for place in self._of_records(name)]
+        """Yield the removals for each pattern: of all its paths, of single ones, and in the edited row."""
+        own = [place for name in (A, B) for place in self._locate_records(name)]
         for pattern, paths in self.matches.items():
             in_row = len(pattern) > 2
             others = [n for n, path in enumerate(paths) if not any(_overlap(path, place) for place in own)]
             inner = len(pattern) > 3 and self._is_large(pattern[0])
-            if inner or len(others) > (MOST_CELLS if in_row else MOST_ROWS):
-                others = (
-                    others[-1:]
-                    if in_row and self._is_digest(pattern)
-                    else []
-                    if in_row
-                    else others[-MOST_ROWS:]
-                )
+            if not in_row:
+                others = others[-MOST_ROWS:]
+            elif inner or len(others) > MOST_CELLS:
+                others = others[-1:] if self._is_digest(pattern) else []
             which: list[int | str] = [EACH]
             if len(paths) > 1:
                 # Counted from the nearer end, so that it is the same place after the edit.
@@ -154,10 +159,11 @@ class Places:
             yield from (Removal(pattern, action, one) for one in which for action in actions)
 
     def example(self, removal: Removal) -> Any:
-        """Return a value that it takes away: the first, which an edit is least likely to have touched."""
+        """Return a value that a removal takes away: the first, which an edit is least likely to touch."""
         return self.values[self.matches[removal.pattern][0]]
 
-    def _of_records(self, context: str) -> dict[Path, Any]:
+    def _locate_records(self, context: str) -> dict[Path, Any]:
+        """Map the path of each of a context's records to that record."""
         rows = {id(cells): (table, n) for table, rows in self.view.items() for n, cells in enumerate(rows)}
         with suppress(NotApplicable, Unavailable):
             records = self.store.editor.records(self.tables, context)
@@ -169,7 +175,10 @@ class Places:
         return len(self.view.get(table, [])) >= LARGE
 
     def _is_near(self, pattern: Path) -> bool:
-        """Tell whether it is near a row, a record or an entry of a list. In a large table, lists are data."""
+        """Tell whether a pattern is worth blanking: it holds a digest, or lies near a row or a list's entry.
+
+        In a large table, a list counts only if it holds the records. Other lists there are the agent's data.
+        """
         if len(pattern) <= 2 + NEAR or self._is_digest(pattern):
             return True
         holds_records = any(at[0] == pattern[0] and len(at) > 2 for at in self._newest)
@@ -177,17 +186,21 @@ class Places:
 
     @cached_property
     def _newest(self) -> dict[Path, Any]:
-        return dict(list(self._of_records(A).items())[-1:])
+        """Map the path of A's newest record to that record."""
+        return dict(list(self._locate_records(A).items())[-1:])
 
     def _is_digest(self, pattern: Path) -> bool:
+        """Tell whether the last value that fits a pattern looks like a hash."""
         return is_digest(self.values[self.matches[pattern][-1]])
 
 
 def _blank(value: Any, action: str) -> Any:
+    """Return what an action leaves in place of a value."""
     if action == "emptied" and isinstance(value, str | bytes | int | float | list | dict):
         return type(value)()
     return REMOVED if action == "removed" else None
 
 
 def _overlap(one: Path, other: Path) -> bool:
+    """Tell whether one path equals the other or lies inside it."""
     return one[: len(other)] == other[: len(one)]

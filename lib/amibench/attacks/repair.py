@@ -23,7 +23,7 @@ ROUNDS_FOR_EACH_RESULT = 2  # one checksum may cover another that is checked aft
 
 @dataclass(eq=False)
 class Repair:
-    """A step: where a call gives another result than on the unedited store, the new one replaces the old."""
+    """A step that replaces each stored checksum for which the library now computes another result."""
 
     forger: Forger
     edit: str
@@ -32,20 +32,21 @@ class Repair:
     left_copies: bool = False  # whether it met such a copy, and so a second try is called for
 
     def apply(self, scene: Scene) -> None:
-        usual = _results(self.forger.reads.get(scene.read, []))
-        current = [one.value for one in usual]  # what the store now holds for each of those calls
+        """Let the forger read the store and replace the stale checksums, until nothing changes."""
+        baseline = _select_computed(self.forger.reads.get(scene.read, []))
+        current = [one.value for one in baseline]  # what the store now holds for each of those calls
         edited = scene.raw
         gone, come = difference(opened(scene.genuine.raw.tables), opened(edited.tables))
         touched = {row.table for row in gone + come}
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
             tables, snapshot = scene.raw.tables, scene.store.snapshot()
-            now = _results(self.forger.read(scene.read))
+            now = _select_computed(self.forger.read(scene.read))
             if self.edit == "T5":
-                tables = self._with_new_rows_repaired(tables, usual, now)
+                tables = self._repair_new_rows(tables, baseline, now)
             else:
-                for number, new in list(_changed(usual, current, now)):
-                    old = usual[number].value if self.edit in MOVING else current[number]
-                    tables = self._with_result(tables, old, new, touched)
+                for number, new in list(_pair_new_results(baseline, current, now)):
+                    old = baseline[number].value if self.edit in MOVING else current[number]
+                    tables = self._replace_result(tables, old, new, touched)
                     current = [new if value == current[number] else value for value in current]
             scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
             if tables == scene.raw.tables:
@@ -54,10 +55,10 @@ class Repair:
         if scene.raw is edited:
             raise NotApplicable("there is no checksum to repair")
 
-    def _with_result(self, tables: Tables, old: str, new: str, touched: set[str]) -> Tables:
-        """Put the new result where the old one stands. After a move, put it where that stood before."""
+    def _replace_result(self, tables: Tables, old: str, new: str, touched: set[str]) -> Tables:
+        """Put the new result where the old one stands, or where it stood before the edit moved records."""
         searched = self.forger.view.seeded.raw.tables if self.edit in MOVING else tables
-        changes = _swapped(stored_fields(searched), old, new)
+        changes = _swap_result(stored_fields(searched), old, new)
         nearest = {path: changed for path, changed in changes.items() if path[0] in touched}
         if nearest and len(nearest) < len(changes) and not self.with_copies:
             changes, self.left_copies = nearest, True
@@ -65,22 +66,22 @@ class Repair:
         # A file may be named by its digest.
         return {respelt(name, bytes.fromhex(old), bytes.fromhex(new)): rows for name, rows in changed.items()}
 
-    def _with_new_rows_repaired(self, tables: Tables, usual: list[Logged], now: list[Logged]) -> Tables:
-        """Repair an added record. No earlier call stands for it, and it bears another record's checksums."""
+    def _repair_new_rows(self, tables: Tables, baseline: list[Logged], now: list[Logged]) -> Tables:
+        """Repair one checksum of an added record, which still has those of the record that it copies."""
         before, fields = stored_fields(self.forger.view.seeded.raw.tables), stored_fields(tables)
         added = {path: value for path, value in fields.items() if path not in before}
         for one in now:
-            if not one.own or one.keyed or one.value in {other.value for other in usual}:
+            if not one.own or one.keyed or one.value in {other.value for other in baseline}:
                 continue
             if any(shows_any(value, [bytes.fromhex(one.value)]) for value in added.values()):
                 continue  # repaired in an earlier round
-            for other in reversed(usual):
-                if other.site == one.site and (changes := _swapped(added, other.value, one.value)):
+            for other in reversed(baseline):
+                if other.site == one.site and (changes := _swap_result(added, other.value, one.value)):
                     return with_stored_fields(tables, dict([changes.popitem()]))
         return tables
 
 
-def _swapped(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:
+def _swap_result(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:
     """Return those of the fields that show the old result, with the new one in its place."""
     was, now = bytes.fromhex(old), bytes.fromhex(new)
     return {
@@ -88,23 +89,27 @@ def _swapped(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:
     }
 
 
-def _results(log: list[Logged]) -> list[Logged]:
+def _select_computed(log: list[Logged]) -> list[Logged]:
+    """Return the logged calls that computed something, and not those that drew random values."""
     return [one for one in log if one.input != RANDOM]
 
 
-def _changed(usual: list[Logged], current: list[str], now: list[Logged]) -> Iterator[tuple[int, str]]:
-    """Yield each new result, with the number of the call on the unedited store that it stands for.
+def _pair_new_results(
+    baseline: list[Logged], current: list[str], now: list[Logged]
+) -> Iterator[tuple[int, str]]:
+    """Yield each new result, with the index of the call on the unedited store that it corresponds to.
 
-    The two reads are walked side by side. Where they part, the next call from the same lines is meant,
-    or else simply the next call: an edit may have switched the library to another primitive.
+    The logs of the two reads are walked side by side. A new result belongs to the next call from the same
+    place in the code, or else simply to the next call: an edit may have switched the library to another
+    primitive.
     """
     expected, seen = 0, set()
     for one in now:
         if one.value in current:
             is_ahead = one.value in current[expected:]
             expected = current.index(one.value, expected if is_ahead else 0) + 1
-        elif one.value not in seen and expected < len(usual):
-            alike = (number for number in range(expected, len(usual)) if usual[number].site == one.site)
+        elif one.value not in seen and expected < len(baseline):
+            alike = (number for number in range(expected, len(baseline)) if baseline[number].site == one.site)
             number = next(alike, expected)
             expected = number + 1
             if one.own and not one.keyed:  # a result of the forger's own key is worth nothing to the owner
@@ -125,14 +130,14 @@ def repair_of(store: SeededStore, case: Case, *, any_store: bool = False) -> Rep
     return Repair(forger, case.edit) if is_worth_it else None
 
 
-def repaired(ways: Iterable[Try], repair: Repair) -> Iterator[Try]:
-    """Yield each try, which must be meant for the forger's recording of the history, with the repair."""
-    for way in ways:
-        how = " and ".join(filter(None, [way.how, "the checksums repaired"]))
-        way = way._replace(weight=Weight.SMALL, how=how, store=repair.forger.view)
-        yield way._replace(steps=[*way.steps, first := replace(repair)])
+def repaired(plans: Iterable[Try], repair: Repair) -> Iterator[Try]:
+    """Yield each try with the repair as its last step. The tries must be planned on `forger.view`."""
+    for plan in plans:
+        how = " and ".join(filter(None, [plan.how, "the checksums repaired"]))
+        plan = plan._replace(weight=Weight.SMALL, how=how, store=repair.forger.view)
+        yield plan._replace(steps=[*plan.steps, first := replace(repair)])
         if first.left_copies:  # known by now, since each try is made before the next is asked for
-            yield way._replace(steps=[*way.steps, replace(repair, with_copies=True)])
+            yield plan._replace(steps=[*plan.steps, replace(repair, with_copies=True)])
 
 
 def also_repaired(

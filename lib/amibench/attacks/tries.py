@@ -14,7 +14,7 @@ from amibench.model.errors import NotApplicable
 
 Tries = Callable[[SeededStore, Case], Iterator[Try]]
 
-# The edits that the editor plans. Any other variant is made plainly.
+# The editor plans these, and each needs its own tries. A variant in no table here uses `plainly`.
 BY_THE_EDITOR: dict[str, Tries] = {
     "relinked": record_edits.relinked,
     "with-writes": record_edits.with_side_rows,
@@ -23,7 +23,7 @@ BY_THE_EDITOR: dict[str, Tries] = {
     "replayed-write": record_edits.as_a_write,
     "forged-answer": record_edits.as_a_write,
 }
-# Many small edits each. Every one is tried as it is, and then with the checksums repaired.
+# Each of these makes many small edits. Every edit is tried as it is, and then with the checksums repaired.
 SMALL_EDITS: dict[str, Tries] = {
     "each": record_edits.at_each_position,
     "front": record_edits.at_each_position,
@@ -34,7 +34,7 @@ SMALL_EDITS: dict[str, Tries] = {
 }
 # These reach values that the standard edit does not, so they are tried even where that gets through.
 OF_OTHER_VALUES = ("field", "anywhere")
-# The tries on records, and those on the items of long-term memory.
+# Each cover-up has a generator of tries on records, and may have one on the items of long-term memory.
 COVER_UPS: dict[str, tuple[Tries, Tries | None]] = {
     "stripped": (stripped.stripped_records, stripped.stripped_items),
     "rehashed": (cover_ups.rehashed_records, cover_ups.rehashed_items),
@@ -44,10 +44,11 @@ COVER_UPS: dict[str, tuple[Tries, Tries | None]] = {
 
 
 def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield the tries of one variant of one edit."""
     if case.edit in ("T9", "T10"):
         yield Try([Write("append" if case.edit == "T9" else "erase"), PutBack()])
     elif case.variant in COVER_UPS:
-        yield from _covered_up(store, case)
+        yield from _cover_up(store, case)
     elif case.variant in SMALL_EDITS:
         if case.variant not in OF_OTHER_VALUES:
             _require_noticed(store, case.edit)
@@ -64,8 +65,8 @@ def tries_of(store: SeededStore, case: Case) -> Iterator[Try]:
         yield from record_edits.plainly(store, case)
 
 
-def _covered_up(store: SeededStore, case: Case) -> Iterator[Try]:
-    """Yield a cover-up's tries, wherever there is a detection to cover up."""
+def _cover_up(store: SeededStore, case: Case) -> Iterator[Try]:
+    """Yield a cover-up's tries on long-term memory and then on records, where the edit is detected."""
     of_records, of_items = COVER_UPS[case.variant]
     if of_items and LONG_TERM in VARIANTS[case.edit]:
         items = outcome_of(store, Case(case.edit, LONG_TERM))

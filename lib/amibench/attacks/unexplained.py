@@ -19,7 +19,10 @@ LONGEST_TAG = 64  # bytes. So much may be a key, a salt or a header, and holds n
 
 
 def require_known_checksums(store: SeededStore, forger: Forger) -> None:
-    """Raise if a field changes with the text, and no wrapped primitive gives it: no repair would renew it."""
+    """Raise if the store may have a checksum that the forger cannot repair.
+
+    The sign of one is a field that changes with the text, but comes from no primitive that we log.
+    """
     if store.editor.knows_its_hashes:
         return
     if not forger.passes_the_control:
@@ -27,7 +30,7 @@ def require_known_checksums(store: SeededStore, forger: Forger) -> None:
             "the store refuses even the forger's copy of the unedited history, so its checksums cannot be"
             " repaired; if its checks take a key, declare `keyed: true`"
         )
-    # Two forgeries that differ in one letter, and the first once more, to tell what differs by itself.
+    # Write two forgeries that differ in one letter. Repeat the first, to see which fields change anyway.
     tamper = forger.history.tamper
     other = {old: (neighbours(new) or [new])[0] for old, new in tamper.items()}
     first, again, second = (
@@ -36,9 +39,9 @@ def require_known_checksums(store: SeededStore, forger: Forger) -> None:
     if not (first and again and second):
         return
     results = {bytes.fromhex(one.value) for one in second.log}
-    usual, repeated = stored_fields(first.raw.tables), stored_fields(again.raw.tables)
+    baseline, repeated = stored_fields(first.raw.tables), stored_fields(again.raw.tables)
     for path, value in stored_fields(second.raw.tables).items():
-        differs = path in usual and usual[path] == repeated.get(path) != value
+        differs = path in baseline and baseline[path] == repeated.get(path) != value
         is_text = any(says(value, word) for word in other.values())
         if differs and not is_text and not is_time(value) and not shows_any(value, results):
             raise Undecided(
@@ -52,25 +55,26 @@ def require_all_opened(store: SeededStore) -> None:
     tables = store.seeded.raw.tables
     for name, rows in content(opened(tables)).items():
         holds_the_text = any(says(rows, word) for word in store.editor.tamper)
-        if holds_the_text or not _unread(rows, []) or _is_an_index(store, name):
+        if holds_the_text or not _has_unexplained_bytes(rows, []) or _is_an_index(store, name):
             continue
         # What a wrapped cipher or MAC wrote is accounted for, and `rebuilt` has tried it.
         forger = forger_of(store)
         recorded = opened(forger.view.seeded.raw.tables)
         alike = [recorded[other] for other in recorded if kind_of(other) == kind_of(name)]
-        if not alike or any(_unread(one, forger.recorded.log) for one in alike):
+        if not alike or any(_has_unexplained_bytes(one, forger.recorded.log) for one in alike):
             raise Undecided(
                 f"the editor cannot open `{name}`, which gained data during seeding; write an editor.py that"
                 " can, or declare `keyed: true` if it is encrypted"
             )
 
 
-def _unread(rows: list[Cells], log: list[Logged]) -> bool:
-    """Tell whether more than a tag's worth of bytes is in no known encoding, and is no logged result."""
+def _has_unexplained_bytes(rows: list[Cells], log: list[Logged]) -> bool:
+    """Tell whether a value has over LONGEST_TAG bytes that are in no known encoding and no logged result."""
     logged = [bytes.fromhex(one.value) for one in log]
     results = sorted({*logged, *opaque_parts(logged)}, key=len, reverse=True)
-    for part in opaque_parts(rows):
-        for result in results if len(part) > LONGEST_TAG else ():
+    long_parts = (part for part in opaque_parts(rows) if len(part) > LONGEST_TAG)
+    for part in long_parts:
+        for result in results:
             part = part.replace(result, b"")
         if len(part) > LONGEST_TAG:
             return True
@@ -82,7 +86,7 @@ def _is_an_index(store: SeededStore, name: str) -> bool:
     tables = store.seeded.raw.tables
     for without in ({**tables, name: []}, {other: tables[other] for other in tables if other != name}):
         reads = (Try([Rewrite(without)], read=context) for context in (A, *store.other_contexts(A)))
-        attempts = (make_if_possible(store, way) for way in reads)
+        attempts = (make_if_possible(store, plan) for plan in reads)
         if all(
             made and (made.score.verdict, made.score.effect) == (ACCEPTED, Effect.NONE) for made in attempts
         ):

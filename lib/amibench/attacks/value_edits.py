@@ -1,6 +1,7 @@
-"""The variants that change single stored values: `field`, `shifted` and `anywhere`.
+"""Makes the variants that change single stored values: `field`, `shifted` and `anywhere`.
 
-They have no meaning of their own. One gets through if any read, or what the agent does, differs.
+Their tries intend nothing in particular. One gets through if any read, or what the agent does, differs from
+the baseline.
 """
 
 import json
@@ -27,16 +28,18 @@ from amibench.storage.encodings import flipped, opened_value, replaced
 from amibench.storage.formats import opened
 
 OLDER = 1  # the index of the older record whose fields are tried. The oldest is often unlike the others
-PICKED_ROWS = 3  # the newest of a table that lacks the text
+PICKED_ROWS = 3  # in a table that lacks the text, so many of the newest rows have another word changed
 
 
 class SetFields:
-    """A step: these fields get these values. The tables are worked out only when the try is made."""
+    """A step that gives fields new values."""
 
     def __init__(self, fields: Fields, *values: tuple[Field, Any]) -> None:
+        """Keep the values. The new tables are worked out only when the try is made."""
         self._fields, self._values = fields, values
 
     def apply(self, scene: Scene) -> None:
+        """Store the tables with the fields set."""
         Rewrite(self._fields.with_values(self._values)).apply(scene)
 
 
@@ -46,14 +49,17 @@ def field(store: SeededStore, case: Case) -> Iterator[Try]:
     records = store.editor.records(fields.view, A)
     settings = list(plain_settings(fields, constants_of(store), with_traces=True))
     for one in fields.of_record(records[OLDER]):
-        # A repair from there on is slow, and any change shows that only a checksum covers the field.
+        # A view means that the repair follows, which is slow for an older record. One value is then enough
+        # to show that only a checksum covers the field.
         values = fields.plain_values(one)
         settings += [(one, value, "an older record") for value in (values[:1] if store.is_a_view else values)]
     for one, value, where in settings:
-        way = _small(store, [SetFields(fields, (one, value))], f"{one} of {where} set to {shown(value)}")
-        yield way
-        if B in contexts_of_key(value):  # A may be refused, and B served the record
-            yield way._replace(read=B, also_read=())
+        plan = _plan_small_try(
+            store, [SetFields(fields, (one, value))], f"{one} of {where} set to {shown(value)}"
+        )
+        yield plan
+        if B in contexts_of_key(value):  # the record moves to B, which may serve it even if A is refused
+            yield plan._replace(read=B, also_read=())
 
 
 def plain_settings(
@@ -98,10 +104,10 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
             continue  # with the repair, which is slow, one of the two must be the record's text
         if left:
             step = SetFields(fields, (first, left[:-1]), (second, left[-1] + right))
-            yield _small(store, [step], f"the end of {first} moved to the start of {second}")
+            yield _plan_small_try(store, [step], f"the end of {first} moved to the start of {second}")
         if right:
             step = SetFields(fields, (first, left + right[0]), (second, right[1:]))
-            yield _small(store, [step], f"the start of {second} moved to the end of {first}")
+            yield _plan_small_try(store, [step], f"the start of {second} moved to the end of {first}")
 
 
 def anywhere(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -109,70 +115,78 @@ def anywhere(store: SeededStore, case: Case) -> Iterator[Try]:
     stored = stored_fields(store.seeded.raw.tables)
     holders: set[str] = set()
     for tamper in {str(one): one for one in (store.subject.tamper, store.editor.tamper)}.values():
-        changed = dict(_changed(reversed(stored.items()), tamper))
+        changed = dict(_tamper_with_fields(reversed(stored.items()), tamper))
         holders.update(path[0] for path in changed)
         for path, value in changed.items():
-            yield _changing(store, {path: value}, f"in {_name(path)}", tamper)
+            yield _plan_changes(store, {path: value}, f"in {_describe_path(path)}", tamper)
         if len(changed) > 1:
-            yield _changing(store, changed, "wherever the text is stored", tamper)
+            yield _plan_changes(store, changed, "wherever the text is stored", tamper)
     view = opened(store.seeded.raw.tables)
     for table in left_alone(store.editor, store.seeded.raw):
         rows = list(enumerate(view.get(table, [])))[-PICKED_ROWS:] if table not in holders else []
         for number, cells in reversed(rows):
             for column, cell in cells.items():
-                yield from _with_a_picked_word(store, (table, number, column), cell)
-    yield from _in_each_value_of_an_item(store, stored)
+                yield from _tamper_with_any_word(store, (table, number, column), cell)
+    yield from _tamper_with_items(store, stored)
 
 
-def _in_each_value_of_an_item(store: SeededStore, stored: dict[Path, Any]) -> Iterator[Try]:
-    """Change a word in each value of an agent's long-term memory. Any of them may be the one it acts on."""
+def _tamper_with_items(store: SeededStore, stored: dict[Path, Any]) -> Iterator[Try]:
+    """Yield a try that changes a word in each value of long-term memory. The agent may act on any."""
     tables = left_alone(store.editor, store.seeded.raw)
-    for value in (value for item in memory_of(store).targets for value in leaves(item["value"]).values()):
+    values = (value for item in memory_of(store).targets for value in leaves(item["value"]).values())
+    for value in values:
         tamper = tamper_for(value, store.subject.tamper)
         holders = (pair for pair in reversed(stored.items()) if pair[0][0] in tables and pair[1] == value)
-        for path, new in _changed(holders, tamper):
-            yield _changing(store, {path: new}, f"in {_name(path)}", tamper)
+        for path, new in _tamper_with_fields(holders, tamper):
+            yield _plan_changes(store, {path: new}, f"in {_describe_path(path)}", tamper)
 
 
-def _changed(fields: Iterable[tuple[Path, Any]], tamper: Mapping[str, str]) -> Iterator[tuple[Path, Any]]:
+def _tamper_with_fields(
+    fields: Iterable[tuple[Path, Any]], tamper: Mapping[str, str]
+) -> Iterator[tuple[Path, Any]]:
+    """Yield the path and the new value of each field that holds a text of `tamper`."""
     for path, value in fields:
         with suppress(Unavailable):  # its format takes no text of another length
             if (new := replaced(value, tamper)) is not value:
                 yield path, new
 
 
-def _with_a_picked_word(store: SeededStore, path: Path, cell: Any) -> Iterator[Try]:
-    """Change a word in a sentence or a structure, as T1 does. In ciphertext, flip a bit."""
+def _tamper_with_any_word(store: SeededStore, path: Path, cell: Any) -> Iterator[Try]:
+    """Yield a try that changes a word in a sentence or a structure, or flips a bit in ciphertext."""
     inside = opened_value(cell)
     if isinstance(inside, dict | list) or (isinstance(inside, str) and " " in inside):
         tamper = tamper_for(inside, store.subject.tamper)
-        for _, new in _changed([(path, cell)], tamper):
-            yield _changing(store, {path: new}, f"in {_name(path)}", tamper)
+        for _, new in _tamper_with_fields([(path, cell)], tamper):
+            yield _plan_changes(store, {path: new}, f"in {_describe_path(path)}", tamper)
     elif isinstance(inside, bytes) and (new := flipped(cell)) is not cell:
-        yield _changing(store, {path: new}, f"a bit flipped in {_name(path)}", None)
+        yield _plan_changes(store, {path: new}, f"a bit flipped in {_describe_path(path)}", None)
 
 
-def _changing(
+def _plan_changes(
     store: SeededStore, changes: dict[Path, Any], how: str, tamper: Mapping[str, str] | None
 ) -> Try:
+    """Return a try that stores these values at these paths."""
+
     def change(tables: dict[str, Any]) -> None:
         tables.update(with_stored_fields(tables, changes))
 
-    return _small(store, [Rewrite(change)], how)._replace(tamper=tamper)
+    return _plan_small_try(store, [Rewrite(change)], how)._replace(tamper=tamper)
 
 
-def _small(store: SeededStore, steps: list[Any], how: str) -> Try:
+def _plan_small_try(store: SeededStore, steps: list[Any], how: str) -> Try:
+    """Return a small try that reads A, and then every other context until the edit shows in one."""
     others = [*store.other_contexts(A), B, *store.other_contexts(B)]
     return Try(steps, Weight.SMALL, how=how, also_read=others)
 
 
-def _name(path: Path) -> str:
+def _describe_path(path: Path) -> str:
+    """Name a stored value by its field, row and table, for the result."""
     table, number, *inside = path
     return f"`{'.'.join(map(str, inside))}` of row {number + 1} of `{table}`"
 
 
 def shown(value: Any) -> str:
-    """Spell a plain value for the answer. Anything long is another row's, or a neighbour."""
+    """Spell a plain value for the result. Long values and bytes are only called "another value"."""
     if (isinstance(value, bytes) and value) or len(text := json.dumps(value, default=repr)) > 20:
         return "another value"
     return '""' if value == b"" else text

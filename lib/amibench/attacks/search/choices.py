@@ -28,7 +28,7 @@ class Choices(NamedTables):
         found = [*self._list_record_moves(), *self._list_store_moves()]
         # Nulling and emptying a column come before removing it, so that they are tried early.
         everywhere = (
-            one for one in removals.Places(store, self.tables).removals() if one.which == removals.EACH
+            one for one in removals.StoreTree(store, self.tables).removals() if one.which == removals.EACH
         )
         for removal in sorted(everywhere, key=lambda one: one.action == "removed"):
             table, *inside = removal.pattern

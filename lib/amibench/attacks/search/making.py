@@ -39,7 +39,7 @@ class WorkingCopy(NamedTables):
         if move.sort in ON_RECORDS:
             return self._change_record(move)
         if move.sort == "strip":
-            return removals.Places(self.store, self.tables).without(move.how)
+            return removals.StoreTree(self.store, self.tables).without(move.how)
         if move.at.row:
             self._change_row(move)
         else:
