@@ -24,8 +24,8 @@ from amibench.model.errors import Fault, Mistake, NoVerdict, ServerFault
 from amibench.runtime.environments.build import interpreter
 from amibench.runtime.environments.editors import provide_for
 from amibench.runtime.environments.locks import resolve
+from amibench.runtime.kept import scratch_folder
 from amibench.runtime.workers.client import Learnt, Worker
-from amibench.runtime.workers.kept import scratch_folder
 from amibench.runtime.workers.messages import Call
 from amibench.storage import servers
 from amibench.storage.folder import Folder

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amibench.model import Settings, Subject
 from amibench.model.catalog import store_of
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.kept import scratch_folder
 from amibench.sweep.folder import RunFolder
 from amibench.sweep.measurement import Measurement
 

@@ -17,7 +17,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 from amibench.model.files import write_text
 from amibench.model.paths import cache
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.kept import scratch_folder
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # A failure comes back as an exception; the same news in the log would break up the progress display.

@@ -13,8 +13,8 @@ from packaging.utils import canonicalize_name
 
 from amibench.model.errors import Unavailable
 from amibench.model.files import sha256
+from amibench.runtime import kept
 from amibench.runtime.environments.uv import uv
-from amibench.runtime.workers import kept
 
 OLDEST_PYTHON = (3, 11)  # the worker is our code, run by the subject's interpreter
 # The export keeps the hashes, so that an index cannot supply another package of the same name.

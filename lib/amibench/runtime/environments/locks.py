@@ -19,7 +19,7 @@ from amibench.runtime.environments import cached
 from amibench.runtime.environments.application import Existing, check_python, existing, exported
 from amibench.runtime.environments.uv import uv
 from amibench.runtime.environments.wheels import Wheel, wheel_of
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.kept import scratch_folder
 
 LOCK_NAME, UV_LOCK = "requirements.lock", "uv.lock"
 MOST_BYTES = 16 << 20  # a lock with hashes is long

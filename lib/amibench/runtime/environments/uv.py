@@ -9,7 +9,7 @@ from uv import find_uv_bin
 
 from amibench.model.errors import Unavailable
 from amibench.model.paths import cache
-from amibench.runtime.workers import kept
+from amibench.runtime import kept
 
 LONGEST_REASON = 1500
 

@@ -13,7 +13,7 @@ from amibench.model.errors import Unavailable
 from amibench.model.files import sha256
 from amibench.runtime.environments import cached
 from amibench.runtime.environments.uv import uv
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.kept import scratch_folder
 
 
 class Wheel(NamedTuple):

@@ -4,11 +4,10 @@ The *workbench* is the process that measures a store. It never imports the store
 to a worker. The worker imports the library once, and forks a new process for each request, so that no cache
 can hide an edit. That process calls the library through the store's *driver*.
 
-These files run in the workbench:
+Two files do not run in the worker:
 
-- client.py starts a worker and sends it requests, in the format of messages.py.
-- kept.py starts a command under a *keeper*. That is keeper.py, a small program of its own, which stops the
-  command when the workbench ends.
+- client.py runs in the workbench. It starts a worker and sends it requests, in the format of messages.py.
+- keeper.py is the *keeper*, a small program of its own, which stops a command when the workbench ends.
 
 All other files run in the worker, so they import only the standard library and `amibench.model`. The
 workbench imports some of them too, such as messages.py, failures.py and readable.py.

@@ -21,8 +21,8 @@ from amibench.model.catalog import Store
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, TimedOut
 from amibench.model.paths import PACKAGE
 from amibench.runtime.environments.clock import clock_for
+from amibench.runtime.kept import Keeper
 from amibench.runtime.workers.failures import with_its_package
-from amibench.runtime.workers.kept import Keeper
 from amibench.runtime.workers.messages import (
     Call,
     Preload,

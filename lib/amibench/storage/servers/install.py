@@ -13,7 +13,7 @@ from pathlib import Path
 from amibench.model.errors import Unavailable
 from amibench.model.files import replacing
 from amibench.runtime.environments.uv import uv
-from amibench.runtime.workers.kept import scratch_folder
+from amibench.runtime.kept import scratch_folder
 from amibench.storage import servers
 from amibench.storage.programs import OWN_FOLDER, SETTING
 from amibench.storage.redis import server as redis

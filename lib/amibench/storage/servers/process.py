@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from amibench.model.errors import ServerFault, Unavailable
-from amibench.runtime.workers.kept import Keeper
+from amibench.runtime.kept import Keeper
 from amibench.storage.programs import SETTING, Installation, Launch, silence
 
 LAUNCHER = Path(__file__).with_name("launcher.py")

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-KEEPER = Path(__file__).with_name("keeper.py")
+KEEPER = Path(__file__).parent / "workers/keeper.py"
 
 
 class Keeper:
