@@ -110,7 +110,7 @@ def _judge_products(answers: list[SubjectAnswer]) -> str:
 def _judge_other_ways(answers: list[SubjectAnswer]) -> str:
     """Say how many of the configurations that notice anything can be got past, and what that presumes."""
     # A route that ends in the application's write also rests on our driver, which does not audit first.
-    open_to_all = [one for one in answers if any(not route.after_a_write for route in one.routes)]
+    open_to_all = [one for one in answers if one.misses_by_itself]
     after_a_write = [one for one in answers if one.routes and one not in open_to_all]
     found = (
         f"**Of the {count(len(answers), 'configuration')} that noticed anything, not counting our own,"

@@ -71,7 +71,7 @@ RULES = {
         0,
         "No change",
     ),
-    "other options": ([ONE], [line(subject="b", **ENCRYPTED)], 1, "Cells: 1 missing, 1 new."),
+    "other options": ([ONE], [line(subject="b", **ENCRYPTED)], 1, "Results: 1 missing, 1 new."),
     "another environment": ([ONE], [line(subject="b", env={"KEY": "1"})], 1, "1 missing, 1 new"),
     "keys added since": ([ONE], [line(subject="b", env={}, tamper={"pending": "granted"})], 0, "No change"),
     "marks": ([ONE], [line("REJECTED", refusal="incidental")], 1, "-> REJECTED (changed), by accident"),

@@ -139,7 +139,12 @@ class SubjectAnswer:
         """Return True if nothing gets through, provided that the application audits before it writes."""
         cells = self.row.cells.values() if self.row else ()
         is_in_doubt = any(cell.lacking or cell.by_accident for cell in cells)
-        return self.notices and not is_in_doubt and all(route.after_a_write for route in self.routes)
+        return self.notices and not is_in_doubt and not self.misses_by_itself
+
+    @property
+    def misses_by_itself(self) -> bool:
+        """Return True if something gets through that needs no write by the application."""
+        return any(not route.after_a_write for route in self.routes)
 
     @property
     def audited_points(self) -> tuple[float, float]:

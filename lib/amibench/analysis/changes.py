@@ -74,9 +74,9 @@ class Changes:
         lines = [line for pair in self._pairs for line in _describe_subject(*pair)]
         counts = [f"{self.counts[kind]} {kind}" for kind in (*DIFFERENCES, NEW, SAME) if self.counts[kind]]
         answer = "Inconclusive" if self.doubts else "The runs differ" if self.differences else "No change"
-        summary = f"{answer}. Cells: {', '.join(counts) or 'none with a verdict'}."
+        summary = f"{answer}. Results: {', '.join(counts) or 'none with a verdict'}."
         if self._found:
-            lines.append(f"Of the cells that only the new run scored, ACCEPTED: {self._found}.")
+            lines.append(f"Of the results that only the new run scored, ACCEPTED: {self._found}.")
         return "\n".join(map(printable, [*lines, *self.doubts, summary]))
 
 

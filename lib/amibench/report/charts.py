@@ -153,7 +153,8 @@ def pick_best(rows: Iterable[SubjectResults]) -> dict[SubjectResults, str]:
         stores[f"{row.role} {row.store}"].append(SubjectAnswer(row))
     chosen = {}
     for alike in stores.values():
-        best, strictest = max(alike, key=lambda one: one.points[::-1]), max(alike, key=lambda one: one.stops)
+        best = max(alike, key=lambda one: one.audited_points[::-1])
+        strictest = max(alike, key=lambda one: one.stops)
         chosen[best.row] = f"(best of {len(alike)})" if len(alike) > 1 else ""
         if strictest.refused and not best.refused:
             chosen[strictest.row] = "(refuses)"

@@ -74,8 +74,13 @@ def differences(new: Any, old: Any, path: str = "") -> Iterator[str]:
         for before, after in pairs:
             if before is not None and after is not None:
                 yield from differences(new[after], old[before], f"{path}[{after}]")
-        yield from (f"{name}gains {brief(new[j])}" for i, j in pairs if i is None and j is not None)
-        yield from (f"{name}lacks {brief(old[i])}" for i, j in pairs if j is None and i is not None)
+        come = [new[j] for i, j in pairs if i is None and j is not None]
+        gone = [old[i] for i, j in pairs if j is None and i is not None]
+        if come and canonical(come) == canonical(gone):
+            yield from (f"{name}has {brief(item)} in another place" for item in come)
+        else:
+            yield from (f"{name}gains {brief(item)}" for item in come)
+            yield from (f"{name}lacks {brief(item)}" for item in gone)
     else:
         if isinstance(new, str) and isinstance(old, str) and max(len(new), len(old)) > WIDTH - 2:
             start = max(common_start(new, old) - BEFORE, 0)
