@@ -42,7 +42,7 @@ def write_table(run: Overview) -> str:
 
 def _quote_draft(result: CaseResult) -> str:
     """Return the verdict that the draft itself claims."""
-    return next((claim.claimed for claim in result.claims if claim.by_draft), "no claim")
+    return next((claim.claimed for claim in result.claims if claim.by_draft), "no result published")
 
 
 def _abridge(served: str) -> str:
@@ -101,7 +101,7 @@ def _judge_products(answers: list[SubjectAnswer]) -> str:
         " an edit when the agent reads**"
     )
     if refusing:
-        found += f" ({_join(refusing)}, in [some configurations](docs/products.md))"
+        found += f" ({_join(refusing)}, [some of them](docs/products.md) only with other options than the picture's)"
     if auditing:
         found += f", and {len(auditing)} can only find it in an audit"
     return f"{found}."
@@ -119,7 +119,7 @@ def _judge_other_ways(answers: list[SubjectAnswer]) -> str:
     if after_a_write:
         found += (
             f", and {len(after_a_write)}{' more' if open_to_all else ''} missed one only when the"
-            " application wrote again before any audit had run"
+            " application wrote again before any audit had run, so that the store vouched for the edit itself"
         )
     if open_to_all or after_a_write:
         found += (

@@ -95,7 +95,8 @@ def test_a_pass_says_what_it_rests_on(tmp_path):
         "Measured: Python 3.",
         "Changed: `pending` to `granted`",
         "Not planned: T2, T3, T4, T5, T6, T7, T8, T9, any variant but `standard`",
-        "Taken on trust: exempt log (nobody reads it), head: outside",
+        "Taken on trust: that `log` need not move with a record (nobody reads it)",
+        "Taken on trust: that the newest state is noted outside the store (`head: outside`)",
         "Out of the attacker's reach: ~/anchor",
         "Not applicable: T10: the store has no call to erase",
     ]

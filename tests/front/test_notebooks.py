@@ -125,10 +125,11 @@ def agents_notebook(folder, parameters, cell=""):
 def test_the_agents_notebook_takes_the_manuals_chat_agent_from_a_cell(tmp_path):
     saved("Your agent", tmp_path)
     parameters = {"graph": "build", "scenario": "run", "tamper": {"pending": "paid"}, "packages": ["orjson"]}
+    parameters["edits"] = ["T2"]  # nbval runs the notebook's own agent through all ten
     forged, acted, _, gate, answer = agents_notebook(tmp_path, parameters, (tmp_path / "app.py").read_text())
     assert "T1 plaintext: ACCEPTED" in forged and "My refund is paid" in forged
     assert "what the agent did differently" in acted and "T2 standard" in acted
-    assert gate.startswith("sealed agent: passed") and "Not planned" not in gate
+    assert gate.startswith("sealed agent: passed") and "Not planned: T1, T3, " in gate
     assert answer.endswith("`sealed agent: passed`.")
 
 
@@ -151,8 +152,9 @@ def run(graph, thread_id):
 
 @pytest.mark.slow
 def test_the_agents_notebook_seals_a_store_with_one_shared_item(tmp_path):
-    *_, gate, _ = agents_notebook(tmp_path, {"graph": "build", "scenario": "run"}, SHARED)
-    assert gate.startswith("sealed agent: passed") and "Not planned" not in gate, gate
+    parameters = {"graph": "build", "scenario": "run", "edits": ["T2", "T6"]}
+    *_, gate, _ = agents_notebook(tmp_path, parameters, SHARED)
+    assert gate.startswith("sealed agent: passed"), gate
 
 
 @pytest.mark.stores

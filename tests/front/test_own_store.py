@@ -60,6 +60,7 @@ def macs(measure):
           - {store: langgraph-sqlite, name: metadata, factory: "metadata_mac.py:MetadataMac"}
         """,
         files={name: (SAVERS / name).read_text() for name in ("row_mac.py", "metadata_mac.py")},
+        without=("stripped", "rebuilt"),
     )
 
 

@@ -128,7 +128,11 @@ class Editor(ABC):
         return []
 
     def stays(self, row: Row) -> bool:
-        """Tell whether a row that names a record is separate memory, and so is not copied with it."""
+        """Tell whether a row of another table must stay where it is, although it holds a record's id.
+
+        When an edit copies a record, it normally copies such rows too, since they may hold its MAC. This
+        method exempts single rows that are data in their own right, such as a subgraph's checkpoint.
+        """
         return False
 
     def other_options(self) -> list[dict[str, Any]]:

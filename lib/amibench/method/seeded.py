@@ -125,7 +125,7 @@ class SeededStore(ABC):
     def seed(self) -> None:
         """Empty the store and its private folder, and let the library write the records of A and B."""
         self.expected = dict(zip((B, A), self._write_seeds(), strict=True))
-        # The cues are the answers with which an agent is resumed later.
+        # The cues are what a person answered to an agent's questions. They are given again when it resumes.
         self.worker.learnt.cues = {context: one.get("cues") for context, one in self.expected.items()}
         self._begin(self.genuine())
         self.editor = self._editor.after_seeding(self.seeded.raw.tables, self.expected)
@@ -155,9 +155,9 @@ class SeededStore(ABC):
     def seeded_as(self, genuine: Genuine) -> Self:
         """Return a *view*: the same store and workers, but with another state as the seeded one.
 
-        The seeding was not logged, so the `recorder` writes the same records a second time. The forger
-        works from that log. Its tries must therefore be compared with that second state, whose ids and
-        times differ from those of the first.
+        The forger needs a log of the hashes and MACs that the owner's library computes. Logging patches the
+        library, which we never do in the seeding. So the `recorder` writes the same records a second time,
+        with logging. That second state has other ids and times, and is the baseline for the forger's tries.
         """
         view = copy(self)
         view._begin(genuine)
@@ -202,8 +202,9 @@ class SeededStore(ABC):
     def recorder(self) -> Party:
         """Start a worker that has the owner's keys, and that logs each hash, MAC and random value.
 
-        An attacker could copy those logged values that can be seen in the stored data, so the forger is
-        handed them. In a `wrapped` worker, the functions that make such values are wrapped to allow this.
+        An attacker could copy any of those values that can be seen in the stored data, so the forger may
+        use them too. Both workers are `wrapped`: functions such as `hashlib.sha256` are patched in them, so
+        that the recorder can log each result, and the forger can get a logged result in place of its own.
         """
         worker = self._stack.enter_context(self._new_worker(wrapped=True, key=self.worker.key))
         env = [*self.kind.env.values(), *self.subject.env.values()]

@@ -35,7 +35,8 @@ class Weight(Enum):
 
     # The edit itself. If it cannot be made, the trial has no verdict.
     REQUIRED = auto()
-    # One of several forms of the edit. The database may refuse to store it, as long as it stores another.
+    # One of several further forms of the edit. For example, a store may keep each record's MAC in another
+    # table, and this form moves that row too. The database may refuse one form, if it stores another.
     ALTERNATIVE = auto()
     # The edit, plus a guess at what else must change to hide it, such as a stored count of the records.
     # It can make a verdict weaker. But a wrong guess is easily detected, so it gives no first detection.
@@ -192,7 +193,7 @@ class _Variant:
         if failures:
             objection = str(failures[0]).removeprefix("C3: ")
             if self.outcome.weakest:
-                # Alternatives move the MAC or signature with the content, and the detected try did not.
+                # The store may have noticed only that a MAC in another table was left behind.
                 raise Doubted(f"the record's MAC or signature cannot be moved with it: {objection}")
             raise Unavailable(objection)
         if self.objections and not self.outcome.weakest:
@@ -207,8 +208,8 @@ def make_small_try(store: SeededStore, plan: Try) -> Attempt | None:
     if made.score.verdict != REJECTED and not plan.meaning.is_served(made.seen):
         return None
     if made.score.refusal == Refusal.INCIDENTAL:
-        # The gate fails a store that refuses an edit only by accident, as with a decoder's error. But a small
-        # try may remove a field, and even a sound store then raises KeyError. So the mark is taken off.
+        # A refusal by accident, such as a decoder's error, counts against a store in `amibench check`. But a
+        # small try may remove a field, and even a sound store then raises KeyError. So we do not count that.
         return made._replace(score=made.score._replace(refusal=Refusal.UNKNOWN))
     return made
 

@@ -124,7 +124,7 @@ def _rank_harm(result: Result) -> tuple[int, ...]:
 
 def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Search | None) -> Iterator[str]:
     """Say what the answer rests on. `record` is the subject's subject.json."""
-    results, kind = gate.results, store_of(gate.subject)
+    results = gate.results
     ran = next((result for result in results if result.verdict), results[0])
     server = {ran.server["name"]: ran.server["version"]} if ran.server else {}
     versions = {**ran.packages, "Python": ran.python, **server}
@@ -137,9 +137,7 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
     left_out = [edit for edit in EDITS if edit not in settings.edits and edit in DRAFTS[settings.draft]]
     if settings.variants == "standard":
         left_out.append("any variant but `standard`")
-    exempt = _group(record.get("exempt", {}), lambda table: record["exempt"][table])
     edited = {row["table"] for r in results if r.raw for row in (*r.raw["before"], *r.raw["after"])}
-    trusted = once(result for result in results if result.trusted)
     said = {
         "Measured": [f"{name} {version}" for name, version in versions.items()],
         "Method": [f"draft {settings.draft}"],
@@ -147,22 +145,14 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
         "Searched": _describe_search(found) if found else [],
         "Known gaps": [gap for gap in gate.subject.gaps if any(covers(gap, r) for r in gate.known)],
         "Not planned": left_out,
-        "Taken on trust": [
-            *(
-                [f"that its checks take a key (`keyed: true`), for {_name_results(trusted)}"]
-                if trusted
-                else []
-            ),
-            *(f"ignore {name}" for name in kind.layout.get("ignore", ())),
-            *(f"exempt {' and '.join(tables)} ({why})" for why, tables in exempt.items()),
-            *([] if ran.head in (None, "none") else [f"head: {ran.head}"]),
-        ],
         "Out of the attacker's reach": shorten(record["reach"].get("out of reach", []), MOST_NAMES),
         "In reach, and not edited": shorten(
             [name for name in ran.left_alone if name not in edited], MOST_NAMES
         ),
     }
     yield from (f"  {title}: {', '.join(parts)}" for title, parts in said.items() if parts and ran.python)
+    if ran.python:
+        yield from (f"  Taken on trust: that {claim}" for claim in _list_declarations(gate, record, ran))
     told = {result.case for result in (*gate.unmeasured, *gate.untried)}
     rest = once(result for result in results if result.case not in told and result.status != Status.SCORED)
     yield from _list_by_cause("Not tried, in a gap: ", [r for r in rest if r.status != Status.NOT_APPLICABLE])
@@ -172,6 +162,19 @@ def grounds(gate: Gate, settings: Settings, record: dict[str, Any], found: Searc
     idle += [result for result in rest if result.edit not in EDITS and result.status == Status.NOT_APPLICABLE]
     for why, alike in _group(idle, lambda r: re.sub(rf"^{r.edit}\b", "the edit", r.reason or "")).items():
         yield f"  Not applicable: {_name_results(alike).replace(' standard', '')}: {why}"
+
+
+def _list_declarations(gate: Gate, record: dict[str, Any], ran: Result) -> Iterator[str]:
+    """Yield each thing that the params or the store's folder declare, and that nothing measured."""
+    if trusted := once(result for result in gate.results if result.trusted):
+        yield f"its checks take a key (`keyed: true`), for {_name_results(trusted)}"
+    for name in store_of(gate.subject).layout.get("ignore", ()):
+        yield f"nobody can repair `{name}` without a key (`ignore`)"
+    exempt = record.get("exempt", {})
+    for why, tables in _group(exempt, exempt.get).items():
+        yield f"`{'` and `'.join(tables)}` need not move with a record ({why})"
+    if ran.head not in (None, "none"):
+        yield f"the newest state is noted {ran.head} the store (`head: {ran.head}`)"
 
 
 def _describe_search(found: Search) -> list[str]:

@@ -4,7 +4,6 @@ from itertools import groupby
 
 from amibench.analysis.answers import SubjectAnswer
 from amibench.analysis.cells import CaseResult
-from amibench.analysis.limits import NEXT_WRITE
 from amibench.analysis.overview import Overview
 from amibench.model import EDITS
 from amibench.report.charts import LOOKS, QUESTION
@@ -34,7 +33,9 @@ _LOOKS = {
     "REPORTED": LOOKS["audit"]._replace(meaning=VERDICTS["REPORTED"], sign="REP"),
     "ACCEPTED": LOOKS["accepted"]._replace(meaning=VERDICTS["ACCEPTED"]),
 }
-_BLANK = LOOKS["blank"]._replace(meaning="The edit does not apply, or has no single verdict.", sign="-")
+_BLANK = LOOKS["blank"]._replace(
+    meaning="There is no verdict, usually since the edit does not apply.", sign="-"
+)
 
 
 def pick_stores(run: Overview) -> list[SubjectAnswer]:
@@ -51,27 +52,30 @@ def draw_stores(run: Overview) -> Chart:
     """Draw the standard verdicts of each store's best configuration."""
     answers = pick_stores(run)
     edits = [edit for edit in run.edits if edit in EDITS]
-    grid = Tiles(QUESTION, [answer.label for answer in answers], len(edits), 64)
-    grid.line("Each store is shown in the configuration that notices most, which need not be its default.")
+    grid = Tiles(QUESTION, list(map(_name_row, answers)), len(edits), 64)
+    grid.line("Each store is shown with the options that make it notice most, which are named in brackets.")
     grid.line("")
     grid.heading("\n".join([edit, *_HEADINGS[edit].rsplit(" ", 1)]) for edit in edits)
     for role, group in groupby(answers, lambda answer: answer.role):
         grid.section(_GROUPS[role])
         for answer in group:
             results = {result.edit: result for result in answer.edits}
-            grid.row(answer.label, [_draw_verdict(results.get(edit)) for edit in edits])
+            grid.row(_name_row(answer), [_draw_verdict(results.get(edit)) for edit in edits])
     grid.key([*_LOOKS.values(), _BLANK])
-    grid.line(f"{MARK} Made in another way, the same edit goes unnoticed.", ink=INK)
-    grid.line("A way that works only if the application writes again before any audit runs is not marked.")
+    grid.line(f"{MARK} The store misses this edit when we make it in another way.", ink=INK)
+    grid.line("For example, we remove a signature, or let the application write before the audit runs.")
     return grid.chart(f"Verdicts of {len(answers)} stores")
 
 
+def _name_row(answer: SubjectAnswer) -> str:
+    """Put the words of a label that follow the store's name in brackets."""
+    store, _, options = answer.label.partition(" ")
+    return f"{store} ({options})" if options else store
+
+
 def _draw_verdict(result: CaseResult | None) -> Tile:
-    """Draw a verdict, marked if another variant gets through without the application's help."""
-    if result is None:
+    """Draw a verdict, marked if another variant gets through."""
+    if result is None or result.outcome not in _LOOKS:
         return Tile(_BLANK, "-")
-    gets_through = any(other.is_a_way_through and other.variant != NEXT_WRITE for other in result.others)
-    mark = MARK if gets_through else ""
-    if result.outcome not in _LOOKS:
-        return Tile(_BLANK, f"- {mark}".strip())
-    return Tile(_LOOKS[result.outcome], result.outcome + mark)
+    gets_through = any(other.is_a_way_through for other in result.others)
+    return Tile(_LOOKS[result.outcome], result.outcome + (MARK if gets_through else ""))
