@@ -101,7 +101,7 @@ def _judge_products(answers: list[SubjectAnswer]) -> str:
         " an edit when the agent reads**"
     )
     if refusing:
-        found += f" ({_join(refusing)}, [some of them](docs/products.md) only with other options than the picture's)"
+        found += f" ({_join(refusing)}, though not always with the options that the picture shows)"
     if auditing:
         found += f", and {len(auditing)} can only find it in an audit"
     return f"{found}."
