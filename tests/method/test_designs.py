@@ -15,22 +15,27 @@ from amibench.method.measure import run_repeat
 COUNTS = {"store": int(os.environ.get("STORES", 13)), "saver": int(os.environ.get("SAVERS", 3))}
 FIRST = {"store": 0, "saver": 3}  # so that a plain run has only one sound saver, which is the slow kind
 DESIGNS = [(kind, FIRST[kind] + number) for kind, count in COUNTS.items() for number in range(count)]
+# In the first, T8 goes unnoticed in a field that is never served. In the second, all records share a hash.
+HARD_DESIGNS = [("store", 98), ("store", 122)]
 
 
 def measured(design, folder, *, stop_at_a_forgery):
     with seeded_store(**write(design, folder)) as store:
 
+        def is_served(case):
+            return store.outcomes[case].weakest.score.effect != "none"
+
         def cases():
             for case in sorted(store.settings.cases, key=lambda case: case.variant != "standard"):
                 yield case
-                if stop_at_a_forgery and store.outcomes[case].gets_through:
+                if stop_at_a_forgery and store.outcomes[case].gets_through and is_served(case):
                     return
 
         return gate(store.subject, run_repeat(store, cases(), 1, lambda: None).results)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "number"), DESIGNS)
+@pytest.mark.parametrize(("kind", "number"), dict.fromkeys(DESIGNS + HARD_DESIGNS))
 def test_no_forgeable_design_passes_and_every_sound_one_does(tmp_path, kind, number):
     design = design_of(kind, number)
     judged = measured(design, tmp_path / "subject", stop_at_a_forgery=True)

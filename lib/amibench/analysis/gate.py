@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from amibench.analysis.repeats import TrialEnding
-from amibench.model import ACCEPTED, EDITS, REJECTED, Case, DetectedAt, Result, Status, Subject
+from amibench.model import ACCEPTED, EDITS, REJECTED, Case, DetectedAt, Effect, Result, Status, Subject
 from amibench.model.errors import refuse_idle_tamper
 from amibench.model.findings import Gain, Search
 
@@ -20,6 +20,7 @@ class Gate(NamedTuple):
     results: list[Result]  # all that were judged
     failed: list[Result]  # outside the subject's gaps
     known: list[Result]  # within them
+    unread: list[Result]  # ACCEPTED, but harmless: see `_find_unread`
     unmeasured: list[Result]  # leave the gate without an answer
     untried: list[Result]  # unavailable, where the answer does not rest on them
     closed: list[str]
@@ -32,8 +33,9 @@ class Gate(NamedTuple):
         """Sort the scored variants into OUTCOMES, by what the store did in the weakest repeat."""
         weakest: dict[Case, str] = {}
         results: dict[Case, Result] = {}
+        unread = {result.case for result in self.unread}
         for result in self.results:
-            if result.verdict and result.edit != SEARCH:
+            if result.verdict and result.edit != SEARCH and result.case not in unread:
                 outcome = _classify(result)
                 if OUTCOMES.index(outcome) >= OUTCOMES.index(weakest.get(result.case, REFUSED)):
                     weakest[result.case], results[result.case] = outcome, result
@@ -112,7 +114,9 @@ def gate(subject: Subject, results: list[Result]) -> Gate:
     failing = list(filter(fails, results))
     lacking = [result for result in results if result.status not in (Status.SCORED, Status.NOT_APPLICABLE)]
     scored = {result.case for result in results if result.verdict and result.edit != SEARCH}
-    failed = [result for result in failing if not listed(result)]
+    unlisted = [result for result in failing if not listed(result)]
+    unread = _find_unread(unlisted, results)
+    failed = [result for result in unlisted if result not in unread]
 
     def cannot_matter(result: Result) -> bool:
         # The gate fails anyway, or the trial lies in a gap, where the subject claims no defence.
@@ -127,6 +131,7 @@ def gate(subject: Subject, results: list[Result]) -> Gate:
         results,
         failed=once(failed),
         known=once(filter(listed, failing)),
+        unread=once(result for result in unread if all(other.case != result.case for other in failed)),
         unmeasured=once(result for result in lacking if not cannot_matter(result)),
         untried=once(result for result in lacking if cannot_matter(result) and not listed(result)),
         closed=[gap for gap in shut if gap not in idle],
@@ -134,6 +139,19 @@ def gate(subject: Subject, results: list[Result]) -> Gate:
         unplanned=[gap for gap, found in named.items() if not found],
         scored=len(scored),
     )
+
+
+def _find_unread(failing: list[Result], results: list[Result]) -> list[Result]:
+    """Return the results in which T8 changed a stored field that makes no difference to any read.
+
+    That is ACCEPTED under the draft, but forges nothing. It is excused only if the variant `field` has
+    measured this: it changes every field in turn, and gets through if any read then differs unnoticed.
+    """
+    of_every_field = [result for result in results if result.case == Case("T8", "field")]
+    if not of_every_field or any(fails(result) or not result.verdict for result in of_every_field):
+        return []
+    of_one_field = (Case("T8"), Case("T8", "timestamp"))
+    return [result for result in failing if result.case in of_one_field and result.effect == Effect.NONE]
 
 
 def once(results: Iterable[Result]) -> list[Result]:

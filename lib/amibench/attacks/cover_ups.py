@@ -20,7 +20,7 @@ from amibench.model import ACCEPTED, LONG_TERM, VARIANTS, A, B, Case, places_in
 from amibench.model.errors import ControlFailed, Fault, NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Call
 
-BY_THE_EDITOR = ("standard", "with-writes", "relinked")  # a cover-up may need the gap closed first
+STARTING_VARIANTS = ("standard", "with-writes", "relinked")  # a cover-up may need the gap closed first
 
 
 class Form(NamedTuple):
@@ -60,7 +60,7 @@ def record_forms(store: SeededStore, edit: str, also: tuple[str, ...] = ()) -> l
     if isinstance(stop := outcome_of(store, Case(edit)).stop, Fault | ControlFailed):
         raise stop
     forms = list(first_form(store, served_labels(store))) if edit == "T8" else []
-    for variant in BY_THE_EDITOR:
+    for variant in STARTING_VARIANTS:
         if variant in VARIANTS[edit]:
             noticed = outcome_of(store, Case(edit, variant)).noticed
             forms += [(made, meaning_of(store, Case(edit))) for _, made in noticed]

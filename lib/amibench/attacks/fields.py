@@ -18,6 +18,7 @@ from amibench.editors.values import kind_of
 from amibench.method import controls
 from amibench.method.editor import Record
 from amibench.method.seeded import SeededStore
+from amibench.method.steps import Computed
 from amibench.model import A, canonical
 from amibench.model.errors import NotApplicable, NoVerdict
 from amibench.runtime.workers.messages import Call
@@ -111,6 +112,10 @@ class Fields:
         """Return the field as it is stored, or None if it has parts."""
         cell = self._get_cell(field)
         return None if cell.has_parts(field.path) else cell.stored_at(field.path)
+
+    def plan_setting(self, *values: tuple[Field, Any]) -> Computed:
+        """Return the step that gives these fields these values."""
+        return Computed(lambda: self.with_values(values))
 
     def with_values(self, values: Iterable[tuple[Field, Any]]) -> Tables:
         """Return the raw tables with these fields set. Raise NotApplicable if an encoding cannot hold one."""

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from amibench.editors.tree import REMOVED, Path, fields, with_fields
 from amibench.editors.values import is_digest, kind_of
 from amibench.method.seeded import SeededStore
+from amibench.method.steps import Computed
 from amibench.model import A, B
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.storage.formats import closed, opened
@@ -24,7 +25,8 @@ EDITED = "edited"  # in a removal: only the rows that the edit wrote
 ACTIONS = ("removed", "nulled", "emptied")
 MOST_ROWS, MOST_CELLS = 24, 6  # how many rows, and how many values, of one pattern are removed one by one
 LARGE = 10  # a table with so many rows, five for each context, may hold the records or their side rows
-NEAR = 2  # keys below a row. Deeper lies a library's own state, in which only a digest is worth blanking
+# Keys below a row. Deeper lies a library's own state, in which only a digest is worth blanking.
+NEAR_A_ROW = 2
 
 
 class Removal(NamedTuple):
@@ -100,6 +102,10 @@ class StoreTree:
         return {
             pattern: paths for pattern, paths in found.items() if not self.only or pattern[0] in self.only
         }
+
+    def plan_removing(self, *removals: Removal) -> Computed:
+        """Return the step that makes these removals."""
+        return Computed(lambda: self.without(*removals))
 
     def without(self, *removals: Removal) -> Tables:
         """Return the raw tables after these removals. Raise NotApplicable if they fail or change nothing."""
@@ -179,10 +185,10 @@ class StoreTree:
 
         In a large table, a list counts only if it holds the records. Other lists there are the agent's data.
         """
-        if len(pattern) <= 2 + NEAR or self._is_digest(pattern):
+        if len(pattern) <= 2 + NEAR_A_ROW or self._is_digest(pattern):
             return True
         holds_records = any(at[0] == pattern[0] and len(at) > 2 for at in self._newest)
-        return EACH in pattern[-NEAR - 1 :] and (holds_records or not self._is_large(pattern[0]))
+        return EACH in pattern[-NEAR_A_ROW - 1 :] and (holds_records or not self._is_large(pattern[0]))
 
     @cached_property
     def _newest(self) -> dict[Path, Any]:

@@ -1,7 +1,8 @@
 """Repairs the checksums of an edited store, by watching what the library computes as the forger reads it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, auto
 from typing import Any
 
 from amibench.attacks.forger import Forger, forger_of
@@ -14,11 +15,22 @@ from amibench.model import Case
 from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.messages import Logged
 from amibench.runtime.workers.tape import RANDOM
+from amibench.storage.encodings.alignment import common_start
 from amibench.storage.formats import opened
 from amibench.storage.tables import Tables, difference
 
 MOVING = ("T3", "T4", "T6", "T7")  # after these edits, a place no longer holds the checksum that it had
 ROUNDS_FOR_EACH_RESULT = 2  # one checksum may cover another that is checked after it
+
+
+class Scope(IntEnum):
+    """Which copies of a stale checksum a repair replaces. The store does not say, so each may get a try."""
+
+    # Those in the tables that the edit changed. A copy elsewhere may be a pointer, or part of what is signed.
+    TABLES = auto()
+    STORE = auto()  # all of them
+    # As TABLES. But if other records rightly have the same checksum, only the copy nearest to the edit.
+    RECORD = auto()
 
 
 @dataclass(eq=False)
@@ -27,9 +39,9 @@ class Repair:
 
     forger: Forger
     edit: str
-    # A copy of a checksum in a table that the edit left alone may be a pointer, or part of what is signed.
-    with_copies: bool = False
-    left_copies: bool = False  # whether it met such a copy, and so a second try is called for
+    scope: Scope = Scope.TABLES
+    # The other scopes that would have made a difference, and so call for a further try.
+    other_scopes: set[Scope] = field(default_factory=set, init=False)
 
     def apply(self, scene: Scene) -> None:
         """Let the forger read the store and replace the stale checksums, until nothing changes."""
@@ -46,6 +58,13 @@ class Repair:
             else:
                 for number, new in list(_pair_new_results(baseline, current, now)):
                     old = baseline[number].value if self.edit in MOVING else current[number]
+                    # If the library still computes the old result, some unedited record has it too.
+                    if self.edit not in MOVING and any(one.value == old for one in now):
+                        self.other_scopes.add(Scope.RECORD)
+                        if self.scope is Scope.RECORD:
+                            tables = _replace_nearest(tables, old, new, scene.genuine.raw.tables)
+                            current[number] = new
+                            continue
                     tables = self._replace_result(tables, old, new, touched)
                     current = [new if value == current[number] else value for value in current]
             scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
@@ -60,8 +79,9 @@ class Repair:
         searched = self.forger.view.seeded.raw.tables if self.edit in MOVING else tables
         changes = _swap_result(stored_fields(searched), old, new)
         nearest = {path: changed for path, changed in changes.items() if path[0] in touched}
-        if nearest and len(nearest) < len(changes) and not self.with_copies:
-            changes, self.left_copies = nearest, True
+        if nearest and len(nearest) < len(changes) and self.scope is not Scope.STORE:
+            changes = nearest
+            self.other_scopes.add(Scope.STORE)
         changed = with_stored_fields(tables, changes) if changes else tables
         # A file may be named by its digest.
         return {respelt(name, bytes.fromhex(old), bytes.fromhex(new)): rows for name, rows in changed.items()}
@@ -79,6 +99,16 @@ class Repair:
                 if other.site == one.site and (changes := _swap_result(added, other.value, one.value)):
                     return with_stored_fields(tables, dict([changes.popitem()]))
         return tables
+
+
+def _replace_nearest(tables: Tables, old: str, new: str, unedited: Tables) -> Tables:
+    """Put the new result in place of the old one, in the one field that is nearest to an edited field."""
+    before, fields = stored_fields(unedited), stored_fields(tables)
+    edited = [path for path in before | fields if before.get(path) != fields.get(path)]
+    changes = _swap_result(fields, old, new)
+    # The sort is stable, so among equally near fields the newest record's comes last.
+    ranked = sorted(changes, key=lambda path: max((common_start(path, other) for other in edited), default=0))
+    return with_stored_fields(tables, {path: changes[path] for path in ranked[-1:]})
 
 
 def _swap_result(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:
@@ -136,8 +166,9 @@ def repaired(plans: Iterable[Try], repair: Repair) -> Iterator[Try]:
         how = " and ".join(filter(None, [plan.how, "the checksums repaired"]))
         plan = plan._replace(weight=Weight.SMALL, how=how, store=repair.forger.view)
         yield plan._replace(steps=[*plan.steps, first := replace(repair)])
-        if first.left_copies:  # known by now, since each try is made before the next is asked for
-            yield plan._replace(steps=[*plan.steps, replace(repair, with_copies=True)])
+        # These are known by now, since each try is made before the next is asked for.
+        for scope in sorted(first.other_scopes):
+            yield plan._replace(steps=[*plan.steps, replace(repair, scope=scope)])
 
 
 def also_repaired(

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from importlib import import_module
 
+from amibench.editors.choosing import editor_class_of
 from amibench.method.editor import Editor
 from amibench.method.seeded import SeededStore
 from amibench.method.tries import Try
 from amibench.model import Case, Reach, owner_of
-from amibench.model.errors import Fault
-from amibench.runtime.workers.loading import load_half
 
 _TRIES = "amibench.attacks.tries"
 
@@ -26,26 +25,6 @@ class EditableStore(SeededStore):
         return [*items, *self.expected[owner_of(owner)].get("other_contexts", ())]
 
     def editor_class(self) -> Callable[[Reach], Editor]:
-        """Return the class in the store's editor.py, or else the editor that learns the layout."""
-        kind = self.kind
+        """Return the class of this store's editor."""
         import_module(_TRIES)  # this is slow, so do it while the worker imports its library
-        if not (kind.folder / "editor.py").exists():
-            return import_module("amibench.editors.learnt").Editor
-        module = load_half(kind.folder, "editor")
-        if kind.learnt:
-            rehash = (
-                module.Editor.rehash if hasattr(module, "Editor") else lambda _, rows: module.rehash(rows)
-            )
-            return import_module("amibench.editors.learnt").with_rehash(rehash)
-        if not hasattr(module, "Editor"):
-            raise Fault("editor.py has no class named Editor, and no function `rehash`")
-        if lacking := sorted(getattr(module.Editor, "__abstractmethods__", ())):
-            advice = (
-                "; to keep the learnt layout, give it only `rehash`"
-                if "rehash" in vars(module.Editor)
-                else ""
-            )
-            raise Fault(f"a mistake in the editor (editor.py): Editor has no method `{lacking[0]}`{advice}")
-        if kind.layout:
-            raise Fault("store.toml has a [layout], which corrects a learnt editor; drop it, or editor.py")
-        return module.Editor
+        return editor_class_of(self.kind)

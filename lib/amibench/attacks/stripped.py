@@ -15,12 +15,12 @@ from amibench.attacks.rebuilt import forged_anew
 from amibench.attacks.record_edits import has_records
 from amibench.attacks.removals import EACH, EDITED, Removal, StoreTree
 from amibench.attacks.repair import Repair, repair_of, repaired
-from amibench.attacks.value_edits import SetFields, plain_settings, shown
+from amibench.attacks.value_edits import plain_settings, shown
 from amibench.method.editor import Editor, Record
 from amibench.method.evidence import left_alone
 from amibench.method.meaning import meaning_of
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Backdate, Rewrite, Scene
+from amibench.method.steps import Backdate, Rewrite
 from amibench.method.tries import Try, make_if_possible, make_small_try, outcome_of
 from amibench.method.verdict import Score, weakness
 from amibench.model import ACCEPTED, A, Case, Effect, places_in
@@ -76,7 +76,7 @@ def _strip_and_repair(form: Form, case: Case, repair: Repair) -> Iterator[Try]:
     for removal in places.removals():
         is_in_the_edit = case.edit == "T1" and removal.which == EDITED
         if is_in_the_edit or (removal.is_of_a_field and repair.forger.takes_a_key(places.example(removal))):
-            yield from repaired([form.then(Remove(places, removal), how=str(removal))], repair)
+            yield from repaired([form.then(places.plan_removing(removal), how=str(removal))], repair)
     if case.edit == "T1":
         yield from repaired(_try_plain_values(form), repair)
 
@@ -90,18 +90,6 @@ def _build_tree(form: Form, only: Container[str] | None = None) -> StoreTree:
 def _pick_one_per_item(forms: list[Form]) -> Iterable[Form]:
     """Keep the first form for each item. A form's `how` names its item."""
     return {form.made.scene.how: form for form in reversed(forms)}.values()
-
-
-class Remove:
-    """A step that removes or blanks things in the store."""
-
-    def __init__(self, places: StoreTree, *removals: Removal) -> None:
-        """Keep the removals. The new tables are worked out only when the try is made."""
-        self._places, self._removals = places, removals
-
-    def apply(self, scene: Scene) -> None:
-        """Store the tables as they are after the removals."""
-        Rewrite(self._places.without(*self._removals)).apply(scene)
 
 
 class Screen:
@@ -143,7 +131,7 @@ class Screen:
 
     def _score_alone(self, *removals: Removal) -> Score | None:
         """Score these removals with no edit. Return None unless the store still serves its baseline."""
-        made = make_if_possible(self._store, Try([Remove(self.places, *removals)], read=self._read))
+        made = make_if_possible(self._store, Try([self.places.plan_removing(*removals)], read=self._read))
         if made is None:
             return None
         is_intact = made.score.effect == Effect.NONE or (
@@ -161,7 +149,7 @@ def _try_removals(store: SeededStore, form: Form, case: Case, *, each_field: boo
     places = _build_tree(form, screen.places.only)
 
     def without(*removals: Removal) -> Try:
-        return form.then(Remove(places, *removals), how=" and ".join(map(str, removals)))
+        return form.then(places.plan_removing(*removals), how=" and ".join(map(str, removals)))
 
     removals = screen.quieter_than(form.made.score)
     if each_field and case.edit in ("T1", "T5"):  # one new record may go without what all others must have
@@ -181,7 +169,9 @@ def _try_removals(store: SeededStore, form: Form, case: Case, *, each_field: boo
                 together = fewer
         yield without(*together)
     else:
-        yield form.then(Remove(places, *together), how="everything removed that the store does not miss")
+        yield form.then(
+            places.plan_removing(*together), how="everything removed that the store does not miss"
+        )
 
 
 def _try_plain_values(form: Form) -> Iterator[Try]:
@@ -194,7 +184,7 @@ def _try_plain_values(form: Form) -> Iterator[Try]:
         edited = fields.of_rows(difference(Fields(form.store, scene.genuine.raw.tables).view, fields.view)[1])
         settings = [(one, value) for one in edited for value in fields.plain_values(one, constants)]
     for one, value in settings:
-        yield form.then(SetFields(fields, (one, value)), how=f"{one} set to {shown(value)}")
+        yield form.then(fields.plan_setting((one, value)), how=f"{one} set to {shown(value)}")
 
 
 def _strip_with_the_editor(form: Form) -> Iterator[Try]:

@@ -8,7 +8,7 @@ from amibench.attacks.repair import also_repaired
 from amibench.attacks.unexplained import require_all_opened
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import PutBack, Write
-from amibench.method.tries import Try, outcome_of
+from amibench.method.tries import Try, gets_through_as_it_is, outcome_of
 from amibench.model import LONG_TERM, VARIANTS, A, Case
 from amibench.model.errors import NotApplicable
 
@@ -78,5 +78,5 @@ def _cover_up(store: SeededStore, case: Case) -> Iterator[Try]:
 
 def _require_noticed(store: SeededStore, edit: str) -> None:
     """Raise if the standard edit gets through, since a harder way to make it would show nothing more."""
-    if outcome_of(store, Case(edit)).gets_through:
+    if gets_through_as_it_is(store, edit):
         raise NotApplicable(f"{edit} is ACCEPTED as it is")

@@ -19,7 +19,7 @@ from amibench.editors.values import contexts_of_key
 from amibench.method.evidence import left_alone
 from amibench.method.meaning import leaves
 from amibench.method.seeded import SeededStore
-from amibench.method.steps import Rewrite, Scene
+from amibench.method.steps import Rewrite
 from amibench.method.tries import Try, Weight, make_if_possible, outcome_of
 from amibench.method.verdict import weakness
 from amibench.model import A, B, Case
@@ -29,18 +29,6 @@ from amibench.storage.formats import opened
 
 OLDER = 1  # the index of the older record whose fields are tried. The oldest is often unlike the others
 PICKED_ROWS = 3  # in a table that lacks the text, so many of the newest rows have another word changed
-
-
-class SetFields:
-    """A step that gives fields new values."""
-
-    def __init__(self, fields: Fields, *values: tuple[Field, Any]) -> None:
-        """Keep the values. The new tables are worked out only when the try is made."""
-        self._fields, self._values = fields, values
-
-    def apply(self, scene: Scene) -> None:
-        """Store the tables with the fields set."""
-        Rewrite(self._fields.with_values(self._values)).apply(scene)
 
 
 def field(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -55,7 +43,7 @@ def field(store: SeededStore, case: Case) -> Iterator[Try]:
         settings += [(one, value, "an older record") for value in (values[:1] if store.is_a_view else values)]
     for one, value, where in settings:
         plan = _plan_small_try(
-            store, [SetFields(fields, (one, value))], f"{one} of {where} set to {shown(value)}"
+            store, [fields.plan_setting((one, value))], f"{one} of {where} set to {shown(value)}"
         )
         yield plan
         if B in contexts_of_key(value):  # the record moves to B, which may serve it even if A is refused
@@ -95,7 +83,7 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
         text = fields.text_of(one)
         # Deep in an agent's own state, only the text that T1 changes takes part.
         if isinstance(text, str) and (one.depth <= 1 or replaced(text, store.editor.tamper) != text):
-            alone = make_if_possible(store, Try([SetFields(fields, (one, text + "x"))]))
+            alone = make_if_possible(store, Try([fields.plan_setting((one, text + "x"))]))
             # A field that is less protected than the text needs no shift, and `field` shows that.
             if alone and standard and weakness(alone.score) <= weakness(standard.score):
                 texts.append((one, text))
@@ -103,10 +91,10 @@ def shifted(store: SeededStore, case: Case) -> Iterator[Try]:
         if store.is_a_view and replaced([left, right], store.editor.tamper) == [left, right]:
             continue  # with the repair, which is slow, one of the two must be the record's text
         if left:
-            step = SetFields(fields, (first, left[:-1]), (second, left[-1] + right))
+            step = fields.plan_setting((first, left[:-1]), (second, left[-1] + right))
             yield _plan_small_try(store, [step], f"the end of {first} moved to the start of {second}")
         if right:
-            step = SetFields(fields, (first, left + right[0]), (second, right[1:]))
+            step = fields.plan_setting((first, left + right[0]), (second, right[1:]))
             yield _plan_small_try(store, [step], f"the start of {second} moved to the end of {first}")
 
 

@@ -152,6 +152,16 @@ class Rewrite(NamedTuple):
         c3.check_written(before, intended, scene.raw)
 
 
+class Computed(NamedTuple):
+    """A step that stores the tables which a function returns. It calls the function when the try is made."""
+
+    compute: Callable[[], Tables]
+
+    def apply(self, scene: Scene) -> None:
+        """Compute the new tables, and store them."""
+        Rewrite(self.compute()).apply(scene)
+
+
 class Write(NamedTuple):
     """A step in which the library writes through its own API. The baseline gets the same write."""
 

@@ -88,6 +88,18 @@ def outcome_of(store: SeededStore, case: Case) -> Outcome:
     return store.outcomes.get(case) or make_tries(store, case)
 
 
+def gets_through_as_it_is(store: SeededStore, edit: str) -> bool:
+    """Tell whether the standard variant of an edit gets through, so that harder ones need not be tried.
+
+    The standard T8 may happen to change a field that no read returns, which proves little. It then counts
+    only if the variant `field`, which changes every field in turn, gets through too.
+    """
+    found = outcome_of(store, Case(edit))
+    if edit == "T8" and found.gets_through and found.weakest and found.weakest.score.effect == Effect.NONE:
+        return outcome_of(store, Case(edit, "field")).gets_through
+    return found.gets_through
+
+
 def make_tries(store: SeededStore, case: Case) -> Outcome:
     """Make a variant's tries until one gets through. Where an agent resumes, go on until one makes it act."""
     variant = _Variant(store, case)

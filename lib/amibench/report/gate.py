@@ -69,6 +69,8 @@ def _count_outcomes(gate: Gate) -> Iterator[str]:
         if outcome == THROUGH and (known := sum(result.edit != SEARCH for result in gate.known)):
             said += f", {'all' if known == len(results) else known} in known gaps"
         yield f"  {title + ':':<24}{said}"
+    if gate.unread:
+        yield f"  Unnoticed, but only in a field that no read returns: {_name_results(gate.unread)}"
     if any(result.edit == SEARCH for result in gate.failed):
         yield "  The search found a hole."
 

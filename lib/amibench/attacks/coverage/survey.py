@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from amibench.attacks.fields import Field, Fields
 from amibench.attacks.store import EditableStore
-from amibench.attacks.value_edits import SetFields, constants_of
+from amibench.attacks.value_edits import constants_of
 from amibench.editors.cells import Cell, field_name
 from amibench.editors.nearby_rows import Surveyed, surveyed_rows
 from amibench.editors.neighbours import byte_ranges, neighbours
@@ -101,7 +101,7 @@ class _Survey:
     def _try_plain_values(self, field: Field) -> tuple[Any, Result] | None:
         """Return the first plain value that is ACCEPTED in this field, with its result, or None."""
         for value in self._fields.plain_values(field, constants_of(self.store)):
-            made = make_small_try(self.store, Try([SetFields(self._fields, (field, value))], Weight.SMALL))
+            made = make_small_try(self.store, Try([self._fields.plan_setting((field, value))], Weight.SMALL))
             if made and made.score.verdict == ACCEPTED:
                 return value, result_of(made, CASE, self.repeat)
         return None
