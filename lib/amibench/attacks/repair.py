@@ -47,9 +47,8 @@ class Repair:
         """Let the forger read the store and replace the stale checksums, until nothing changes."""
         baseline = _select_computed(self.forger.reads.get(scene.read, []))
         current = [one.value for one in baseline]  # what the store now holds for each of those calls
-        edited = scene.raw
-        gone, come = difference(opened(scene.genuine.raw.tables), opened(edited.tables))
-        touched = {row.table for row in gone + come}
+        edited, unedited = scene.raw, scene.genuine.raw.tables
+        touched = {row.table for rows in difference(opened(unedited), opened(edited.tables)) for row in rows}
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
             tables, snapshot = scene.raw.tables, scene.store.snapshot()
             now = _select_computed(self.forger.read(scene.read))
@@ -58,11 +57,10 @@ class Repair:
             else:
                 for number, new in list(_pair_new_results(baseline, current, now)):
                     old = baseline[number].value if self.edit in MOVING else current[number]
-                    # If the library still computes the old result, some unedited record has it too.
-                    if self.edit not in MOVING and any(one.value == old for one in now):
+                    if self.edit not in MOVING and _is_shared(tables, old, now):
                         self.other_scopes.add(Scope.RECORD)
                         if self.scope is Scope.RECORD:
-                            tables = _replace_nearest(tables, old, new, scene.genuine.raw.tables)
+                            tables = _replace_nearest(tables, old, new, unedited)
                             current[number] = new
                             continue
                     tables = self._replace_result(tables, old, new, touched)
@@ -88,8 +86,8 @@ class Repair:
 
     def _repair_new_rows(self, tables: Tables, baseline: list[Logged], now: list[Logged]) -> Tables:
         """Repair one checksum of an added record, which still has those of the record that it copies."""
-        before, fields = stored_fields(self.forger.view.seeded.raw.tables), stored_fields(tables)
-        added = {path: value for path, value in fields.items() if path not in before}
+        before = stored_fields(self.forger.view.seeded.raw.tables)
+        added = {path: value for path, value in stored_fields(tables).items() if path not in before}
         for one in now:
             if not one.own or one.keyed or one.value in {other.value for other in baseline}:
                 continue
@@ -101,14 +99,24 @@ class Repair:
         return tables
 
 
+def _is_shared(tables: Tables, old: str, now: list[Logged]) -> bool:
+    """Tell whether a stale result is stored more than once, and the library still computes it elsewhere."""
+    return (
+        old in {one.value for one in now}
+        and sum(shows_any(value, [bytes.fromhex(old)]) for value in stored_fields(tables).values()) > 1
+    )
+
+
 def _replace_nearest(tables: Tables, old: str, new: str, unedited: Tables) -> Tables:
     """Put the new result in place of the old one, in the one field that is nearest to an edited field."""
     before, fields = stored_fields(unedited), stored_fields(tables)
     edited = [path for path in before | fields if before.get(path) != fields.get(path)]
     changes = _swap_result(fields, old, new)
-    # The sort is stable, so among equally near fields the newest record's comes last.
-    ranked = sorted(changes, key=lambda path: max((common_start(path, other) for other in edited), default=0))
-    return with_stored_fields(tables, {path: changes[path] for path in ranked[-1:]})
+    # Among equally near fields the last wins, since most edits change the newest record.
+    nearest = max(
+        reversed(changes), key=lambda path: max(common_start(path, other) for other in [(), *edited])
+    )
+    return with_stored_fields(tables, {nearest: changes[nearest]})
 
 
 def _swap_result(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:

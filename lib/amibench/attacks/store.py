@@ -21,8 +21,10 @@ class EditableStore(SeededStore):
 
     def other_contexts(self, owner: str) -> list[str]:
         """Name the owner's long-term memory, and any further contexts that the driver reported."""
-        items = import_module("amibench.attacks.long_term").memory_of(self).contexts(owner)
-        return [*items, *self.expected[owner_of(owner)].get("other_contexts", ())]
+        return [
+            *import_module("amibench.attacks.long_term").memory_of(self).contexts(owner),
+            *self.expected[owner_of(owner)].get("other_contexts", ()),
+        ]
 
     def editor_class(self) -> Callable[[Reach], Editor]:
         """Return the class of this store's editor."""
