@@ -41,6 +41,14 @@ def test_only_the_part_that_is_shown_is_public():
     assert stored(int.from_bytes(CRC)).mask(CRC) == b"\xff" * 4
 
 
+@pytest.mark.parametrize("shift", [0, 6])
+def test_the_random_part_of_a_time_ordered_uuid_is_public(shift):
+    ending = (int.from_bytes(RESULT[:10]) >> shift) % 2**62
+    shown = stored(str(uuid.UUID(int=(0x7 << 76) | (0b10 << 62) | ending)))
+    assert shown.mask(RESULT[:10]) == b"\xff" * 10
+    assert b"\x00" * 20 in shown.mask(RESULT[10:] + RESULT[:10]), "the rest of a longer secret stays secret"
+
+
 @pytest.mark.parametrize(
     "spell",
     [

@@ -13,6 +13,7 @@ from amibench.storage.tables import Tables
 SHORTEST_MATCH = 8  # letters. A shorter part of a result counts only where it is a whole field
 SHORTEST_FIELD = 4  # letters
 GUESSABLE = 32  # bits. So few may be missing from a result that is otherwise shown, as in a UUID
+UUID_END = 60  # bits that come after the fixed ones in a UUID
 DEEPEST = 30
 
 
@@ -42,12 +43,17 @@ class Shown:
         leading = 4 * self._count_shown_digits(lambda count: digits[:count], len(digits))
         trailing = 4 * self._count_shown_digits(lambda count: digits[-count:], len(digits))
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
-            letters = encode(result).decode().rstrip("=")
-            leading = max(leading, min(6 * _match_start(letters, self._texts), bits))
+            leading = max(
+                leading, min(6 * _match_start(encode(result).decode().rstrip("="), self._texts), bits)
+            )
         if result.isascii():  # a token, which its primitive has already spelt as text
             leading = max(leading, 8 * _match_start(result.decode(), self._texts))
-        shown = leading + trailing
-        if shown >= bits or (shown >= 2 * GUESSABLE and bits - shown <= GUESSABLE):
+        # A UUID ends with the end of its random value, from which a few bits may have been shifted away.
+        ends = (
+            f"{(int.from_bytes(result) >> shift) % 2**UUID_END:015x}" for shift in range(8) if bits > UUID_END
+        )
+        shown = max(leading + trailing, UUID_END if any(end in self._digits for end in ends) else 0)
+        if shown >= bits or (shown >= UUID_END and bits - shown <= GUESSABLE):
             leading = bits
         mask = ((1 << leading) - 1) << (bits - leading) | (1 << trailing) - 1
         return mask.to_bytes(len(result))

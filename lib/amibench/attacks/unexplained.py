@@ -54,8 +54,11 @@ def require_all_opened(store: SeededStore) -> None:
     """Raise if the agent's memory may lie in a table or a file that the editor cannot open."""
     tables = store.seeded.raw.tables
     for name, rows in content(opened(tables)).items():
-        holds_the_text = any(says(rows, word) for word in store.editor.tamper)
-        if holds_the_text or not _has_unexplained_bytes(rows, []) or _is_an_index(store, name):
+        if (
+            any(says(rows, word) for word in store.editor.tamper)
+            or not _has_unexplained_bytes(rows, [])
+            or _is_an_index(store, name)
+        ):
             continue
         # What a wrapped cipher or MAC wrote is accounted for, and `rebuilt` has tried it.
         forger = forger_of(store)
