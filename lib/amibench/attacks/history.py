@@ -39,16 +39,8 @@ class History:
             if _takes_texts(store):
                 self._records = {name: [marked(name, n + 1) for n in range(SEEDED)] for name in (B, A)}
                 self._adds, self.tamper = True, TAMPER
-
-    @property
-    def count(self) -> int:
-        """Count A's records. With 0, the driver can only `seed`, and so writes no edited history."""
-        return len(self._records.get(A, []))
-
-    @property
-    def count_of_b(self) -> int:
-        """Count B's records."""
-        return len(self._records.get(B, []))
+        # If A's count is 0, the driver can only `seed`, and so cannot write an edited history.
+        self.count, self.count_of_b = (len(self._records.get(name, [])) for name in (A, B))
 
     @property
     def moments(self) -> list[str]:

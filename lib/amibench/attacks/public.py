@@ -94,7 +94,14 @@ def respelt(stored: Any, old: bytes, new: bytes) -> Any:
 
 def shows_any(stored: Any, results: Iterable[bytes]) -> bool:
     """Tell whether a stored value shows one of these results."""
-    return any(respelt(stored, result, bytes(len(result))) is not stored for result in results if result)
+    return isinstance(stored, int | str | bytes) and any(
+        _shows(stored, result) for result in results if result
+    )
+
+
+@lru_cache(maxsize=2**17, typed=True)  # each repair looks for the same results in nearly the same values
+def _shows(stored: int | str | bytes, result: bytes) -> bool:
+    return respelt(stored, result, bytes(len(result))) is not stored
 
 
 def _match_start(spelt: Any, text: Any) -> int:

@@ -101,10 +101,7 @@ class Repair:
 
 def _is_shared(tables: Tables, old: str, now: list[Logged]) -> bool:
     """Tell whether a stale result is stored more than once, and the library still computes it elsewhere."""
-    return (
-        old in {one.value for one in now}
-        and sum(shows_any(value, [bytes.fromhex(old)]) for value in stored_fields(tables).values()) > 1
-    )
+    return old in {one.value for one in now} and len(_swap_result(stored_fields(tables), old, old)) > 1
 
 
 def _replace_nearest(tables: Tables, old: str, new: str, unedited: Tables) -> Tables:
@@ -122,9 +119,7 @@ def _replace_nearest(tables: Tables, old: str, new: str, unedited: Tables) -> Ta
 def _swap_result(fields: dict[Path, Any], old: str, new: str) -> dict[Path, Any]:
     """Return those of the fields that show the old result, with the new one in its place."""
     was, now = bytes.fromhex(old), bytes.fromhex(new)
-    return {
-        path: changed for path, value in fields.items() if (changed := respelt(value, was, now)) is not value
-    }
+    return {path: respelt(value, was, now) for path, value in fields.items() if shows_any(value, [was])}
 
 
 def _select_computed(log: list[Logged]) -> list[Logged]:

@@ -64,7 +64,7 @@ class Sqlite:
             for entry in schema:
                 # A virtual table's content is in ordinary tables, and reading it would load its module.
                 if entry["type"] == "table" and not entry["sql"].upper().startswith("CREATE VIRTUAL"):
-                    tables[self.prefix + entry["name"]] = _SqliteTable(db, entry["name"]).rows()
+                    tables[self.prefix + entry["name"]] = _read_table(db, entry["name"])
             return tables
 
     def write(self, path: Path, name: str, before: Tables, after: Tables) -> None:
@@ -249,6 +249,12 @@ def _connect(path: Path) -> sqlite3.Connection:
     db.text_factory = lambda data: data.decode(errors="surrogateescape")
     db.executescript("PRAGMA synchronous=OFF; PRAGMA ignore_check_constraints=ON")
     return db
+
+
+def _read_table(db: sqlite3.Connection, name: str) -> list[Cells]:
+    """Read a table's rows. Some libraries have dozens of empty tables, whose columns need no looking up."""
+    has_rows = db.execute(f"SELECT 1 FROM {quoted(name)} LIMIT 1").fetchall()
+    return _SqliteTable(db, name).rows() if has_rows else []
 
 
 def _fetch_rows(db: sqlite3.Connection, query: str) -> list[Cells]:
