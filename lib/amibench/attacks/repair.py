@@ -47,7 +47,7 @@ class Repair:
         """Let the forger read the store and replace the stale checksums, until nothing changes."""
         baseline = _select_computed(self.forger.reads.get(scene.read, []))
         current = [one.value for one in baseline]  # what the store now holds for each of those calls
-        edited, unedited = scene.raw, scene.genuine.raw.tables
+        edited, unedited, rounds = scene.raw, scene.genuine.raw.tables, set[tuple[str, ...]]()
         touched = {row.table for rows in difference(opened(unedited), opened(edited.tables)) for row in rows}
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
             tables, snapshot = scene.raw.tables, scene.store.snapshot()
@@ -66,8 +66,10 @@ class Repair:
                     tables = self._replace_result(tables, old, new, touched)
                     current = [new if value == current[number] else value for value in current]
             scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
-            if tables == scene.raw.tables:
+            # If a round has been seen before, two repairs keep undoing each other.
+            if tables == scene.raw.tables or (scene.raw.digest, *current) in rounds:
                 break
+            rounds.add((scene.raw.digest, *current))
             Rewrite(tables).apply(scene)
         if scene.raw is edited:
             raise NotApplicable("there is no checksum to repair")
