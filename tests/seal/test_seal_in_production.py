@@ -242,6 +242,21 @@ def test_a_search_notices_what_is_left_out_of_a_full_page_and_reads_no_more(db):
 
 
 @only("sqlite")
+@pytest.mark.parametrize("asked", [{}, {"limit": 2}, {"filter": {"owner": "ann"}, "limit": 2}])
+def test_a_copy_of_a_genuine_row_cannot_stand_in_for_a_deleted_one(db, asked):
+    store = db.store()
+    store.inner.batch([PutOp(ANN, key, {"owner": "ann"}) for key in ("kept", "deleted")])
+    db.sql("UPDATE store SET updated_at = '2020-01-01 00:00:00'")
+    store.adopt()
+    # A table without its primary key takes the same row twice.
+    db.sql("ALTER TABLE store RENAME TO earlier")
+    kept = "SELECT * FROM earlier WHERE key = 'kept'"
+    db.sql(f"CREATE TABLE store AS {kept} UNION ALL {kept}")
+    with pytest.raises(Tampered):
+        store.search(ANN, **asked)
+
+
+@only("sqlite")
 @pytest.mark.parametrize(
     ("edit", "asked"),
     [

@@ -98,7 +98,8 @@ class Search(Items):
 
         served = []
         doubt: tuple[Mismatch, Any] | None = None
-        for number, (place, hit) in enumerate(zip(places, hits, strict=True)):
+        seen: set[ItemPlace] = set()
+        for place, hit in zip(places, hits, strict=True):
             if not ledgers[place].agrees(hit):
                 item = await self.read_locked(place)
                 if item and _is_same(item, hit, self.backend.on_redis):
@@ -108,7 +109,10 @@ class Search(Items):
                     if not (item and is_last and not op.filter):
                         continue
                     hit = SearchItem(*place, item.value, item.created_at, item.updated_at, hit.score)
-            if self.backend.on_redis and (place in places[:number] or self._is_lured(op, place)):
+            # A second copy of a genuine row would verify, and could stand in for a deleted item.
+            is_repeated = place in seen and not (self.backend.database == "other" and self.backend.ranks(op))
+            seen.add(place)
+            if is_repeated or (self.backend.on_redis and self._is_lured(op, place)):
                 doubt = Mismatch("forged"), place
             elif self.backend.database == "sqlite" and contradicts(hit.value, op.filter):
                 doubt = Mismatch("changed", "matches a filter that its value does not"), place
