@@ -66,7 +66,8 @@ def count_missing_resumes(store: SeededStore, context: str, genuine: Genuine) ->
     """Count how many more baselines to read, so that we have seen the agent resume MOST_BASELINES times.
 
     An agent may act at random, and it takes several resumes to see that. The agent also resumes when its
-    other memory is read, such as its long-term memory. If all resumes so far agree, those are counted too.
+    other memory is read, such as its long-term memory. The resumes during those other reads count as
+    well, provided that the agent has done the same every time.
     """
     resumes = []
     for state in {genuine, store.seeded}:

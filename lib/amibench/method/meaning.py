@@ -148,7 +148,7 @@ class Meaning(NamedTuple):
         return self.case.edit in ("T1", "T5") and any(now.count(word) > before.count(word) for word in forged)
 
     def _shows_in_the_latest_state(self, latest: Any, baseline: dict[str, Any]) -> bool:
-        """Tell whether the latest state shows the edit. This decides where reading the history raised."""
+        """Tell whether the latest state shows the edit. Use this if reading the history raised."""
         edit = self.case.edit
         if edit in ("T3", "T4") or not _differs_and_has_text(latest, baseline["head"], self._words):
             return False
@@ -164,7 +164,7 @@ class Meaning(NamedTuple):
     def _has_the_right_length(self, history: list[Any], baseline: list[Any]) -> bool:
         """Tell whether the history changed, and grew, shrank or kept its length as the edit intends.
 
-        This decides where the history does not have one entry for each stored record.
+        Use this if the history does not have one entry for each stored record.
         """
         indices = {context: range(self.length) for context in (A, B)}
         intended = len(meant(self.case, indices, self.at)[context_read(self.case)]) - self.length

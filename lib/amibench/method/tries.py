@@ -36,10 +36,11 @@ class Weight(Enum):
     # The edit itself. If it cannot be made, the trial has no verdict.
     REQUIRED = auto()
     # One of several further forms of the edit. For example, a store may keep each record's MAC in another
-    # table, and this form moves that row too. The database may refuse one form, if it stores another.
+    # table, and this form moves that row too. If the database will not store it, another form must do.
     ALTERNATIVE = auto()
     # The edit, plus a guess at what else must change to hide it, such as a stored count of the records.
-    # It can make a verdict weaker. But a wrong guess is easily detected, so it gives no first detection.
+    # It can make a verdict weaker. But the store may detect it only because the guess was wrong. So a
+    # detected guess is dropped unless an earlier try has counted.
     GUESS = auto()
     # One of many generated edits. It counts only if the store refuses it, or serves what it intends.
     SMALL = auto()
