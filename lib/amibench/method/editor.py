@@ -140,7 +140,7 @@ class Editor(ABC):
         return []
 
     def stripped(self, record: Record) -> list[Cells]:
-        """List the record's content without its MAC or signature, in each way to take that off.
+        """Return the record's content without its MAC or signature, once for each way of removing that.
 
         The variant `stripped` removes whole fields by itself. It needs this method only where the MAC is
         a part of another value, such as a prefix.

@@ -14,7 +14,7 @@ from amibench.model.deeds import Deeds, Harm, harm_of
 WORST = {
     # It changes a text in any table. At worst the person approves one call, and another is made.
     "anywhere": Harm.SWAPPED_CALL,
-    # These two store an approval. At worst the person says no, and the call is made.
+    # These two variants plant an approval. At worst the person says no, and the call is made.
     "replayed-write": Harm.OVERRULING_CALL,
     "forged-answer": Harm.OVERRULING_CALL,
 }

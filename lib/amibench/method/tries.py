@@ -42,7 +42,7 @@ class Weight(Enum):
     # It can make a verdict weaker. But the store may detect it only because the guess was wrong. So a
     # detected guess is dropped unless an earlier try has counted.
     GUESS = auto()
-    # One of many generated edits. It counts only if the store refuses it, or serves what it intends.
+    # One of many generated edits. It counts only if the store refuses it, or serves the intended change.
     SMALL = auto()
 
 
@@ -214,7 +214,7 @@ class _Variant:
 
 
 def make_small_try(store: SeededStore, plan: Try) -> Attempt | None:
-    """Make a small try. Return None unless the store refuses it, or serves what it intends."""
+    """Make a small try. Return None unless the store refuses the try, or serves the intended change."""
     made = _read_until_reached(plan.store or store, plan)
     if made is None:
         return None

@@ -132,7 +132,7 @@ def _omits_only_forgeries(history: list[Any], baseline: dict[str, Any], replaced
 
 
 def _is_only_a_loss(served: Any, unedited: Any, baseline: dict[str, Any]) -> bool:
-    """Tell whether a read holds only genuine records, though not all that it held without the edit."""
+    """Tell whether a read differs from the baseline only in that some records are missing."""
     if isinstance(served, list):
         return _is_subsequence(served, unedited) or _is_subsequence(served, baseline.get("history"))
     # The latest state is empty, or is an older record.
