@@ -6,7 +6,6 @@ variants: all
 timeout: 60
 memory: 4096
 isolation: fork
-strict: true
 search: 0
 subjects:
 - {name: langgraph-sqlite plain, store: langgraph-sqlite, serializer: plain, workload: counter, api: sync, records: 5, lock: subjects/langgraph-sqlite-plain-0b9754/requirements.lock}
@@ -56,8 +55,8 @@ subjects:
 - {name: continuum signed records=checkpoints, store: continuum, attestation: signed, records: checkpoints, lock: subjects/continuum-signed-records-checkpoints-de44af/requirements.lock}
 - {name: atmem, store: atmem, checkpoint: none, serializer: plain, lock: subjects/atmem-baefbc/requirements.lock}
 - {name: atmem checkpoint=outside, store: atmem, checkpoint: outside, serializer: plain, lock: subjects/atmem-checkpoint-outside-e8fe85/requirements.lock}
-- {name: atmem checkpoint=outside serializer=encrypted, store: atmem, checkpoint: outside, serializer: encrypted, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-5d5b41/requirements.lock}
-- {name: atmem checkpoint=outside serializer=encrypted policy=pinned, store: atmem, checkpoint: outside, serializer: encrypted, policy: pinned, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-policy-pinned-83734f/requirements.lock}
+- {name: atmem checkpoint=outside serializer=encrypted, store: atmem, checkpoint: outside, serializer: encrypted, keyed: true, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-5d5b41/requirements.lock}
+- {name: atmem checkpoint=outside serializer=encrypted policy=pinned, store: atmem, checkpoint: outside, serializer: encrypted, policy: pinned, keyed: true, lock: subjects/atmem-checkpoint-outside-serializer-encrypted-policy-pinned-83734f/requirements.lock}
 - {name: acrf-memory-guard, store: acrf-memory-guard, lock: subjects/acrf-memory-guard-75192c/requirements.lock}
 - name: amibench-seal saver
   store: langgraph-sqlite
@@ -68,12 +67,12 @@ subjects:
   factory: ./../../examples/sealed/sealed.py:sqlite
   head: outside
   role: ours
-  packages: {amibench-seal: 0.1.0}
+  packages: {amibench-seal: 0.2.0}
   lock: subjects/amibench-seal-saver-3265b0/requirements.lock
 - name: amibench-seal store
   store: langgraph-store
   factory: ./../../examples/sealed/sealed.py:sqlite_store
   head: outside
   role: ours
-  packages: {amibench-seal: 0.1.0}
+  packages: {amibench-seal: 0.2.0}
   lock: subjects/amibench-seal-store-37a9d0/requirements.lock

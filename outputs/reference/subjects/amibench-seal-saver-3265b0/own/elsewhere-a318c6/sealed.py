@@ -1,4 +1,4 @@
-"""LangGraph's stock savers and stores, sealed. The anchor lies under HOME, out of the editor's reach."""
+"""LangGraph's stock savers and stores, sealed. The anchor is in the private folder, $HOME."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from amibench_seal import SealedSaver, SealedStore, SqliteAnchor, Tampered
 
 
 def protection() -> dict[str, Any]:
-    """An application would take its key from wherever it keeps its secrets."""
+    """Return the key and the anchor. An application would take its key from its own secrets."""
     return {"keys": [os.environ["AMIBENCH_KEY"].encode()], "anchor": SqliteAnchor(Path.home() / "anchor.db")}
 
 
@@ -47,7 +47,7 @@ def redis(client: Any) -> SealedSaver:
 
 
 def mongodb(client: Any) -> SealedSaver:
-    """For both APIs."""
+    """Seal MongoDB's saver, which serves both the sync and the async API."""
     from langgraph.checkpoint.mongodb import MongoDBSaver
 
     return SealedSaver(MongoDBSaver(client), **protection())
