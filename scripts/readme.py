@@ -118,13 +118,13 @@ def _judge_other_ways(answers: list[SubjectAnswer]) -> str:
     )
     if after_a_write:
         found += (
-            f", and {len(after_a_write)}{' more' if open_to_all else ''} missed one only when the"
-            " application wrote again before any audit had run, so that the store vouched for the edit itself"
+            f", and {len(after_a_write)}{' more' if open_to_all else ''} missed an edit only if the"
+            " application wrote a new record before running the audit"
         )
     if open_to_all or after_a_write:
         found += (
-            f"; [the summary]({SUMMARY}#the-answer-for-each-subject) says how, and whether the makers"
-            " declare that limit"
+            f"; [the summary]({SUMMARY}#the-answer-for-each-subject) describes each miss, and says whether"
+            " the store's makers document it"
         )
     return f"{found}."
 
