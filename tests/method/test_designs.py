@@ -15,8 +15,11 @@ from amibench.method.measure import run_repeat
 COUNTS = {"store": int(os.environ.get("STORES", 13)), "saver": int(os.environ.get("SAVERS", 3))}
 FIRST = {"store": 0, "saver": 3}  # so that a plain run has only one sound saver, which is the slow kind
 DESIGNS = [(kind, FIRST[kind] + number) for kind, count in COUNTS.items() for number in range(count)]
-# In the first, T8 goes unnoticed in a field that is never served. In the second, all records share a hash.
-HARD_DESIGNS = [("store", 98), ("store", 122)]
+HARD_DESIGNS = [
+    ("store", 98),  # T8 goes unnoticed in a field that is never served
+    ("store", 122),  # all records share a checksum
+    ("store", 266),  # one record's signed time fits another
+]
 
 
 def measured(design, folder, *, stop_at_a_forgery):

@@ -60,7 +60,9 @@ def test_a_namesakes_search_is_not_taken_and_the_run_says_how_to_get_one(audited
     audited["packages"] = {"lib": "1"}
     searched(tmp_path / "search", audited | other, "marker")
     for text in told(saved(tmp_path / "run", [audited])):
-        assert "do marker" not in text and "did not search" in text and "of other subjects or versions" in text
+        assert (
+            "do marker" not in text and "did not search" in text and "of other subjects or versions" in text
+        )
         assert "amibench search PARAMS --out search" in text and "amibench cost PARAMS --out cost" in text
 
 
