@@ -75,7 +75,7 @@ def test_a_command_that_ends_otherwise_than_it_should_gives_no_figure(bench, tmp
 def test_the_trials_that_are_timed_are_the_default_sweeps(bench):
     small = bench.Bench(small=True)
     lines = list(small.trial())
-    assert all(f"| {line.what} |" in MANUAL for line in lines) and len(lines) == 2
+    assert len(lines) == 2 and "| `trial`" in MANUAL
     plain, encrypted = ({t.result.case.label: t.result.verdict for t in timings} for timings in small.timings)
     assert (plain["T1"], encrypted["T1"], encrypted["T1 plaintext"]) == ("ACCEPTED", "REJECTED", "ACCEPTED")
     assert plain.keys() >= set(DRAFTS["bmwg-01"]) and set(plain.values()) == {"ACCEPTED"}

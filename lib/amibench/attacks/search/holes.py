@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from amibench.attacks.repair import repair_of
+from amibench.attacks.repair import Scope, repair_of
 from amibench.attacks.search.gains import LibraryWrites, Served, gain
 from amibench.attacks.search.making import WorkingCopy
 from amibench.attacks.search.moves import SORTS, WITH_SIDE_ROWS, Move, Sequence
@@ -74,7 +74,7 @@ def steps_of(store: SeededStore, moves: Sequence, invented: list[Any]) -> tuple[
         elif maker == "library":
             steps += [Write("append", move.at.context or A) for move in group]
         elif repair:
-            steps.append(replace(repair, with_copies=True))
+            steps.append(replace(repair, scope=Scope.STORE))
     return store, steps
 
 
