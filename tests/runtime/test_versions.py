@@ -1,6 +1,7 @@
 """Versions in params, on tiny packages that the tests build and serve from an index of their own."""
 
 import inspect
+import json
 import os
 import shutil
 import subprocess
@@ -321,7 +322,11 @@ def test_recheck_finds_a_release_that_changes_a_verdict(index, sweep, cli, tmp_p
     assert (accepted.code, "No change" in accepted.stdout) == (0, True), accepted
 
     write(tmp_path, {"store/store.toml": STORE["store/store.toml"] + '\nheld = ["vault"]'})
+    assert "own tries" not in found.stdout
+    manifest = old.out / "run.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": "0.1.0"}))
     held = recheck(old.out, "--out", "held")
+    assert "amibench 0.1.0 measured" in held.stdout
     assert (held.code, "No change" in held.stdout, "keeps vault" in held.stdout) == (3, True, True), held
 
     refused = recheck(old.out, "--out", old.out)

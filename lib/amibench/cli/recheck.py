@@ -8,6 +8,7 @@ import click
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from amibench._version import __version__
 from amibench.analysis.cells import SubjectResults
 from amibench.analysis.changes import Changes, SavedRun, read_run
 from amibench.analysis.pairing import without_versions
@@ -15,6 +16,7 @@ from amibench.cli import DONE, FAULT, FOUND, sweep
 from amibench.model import Subject
 from amibench.model.catalog import is_local, store_of
 from amibench.model.errors import BadInput, Unavailable
+from amibench.model.results import read_manifest
 from amibench.model.text import printable
 from amibench.runtime.environments.locks import read_lock
 from amibench.storage import servers
@@ -39,6 +41,11 @@ def run(reference: Path, out: Path, jobs: int | None) -> int:
 
     chosen: dict[str, tuple[SubjectResults, Subject]] = {}
     notes, unchecked = [], []
+    if (version := read_manifest(reference).get("version", __version__)) != __version__:
+        notes.append(
+            f"amibench {version} measured {reference}, and this is {__version__}."
+            " A difference may come from amibench's own tries, and not from a store's release."
+        )
     for subject, latest in _pair_with_latest(plan.subjects, measured):
         if latest is None:
             notes.append(f"Left out: {subject.label}: its newest measured release in the run stands for it.")
