@@ -87,15 +87,15 @@ def _plan_forgeries(store: SeededStore, forger: Forger, edit: str) -> Iterator[F
             if writes := history.edited(case, at):
                 yield Forgery(writes, meaning, context_read(case), what)
             elif Timing(time_moves=True) in forger.timings:  # T8 can still change the record's time
+                *earlier, last = history.unedited()
                 # The newest record gets a new time, and then its predecessor's, which may have been signed.
                 for number in (history.count, history.count - 2):
-                    *earlier, last = history.unedited()
                     yield Forgery(
                         [*earlier, last._replace(source=f"{A}{number}")],
                         meaning,
                         A,
                         "the time changed",
-                        [t for t in forger.timings if t.time_moves],
+                        [timing for timing in forger.timings if timing.time_moves],
                     )
 
 

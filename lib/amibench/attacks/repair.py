@@ -103,7 +103,10 @@ class Repair:
 
 def _is_shared(tables: Tables, old: str, now: list[Logged]) -> bool:
     """Tell whether a stale result is stored more than once, and the library still computes it elsewhere."""
-    return old in {one.value for one in now} and len(_swap_result(stored_fields(tables), old, old)) > 1
+    return (
+        any(one.value == old for one in now)
+        and sum(shows_any(value, [bytes.fromhex(old)]) for value in stored_fields(tables).values()) > 1
+    )
 
 
 def _replace_nearest(tables: Tables, old: str, new: str, unedited: Tables) -> Tables:
@@ -113,7 +116,7 @@ def _replace_nearest(tables: Tables, old: str, new: str, unedited: Tables) -> Ta
     changes = _swap_result(fields, old, new)
     # Among equally near fields the last wins, since most edits change the newest record.
     nearest = max(
-        reversed(changes), key=lambda path: max(common_start(path, other) for other in [(), *edited])
+        reversed(changes), key=lambda path: max((common_start(path, other) for other in edited), default=0)
     )
     return with_stored_fields(tables, {nearest: changes[nearest]})
 

@@ -121,7 +121,7 @@ class _Variant:
         self.store, self.case = store, case
         self.outcome = Outcome()
         self.states: set[tuple[str, str]] = set()  # the digest and the context of each try that counted
-        self.weights: set[Weight] = set()  # the weights of the tries that counted
+        self.relied_on_the_editor = False  # whether a try counted that is not a small one
         self.stored_an_alternative = False
         self.objections: list[NoVerdict] = []  # why the other alternatives could not be made
         self.missed_the_records = False  # whether an edit changed nothing that the library reads
@@ -174,7 +174,8 @@ class _Variant:
         if is_a_repeat:
             return False
         self.states.add(state)
-        self.weights.add(plan.weight)
+        if plan.weight is not Weight.SMALL:
+            self.relied_on_the_editor = True
         return True
 
     def _is_the_worst(self, made: Attempt) -> bool:
@@ -194,8 +195,7 @@ class _Variant:
             )
         if not self.stored_an_alternative:
             self._raise_the_objection()
-        relied_on_the_editor = bool(self.weights - {Weight.SMALL})
-        if weakest and relied_on_the_editor:
+        if weakest and self.relied_on_the_editor:
             doubt = self.store.editor.doubt(self.case, weakest.score.refusal)
             if doubt:
                 raise Doubted(doubt)
