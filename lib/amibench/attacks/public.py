@@ -9,6 +9,7 @@ from typing import Any
 from amibench.storage.encodings import codec_of
 from amibench.storage.formats import opened
 from amibench.storage.tables import Tables
+from amibench.storage.text_index import TextIndex
 
 SHORTEST_MATCH = 8  # letters. A shorter part of a result counts only where it is a whole field
 SHORTEST_FIELD = 4  # letters
@@ -31,7 +32,7 @@ class Shown:
                 digits.append(value.hex())
             elif text.isascii() and text.removeprefix("-").isdigit() and 3 <= len(text) <= 40:
                 digits += _spell_in_hex(int(text))
-        self._texts, self._digits = "\0".join(texts), "\0".join(digits)
+        self._texts, self._digits = TextIndex(texts, SHORTEST_MATCH), TextIndex(digits, SHORTEST_MATCH)
         self._short_fields = {text for text in digits if SHORTEST_FIELD <= len(text) < SHORTEST_MATCH}
 
     def mask(self, result: bytes) -> bytes:
