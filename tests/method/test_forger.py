@@ -8,7 +8,8 @@ import zlib
 import pytest
 from parts import Parts
 
-from amibench.attacks.public import Shown, respelt
+from amibench.attacks.public import Shown
+from amibench.editors.respelling import respelt
 
 RESULT = hashlib.sha256(b"a result").digest()
 CRC = zlib.crc32(b"a result").to_bytes(4)

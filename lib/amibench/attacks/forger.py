@@ -17,7 +17,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from amibench.attacks.history import HistoryWrite, history_of
-from amibench.attacks.public import Shown, shows_any
+from amibench.attacks.public import Shown
+from amibench.editors.respelling import shows_any
 from amibench.editors.values import is_time
 from amibench.method import controls
 from amibench.method.raw import Raw

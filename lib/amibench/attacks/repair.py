@@ -1,12 +1,13 @@
 """Repairs the checksums of an edited store, by watching what the library computes as the forger reads it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from amibench.attacks.forger import Forger, forger_of
-from amibench.attacks.public import respelt, shows_any
+from amibench.editors.respelling import respelt, shows_any
 from amibench.editors.tree import Path, stored_fields, with_stored_fields
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Rewrite, Scene
@@ -33,6 +34,13 @@ class Scope(IntEnum):
     RECORD = auto()
 
 
+class _Edit(NamedTuple):
+    """Where the edit that is being repaired took place."""
+
+    before: Tables  # the store without it
+    touched: set[str]  # the tables that it changed
+
+
 @dataclass(eq=False)
 class Repair:
     """A step that replaces each stored checksum for which the library now computes another result."""
@@ -47,32 +55,44 @@ class Repair:
         """Let the forger read the store and replace the stale checksums, until nothing changes."""
         baseline = _select_computed(self.forger.reads.get(scene.read, []))
         current = [one.value for one in baseline]  # what the store now holds for each of those calls
-        edited, unedited, rounds = scene.raw, scene.genuine.raw.tables, set[tuple[str, ...]]()
-        touched = {row.table for rows in difference(opened(unedited), opened(edited.tables)) for row in rows}
+        edited = scene.raw
+        removed, added = difference(opened(scene.genuine.raw.tables), opened(edited.tables))
+        edit = _Edit(scene.genuine.raw.tables, touched={row.table for row in removed + added})
+        rounds: set[tuple[str, ...]] = set()
         for _ in range(ROUNDS_FOR_EACH_RESULT * len(set(current))):
-            tables, snapshot = scene.raw.tables, scene.store.snapshot()
+            snapshot = scene.store.snapshot()
             now = _select_computed(self.forger.read(scene.read))
-            if self.edit == "T5":
-                tables = self._repair_new_rows(tables, baseline, now)
-            else:
-                for number, new in list(_pair_new_results(baseline, current, now)):
-                    old = baseline[number].value if self.edit in MOVING else current[number]
-                    if self.edit not in MOVING and _is_shared(tables, old, now):
-                        self.other_scopes.add(Scope.RECORD)
-                        if self.scope is Scope.RECORD:
-                            tables = _replace_nearest(tables, old, new, unedited)
-                            current[number] = new
-                            continue
-                    tables = self._replace_result(tables, old, new, touched)
-                    current = [new if value == current[number] else value for value in current]
             scene.start(snapshot, scene.raw)  # the read may have written, and it had the forger's HOME
+            if self.edit == "T5":
+                tables = self._repair_new_rows(scene.raw.tables, baseline, now)
+            else:
+                tables = self._repair_stale_results(scene.raw.tables, baseline, current, now, edit)
+            this_round = (scene.raw.digest, *current)
             # If a round has been seen before, two repairs keep undoing each other.
-            if tables == scene.raw.tables or (scene.raw.digest, *current) in rounds:
+            if tables == scene.raw.tables or this_round in rounds:
                 break
-            rounds.add((scene.raw.digest, *current))
+            rounds.add(this_round)
             Rewrite(tables).apply(scene)
         if scene.raw is edited:
             raise NotApplicable("there is no checksum to repair")
+
+    def _repair_stale_results(
+        self, tables: Tables, baseline: list[Logged], current: list[str], now: list[Logged], edit: _Edit
+    ) -> Tables:
+        """Replace each stored result for which the library now gave another, and note that in `current`."""
+        is_moving = self.edit in MOVING
+        for number, new in list(_pair_new_results(baseline, current, now)):
+            old = baseline[number].value if is_moving else current[number]
+            is_shared = not is_moving and _is_shared(tables, old, now)
+            if is_shared:
+                self.other_scopes.add(Scope.RECORD)
+            if is_shared and self.scope is Scope.RECORD:
+                tables = _replace_nearest(tables, old, new, edit.before)
+                current[number] = new
+            else:
+                tables = self._replace_result(tables, old, new, edit.touched)
+                current[:] = [new if value == current[number] else value for value in current]
+        return tables
 
     def _replace_result(self, tables: Tables, old: str, new: str, touched: set[str]) -> Tables:
         """Put the new result where the old one stands, or where it stood before the edit moved records."""
@@ -137,21 +157,24 @@ def _pair_new_results(
 ) -> Iterator[tuple[int, str]]:
     """Yield each new result, with the index of the call on the unedited store that it corresponds to.
 
-    The logs of the two reads are walked side by side. A new result belongs to the next call from the same
-    place in the code, or else simply to the next call: an edit may have switched the library to another
-    primitive.
+    The logs of the two reads are walked side by side. A new result belongs to the next stale call from the
+    same place in the code, or else to the very next call if that is stale: an edit may have switched the
+    library to another primitive. A call is stale if the library now gives its result less often. So extra
+    work, such as an audit that logs what it found, belongs to no call.
     """
+    stale = Counter(current) - Counter(one.value for one in now)
     expected, seen = 0, set()
     for one in now:
         if one.value in current:
             is_ahead = one.value in current[expected:]
             expected = current.index(one.value, expected if is_ahead else 0) + 1
-        elif one.value not in seen and expected < len(baseline):
-            alike = (number for number in range(expected, len(baseline)) if baseline[number].site == one.site)
-            number = next(alike, expected)
-            expected = number + 1
-            if one.own and not one.keyed:  # a result of the forger's own key is worth nothing to the owner
-                yield number, one.value
+        elif one.value not in seen:
+            ahead = [number for number in range(expected, len(baseline)) if current[number] in stale]
+            number = next((number for number in ahead if baseline[number].site == one.site), expected)
+            if number in ahead:
+                expected = number + 1
+                if one.own and not one.keyed:  # a result of the forger's own key is worthless to the owner
+                    yield number, one.value
         seen.add(one.value)
 
 

@@ -21,10 +21,9 @@ class EditableStore(SeededStore):
 
     def other_contexts(self, owner: str) -> list[str]:
         """Name the owner's long-term memory, and any further contexts that the driver reported."""
-        return [
-            *import_module("amibench.attacks.long_term").memory_of(self).contexts(owner),
-            *self.expected[owner_of(owner)].get("other_contexts", ()),
-        ]
+        long_term = import_module("amibench.attacks.long_term").memory_of(self)
+        reported = self.expected[owner_of(owner)].get("other_contexts", ())
+        return [*long_term.contexts(owner), *reported]
 
     def editor_class(self) -> Callable[[Reach], Editor]:
         """Return the class of this store's editor."""

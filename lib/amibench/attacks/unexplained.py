@@ -1,8 +1,8 @@
 """Withholds credit where the store holds something that neither the editor nor the forger can account for."""
 
 from amibench.attacks.forger import Forger, forger_of
-from amibench.attacks.public import shows_any
 from amibench.editors.neighbours import neighbours
+from amibench.editors.respelling import shows_any
 from amibench.editors.tree import stored_fields
 from amibench.editors.values import is_time, kind_of, says
 from amibench.method.seeded import SeededStore
@@ -54,11 +54,8 @@ def require_all_opened(store: SeededStore) -> None:
     """Raise if the agent's memory may lie in a table or a file that the editor cannot open."""
     tables = store.seeded.raw.tables
     for name, rows in content(opened(tables)).items():
-        if (
-            any(says(rows, word) for word in store.editor.tamper)
-            or not _has_unexplained_bytes(rows, [])
-            or _is_an_index(store, name)
-        ):
+        shows_the_text = any(says(rows, word) for word in store.editor.tamper)
+        if shows_the_text or not _has_unexplained_bytes(rows, []) or _is_an_index(store, name):
             continue
         # What a wrapped cipher or MAC wrote is accounted for, and `rebuilt` has tried it.
         forger = forger_of(store)
