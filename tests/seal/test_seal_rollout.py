@@ -65,7 +65,9 @@ def test_a_roll_out_and_its_way_back_under_traffic(db):
 
         assert deploy("enforce") == deploy("observe") == []
         assert [p.thread_id or p.key for p in saver.verify() + store.verify()] == ["aold 0", "iban"]
-        deploy("bare")
+        # The second observes for two more turns, so that it surely reads what the first wrote bare.
+        first, second = chatters
+        first.deploy("bare"), second.deploy("observe"), second.deploy("bare")
         reports = [chatter.deploy("") for chatter in chatters]
         assert [chatter.process.wait() for chatter in chatters] == [0, 0]
 
