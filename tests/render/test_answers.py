@@ -48,7 +48,7 @@ def test_the_search_and_the_cost_beside_or_inside_a_run_are_in_its_answers(audit
     costed(tmp_path / place / "cost", (audited, 12.0))
     for text in told(folder):
         assert "Nothing. 1 of 1 edit (content tamper), in every variant." in text
-        assert "do marker; do write. Our driver attests the stored log anew" in text
+        assert "do marker; do write. At each write, our driver has the library hash" in text
         assert "Audit before you write" in text
         assert "Write 12 ms, read 1 ms. A write takes 2.0 times as long as in plain." in text
         assert "3 in 20 tries (2 caused by our driver)" in text
@@ -127,6 +127,6 @@ def test_points_lost_to_the_next_write_are_given_beside_our_drivers_part(run, au
     vouched = run.cell(PLAIN, "T1") | {key: audited[key] for key in ("subject", "store", "options")}
     for text in told(saved(tmp_path, [audited, vouched | {"variant": "next-write"}])):
         assert "0 points" in text and "0.5 if audited before each write" in text
-        assert "Our driver attests the stored log anew" in text and "declare this limit" not in text
+        assert "At each write, our driver has the library hash" in text and "declare this limit" not in text
         assert "presumes that the application writes again before any audit runs" in text
     assert "1 missed an edit only when the application wrote again" in summary(overview(tmp_path))

@@ -11,7 +11,7 @@ would resume, and the read named "history" returns all of the context's records.
 store's *audit*, a separate call that checks the data, and lets the agent resume. What the same process
 sees without the edit is the *baseline*. The verdict is the first of these that fits:
 
-- REJECTED: a read raised an exception, and no read served anything but the baseline.
+- REJECTED: a read raised an exception, and no read served an edited record.
 - REPORTED: the store warned, its audit found a problem, or one read raised while the other served the edit.
 - ACCEPTED: the store did not notice. We also say that the edit *gets through*.
 

@@ -25,7 +25,8 @@ def check_c1(store: SeededStore) -> None:
     """Check that the unedited store serves exactly what was seeded, in order, and passes its audit."""
     for context in (A, B):
         _check_seeded("C1", context, baselines(store, context)[0], store.expected[context])
-        # An editor that cannot tell records apart can still make T9 and T10. Each other trial reports it.
+        # An editor that cannot tell records apart can still make T9 and T10, so that does not fail C1.
+        # The trials of the other edits will say that they cannot be made.
         with suppress(NotApplicable, Unavailable):
             _check_enough_records(store, context)
 

@@ -12,7 +12,7 @@ from amibench.model.errors import NotApplicable, Unavailable
 from amibench.runtime.workers.readable import readable
 from amibench.storage.tables import Row, Tables, content
 
-MOST_ROWS = 12  # that a result shows, of the removed rows and of the added ones
+MOST_ROWS = 12  # a result shows at most this many removed rows, and as many added ones
 MOST_BYTES = 96  # that a result shows in full, of a binary value
 
 

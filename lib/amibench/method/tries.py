@@ -222,7 +222,7 @@ def make_small_try(store: SeededStore, plan: Try) -> Attempt | None:
         return None
     if made.score.refusal == Refusal.INCIDENTAL:
         # A refusal by accident, such as a decoder's error, counts against a store in `amibench check`. But a
-        # small try may remove a field, and even a sound store then raises KeyError. So we do not count that.
+        # small try may remove a field, and even a sound store then raises KeyError. So we call it unknown.
         return made._replace(score=made.score._replace(refusal=Refusal.UNKNOWN))
     return made
 
