@@ -97,7 +97,7 @@ def _judge_products(answers: list[SubjectAnswer]) -> str:
     stores, refusing = _list_stores(answers), _list_stores(one for one in answers if one.refused)
     auditing = set(_list_stores(one for one in answers if one.audited)) - set(refusing)
     found = (
-        f"**Of {count(len(stores), 'product')} made to show tampering, {len(refusing) or 'none'} can refuse"
+        f"**Of {count(len(stores), 'product')} made to detect tampering, {len(refusing) or 'none'} can refuse"
         " an edit when the agent reads**"
     )
     if refusing:

@@ -47,7 +47,7 @@ def test_an_edit_that_needs_the_next_write_is_told_apart(script, tmp_path):
     ]
     (tmp_path / "results.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
     products, other_ways = script["list_findings"](Overview(tmp_path))[2:4]
-    assert "Of 1 product made to show tampering, none can refuse" in products
+    assert "Of 1 product made to detect tampering, none can refuse" in products
     assert "none still missed some way of making an edit**, and 1 missed an edit only if" in other_ways
 
 

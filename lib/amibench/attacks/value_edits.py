@@ -42,9 +42,8 @@ def field(store: SeededStore, case: Case) -> Iterator[Try]:
         values = fields.plain_values(one)
         settings += [(one, value, "an older record") for value in (values[:1] if store.is_a_view else values)]
     for one, value, where in settings:
-        plan = _plan_small_try(
-            store, [fields.plan_setting((one, value))], f"{one} of {where} set to {shown(value)}"
-        )
+        how = f"in {where}, the field {one} set to {shown(value)}"
+        plan = _plan_small_try(store, [fields.plan_setting((one, value))], how)
         yield plan
         if B in contexts_of_key(value):  # the record moves to B, which may serve it even if A is refused
             yield plan._replace(read=B, also_read=())

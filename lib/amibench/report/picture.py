@@ -25,7 +25,7 @@ _HEADINGS = {
 }
 _GROUPS = {
     "framework": "The stores of agent frameworks",
-    "product": "Products made to show tampering",
+    "product": "Products made to detect tampering",
     "ours": "Our own seal for LangGraph",
 }
 _LOOKS = {
