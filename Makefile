@@ -74,15 +74,16 @@ baseline: $(READY)
 	$(MAKE) light RUNS=latest
 
 # Of each run in outputs/whole, only what cannot be rebuilt is committed: results, locks and manifest.
-# Their results lose the raw rows, which are most of their size. The main run keeps those, but not its
-# executed notebooks. Every reader takes compressed results.
+# Their results lose the raw rows, which are most of their size. The main run and `langgraph` keep those, since
+# notebooks show them. The main run loses its executed notebooks. Every reader takes compressed results.
 light: RUNS = $(notdir $(wildcard outputs/whole/*))
 light:
 	set -e; for run in $(RUNS); do \
 		from=outputs/whole/$$run; to=outputs/reference/$$run; rm -rf $$to; mkdir $$to; \
 		(cd $$from; find . -name run.json -o -name repeat.yaml -o -name requirements.lock -o -name '*.whl'; ls *.jsonl) \
 			| tar cf - -C $$from -T - | tar xf - -C $$to; \
-		if [ -f $$to/results.jsonl ]; then $(BIN)/python scripts/drop_raw_rows.py $$to/results.jsonl; fi; \
+		if [ -f $$to/results.jsonl ] && [ $$run != langgraph ]; then \
+			$(BIN)/python scripts/drop_raw_rows.py $$to/results.jsonl; fi; \
 		gzip -9n $$to/*.jsonl; done
 	rm -f outputs/reference/subjects/*/subject.ipynb
 	if [ -f outputs/reference/results.jsonl ]; then gzip -9nf outputs/reference/results.jsonl; fi
