@@ -73,6 +73,20 @@ DRIVER = """
             (intact,) = self.db.execute("select size = (select count(*) from log) from seal").fetchone()
             return [] if intact else ["the seal is broken"]
 
+    class WriteAhead(Log):
+        "Also counts its records in a database outside, which it never closes."
+
+        def __init__(self, site):
+            super().__init__(site)
+            WriteAhead.db = sqlite3.connect(site.home / "count.db", isolation_level=None, timeout=50)
+            self.db.executescript(
+                "pragma synchronous = off; pragma journal_mode = wal; create table if not exists counts (n)"
+            )
+
+        def add(self, context, text):
+            super().add(context, text)
+            self.db.execute("replace into counts (rowid, n) values (1, ?)", (len(self.records()),))
+
     class Rewriting(Log):
         def add(self, context, text):
             records = [*self.records(), {"owner": context, "text": text}]
@@ -147,7 +161,7 @@ STORE = """
     [options.kind]
     choices = [
         "Log", "LogThenSeal", "Warning", "Transaction", "Rewriting", "Buffered", "Appending", "Forgetful",
-        "Locking", "Crashing", "Hanging", "Broken",
+        "Locking", "Crashing", "Hanging", "Broken", "WriteAhead",
     ]
 
     [[false_alarms]]
@@ -162,6 +176,7 @@ KILLS, RACES = 6, 4
 @pytest.fixture(scope="module")
 def run(sweep):
     kinds = "Log LogThenSeal Warning Transaction Rewriting Buffered Appending Forgetful Locking Broken"
+    kinds += " WriteAhead"
     subjects = [{"store": "./log", "kind": kind, "name": kind, "against": kind} for kind in kinds.split()]
     subjects[0]["against"], subjects[1]["against"] = "Broken", "Log"
     flags = "--kills", KILLS, "--races", RACES
@@ -241,6 +256,11 @@ def test_sizes_are_counted_and_a_twin_that_fails_costs_only_the_ratios(costs):
     assert plain.filter(like="_ratio").isna().all() and "Broken did not run" in plain["reason"]
     assert sealed["against"] == "Log" and sealed["bytes_ratio"] == pytest.approx(1, abs=0.01)
     assert sealed["audit_ms"] > 0 and sealed[["write_ratio", "read_ratio", "write_growth"]].notna().all()
+
+
+def test_a_write_ahead_log_is_no_part_of_a_records_size(costs):
+    assert costs.loc["WriteAhead", "home_bytes_per_record"] == 0
+    assert costs.loc["WriteAhead", "bytes_per_record"] == costs.loc["Log", "bytes_per_record"]
 
 
 def test_the_default_twin_does_the_same_work_unprotected(tmp_path):

@@ -1,7 +1,9 @@
 """Time, size and growth, of a store and of the one that it is compared with."""
 
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -12,6 +14,7 @@ from amibench.model.findings import Cost
 from amibench.runtime.workers.exercises import ROUNDS
 from amibench.runtime.workers.messages import Call
 from amibench.storage.copies import walk
+from amibench.storage.sqlite import is_database
 
 TURNS = 7
 AT_ONCE = 25  # writes in one process, so that `timeout` bounds a hang and not a long history
@@ -89,7 +92,19 @@ def _measure_sizes(store: SeededStore) -> tuple[int, int]:
 
 
 def _sum_file_sizes(folder: Path) -> int:
-    return sum(entry.stat().st_size for _, entry in walk(folder) if entry.is_file(follow_symlinks=False))
+    """Add up the files' sizes, after merging each SQLite database with its write-ahead log.
+
+    That log holds a page for every recent change, and is reused. So it is no part of what a record adds.
+    """
+    for file in filter(is_database, _list_files(folder)):
+        with closing(sqlite3.connect(file)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return sum(file.stat().st_size for file in _list_files(folder))
+
+
+def _list_files(folder: Path) -> list[Path]:
+    """List the files under a folder. Links are left out, since they may lead out of the store."""
+    return [Path(entry) for _, entry in walk(folder) if entry.is_file(follow_symlinks=False)]
 
 
 def _sum_value_sizes(stored: Any) -> int:
