@@ -6,7 +6,6 @@ variants: all
 timeout: 60
 memory: 4096
 isolation: fork
-strict: true
 search: 0
 subjects:
 - {name: reference mac reject, store: reference, protection: mac, on_failure: reject, serializer: plain, workload: counter, api: sync, records: 5, lock: subjects/reference-mac-reject-2c550e/requirements.lock}

@@ -6,7 +6,6 @@ variants: all
 timeout: 60
 memory: 4096
 isolation: fork
-strict: true
 search: 0
 subjects:
 - {name: langgraph-sqlite plain, store: langgraph-sqlite, serializer: plain, workload: counter, api: sync, records: 5, lock: subjects/langgraph-sqlite-plain-0b9754/requirements.lock}

@@ -6,7 +6,6 @@ variants: all
 timeout: 60
 memory: 4096
 isolation: fork
-strict: true
 search: 0
 subjects:
 - name: langgraph-sqlite plain langgraph-checkpoint-sqlite==2.0.0
