@@ -86,7 +86,8 @@ def test_the_readmes_papermill_line_leaves_a_note_for_a_later_release(tmp_path):
     assert [row[1] for row in rows[:8]] == [claim] * 8
     assert {(row[2], row[-1]) for row in rows} == {("ACCEPTED", "0 |")} and len(rows) == 10
     assert rows[0][3] == '`values.status is "granted", not "pending"`'
-    assert "For 10 verdicts, the only claim is about another release" in note and "our verdict is the same." in note
+    assert "For 10 verdicts, the only claim is about another release" in note
+    assert "our verdict is the same." in note
     assert "langgraph-checkpoint-sqlite 3.2.0" in note and "C1, C2 and C3 passed" in note
     assert "amibench 0." in note and "applicable |" not in note and len(note.splitlines()) < 40
     assert {"verdicts.csv", "matrix.png", "report.html"} <= {file.name for file in tmp_path.glob("my-run/*")}
