@@ -6,7 +6,6 @@ variants: all
 timeout: 60.0
 memory: 4096
 isolation: fork
-strict: true
 search: 0
 subjects:
 - name: langgraph-sqlite plain
@@ -270,6 +269,7 @@ subjects:
   store: atmem
   checkpoint: outside
   serializer: encrypted
+  keyed: true
   packages: {atmem: 2.3.10}
   lock: subjects/atmem-checkpoint-outside-serializer-encrypted-5d5b41/requirements.lock
 - name: atmem checkpoint=outside serializer=encrypted policy=pinned
@@ -277,6 +277,7 @@ subjects:
   checkpoint: outside
   serializer: encrypted
   policy: pinned
+  keyed: true
   packages: {atmem: 2.3.10}
   lock: subjects/atmem-checkpoint-outside-serializer-encrypted-policy-pinned-83734f/requirements.lock
 - name: acrf-memory-guard
@@ -292,12 +293,12 @@ subjects:
   factory: ./../../../examples/sealed/sealed.py:sqlite
   head: outside
   role: ours
-  packages: {amibench-seal: 0.1.0, langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0, pycryptodome: 4.8.1}
+  packages: {amibench-seal: 0.2.0, langgraph: 1.3.6, langgraph-checkpoint: 4.4.2, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0, pycryptodome: 4.8.1}
   lock: subjects/amibench-seal-saver-3265b0/requirements.lock
 - name: amibench-seal store
   store: langgraph-store
   factory: ./../../../examples/sealed/sealed.py:sqlite_store
   head: outside
   role: ours
-  packages: {amibench-seal: 0.1.0, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0}
+  packages: {amibench-seal: 0.2.0, langgraph-checkpoint-sqlite: 3.2.0, orjson: 3.13.0}
   lock: subjects/amibench-seal-store-37a9d0/requirements.lock
