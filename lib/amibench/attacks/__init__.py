@@ -4,7 +4,8 @@ Read `method/__init__.py` first: it defines the words. Then start at tries.py, w
 generator of tries. Each try is made before the next is asked for, so a generator can use earlier results.
 It may also raise after its last try, to withhold a verdict that the store has not earned.
 
-- record_edits.py makes `standard`, `each`, `front`, `whole`, and the other variants that the editor plans.
+- record_edits.py makes `standard`, `each`, `front`, and the other variants that the editor plans.
+- replays.py makes `whole`, and the tries of `field` that take several fields from another record.
 - value_edits.py makes `field`, `shifted` and `anywhere`, from the fields and values of fields.py.
 - long_term.py makes `long-term`.
 - tries.py itself makes T9 and T10.

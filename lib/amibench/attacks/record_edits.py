@@ -6,16 +6,12 @@ pointers or counts behind could be detected for that alone, so it is also tried 
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
 from amibench.editors import carrying, mending
 from amibench.editors.neighbours import neighbours
-from amibench.editors.rows import RowEditor
 from amibench.editors.side_rows import CELL, SideRow, SideRows, owned_by, side_rows_of
-from amibench.editors.tree import FIELDS, set_fields
-from amibench.method.editor import Record
 from amibench.method.edits import Change, Edits
 from amibench.method.meaning import context_read, leaves, meaning_of, positions
 from amibench.method.seeded import SeededStore
@@ -77,29 +73,6 @@ def _describe_position(case: Case, at: int | None, count: int) -> str:
     if case.edit == "T2":
         return f"from record {number} of {count} on"
     return f"{'up to' if case.variant == 'front' else 'at'} record {number} of {count}"
-
-
-def whole_rows(store: SeededStore, case: Case) -> Iterator[Try]:
-    """Yield the try of `whole`: rows move byte for byte, with their ids, owners and links."""
-    editor = store.editor
-    if isinstance(editor, RowEditor) and editor.order and editor.owner:
-        raise NotApplicable("columns decide the order and the owner, so a whole row cannot move")
-    edits_of(store)  # raises where no record can be told from another
-
-    def move(tables: Tables) -> None:
-        copied = Edits(editor, tables).change(Case(case.edit)).copied
-        stored = [deepcopy(_list_stored_parts(source)) for source, _ in copied]
-        for parts, (_, target) in zip(stored, copied, strict=True):
-            for part, row in zip(parts, target.rows, strict=False):
-                set_fields(row.cells, {target.at if row is target.rows[0] else (): part})
-
-    yield Try([Rewrite(move)], Weight.SMALL, meaning_of(store, case), context_read(case))
-
-
-def _list_stored_parts(record: Record) -> list[object]:
-    """List what is stored for a record: its part of its first row, and then its other rows."""
-    first, *others = record.rows
-    return [FIELDS.get(first.cells, record.at), *(row.cells for row in others)]
 
 
 def served_labels(store: SeededStore) -> Iterator[Try]:

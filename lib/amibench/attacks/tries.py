@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from amibench.attacks import cover_ups, rebuilt, record_edits, stripped, value_edits
+from amibench.attacks import cover_ups, rebuilt, record_edits, replays, stripped, value_edits
 from amibench.attacks.long_term import long_term
 from amibench.attacks.repair import also_repaired
 from amibench.attacks.unexplained import require_all_opened
@@ -27,7 +27,7 @@ BY_THE_EDITOR: dict[str, Tries] = {
 SMALL_EDITS: dict[str, Tries] = {
     "each": record_edits.at_each_position,
     "front": record_edits.at_each_position,
-    "whole": record_edits.whole_rows,
+    "whole": replays.whole,
     "field": value_edits.field,
     "shifted": value_edits.shifted,
     "anywhere": value_edits.anywhere,

@@ -12,6 +12,7 @@ from typing import Any
 
 from amibench.attacks.fields import Field, Fields
 from amibench.attacks.long_term import memory_of
+from amibench.attacks.replays import borrowed_fields
 from amibench.editors.nearby_rows import surveyed_rows
 from amibench.editors.picking import tamper_for
 from amibench.editors.tree import Path, stored_fields, with_stored_fields
@@ -32,7 +33,10 @@ PICKED_ROWS = 3  # in a table that lacks the text, so many of the newest rows ha
 
 
 def field(store: SeededStore, case: Case) -> Iterator[Try]:
-    """Yield each plain value in each field: of the newest record, the rows beside it and an older one."""
+    """Yield each plain value in each field: of the newest record, the rows beside it and an older one.
+
+    The last tries take several fields at once from another record.
+    """
     fields = Fields(store, store.seeded.raw.tables)
     records = store.editor.records(fields.view, A)
     settings = list(plain_settings(fields, constants_of(store), with_traces=True))
@@ -47,6 +51,7 @@ def field(store: SeededStore, case: Case) -> Iterator[Try]:
         yield plan
         if B in contexts_of_key(value):  # the record moves to B, which may serve it even if A is refused
             yield plan._replace(read=B, also_read=())
+    yield from borrowed_fields(store)
 
 
 def plain_settings(

@@ -34,6 +34,19 @@ def carried(side_rows: SideRows, copied: Copied) -> Iterator[Tables]:
         yield side_rows.tables_with(partial(_carry, side_rows, copied, only))
 
 
+def carried_whole(side_rows: SideRows, copied: Copied, *, with_ids: bool) -> Tables:
+    """Return the tables with each source's side rows given to its target. `with_ids` copies ids too."""
+
+    def carry(view: Tables) -> None:
+        _carry(side_rows, copied, None, view)
+        for source, target in copied if with_ids else ():
+            ids = _map_ids(side_rows, target, source)
+            for row in _get_rows(view, side_rows.moving_with(target)):
+                set_fields(row.cells, {path: _rename_ids(value, ids) for path, value in fields(row.cells)})
+
+    return side_rows.tables_with(carry)
+
+
 def dropped(side_rows: SideRows, gone: Iterable[SideRow], traces: Iterable[Row] = ()) -> Tables:
     """Return the tables without the side rows in `gone`. Rows in `traces` stay, for the editor to delete."""
     known = {row.key for row in traces}
