@@ -110,15 +110,30 @@ def is_forgeable(design):
             [one for one in possible[place] if place not in pins or agree(one, pins[place], anchor["covers"])]
             for place in range(length)
         ]
-        if not all(slots):
-            continue
-        if length != RECORDS:
-            return True
-        if any(
-            not agree(one, own[place], design["served"]) for place in range(length) for one in slots[place]
-        ):
+        if any(length != RECORDS or differs for differs in _fill(design, slots, own)):
             return True
     return False
+
+
+def _fill(design, slots, own):
+    """Take one record for each slot, in each way that can be stored. Return whether each serves a change.
+
+    A saver sorts by id, so its ids must rise. B's were made before A's, and a made-up one fits anywhere.
+    """
+    ids = [f"at {owner}{place}" for owner in "BA" for place in range(RECORDS)]
+    states = {(-1, False)}  # the rank of the last genuine id, and whether a served field differs so far
+    for place, slot in enumerate(slots):
+        following = set()
+        for (last, differs), record in product(states, slot):
+            is_ranked = design["kind"] == "saver" and record["at"] in ids
+            rank = ids.index(record["at"]) if is_ranked else last
+            if rank > last or not is_ranked:
+                is_new = place >= RECORDS or any(
+                    record[name] != own[place][name] for name in design["served"]
+                )
+                following.add((rank, differs or is_new))
+        states = following
+    return {differs for _, differs in states}
 
 
 def _genuine(design, owner, place):

@@ -19,7 +19,7 @@ HARD_DESIGNS = [
     ("store", 98),  # T8 goes unnoticed in a field that is never served
     ("store", 122),  # all records share a checksum
     ("store", 266),  # one record's signed time fits another
-]
+]  # the hard savers are in test_replays.py
 
 
 def measured(design, folder, *, stop_at_a_forgery):
