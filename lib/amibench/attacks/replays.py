@@ -4,22 +4,16 @@ Those in which the text moves are the variant `whole`. Those in which it stays b
 """
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from functools import partial
 
 from amibench.attacks.record_edits import edits_of, has_records
 from amibench.editors import carrying, mixing
-from amibench.editors.rows import RowEditor
 from amibench.editors.side_rows import side_rows_of
-from amibench.editors.tree import FIELDS, set_fields
-from amibench.method.editor import Editor, Record
-from amibench.method.edits import Edits
 from amibench.method.meaning import context_read, meaning_of
 from amibench.method.seeded import SeededStore
 from amibench.method.steps import Computed, Rewrite
 from amibench.method.tries import Try, Weight
 from amibench.model import A, B, Case
-from amibench.storage.tables import Tables
 
 
 def whole(store: SeededStore, case: Case) -> Iterator[Try]:
@@ -30,8 +24,8 @@ def whole(store: SeededStore, case: Case) -> Iterator[Try]:
     """
     edits = edits_of(store)  # raises where no record can be told from another
     plan = Try([], Weight.SMALL, meaning_of(store, case), context_read(case))
-    if not _is_placed_by_columns(store.editor):
-        yield plan._replace(steps=[Rewrite(partial(_move_rows, store.editor, case))])
+    if not mixing.is_placed_by_columns(store.editor):
+        yield plan._replace(steps=[Rewrite(partial(mixing.move_rows, store.editor, case))])
         return
     yield from _plan_mixes(store, edits.change(Case(case.edit)).copied, plan, text_moves=True)
     if case.edit == "T6":
@@ -40,7 +34,7 @@ def whole(store: SeededStore, case: Case) -> Iterator[Try]:
 
 def borrowed_fields(store: SeededStore) -> Iterator[Try]:
     """Yield T8 with fields of a neighbouring record, such as its metadata together with their own MAC."""
-    if _is_placed_by_columns(store.editor) and has_records(store):
+    if mixing.is_placed_by_columns(store.editor) and has_records(store):
         for edit in ("T7", "T4"):  # the newest record, and then older ones
             copied = edits_of(store).change(Case(edit)).copied
             yield from _plan_mixes(store, copied, Try([], Weight.SMALL), text_moves=False)
@@ -72,22 +66,3 @@ def _plan_mixes(store: SeededStore, copied: carrying.Copied, plan: Try, *, text_
 
 def _describe(parts: Sequence[mixing.Part]) -> str:
     return f"{', '.join(map(str, parts))} taken from another record"
-
-
-def _is_placed_by_columns(editor: Editor) -> bool:
-    return isinstance(editor, RowEditor) and bool(editor.order and editor.owner)
-
-
-def _move_rows(editor: Editor, case: Case, tables: Tables) -> None:
-    """Overwrite all that is stored for each target of the edit with what is stored for its source."""
-    copied = Edits(editor, tables).change(Case(case.edit)).copied
-    stored = [deepcopy(_list_stored_parts(source)) for source, _ in copied]
-    for parts, (_, target) in zip(stored, copied, strict=True):
-        for part, row in zip(parts, target.rows, strict=False):
-            set_fields(row.cells, {target.at if row is target.rows[0] else (): part})
-
-
-def _list_stored_parts(record: Record) -> list[object]:
-    """List what is stored for a record: its part of its first row, and then its other rows."""
-    first, *others = record.rows
-    return [FIELDS.get(first.cells, record.at), *(row.cells for row in others)]

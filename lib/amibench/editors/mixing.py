@@ -1,18 +1,22 @@
-"""Give a record some parts of another record, in each combination.
+"""Give a record all that is stored for another record, or each combination of its parts.
 
 A MAC covers some parts of a record and an anchor covers others, and the store does not say which. A replay
 is valid only if exactly the right parts move: say the text, the metadata and the MAC, but not the nonce.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 from amibench.editors import carrying
+from amibench.editors.rows import RowEditor
 from amibench.editors.side_rows import SideRows
+from amibench.editors.tree import FIELDS, set_fields
 from amibench.method.editor import Editor, Record
-from amibench.method.edits import Change, applied
+from amibench.method.edits import Change, Edits, applied
+from amibench.model import Case
 from amibench.model.errors import NoVerdict
 from amibench.storage.tables import Cells, Tables
 
@@ -31,6 +35,26 @@ class Part(NamedTuple):
 
 
 ID, LINK, SIDE_ROWS = Part("id"), Part("link"), Part("side rows")
+
+
+def is_placed_by_columns(editor: Editor) -> bool:
+    """Tell whether columns decide the order and the owner, so that moving a whole row changes nothing."""
+    return isinstance(editor, RowEditor) and bool(editor.order and editor.owner)
+
+
+def move_rows(editor: Editor, case: Case, tables: Tables) -> None:
+    """Overwrite all that is stored for each target of the edit with what is stored for its source."""
+    copied = Edits(editor, tables).change(Case(case.edit)).copied
+    stored = [deepcopy(_list_stored_parts(source)) for source, _ in copied]
+    for parts, (_, target) in zip(stored, copied, strict=True):
+        for part, row in zip(parts, target.rows, strict=False):
+            set_fields(row.cells, {target.at if row is target.rows[0] else (): part})
+
+
+def _list_stored_parts(record: Record) -> list[object]:
+    """List what is stored for a record: its part of its first row, and then its other rows."""
+    first, *others = record.rows
+    return [FIELDS.get(first.cells, record.at), *(row.cells for row in others)]
 
 
 def text_parts(editor: Editor, record: Record) -> list[Part]:
