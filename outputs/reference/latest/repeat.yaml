@@ -76,7 +76,8 @@ subjects:
   lock: subjects/letta-5f5615/requirements.lock
 - name: crewai
   store: crewai
-  packages: {crewai: latest}
+  packages: {crewai: 1.15.56}
+  lock: subjects/crewai-2ba429/requirements.lock
 - name: hermes
   store: hermes
   packages: {hermes-agent: 0.19.0}
@@ -105,16 +106,16 @@ subjects:
 - name: agent-framework history
   store: agent-framework
   provider: history
-  packages: {agent-framework-core: 1.26.0}
+  packages: {agent-framework-core: 1.29.0}
   lock: subjects/agent-framework-history-0c2859/requirements.lock
 - name: agent-framework checkpoints
   store: agent-framework
   provider: checkpoints
-  packages: {agent-framework-core: 1.26.0}
+  packages: {agent-framework-core: 1.29.0}
   lock: subjects/agent-framework-checkpoints-7081be/requirements.lock
 - name: agno
   store: agno
-  packages: {agno: 3.1.10, greenlet: 3.5.6, sqlalchemy: 2.1.10}
+  packages: {agno: 3.3.7, greenlet: 3.5.6, sqlalchemy: 2.1.10}
   lock: subjects/agno-4e6f8d/requirements.lock
 - name: inspeximus
   store: inspeximus
